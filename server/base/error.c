@@ -1,0 +1,16 @@
+#include "server/base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+int error_set(struct error *error, const char *format, ...)
+{
+    struct error next;
+    va_list args;
+
+    va_start(args, format);
+    (void)vsnprintf(next.text, sizeof(next.text), format, args);
+    va_end(args);
+    *error = next;
+    return -1;
+}
