@@ -1,0 +1,108 @@
+/* The server's settings: each from its flag, else the environment, else the config file, else its
+ * default. A loaded config never changes, so any thread may read it. A duration of 0 is off, and
+ * text that was not given is NULL. */
+#ifndef SERVER_CONFIG_CONFIG_H
+#define SERVER_CONFIG_CONFIG_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "server/base/error.h"
+#include "server/config/address.h"
+
+#define CONFIG_MAX_OPTIONS 64
+
+/* Admin connections that a process accepts beyond max_connections. */
+#define CONFIG_ADMIN_CONNECTIONS 32
+
+/* The entry of `handlers` that stands for the built-in endpoints. */
+#define CONFIG_BUILTIN "builtin"
+
+struct string_list {
+    char **items;
+    size_t count;
+};
+
+/* In rising order of precedence. */
+enum config_source {
+    CONFIG_DEFAULT,
+    CONFIG_FILE,
+    CONFIG_ENVIRONMENT,
+    CONFIG_FLAG,
+};
+
+struct config_origin {
+    enum config_source source;
+    unsigned line; /* of the config file */
+};
+
+struct config {
+    struct string_list listeners[LISTENER_KINDS]; /* addresses; see also socket activation */
+    char *ports_file;
+    bool proxy_protocol;
+
+    unsigned threads;
+    unsigned queue;
+    bool block_when_full;
+    unsigned min_threads; /* 1 to `threads` */
+    uint64_t thread_idle_ns;
+    uint64_t queue_timeout_ns;
+    uint64_t queue_target_ns;
+    uint64_t handler_timeout_ns;
+
+    unsigned max_connections; /* never 0 */
+    size_t max_header_bytes;
+    size_t max_body_bytes;
+    size_t max_buffered_bytes;
+    uint64_t header_timeout_ns;
+    uint64_t io_timeout_ns;
+    uint64_t idle_timeout_ns;
+    uint64_t echo_idle_timeout_ns;
+
+    unsigned workers; /* never 0; 1 with no_master */
+    bool no_master;
+    uint64_t start_timeout_ns;
+    uint64_t drain_delay_ns;
+    uint64_t drain_timeout_ns;
+    bool daemon;
+    char *pidfile;
+    char *user;
+
+    char *log_file;
+    unsigned log_level; /* TPOOL_LOG_DEBUG and so on */
+    bool log_json;
+    char *access_log; /* "off", "on" (the main log), "-" (standard output) or a file */
+
+    struct string_list handlers; /* never empty: module files and CONFIG_BUILTIN */
+    struct string_list settings; /* KEY=VALUE; of two with one key, the later counts */
+    char *fallback;              /* starts with a slash */
+    uint64_t max_delay_ns;
+    struct string_list cors_origins;
+    struct string_list redirect_hosts;
+    char *name; /* holds no control character */
+
+    char *tls_cert; /* given together with tls_key */
+    char *tls_key;
+    char *tls_client_ca;
+    char *tls_cert_out;
+
+    char *file; /* --config */
+    bool check;
+    bool help;
+    bool version;
+
+    struct config_origin origins[CONFIG_MAX_OPTIONS]; /* by place in the table of options */
+};
+
+/* Reads the flags (argv[0] is skipped), the environment and the config file. After --help or
+ * --version it reads no further. NULL on failure, with an error that names the option, its value
+ * and where that came from. */
+struct config *config_load(int argc, char *const *argv, struct error *error);
+
+void config_free(struct config *config);
+
+/* Whether a listener option was given, as opposed to the default listeners standing. */
+bool config_names_listeners(const struct config *config);
+
+#endif
