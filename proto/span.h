@@ -1,0 +1,65 @@
+/* A view of bytes that someone else owns. It has no terminator, and may hold NULs. Letter case
+ * means ASCII's, whatever the locale. */
+#ifndef PROTO_SPAN_H
+#define PROTO_SPAN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct span {
+    const char *data; /* may be NULL if size is 0 */
+    size_t size;
+};
+
+/* Of a string literal: as an initialiser, and as a value. */
+#define SPAN_INIT(literal)              \
+    {                                   \
+        "" literal, sizeof(literal) - 1 \
+    }
+#define SPAN(literal) ((struct span)SPAN_INIT(literal))
+
+static inline struct span span_of(const char *text)
+{
+    return (struct span){text, strlen(text)};
+}
+
+static inline struct span span_between(const char *start, const char *end)
+{
+    return (struct span){start, (size_t)(end - start)};
+}
+
+/* All but the first `count` bytes, which must be there. */
+static inline struct span span_after(struct span span, size_t count)
+{
+    return count == 0 ? span : (struct span){span.data + count, span.size - count};
+}
+
+static inline bool span_equals(struct span a, struct span b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline bool span_starts_with(struct span span, struct span prefix)
+{
+    return span.size >= prefix.size && span_equals((struct span){span.data, prefix.size}, prefix);
+}
+
+bool span_equals_nocase(struct span a, struct span b);
+bool span_starts_with_nocase(struct span span, struct span prefix);
+
+/* Without spaces and tabs at either end. */
+struct span span_trim(struct span span);
+
+/* Returns what comes before the first `separator`, and leaves in `rest` what follows it. With no
+ * separator it returns everything, and leaves rest->data NULL. */
+struct span span_cut(struct span *rest, char separator);
+
+/* Takes the next item of a list such as "a, b,,c", trimmed. Empty items are skipped. */
+bool span_next_item(struct span *rest, char separator, struct span *item);
+
+/* Reads one or more decimal digits and nothing else. False for more than INT64_MAX. */
+bool span_to_number(struct span span, uint64_t *number);
+
+#endif
