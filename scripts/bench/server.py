@@ -1,0 +1,74 @@
+"""Starts a server on loopback, and stops it with all that it forked."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.tools import BenchError, Command, on_server_core
+
+PATIENCE_SECONDS = 10
+
+# A port of 127.0.0.1, or a Unix socket.
+Address = int | Path
+
+
+@dataclass(frozen=True)
+class Server:
+    pid: int
+    address: Address
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def spell(address: Address) -> str:
+    """As tpoold and nginx write it."""
+    return f"unix:{address}" if isinstance(address, Path) else f"127.0.0.1:{address}"
+
+
+def connect(address: Address) -> socket.socket:
+    is_unix = isinstance(address, Path)
+    client = socket.socket(socket.AF_UNIX if is_unix else socket.AF_INET)
+    client.settimeout(PATIENCE_SECONDS)
+    try:
+        client.connect(str(address) if is_unix else ("127.0.0.1", address))
+    except OSError:
+        client.close()
+        raise
+    return client
+
+
+@contextlib.contextmanager
+def serving(command: Command, address: Address, pinned: bool = True) -> Iterator[Server]:
+    """Runs `command`, which stays in the foreground, and yields once `address` accepts."""
+    with tempfile.TemporaryFile("w+") as log:
+        process = subprocess.Popen(
+            on_server_core(command, pinned), stdout=log, stderr=log, start_new_session=True
+        )
+        try:
+            if not _comes_up(process, address):
+                log.seek(0)
+                raise BenchError(f"{command[0]} did not start: {log.read().strip()}")
+            yield Server(process.pid, address)
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+def _comes_up(process: subprocess.Popen[bytes], address: Address) -> bool:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while process.poll() is None and time.monotonic() < deadline:
+        with contextlib.suppress(OSError), connect(address):
+            return True
+        time.sleep(0.01)
+    return False
