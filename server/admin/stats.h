@@ -15,7 +15,9 @@
 #include "server/base/refusal.h"
 
 #define STATS_MAX_SLOTS 1024
-#define STATS_BUCKETS 24
+
+/* Up to 10 us, ten a decade from there to 100 s, and beyond. */
+#define STATS_BUCKETS 72
 
 typedef _Atomic uint64_t stats_value;
 
@@ -39,7 +41,7 @@ struct stats_counters {
     struct stats_histogram handler;
 };
 
-/* Zeroed when the slot is claimed and when it is released. */
+/* Zeros while the slot has no worker. */
 struct stats_gauges {
     /* Written by the worker's loop. */
     stats_value max_threads;
@@ -64,6 +66,11 @@ struct stats_slot {
     alignas(64) _Atomic pid_t pid; /* 0: no worker */
     struct stats_counters counters;
     struct stats_gauges gauges;
+
+    /* Written by the master, while the slot has no worker. */
+    bool claimed;
+    stats_value claimed_at_ns;
+    struct stats_counters inherited; /* what the slot's earlier workers counted */
 };
 
 struct stats;
@@ -81,6 +88,14 @@ void stats_release(struct stats *stats, struct stats_slot *slot);
 /* The slots that have ever been used are those below stats_slot_count. */
 size_t stats_slot_count(const struct stats *stats);
 struct stats_slot *stats_slot_at(struct stats *stats, size_t index);
+
+uint64_t stats_uptime_ns(const struct stats *stats);
+uint64_t stats_worker_starts(const struct stats *stats);
+
+static inline pid_t stats_pid(const struct stats_slot *slot)
+{
+    return atomic_load_explicit(&slot->pid, memory_order_relaxed);
+}
 
 static inline uint64_t stats_get(const stats_value *value)
 {
@@ -100,5 +115,8 @@ static inline void stats_add(stats_value *value, uint64_t number)
 
 /* One writer too. Called twice for every request. */
 void stats_observe(struct stats_histogram *histogram, uint64_t ns);
+
+/* The longest duration that a bucket counts; the last bucket's is UINT64_MAX. */
+uint64_t stats_bucket_bound_ns(size_t bucket);
 
 #endif
