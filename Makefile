@@ -1,0 +1,66 @@
+# Configures build/VARIANT/ when needed, and forwards to the automake build there.
+# docs/development.md describes the targets.
+
+VARIANT ?= release
+PREFIX ?= /usr/local
+BUILD = build/$(VARIANT)
+
+checked = --enable-werror --disable-hardening
+flags_release =
+flags_clang = --enable-werror --without-openssl --without-systemd CC=clang
+flags_asan = $(checked) CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+flags_tsan = $(checked) CFLAGS='-O1 -g -fsanitize=thread'
+flags_coverage = $(checked) CFLAGS='-O0 -g --coverage -fprofile-update=atomic'
+
+ifeq ($(origin flags_$(VARIANT)),undefined)
+$(error VARIANT=$(VARIANT): choose release, clang, asan, tsan or coverage)
+endif
+
+export configure_flags = --prefix='$(PREFIX)' $(flags_$(VARIANT)) $(CONFIGURE_FLAGS)
+
+MAKEFLAGS += --no-print-directory
+forward = $(MAKE) -C $(BUILD) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+forwarded = all check check-unit check-e2e install uninstall dist distcheck lint model \
+	fuzz fuzz-replay soak bench bench-pool bench-overload bench-wide
+
+.PHONY: $(forwarded) run asan tsan coverage format clean FORCE
+.NOTPARALLEL:
+
+$(forwarded): $(BUILD)/GNUmakefile
+	@+$(forward) $@
+
+run: all
+	@$(BUILD)/tpoold $(ARGS)
+
+# make unit-NAME builds and runs the one suite tests/unit/NAME_test.c.
+unit-%: $(BUILD)/GNUmakefile
+	@+$(forward) tests/unit/$*_test
+	$(BUILD)/tests/unit/$*_test
+
+# make build/release/FILE builds only that file.
+$(BUILD)/%: $(BUILD)/GNUmakefile FORCE
+	@+$(forward) $*
+
+asan tsan:
+	@$(MAKE) VARIANT=$@ check
+
+coverage:
+	@$(MAKE) VARIANT=$@ check
+	scripts/coverage build/$@
+
+format:
+	git ls-files -z '*.[ch]' '*.cpp' | xargs -0 clang-format -i
+
+clean:
+	rm -rf build
+
+configure:
+	mkdir -p build-aux && LIBTOOLIZE="libtoolize --quiet" autoreconf --install
+
+$(BUILD)/GNUmakefile: $(BUILD)/flags | configure
+	cd $(BUILD) && ../../configure --quiet $(configure_flags)
+
+# Other flags make the objects stale, and make cannot tell, so the variant starts afresh.
+$(BUILD)/flags: FORCE
+	@[ -f $@ ] && [ "$$(cat $@)" = "$$configure_flags" ] || \
+		{ rm -rf $(BUILD) && mkdir -p $(BUILD) && echo "$$configure_flags" >$@; }

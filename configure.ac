@@ -1,0 +1,52 @@
+AC_PREREQ([2.69])
+AC_INIT([tpoold], [0.1.0])
+AC_CONFIG_SRCDIR([pool/tpool.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Werror -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_SUBST([ARFLAGS], [cr])
+AR_FLAGS=$ARFLAGS
+LT_INIT
+AC_SYS_LARGEFILE
+
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+PKG_CHECK_MODULES([SERVER], [libevent_core >= 2.1 zlib inih yajl >= 2])
+
+AC_ARG_WITH([openssl], [AS_HELP_STRING([--without-openssl], [leave out HTTPS])])
+AS_IF([test "$with_openssl" != no], [
+    PKG_CHECK_MODULES([OPENSSL], [openssl >= 3])
+    AC_DEFINE([HAVE_OPENSSL], [1], [Serve HTTPS.])
+])
+AM_CONDITIONAL([HAVE_OPENSSL], [test "$with_openssl" != no])
+
+AC_ARG_WITH([systemd], [AS_HELP_STRING([--without-systemd],
+    [leave out readiness notices and socket activation (default: use libsystemd if found)])])
+AS_IF([test -z "$with_systemd"],
+    [PKG_CHECK_EXISTS([libsystemd], [with_systemd=yes], [with_systemd=no])])
+AS_IF([test "$with_systemd" != no], [
+    PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
+    AC_DEFINE([HAVE_LIBSYSTEMD], [1], [Talk to systemd.])
+])
+AM_CONDITIONAL([HAVE_LIBSYSTEMD], [test "$with_systemd" != no])
+
+dnl Only the tests need these, so a build goes on without them.
+PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([make check will need the Check library])])
+AC_ARG_VAR([PYTHON], [the Python that runs the end-to-end tests])
+AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin$PATH_SEPARATOR$PATH])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])
+
+AC_ARG_ENABLE([hardening], [AS_HELP_STRING([--disable-hardening],
+    [leave out the hardening flags, as sanitizers and unoptimised builds need])])
+AM_CONDITIONAL([HARDENING], [test "$enable_hardening" != no])
+
+dnl The committed Makefile would be overwritten by a generated file of the usual name.
+AC_CONFIG_FILES([GNUmakefile])
+AC_CONFIG_HEADERS([configured.h])
+AC_OUTPUT

@@ -1,0 +1,1 @@
+EXTRA_DIST += $(wildcard $(srcdir)/docs/*.md $(srcdir)/docs/*.png $(srcdir)/docs/*.svg)

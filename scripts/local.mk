@@ -1,0 +1,1 @@
+include scripts/bench/local.mk

@@ -1,0 +1,15 @@
+tpoold_SOURCES += \
+	server/base/budget.c \
+	server/base/budget.h \
+	server/base/buffer.c \
+	server/base/buffer.h \
+	server/base/clock.h \
+	server/base/error.c \
+	server/base/error.h \
+	server/base/macros.h \
+	server/base/peer.c \
+	server/base/peer.h \
+	server/base/refusal.c \
+	server/base/refusal.h \
+	server/base/report.c \
+	server/base/report.h

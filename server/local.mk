@@ -1,0 +1,15 @@
+# -static links in this build's libtpool, so tpoold runs from anywhere; system libraries stay shared.
+tpoold_LDFLAGS = $(AM_LDFLAGS) -static -Wl,--dynamic-list=$(srcdir)/server/exports.list
+tpoold_LDADD = libproto.a libtpool.la $(SERVER_LIBS) $(OPENSSL_LIBS) $(SYSTEMD_LIBS) -ldl -lm
+EXTRA_tpoold_DEPENDENCIES = server/exports.list
+EXTRA_DIST += server/exports.list
+
+include server/admin/local.mk
+include server/base/local.mk
+include server/config/local.mk
+include server/endpoints/local.mk
+include server/handlers/local.mk
+include server/loop/local.mk
+include server/process/local.mk
+include server/protocols/local.mk
+include server/tls/local.mk

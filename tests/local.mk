@@ -1,0 +1,32 @@
+# A Check suite is a program in unit_tests, built from the .c file of its name unless it has
+# _SOURCES. A handler module for the end-to-end tests is a .so in test_modules, built likewise.
+
+include tests/faults/local.mk
+include tests/fuzz/local.mk
+
+check_LIBRARIES = tests/unit/libmain.a
+tests_unit_libmain_a_SOURCES = tests/unit/main.c tests/unit/suite.h
+LDADD = tests/unit/libmain.a libproto.a libtpool.la $(SERVER_LIBS) $(CHECK_LIBS) -lm
+
+check_PROGRAMS += $(unit_tests)
+TESTS = $(unit_tests)
+
+check_DATA = $(test_modules)
+CLEANFILES += $(test_modules)
+EXTRA_DIST += $(test_modules:.so=.c) tests/pytest.ini $(wildcard $(srcdir)/tests/e2e/*.py)
+
+%.so: %.c server/handlers/tpoold.h
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(COMPILE) -fPIC -shared $(LDFLAGS) -o $@ $< $(MODULE_LIBS)
+
+PHONY_TARGETS += check-unit check-e2e
+
+check-unit: $(BUILT_SOURCES)
+	$(MAKE) $(AM_MAKEFLAGS) check-TESTS
+
+# PYTEST_FLAGS narrows the run: make check-e2e PYTEST_FLAGS='-k echo'
+check-e2e: all $(test_modules)
+	cd $(srcdir)/tests && TPOOL_BUILD='$(abs_builddir)' $(PYTHON) -B -m pytest $(PYTEST_FLAGS)
+
+# After the suites and not beside them, so that the two reports stay apart.
+check-local: check-TESTS
+	$(MAKE) $(AM_MAKEFLAGS) check-e2e
