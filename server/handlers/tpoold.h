@@ -1,0 +1,239 @@
+/* Handler modules for tpoold: C or C++ functions that answer HTTP requests on its pool threads.
+ *
+ *     static void hello(tpoold_request_t *request)
+ *     {
+ *         tpoold_print(request, "hello\n");
+ *     }
+ *
+ *     static const tpoold_route_t routes[] = {
+ *         {.method = "GET", .path = "/hello", .handler = hello},
+ *         TPOOLD_ROUTES_END,
+ *     };
+ *
+ *     TPOOLD_MODULE(.routes = routes);
+ *
+ * Build with `cc -shared -fPIC $(pkg-config --cflags tpoold)`; serve with `tpoold --handler FILE`.
+ *
+ * A handler may block, and many run at once. A request may be used only by its handler or step,
+ * until that returns. No call here waits for the client. */
+#ifndef TPOOLD_H
+#define TPOOLD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+/* The server loads only modules that were built with its own value. */
+#define TPOOLD_ABI 1
+
+#define TPOOLD_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+typedef struct tpoold_request tpoold_request_t;
+typedef struct tpoold_server tpoold_server_t; /* as one module sees it; valid until `stop` ends */
+
+/* ---- Declaring a module ---- */
+
+enum {
+    /* Also every path below: "/kv" takes /kv, /kv/ and /kv/a/b, but not /kvetch. */
+    TPOOLD_PREFIX = 1 << 0,
+    /* The handler never blocks, so pipelined requests may share one place in the queue. */
+    TPOOLD_QUICK = 1 << 1,
+    /* Every reply is as after tpoold_sandbox. */
+    TPOOLD_SANDBOX = 1 << 2,
+};
+
+/* The longest path that has the request's method wins, and an exact path beats a prefix. A GET
+ * route also takes HEAD. The server answers 404, 405 and OPTIONS where no route does. */
+typedef struct tpoold_route {
+    const char *method; /* NULL: any */
+    const char *path;   /* starts with '/'; not percent-encoded; 255 bytes at most */
+    void (*handler)(tpoold_request_t *request);
+    unsigned flags;
+    const char *summary; /* one line for /help, or NULL */
+} tpoold_route_t;
+
+/* clang-format off */
+#define TPOOLD_ROUTES_END {NULL, NULL, NULL, 0, NULL}
+/* clang-format on */
+
+/* Every hook is optional. A start hook returns 0, or tpoold_fail(...); the matching stop hook runs
+ * only if it succeeded. A process that crashes or is stopped at once runs no stop hook. */
+typedef struct tpoold_module {
+    unsigned abi;                 /* TPOOLD_MODULE sets it */
+    const tpoold_route_t *routes; /* ends with TPOOLD_ROUTES_END */
+
+    /* In each worker process, before its first pool thread and after its last. A failure fails
+     * the server's start, or the reload, which leaves the old workers serving. */
+    int (*start)(tpoold_server_t *server);
+    void (*stop)(tpoold_server_t *server);
+
+    /* On each pool thread, as it starts and as it retires; several threads may be in them at once.
+     * `*state` becomes tpoold_thread_state. A thread whose hook fails runs no handler. While the
+     * worker starts, that is like a failure of `start`; later the other threads do the work. */
+    int (*thread_start)(tpoold_server_t *server, void **state);
+    void (*thread_stop)(tpoold_server_t *server, void *state);
+} tpoold_module_t;
+
+extern const tpoold_module_t tpoold_module;
+
+/* Once in a module, at file scope, with designators: in C++, in the order of the fields. */
+/* clang-format off */
+#define TPOOLD_MODULE(...)                                                                         \
+    _Pragma("GCC diagnostic push")                                                                 \
+    _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"")                             \
+    const tpoold_module_t tpoold_module = {.abi = TPOOLD_ABI, __VA_ARGS__};                        \
+    _Pragma("GCC diagnostic pop")                                                                  \
+    struct tpoold_module
+/* clang-format on */
+
+/* ---- The server: any thread may call these ---- */
+
+enum tpoold_level {
+    TPOOLD_DEBUG,
+    TPOOLD_INFO,
+    TPOOLD_WARN,
+    TPOOLD_ERROR,
+};
+
+/* Writes one line to the server's log, with control characters escaped. */
+void tpoold_log(enum tpoold_level level, const char *format, ...) TPOOLD_PRINTF(2, 3);
+
+/* Says why the start hook that calls it fails, and returns -1 for the hook to return. */
+int tpoold_fail(const char *format, ...) TPOOLD_PRINTF(1, 2);
+
+/* The value of the last `--set key=value`, or NULL. It lasts as long as `server`. */
+const char *tpoold_setting(const tpoold_server_t *server, const char *key);
+
+/* A module starts ready. While any is not, this process's /readyz fails, and it serves on. */
+void tpoold_set_ready(tpoold_server_t *server, bool ready);
+
+/* ---- Reading a request ----
+ *
+ * A string ends with a NUL and lasts until the request's last step returns. If there is no memory
+ * for it (503), or decoding gives it a NUL of its own (400), the call returns "" and the request
+ * has failed: the server makes the reply, and tpoold_cancelled is true. */
+
+const char *tpoold_method(tpoold_request_t *request);
+
+/* Percent-decoded, and not otherwise cleaned: it may hold "..". */
+const char *tpoold_path(tpoold_request_t *request);
+
+/* What follows a prefix route's path and its slash, decoded: "a/b" for /kv/a/b. Else "". */
+const char *tpoold_subpath(tpoold_request_t *request);
+
+/* As it was sent, without the '?'; "" if there is none. */
+const char *tpoold_query(tpoold_request_t *request);
+
+/* The decoded value of the first query parameter of that name, or NULL. */
+const char *tpoold_param(tpoold_request_t *request, const char *name);
+
+/* The value of the first header of that name, in any letter case, or NULL. */
+const char *tpoold_header(tpoold_request_t *request, const char *name);
+
+/* Gives each header in turn, as it was sent, and then false. `*cursor` starts as 0. */
+bool tpoold_next_header(tpoold_request_t *request, size_t *cursor, const char **name,
+                        const char **value);
+
+/* The whole body, in place and so with no NUL after it. Never NULL. */
+const void *tpoold_body(tpoold_request_t *request, size_t *size);
+
+/* A copy of the body as a string. */
+const char *tpoold_body_text(tpoold_request_t *request);
+
+/* The client's IP address, from the PROXY header if there is one; or "unix", with port 0. */
+const char *tpoold_peer(tpoold_request_t *request);
+unsigned tpoold_peer_port(tpoold_request_t *request);
+
+enum tpoold_tls_fact {
+    TPOOLD_TLS_VERSION,
+    TPOOLD_TLS_CIPHER,
+    TPOOLD_TLS_SERVER_NAME,    /* SNI */
+    TPOOLD_TLS_CLIENT_SUBJECT, /* of a verified client certificate */
+};
+
+/* NULL on a plain connection, or if the client did not give it. */
+const char *tpoold_tls(tpoold_request_t *request, enum tpoold_tls_fact fact);
+
+/* True once nothing more that the handler writes can reach the client: it reset the connection,
+ * --handler-timeout passed, or the request has failed. Cheap enough to poll. */
+bool tpoold_cancelled(tpoold_request_t *request);
+
+tpoold_server_t *tpoold_server(tpoold_request_t *request);
+
+/* What this module's thread_start stored for the calling thread. Ask again in each step. */
+void *tpoold_thread_state(tpoold_request_t *request);
+
+/* Zeroed memory, aligned for any type, that is freed after the request's last step. It counts
+ * against --max-buffered. NULL if there is none, and the request has then failed with 503. */
+void *tpoold_alloc(tpoold_request_t *request, size_t size);
+
+/* Counts memory that the handler gets elsewhere against --max-buffered, until the request ends.
+ * False if it does not fit, and the request has then failed with 503. */
+bool tpoold_charge(tpoold_request_t *request, size_t size);
+
+/* ---- Replying ----
+ *
+ * A reply begins with a status or a write, and is sent when the handler returns. These calls copy
+ * their arguments and need no checking, as the first failure sticks. No memory gives 503. A
+ * mistake is logged and gives 500: a bad status or header, a body that is not of the declared
+ * length, or no reply at all. If an earlier step has sent the head, either closes the connection
+ * in mid-reply instead. The server drops a body that HEAD, 204 or 304 forbids. */
+
+/* From 200, the default, to 599. */
+void tpoold_set_status(tpoold_request_t *request, int status);
+
+/* Adds a line, even if one has that name. Content-Type defaults to UTF-8 text/plain. The server
+ * does the framing: Content-Length is tpoold_set_length, Connection may be "close" or
+ * "keep-alive", and Transfer-Encoding is a mistake. */
+void tpoold_add_header(tpoold_request_t *request, const char *name, const char *value);
+
+/* Declares the size of the whole body. Only a streamed reply needs it, to avoid being chunked. */
+void tpoold_set_length(tpoold_request_t *request, uint64_t size);
+
+/* Stops a browser from running the reply as a page of this origin, with "X-Content-Type-Options:
+ * nosniff" and "Content-Security-Policy: sandbox". For a reply that holds what a client sent. */
+void tpoold_sandbox(tpoold_request_t *request);
+
+/* Append to the body. */
+void tpoold_write(tpoold_request_t *request, const void *data, size_t size);
+void tpoold_print(tpoold_request_t *request, const char *text);
+void tpoold_printf(tpoold_request_t *request, const char *format, ...) TPOOLD_PRINTF(2, 3);
+
+/* Discards the reply so far, and makes it `status` with one sandboxed line of text; headers may
+ * be added afterwards. If the head has been sent, closes the connection in mid-reply instead. */
+void tpoold_error(tpoold_request_t *request, int status, const char *format, ...)
+    TPOOLD_PRINTF(3, 4);
+
+/* ---- Streaming and waiting ---- */
+
+#define TPOOLD_MILLISECOND UINT64_C(1000000)
+#define TPOOLD_SECOND UINT64_C(1000000000)
+
+typedef void tpoold_step_t(tpoold_request_t *request, void *state);
+
+/* Schedules step(request, state). When the caller returns, the reply so far is sent, if it has
+ * begun, which fixes its status and headers. Once the client has taken that, and `delay_ns` more
+ * have passed, the step runs, perhaps on another thread. No thread is held meanwhile. The reply
+ * ends with the first step that schedules no other.
+ *
+ * A scheduled step runs exactly once. If the request is cancelled, or is a HEAD that has its
+ * head, the step runs at once with tpoold_cancelled true, so that it can free `state`.
+ *
+ * Returns false, and schedules nothing, in a step that started cancelled; or if the caller has
+ * scheduled one already, which is a mistake. */
+bool tpoold_continue(tpoold_request_t *request, tpoold_step_t *step, void *state,
+                     uint64_t delay_ns);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
