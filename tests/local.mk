@@ -11,6 +11,7 @@ LDADD = tests/unit/libmain.a libproto.a libtpool.la $(SERVER_LIBS) $(CHECK_LIBS)
 check_PROGRAMS += $(unit_tests)
 TESTS = $(unit_tests)
 
+test_modules += tests/modules/gate.so
 check_DATA = $(test_modules)
 CLEANFILES += $(test_modules)
 EXTRA_DIST += $(test_modules:.so=.c) tests/pytest.ini $(wildcard $(srcdir)/tests/e2e/*.py)
@@ -18,13 +19,21 @@ EXTRA_DIST += $(test_modules:.so=.c) tests/pytest.ini $(wildcard $(srcdir)/tests
 %.so: %.c server/handlers/tpoold.h
 	$(AM_V_CC)$(MKDIR_P) $(@D) && $(COMPILE) -fPIC -shared $(LDFLAGS) -o $@ $< $(MODULE_LIBS)
 
-PHONY_TARGETS += check-unit check-e2e
+PHONY_TARGETS += check-unit check-e2e stage
 
 check-unit: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) check-TESTS
 
+# An install for the tests that build programs and modules as a user does.
+stage: all
+	$(AM_V_GEN)rm -rf stage && $(MAKE) $(AM_MAKEFLAGS) install DESTDIR='$(abs_builddir)/stage' \
+		>stage.log 2>&1 || { cat stage.log; exit 1; }
+
+clean-local:
+	rm -rf stage stage.log
+
 # PYTEST_FLAGS narrows the run: make check-e2e PYTEST_FLAGS='-k echo'
-check-e2e: all $(test_modules)
+check-e2e: $(check_DATA) stage
 	cd $(srcdir)/tests && TPOOL_BUILD='$(abs_builddir)' $(PYTHON) -B -m pytest $(PYTEST_FLAGS)
 
 # After the suites and not beside them, so that the two reports stay apart.

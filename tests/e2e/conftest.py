@@ -1,0 +1,86 @@
+import contextlib
+import functools
+import itertools
+import os
+import resource
+
+import pytest
+
+pytest.register_assert_rewrite("client", "harness")
+
+from harness import BUILD, HAS_TLS, Gate, Server, environment
+
+
+def pytest_configure():
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    # By default each process sleeps for a second as it exits.
+    os.environ.setdefault("TSAN_OPTIONS", "atexit_sleep_ms=0")
+
+
+@contextlib.contextmanager
+def starter(folder):
+    numbers = itertools.count()
+    with contextlib.ExitStack() as cleanup:
+
+        def start(*flags, listen=("http", "echo", "admin"), gated=False, wait=True, **options):
+            home = folder / f"server{next(numbers)}"
+            gate = Gate(home.with_suffix(".gate")) if gated else None
+            server = Server(home, [*flags, *(gate.flags if gate else [])], listen, **options)
+            server.gate = gate
+            if gate:
+                cleanup.callback(os.close, gate.fifo)
+            cleanup.callback(server.finish)
+            if gate:
+                cleanup.callback(gate.open)
+            if wait:
+                server.wait_listening()
+            return server
+
+        yield start
+
+
+def over(transport, start):
+    return functools.partial(start, listen=(transport, "echo", "admin"))
+
+
+@pytest.fixture
+def start(tmp_path):
+    """start(*flags) returns a listening Server. With gated=True it has a `gate`."""
+    with starter(tmp_path) as start:
+        yield start
+
+
+@pytest.fixture(scope="module")
+def start_shared(tmp_path_factory):
+    """The same, for a fixture whose server lasts through a file of tests."""
+    with starter(tmp_path_factory.mktemp("shared")) as start:
+        yield start
+
+
+@pytest.fixture(scope="module", params=["http", "https"])
+def transport(request):
+    if request.param == "https" and not HAS_TLS:
+        pytest.skip("built without OpenSSL")
+    return request.param
+
+
+@pytest.fixture
+def serve(start, transport):
+    """Like start, but the test runs twice: over plain HTTP and over TLS."""
+    return over(transport, start)
+
+
+@pytest.fixture(scope="module")
+def server(start_shared, transport):
+    """A server with default settings that a file's tests share, over each transport."""
+    return over(transport, start_shared)()
+
+
+@pytest.fixture(scope="session")
+def installed():
+    """The environment in which pkg-config and the loader find the staged `make install`."""
+    stage = BUILD / "stage"
+    [pkgconfig] = stage.rglob("pkgconfig")
+    return environment({"PKG_CONFIG_PATH": pkgconfig, "PKG_CONFIG_SYSROOT_DIR": stage,
+                        "LD_LIBRARY_PATH": pkgconfig.parent})

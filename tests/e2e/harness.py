@@ -1,0 +1,195 @@
+"""Runs the real tpoold for a test, and watches it from outside."""
+
+import contextlib
+import json
+import os
+import re
+import signal
+import ssl
+import subprocess
+import time
+from pathlib import Path
+
+from client import PATIENCE, Client, open_socket
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TPOOL_BUILD", ROOT / "build/release")).resolve()
+TPOOLD = BUILD / "tpoold"
+
+HAS_TLS = "#define HAVE_OPENSSL" in (BUILD / "configured.h").read_text()
+HAS_SYSTEMD = "#define HAVE_LIBSYSTEMD" in (BUILD / "configured.h").read_text()
+SANITIZED = bool(re.search(r"^CFLAGS =.*-fsanitize", (BUILD / "GNUmakefile").read_text(), re.M))
+
+SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
+WORKER_DEATH = re.compile(r"worker \d+ (was killed|exited with)")
+
+
+def module(name):
+    """The handler module built from tests/modules/NAME.c."""
+    return BUILD / "tests/modules" / f"{name}.so"
+
+
+def wait_until(condition, what="the condition"):
+    """Polls until condition() is true, and returns its value. `what` may be a function."""
+    deadline = time.monotonic() + PATIENCE
+    pause = 0.001
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up on {what() if callable(what) else what}"
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.03)
+    return value
+
+
+def environment(extra=None):
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("TPOOLD_")}
+    return inherited | {name: str(value) for name, value in (extra or {}).items()}
+
+
+def run_tpoold(*flags, env=None, **options):
+    """For a tpoold that ends by itself. Returns the CompletedProcess, with text output."""
+    done = subprocess.run([TPOOLD, *map(str, flags)], env=environment(env), timeout=PATIENCE,
+                          capture_output=True, text=True, errors="replace", **options)
+    assert not SANITIZER_REPORT.search(done.stderr), done.stderr
+    return done
+
+
+class Gate:
+    """Each request for /gate holds its pool thread until it is let through. Its reply is its
+    place, from 1, in the order in which such requests started in their process."""
+
+    def __init__(self, path):
+        os.mkfifo(path)
+        self.fifo = os.open(path, os.O_RDWR)
+        self.flags = ["--handler", module("gate"), "--handler", "builtin", "--set", f"gate={path}"]
+
+    def release(self, count=1):
+        os.write(self.fifo, bytes(count))
+
+    def open(self):
+        self.release(4096)
+
+
+class Server:
+    """`listen` names the listeners to open on port 0, and the first is the default `kind`.
+    `prefix` is a command that execs the server. Other options go to Popen."""
+
+    def __init__(self, folder, flags, listen, env=None, prefix=(), **options):
+        folder.mkdir()
+        self.folder = folder
+        self.kind = listen[0] if listen else "http"
+        self.clients = []
+        self.may_lose_workers = False
+        self._tls = None
+        command = [*prefix, TPOOLD, "--ports-file", folder / "ports.json"]
+        for kind in listen:
+            command += [f"--{kind}", "127.0.0.1:0"]
+        if "https" in listen and "--tls-cert" not in flags:
+            command += ["--tls-cert-out", folder / "cert.pem"]
+        options.setdefault("cwd", folder)
+        with open(folder / "log", "wb") as log:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            self.process = subprocess.Popen([str(word) for word in [*command, *flags]],
+                                            env=environment(env), start_new_session=True,
+                                            **(streams | options))
+        self.pid = self.process.pid
+
+    def wait_listening(self):
+        def listening():
+            assert self.process.poll() is None, f"tpoold ended at start-up:\n{self.log}"
+            return (self.folder / "ports.json").exists()
+
+        wait_until(listening, "the ports file")
+
+    @property
+    def log(self):
+        """Standard output and standard error so far."""
+        return (self.folder / "log").read_text(errors="replace")
+
+    def wait_log(self, pattern):
+        return wait_until(lambda: re.search(pattern, self.log), f"{pattern!r} in the log")
+
+    @property
+    def addresses(self):
+        return json.loads((self.folder / "ports.json").read_text())
+
+    def address(self, kind=None):
+        return self.addresses[kind or self.kind][0]
+
+    def port(self, kind=None):
+        return int(self.address(kind).rpartition(":")[2])
+
+    def url(self, path="/", kind=None):
+        scheme = "https" if (kind or self.kind) == "https" else "http"
+        return f"{scheme}://{self.address(kind)}{path}"
+
+    def connect(self, kind=None, receive_buffer=None):
+        """A Client that is closed, at the latest, when the test ends."""
+        sock = open_socket(self.address(kind), receive_buffer)
+        if (kind or self.kind) == "https":
+            self._tls = self._tls or ssl.create_default_context(cafile=self.folder / "cert.pem")
+            sock = self._tls.wrap_socket(sock, server_hostname="localhost")
+        self.clients.append(client := Client(sock))
+        return client
+
+    def get(self, path="/", method="GET", headers=(), body=None, kind=None):
+        """One request on a connection of its own."""
+        with self.connect(kind) as client:
+            return client.get(path, method, headers, body)
+
+    def stats(self):
+        return self.get("/stats", kind="admin").json()
+
+    def wait_stats(self, condition=lambda stats: True, **expected):
+        """Polls /stats until `condition` holds and the named values match. The members of
+        "threads" and "rejected" can be named too: wait_stats(busy=2, queue_full=1)."""
+        seen = {}
+
+        def matches():
+            stats = self.stats()
+            values = stats | stats["threads"] | stats["rejected"]
+            seen.update({name: values[name] for name in expected})
+            return seen == expected and condition(stats) and stats
+
+        return wait_until(matches, lambda: f"/stats reaching {expected or condition}: saw {seen}")
+
+    def hold(self, count):
+        """Sends `count` requests for /gate, each once the pool has the one before it."""
+        def in_pool(stats):
+            return stats["threads"]["busy"] + stats["queue_depth"]
+
+        clients = []
+        before = in_pool(self.stats())
+        for total in range(before + 1, before + count + 1):
+            clients.append(self.connect().ask("/gate"))
+            self.wait_stats(lambda stats: in_pool(stats) == total)
+        return clients
+
+    def workers(self):
+        """The process ids of the master's children."""
+        children = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text()
+        return [int(pid) for pid in children.split()]
+
+    def signal(self, number):
+        self.process.send_signal(number)
+
+    def wait(self):
+        """The exit status. A test that takes it judges it; otherwise it must be 0."""
+        return self.process.wait(PATIENCE)
+
+    def stop(self, number=signal.SIGTERM):
+        self.signal(number)
+        return self.wait()
+
+    def finish(self):
+        """Stops the server, and fails unless it ran and ended cleanly."""
+        for client in self.clients:
+            client.close()
+        try:
+            if self.process.returncode is None:
+                assert self.stop() == 0, "tpoold did not exit cleanly"
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.pid, signal.SIGKILL)
+            print(self.log[-20000:])
+        assert not SANITIZER_REPORT.search(self.log), "a sanitizer reported a fault"
+        assert self.may_lose_workers or not WORKER_DEATH.search(self.log), "a worker died"
