@@ -26,8 +26,8 @@ struct http_chunked_io {
 
     size_t max_body_bytes; /* of decoded data: 413, as soon as a chunk's size says so */
 
-    /* 431 for longer trailers. Extensions and leading zeros may outweigh the data by this much,
-     * and are a 413 beyond it. */
+    /* 431 for longer trailers. Also how far extensions and leading zeros may outweigh the data
+     * that they come with: 413. */
     size_t max_trailer_bytes;
 };
 

@@ -70,7 +70,8 @@ static inline struct span http_head_fields(const struct http_head *head, const c
     return span_between(data + head->fields, data + head->size);
 }
 
-/* Takes the first field off `lines`. False at an empty line or the end. */
+/* Takes the first field off `lines`. False at an empty line, which it takes too, or at the
+ * end. A line with no colon, which no parsed head has, gives a value whose `data` is NULL. */
 bool http_field_next(struct span *lines, struct http_field *field);
 
 /* Takes fields off `lines` until one is called `name`, in any case. Call again for a repeat. */

@@ -1,0 +1,25 @@
+libproto_a_SOURCES += \
+	proto/ascii.c \
+	proto/ascii.h \
+	proto/http_chunked.c \
+	proto/http_chunked.h \
+	proto/http_field.c \
+	proto/http_head.c \
+	proto/http_head.h \
+	proto/http_parse.h \
+	proto/http_reply.c \
+	proto/http_reply.h \
+	proto/http_request_line.c \
+	proto/http_rules.c \
+	proto/http_status.c \
+	proto/ip.h \
+	proto/multipart.c \
+	proto/multipart.h \
+	proto/proxy.c \
+	proto/proxy.h \
+	proto/span.c \
+	proto/span.h \
+	proto/url.c \
+	proto/url.h \
+	proto/utf8.c \
+	proto/utf8.h

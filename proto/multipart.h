@@ -5,6 +5,10 @@
 
 #include "proto/span.h"
 
+enum {
+    MULTIPART_BOUNDARY_MAX = 70
+};
+
 enum multipart_result {
     MULTIPART_PART,
     MULTIPART_END,
@@ -15,7 +19,8 @@ struct multipart {
     const char *error; /* after MULTIPART_BAD: the cause, one static line */
 
     /* The reader's own. */
-    struct span boundary;
+    char delimiter[3 + MULTIPART_BOUNDARY_MAX]; /* "\n--" and the boundary */
+    size_t delimiter_size;
     struct span rest;
     bool bare_lf;
     bool ended;

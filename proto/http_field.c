@@ -1,0 +1,83 @@
+/* Looks up fields, and the parameters in their values. */
+#include "proto/http_head.h"
+
+bool http_field_next(struct span *lines, struct http_field *field)
+{
+    struct span line = span_cut(lines, '\n');
+
+    if (line.size > 0 && line.data[line.size - 1] == '\r')
+        line.size--;
+    if (line.size == 0)
+        return false;
+    field->name = span_cut(&line, ':');
+    field->value = span_trim(line);
+    return true;
+}
+
+bool http_field_find(struct span *lines, struct span name, struct span *value)
+{
+    while (lines->size > name.size) {
+        struct http_field field;
+
+        if (lines->data[name.size] != ':' || !span_starts_with_nocase(*lines, name)) {
+            span_cut(lines, '\n');
+        } else if (http_field_next(lines, &field) && field.name.size == name.size) {
+            *value = field.value;
+            return true;
+        }
+    }
+    return false;
+}
+
+struct span http_head_find(const struct http_head *head, const char *data, struct span name)
+{
+    struct span lines = http_head_fields(head, data);
+    struct span value = {NULL, 0};
+
+    http_field_find(&lines, name, &value);
+    return value;
+}
+
+struct span http_value_base(struct span value)
+{
+    return span_trim(span_cut(&value, ';'));
+}
+
+/* Takes a parameter's value, and the semicolon after it, off `rest`. */
+static struct span take_value(struct span *rest)
+{
+    *rest = span_trim(*rest);
+    if (!span_starts_with(*rest, SPAN("\"")))
+        return span_trim(span_cut(rest, ';'));
+
+    struct span quoted = span_after(*rest, 1);
+    size_t size = 0;
+    while (size < quoted.size && quoted.data[size] != '"') {
+        /* Browsers do not escape a backslash, so one before the last byte escapes nothing. */
+        size += quoted.data[size] == '\\' && size + 2 < quoted.size ? 2 : 1;
+    }
+    *rest = span_after(quoted, size);
+    span_cut(rest, ';');
+    return (struct span){quoted.data, size};
+}
+
+struct span http_value_parameter(struct span value, struct span name)
+{
+    span_cut(&value, ';');
+    while (value.size > 0) {
+        struct span key = {value.data, 0};
+
+        while (key.size < value.size && key.data[key.size] != '=' && key.data[key.size] != ';')
+            key.size++;
+        if (key.size == value.size)
+            break;
+        value = span_after(value, key.size + 1);
+        if (key.data[key.size] == ';')
+            continue;
+
+        struct span found = take_value(&value);
+        if (span_equals_nocase(span_trim(key), name))
+            return found;
+    }
+    return (struct span){NULL, 0};
+}

@@ -1,0 +1,91 @@
+#include "proto/http_reply.h"
+
+#include "proto/ascii.h"
+
+/* The last `count` decimal digits. */
+static char *put_digits(char *out, uint64_t number, size_t count)
+{
+    for (size_t i = count; i > 0; i--, number /= 10)
+        out[i - 1] = (char)('0' + number % 10);
+    return out + count;
+}
+
+char *http_put_number(char *out, uint64_t number)
+{
+    size_t count = 1;
+
+    for (uint64_t rest = number; rest >= 10; rest /= 10)
+        count++;
+    return put_digits(out, number, count);
+}
+
+static char *put_date_number(char *out, int number, size_t digits, char after)
+{
+    out = put_digits(out, (uint64_t)number, digits);
+    *out = after;
+    return out + 1;
+}
+
+/* Not strftime, whose names follow any locale that a module sets. */
+char *http_put_date(char *out, time_t when)
+{
+    static const char *const days[] = {"Sun, ", "Mon, ", "Tue, ", "Wed, ",
+                                       "Thu, ", "Fri, ", "Sat, "};
+    static const char *const months[] = {"Jan ", "Feb ", "Mar ", "Apr ", "May ", "Jun ",
+                                         "Jul ", "Aug ", "Sep ", "Oct ", "Nov ", "Dec "};
+    struct tm date = {0};
+
+    gmtime_r(&when, &date);
+    out = http_put(out, span_of(days[date.tm_wday]));
+    out = put_date_number(out, date.tm_mday, 2, ' ');
+    out = http_put(out, span_of(months[date.tm_mon]));
+    out = put_date_number(out, date.tm_year + 1900, 4, ' ');
+    out = put_date_number(out, date.tm_hour, 2, ':');
+    out = put_date_number(out, date.tm_min, 2, ':');
+    out = put_date_number(out, date.tm_sec, 2, ' ');
+    return http_put(out, SPAN("GMT"));
+}
+
+char *http_put_status_line(char *out, int status)
+{
+    if (status == 200)
+        return http_put(out, SPAN("HTTP/1.1 200 OK\r\n"));
+    out = http_put(out, SPAN("HTTP/1.1 "));
+    out = put_digits(out, (uint64_t)status, 3);
+    *out++ = ' ';
+    out = http_put(out, span_of(http_status_text(status)));
+    return http_put(out, SPAN("\r\n"));
+}
+
+char *http_put_framing(char *out, struct http_framing framing)
+{
+    if (framing.chunked) {
+        out = http_put(out, SPAN("Transfer-Encoding: chunked\r\n"));
+    } else if (framing.length >= 0) {
+        out = http_put(out, SPAN("Content-Length: "));
+        out = http_put_number(out, (uint64_t)framing.length);
+        out = http_put(out, SPAN("\r\n"));
+    }
+    if (!framing.keep_alive)
+        return http_put(out, SPAN("Connection: close\r\n"));
+    if (framing.minor_version == 0)
+        return http_put(out, SPAN("Connection: keep-alive\r\n"));
+    return out;
+}
+
+char *http_put_chunk_size(char *out, uint64_t size)
+{
+    for (int shift = (63 - __builtin_clzll(size | 1)) / 4 * 4; shift >= 0; shift -= 4)
+        *out++ = "0123456789abcdef"[(size >> shift) & 0xf];
+    return http_put(out, SPAN("\r\n"));
+}
+
+bool http_is_field_name(struct span name)
+{
+    return name.size > 0 && ascii_run(name, ASCII_TOKEN) == name.size;
+}
+
+bool http_is_field_value(struct span value)
+{
+    return ascii_find_control(value) == value.size;
+}

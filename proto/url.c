@@ -1,0 +1,94 @@
+#include "proto/url.h"
+
+#include "proto/ascii.h"
+#include "proto/ip.h"
+
+/* Takes one decoded byte off `text`, which is not empty. */
+static inline char take_byte(struct span *text, enum url_part part)
+{
+    int escaped = ascii_percent_value(*text);
+    char byte = text->data[0];
+
+    *text = span_after(*text, escaped >= 0 ? 3 : 1);
+    if (escaped >= 0)
+        return (char)escaped;
+    return (char)(byte == '+' && part == URL_FORM ? ' ' : byte);
+}
+
+size_t url_decode(char *out, struct span text, enum url_part part)
+{
+    size_t size = 0;
+
+    while (text.size > 0)
+        out[size++] = take_byte(&text, part);
+    return size;
+}
+
+bool url_next_pair(struct span *rest, struct url_pair *pair)
+{
+    while (rest->size > 0) {
+        struct span item = span_cut(rest, '&');
+
+        if (item.size == 0)
+            continue;
+        pair->name = span_cut(&item, '=');
+        pair->value = item.data != NULL ? item : span_after(pair->name, pair->name.size);
+        return true;
+    }
+    return false;
+}
+
+static bool decodes_to(struct span text, struct span decoded)
+{
+    for (size_t i = 0; i < decoded.size; i++) {
+        if (text.size == 0 || take_byte(&text, URL_FORM) != decoded.data[i])
+            return false;
+    }
+    return text.size == 0;
+}
+
+struct span url_find(struct span query, struct span name)
+{
+    struct url_pair pair;
+
+    while (url_next_pair(&query, &pair)) {
+        if (decodes_to(pair.name, name))
+            return pair.value;
+    }
+    return (struct span){NULL, 0};
+}
+
+/* These two give the size of the host that `text` starts with, or 0. */
+static size_t bracketed_host_size(struct span text)
+{
+    struct span rest = span_after(text, 1);
+    struct span inside = span_cut(&rest, ']');
+    uint8_t address[16];
+
+    return rest.data != NULL && ip_parse(AF_INET6, inside, address) ? inside.size + 2 : 0;
+}
+
+static size_t named_host_size(struct span text)
+{
+    size_t size = ascii_run(text, ASCII_HOST);
+
+    while (ascii_percent_value(span_after(text, size)) >= 0)
+        size += 3 + ascii_run(span_after(text, size + 3), ASCII_HOST);
+    return size;
+}
+
+bool url_is_authority(struct span text)
+{
+    if (text.size == 0)
+        return true;
+
+    size_t at = text.data[0] == '[' ? bracketed_host_size(text) : named_host_size(text);
+    if (at == 0)
+        return false;
+    if (at < text.size && text.data[at] == ':') {
+        do
+            at++;
+        while (at < text.size && ascii_is_digit(text.data[at]));
+    }
+    return at == text.size;
+}
