@@ -20,13 +20,18 @@ export configure_flags = --prefix='$(PREFIX)' $(flags_$(VARIANT)) $(CONFIGURE_FL
 
 MAKEFLAGS += --no-print-directory
 forward = $(MAKE) -C $(BUILD) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
-forwarded = all check check-unit check-e2e install uninstall dist distcheck lint model \
-	fuzz fuzz-replay soak bench bench-pool bench-overload bench-wide
+plain = all check check-unit check-e2e install uninstall dist distcheck
+with_tools = lint model fuzz fuzz-replay soak bench bench-wide bench-pool bench-overload
 
-.PHONY: $(forwarded) run asan tsan coverage format clean FORCE
+.PHONY: $(plain) $(with_tools) run asan tsan coverage format clean FORCE
 .NOTPARALLEL:
 
-$(forwarded): $(BUILD)/GNUmakefile
+$(plain): $(BUILD)/GNUmakefile
+	@+$(forward) $@
+
+$(with_tools):
+	@scripts/packages install build $(patsubst %-wide,%,$(@:-replay=))
+	@$(MAKE) --silent $(BUILD)/GNUmakefile
 	@+$(forward) $@
 
 run: all
@@ -45,6 +50,8 @@ asan tsan:
 	@$(MAKE) VARIANT=$@ check
 
 coverage:
+	@scripts/packages install build test coverage
+	[ ! -d build/$@ ] || find build/$@ -name '*.gcda' -delete
 	@$(MAKE) VARIANT=$@ check
 	scripts/coverage build/$@
 

@@ -1,1 +1,8 @@
 include scripts/bench/local.mk
+
+EXTRA_DIST += scripts/coverage scripts/lint scripts/packages scripts/run scripts/test
+
+PHONY_TARGETS += lint
+lint: configured.h
+	@$(srcdir)/scripts/lint -std=c11 -I'$(abs_builddir)' \
+		$(subst -I$(srcdir),-I$(abs_srcdir),$(AM_CPPFLAGS)) -U_FORTIFY_SOURCE
