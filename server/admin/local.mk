@@ -1,0 +1,25 @@
+tpoold_SOURCES += \
+	server/admin/admin.c \
+	server/admin/admin.h \
+	server/admin/metrics.c \
+	server/admin/pages.h \
+	server/admin/snapshot.c \
+	server/admin/snapshot.h \
+	server/admin/stats.c \
+	server/admin/stats.h \
+	server/admin/status.c
+
+# The style, and then the scripts in the order in which they run.
+page_parts = \
+	server/admin/page/style.css \
+	server/admin/page/text.js \
+	server/admin/page/samples.js \
+	server/admin/page/chart.js \
+	server/admin/page/main.js
+
+nodist_tpoold_SOURCES = server/admin/page_bytes.c
+CLEANFILES += server/admin/page_bytes.c
+EXTRA_DIST += server/admin/page/embed server/admin/page/index.html $(page_parts)
+
+server/admin/page_bytes.c: server/admin/page/embed server/admin/page/index.html $(page_parts)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SHELL) $^ >$@.tmp && mv $@.tmp $@

@@ -1,5 +1,8 @@
 #include "server/admin/snapshot.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "server/base/clock.h"
 #include "server/base/macros.h"
 
@@ -104,7 +107,10 @@ static void add_histogram(struct snapshot_histogram *sum, const struct stats_his
 
 void snapshot_take(struct snapshot *snapshot, struct stats *stats)
 {
-    *snapshot = (struct snapshot){0};
+    *snapshot = (struct snapshot){
+        .worker_starts = stats_worker_starts(stats),
+        .uptime_ns = stats_uptime_ns(stats),
+    };
     for (size_t i = 0; i < stats_slot_count(stats); i++) {
         const struct stats_slot *slot = stats_slot_at(stats, i);
         add_counters(snapshot->values, &slot->counters);
@@ -138,4 +144,17 @@ bool snapshot_take_worker(struct snapshot_worker *worker, const struct stats_slo
         worker->values[i] = excess(worker->values[i], inherited[i]);
     add_gauges(worker->values, &slot->gauges);
     return worker->pid != 0;
+}
+
+struct snapshot_seconds snapshot_seconds(uint64_t ns)
+{
+    struct snapshot_seconds seconds;
+    int end = snprintf(seconds.text, sizeof(seconds.text), "%" PRIu64 ".%09" PRIu64, ns / NS_PER_S,
+                       ns % NS_PER_S);
+    while (seconds.text[end - 1] == '0')
+        end--;
+    if (seconds.text[end - 1] == '.')
+        end--;
+    seconds.text[end] = '\0';
+    return seconds;
 }

@@ -58,6 +58,8 @@ struct snapshot {
     struct snapshot_histogram queue_wait;
     struct snapshot_histogram handler;
     uint64_t workers; /* alive */
+    uint64_t worker_starts;
+    uint64_t uptime_ns;
 };
 
 /* One worker, since it started. */
@@ -72,5 +74,12 @@ void snapshot_take(struct snapshot *snapshot, struct stats *stats);
 
 /* False if the slot has no worker. */
 bool snapshot_take_worker(struct snapshot_worker *worker, const struct stats_slot *slot);
+
+struct snapshot_seconds {
+    char text[sizeof("18446744073.709551615")];
+};
+
+/* The exact decimal, with no needless zeros. Unlike "%g", it is safe from a module's setlocale. */
+struct snapshot_seconds snapshot_seconds(uint64_t ns);
 
 #endif

@@ -1,5 +1,6 @@
 #include "server/admin/stats.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -76,6 +77,17 @@ void stats_release(struct stats *stats, struct stats_slot *slot)
     atomic_store_explicit(&slot->pid, 0, memory_order_relaxed);
     memset(&slot->gauges, 0, sizeof(slot->gauges));
     slot->claimed = false;
+}
+
+struct stats_slot *stats_own_slot(struct stats *stats)
+{
+    pid_t pid = getpid();
+    size_t index = 0;
+    while (stats_pid(&stats->slots[index]) != pid) {
+        index++;
+        assert(index < stats_slot_count(stats));
+    }
+    return &stats->slots[index];
 }
 
 size_t stats_slot_count(const struct stats *stats)

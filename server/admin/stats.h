@@ -85,6 +85,9 @@ struct stats_slot *stats_claim(struct stats *stats);
 void stats_enter(struct stats_slot *slot);
 void stats_release(struct stats *stats, struct stats_slot *slot);
 
+/* The slot that the calling process has entered. */
+struct stats_slot *stats_own_slot(struct stats *stats);
+
 /* The slots that have ever been used are those below stats_slot_count. */
 size_t stats_slot_count(const struct stats *stats);
 struct stats_slot *stats_slot_at(struct stats *stats, size_t index);

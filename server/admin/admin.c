@@ -1,0 +1,62 @@
+#include "server/admin/admin.h"
+
+#include "server/admin/pages.h"
+#include "server/admin/stats.h"
+#include "server/handlers/builtin.h"
+#include "server/handlers/site.h"
+
+/* The page may run its own code and ask its own server, and nothing else. */
+#define PAGE_POLICY                                                                              \
+    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; " \
+    "connect-src 'self'; base-uri 'none'"
+
+/* Neither overload nor a reload is a cause: every instance of a fleet can meet those at once, and
+ * a balancer would then drop them all. */
+const char *admin_unready_cause(const tpoold_request_t *request)
+{
+    const struct stats_slot *slot = stats_own_slot(request_stats(request));
+    if (stats_get(&slot->gauges.stopping))
+        return "draining";
+    return site_is_ready(request_site(request)) ? NULL : "a module is not ready";
+}
+
+void admin_begin_reply(tpoold_request_t *request, const char *type)
+{
+    reply_set_type(request, type);
+    tpoold_add_header(request, "Cache-Control", "no-store");
+}
+
+static void serve_health(tpoold_request_t *request)
+{
+    admin_begin_reply(request, "text/plain; charset=utf-8");
+    tpoold_print(request, "ok\n");
+}
+
+static void serve_readiness(tpoold_request_t *request)
+{
+    const char *cause = admin_unready_cause(request);
+    admin_begin_reply(request, "text/plain; charset=utf-8");
+    tpoold_set_status(request, cause == NULL ? 200 : 503);
+    tpoold_printf(request, "%s\n", cause == NULL ? "ready" : cause);
+}
+
+static void serve_page(tpoold_request_t *request)
+{
+    admin_begin_reply(request, "text/html; charset=utf-8");
+    tpoold_add_header(request, "Content-Security-Policy", PAGE_POLICY);
+    reply_borrow(request, (struct span){(const char *)admin_page, admin_page_size});
+}
+
+/* Any method, as balancers differ: HAProxy's default is OPTIONS. */
+const tpoold_route_t probe_routes[] = {
+    {NULL, "/healthz", serve_health, ROUTE_ON_LOOP, "200 while the event loop is alive"},
+    {NULL, "/readyz", serve_readiness, ROUTE_ON_LOOP, "200 until the server begins to stop"},
+    TPOOLD_ROUTES_END,
+};
+
+const tpoold_route_t admin_routes[] = {
+    {"GET", "/", serve_page, ROUTE_ON_LOOP, "the live status page"},
+    {"GET", "/metrics", metrics_serve, ROUTE_ON_LOOP, "the counters, for Prometheus"},
+    {"GET", "/stats", status_serve, ROUTE_ON_LOOP, "the counters and the workers, as JSON"},
+    TPOOLD_ROUTES_END,
+};

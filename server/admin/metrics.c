@@ -1,0 +1,90 @@
+/* /metrics, in Prometheus's text format. No label holds anything that a user wrote. */
+#include <inttypes.h>
+
+#include "server/admin/pages.h"
+#include "server/admin/snapshot.h"
+#include "server/base/clock.h"
+#include "server/handlers/builtin.h"
+
+static void describe(tpoold_request_t *request, const char *metric, const char *type,
+                     const char *help)
+{
+    tpoold_printf(request, "# HELP %s %s\n# TYPE %s %s\n", metric, help, metric, type);
+}
+
+static void write_number(tpoold_request_t *request, const char *metric, const char *type,
+                         const char *help, uint64_t number)
+{
+    describe(request, metric, type, help);
+    tpoold_printf(request, "%s %" PRIu64 "\n", metric, number);
+}
+
+static void write_measure(tpoold_request_t *request, const struct snapshot_measure *measure,
+                          const uint64_t *values)
+{
+    const char *type = measure->first < SNAPSHOT_FIRST_GAUGE ? "counter" : "gauge";
+    if (measure->label == NULL) {
+        write_number(request, measure->metric, type, measure->help, values[measure->first]);
+        return;
+    }
+    describe(request, measure->metric, type, measure->help);
+    for (size_t i = 0; i < measure->count; i++)
+        tpoold_printf(request, "%s{%s=\"%s\"} %" PRIu64 "\n", measure->metric, measure->label,
+                      measure->word(i), values[measure->first + i]);
+}
+
+/* Each bucket is a series for Prometheus to store, so it gets only the customary three a decade. */
+static bool is_exported(uint64_t bound_ns)
+{
+    while (bound_ns % 10 == 0)
+        bound_ns /= 10;
+    return bound_ns == 1 || bound_ns == 25 || bound_ns == 5;
+}
+
+static void write_histogram(tpoold_request_t *request, const char *metric, const char *help,
+                            const struct snapshot_histogram *histogram)
+{
+    describe(request, metric, "histogram", help);
+    uint64_t so_far = 0;
+    for (size_t i = 0; i < STATS_BUCKETS; i++) {
+        uint64_t bound_ns = stats_bucket_bound_ns(i);
+        so_far += histogram->buckets[i];
+        if (is_exported(bound_ns))
+            tpoold_printf(request, "%s_bucket{le=\"%s\"} %" PRIu64 "\n", metric,
+                          snapshot_seconds(bound_ns).text, so_far);
+    }
+    tpoold_printf(request, "%s_bucket{le=\"+Inf\"} %" PRIu64 "\n", metric, histogram->count);
+    tpoold_printf(request, "%s_sum %s\n", metric, snapshot_seconds(histogram->sum_ns).text);
+    tpoold_printf(request, "%s_count %" PRIu64 "\n", metric, histogram->count);
+}
+
+static void write_server(tpoold_request_t *request, const struct snapshot *snapshot)
+{
+    write_number(request, "tpoold_workers", "gauge", "Worker processes, draining ones included.",
+                 snapshot->workers);
+    write_number(request, "tpoold_worker_starts_total", "counter",
+                 "Workers started: at first, at reloads and after crashes.",
+                 snapshot->worker_starts);
+    write_number(request, "tpoold_ready", "gauge", "1 while /readyz succeeds.",
+                 admin_unready_cause(request) == NULL);
+    write_number(request, "tpoold_uptime_seconds", "gauge", "Time since the server started.",
+                 snapshot->uptime_ns / NS_PER_S);
+    describe(request, "tpoold_build_info", "gauge", "The server's version, as a label.");
+    tpoold_print(request, "tpoold_build_info{version=\"" PACKAGE_VERSION "\"} 1\n");
+}
+
+void metrics_serve(tpoold_request_t *request)
+{
+    struct snapshot snapshot;
+    snapshot_take(&snapshot, request_stats(request));
+
+    admin_begin_reply(request, "text/plain; version=0.0.4; charset=utf-8");
+    for (const struct snapshot_measure *measure = snapshot_measures; measure->key; measure++)
+        write_measure(request, measure, snapshot.values);
+    write_histogram(request, "tpoold_queue_wait_seconds",
+                    "How long requests waited for a thread, of those that got one.",
+                    &snapshot.queue_wait);
+    write_histogram(request, "tpoold_handler_seconds", "How long requests held a thread.",
+                    &snapshot.handler);
+    write_server(request, &snapshot);
+}

@@ -1,0 +1,20 @@
+/* The handlers behind admin.h. */
+#ifndef SERVER_ADMIN_PAGES_H
+#define SERVER_ADMIN_PAGES_H
+
+#include <tpoold.h>
+
+/* The status page, which the build puts together from the files in page/. */
+extern const unsigned char admin_page[];
+extern const size_t admin_page_size;
+
+/* Why this process should be sent no new work, in a word or two; or NULL. */
+const char *admin_unready_cause(const tpoold_request_t *request);
+
+/* Sets the type, and forbids caches to keep the reply. */
+void admin_begin_reply(tpoold_request_t *request, const char *type);
+
+void metrics_serve(tpoold_request_t *request);
+void status_serve(tpoold_request_t *request);
+
+#endif
