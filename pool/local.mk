@@ -1,0 +1,21 @@
+# The private headers hide what they declare, so the library exports only the public names.
+libtpool_la_SOURCES += \
+	pool/add.c \
+	pool/crew.c pool/crew.h \
+	pool/log.c \
+	pool/log_escape.c pool/log_escape.h \
+	pool/log_line.c pool/log_line.h \
+	pool/log_output.c pool/log_output.h \
+	pool/log_writer.c pool/log_writer.h \
+	pool/pool.c pool/pool.h \
+	pool/progress.c pool/progress.h \
+	pool/queue.c pool/queue.h \
+	pool/result.h \
+	pool/thread.c pool/thread.h \
+	pool/waiter.c pool/waiter.h \
+	pool/worker.c pool/worker.h
+libtpool_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0
+
+public_HEADERS += pool/log.h pool/tpool.h
+pkgconfig_DATA += pool/tpool.pc
+EXTRA_DIST += pool/tpool.pc.in

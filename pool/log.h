@@ -16,7 +16,13 @@
 extern "C" {
 #endif
 
-enum { TPOOL_LOG_DEBUG, TPOOL_LOG_INFO, TPOOL_LOG_WARN, TPOOL_LOG_ERROR, TPOOL_LOG_FATAL };
+enum {
+    TPOOL_LOG_DEBUG,
+    TPOOL_LOG_INFO,
+    TPOOL_LOG_WARN,
+    TPOOL_LOG_ERROR,
+    TPOOL_LOG_FATAL
+};
 
 /* DEBUG has no short name, as builds often define it. FATAL is only a label: nothing exits. */
 #ifndef TPOOL_LOG_NO_SHORT_NAMES
@@ -49,7 +55,7 @@ typedef struct log_field {
 } log_field_t;
 
 /* Opens `path` for appending, creating it if need be; NULL is stderr. The level starts at INFO.
- * Errors: EINVAL (an unknown flag), ENOMEM, and those of open(2) or connect(2). */
+ * Errors: EINVAL (an unknown flag), ENOMEM, and those of open(2). */
 log_t *log_open(const char *path, int flags);
 
 /* Writes one line; a final newline in `format` is optional. Returns 0, also when `level` is below

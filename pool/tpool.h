@@ -50,12 +50,16 @@ typedef struct tpool_options {
     /* Runs last on each thread that was not refused. Neither hook may call into the pool,
      * except for tpool_stats(). */
     void (*thread_stop)(void *context);
-    /* Receives each task that tpool_destroy() drops, on the destroying thread. */
+    /* Receives each task that tpool_destroy() drops, on the destroying thread, oldest first.
+     * Running tasks may not have ended yet. */
     void (*drop)(tpool_task_t task, void *context);
     void *context;
 } tpool_options_t;
 
-#define TPOOL_OPTIONS_INIT {sizeof(tpool_options_t), 0, 0, TPOOL_BLOCK, 0, 0, 0, 0, 0, 0, 0, 0}
+/* clang-format off */
+#define TPOOL_OPTIONS_INIT \
+    {sizeof(tpool_options_t), 0, 0, TPOOL_BLOCK, 0, 0, 0, NULL, NULL, NULL, NULL, NULL}
+/* clang-format on */
 
 typedef struct tpool_stats {
     size_t threads;           /* alive now */

@@ -1,0 +1,178 @@
+/* Tasks going into a pool, and coming back out unrun. */
+#include "pool/crew.h"
+#include "pool/progress.h"
+
+enum {
+    INLINE_DEPTH_MAX = 64
+};
+
+/* What an add does about a full pool. */
+struct patience {
+    bool waits;
+    uint64_t deadline_ns;
+};
+
+static const struct patience never_wait = {.waits = false};
+
+static struct patience patience_of(const tpool_t *pool)
+{
+    return (struct patience){pool != NULL && pool->options.when_full == TPOOL_BLOCK, NO_DEADLINE};
+}
+
+/* This and the next two are called with the lock, and return 0 or an error number. */
+static int accept_what_fits(tpool_t *pool, const tpool_task_t *tasks, size_t count, size_t *added)
+{
+    if (pool->phase != PHASE_OPEN)
+        return ESHUTDOWN;
+    size_t room = progress_room(pool, count);
+    if (room == 0)
+        return EAGAIN;
+    if (!tpool__queue_add(&pool->queue, tasks, room))
+        return ENOMEM;
+    *added = room;
+    return 0;
+}
+
+/* If tasks waited for room in their own pool, all of its threads could end up waiting. */
+static int run_inline(struct worker *self, tpool_task_t task)
+{
+    if (self->inline_depth == INLINE_DEPTH_MAX)
+        return EDEADLK;
+
+    pthread_mutex_unlock(&self->pool->lock);
+    self->inline_depth++;
+    task.routine(task.arg);
+    self->inline_depth--;
+    pthread_mutex_lock(&self->pool->lock);
+    self->pool->totals.ran_inline++;
+    return 0;
+}
+
+static int add_to_full(tpool_t *pool, const tpool_task_t *tasks, size_t count, uint64_t deadline_ns,
+                       size_t *added)
+{
+    struct worker *self = tpool__current_worker(pool);
+    if (self != NULL) {
+        int error = run_inline(self, tasks[0]);
+        *added = error == 0;
+        return error;
+    }
+
+    int error = tpool__progress_await_room(pool, deadline_ns)
+                    ? accept_what_fits(pool, tasks, count, added)
+                    : ETIMEDOUT;
+    tpool__progress_notify(pool); /* it is the next adder's turn */
+    return error;
+}
+
+/* Adds at least one task and returns how many, or returns 0 with errno set. */
+static size_t add_some(tpool_t *pool, const tpool_task_t *tasks, size_t count,
+                       struct patience patience)
+{
+    size_t added = 0;
+
+    pthread_mutex_lock(&pool->lock);
+    int error = accept_what_fits(pool, tasks, count, &added);
+    if (error == EAGAIN && patience.waits)
+        error = add_to_full(pool, tasks, count, patience.deadline_ns, &added);
+    if (error == EAGAIN || error == ETIMEDOUT || error == EDEADLK)
+        pool->totals.rejected += count;
+    tpool__crew_summon_and_unlock(pool);
+
+    if (error != 0)
+        errno = error;
+    return added;
+}
+
+static int add_one(tpool_t *pool, tpool_task_t task, struct patience patience)
+{
+    if (pool == NULL || task.routine == NULL)
+        return result_of(EINVAL);
+    return add_some(pool, &task, 1, patience) == 1 ? 0 : -1;
+}
+
+int tpool_add_work(tpool_t *pool, void (*routine)(void *), void *arg)
+{
+    return add_one(pool, (tpool_task_t){routine, arg}, patience_of(pool));
+}
+
+int tpool_try_add(tpool_t *pool, void (*routine)(void *), void *arg)
+{
+    return add_one(pool, (tpool_task_t){routine, arg}, never_wait);
+}
+
+int tpool_timed_add(tpool_t *pool, void (*routine)(void *), void *arg, int64_t timeout_ms)
+{
+    struct patience patience = {true, tpool__deadline_ns(timeout_ms)};
+    return add_one(pool, (tpool_task_t){routine, arg}, patience);
+}
+
+static size_t add_batch(tpool_t *pool, const tpool_task_t *tasks, size_t count,
+                        struct patience patience)
+{
+    size_t valid = 0;
+    while (pool != NULL && tasks != NULL && valid < count && tasks[valid].routine != NULL)
+        valid++;
+
+    size_t total = 0;
+    while (total < valid) {
+        size_t added = add_some(pool, tasks + total, valid - total, patience);
+        if (added == 0)
+            return total;
+        total += added;
+    }
+    if (total < count)
+        errno = EINVAL;
+    return total;
+}
+
+size_t tpool_try_add_batch(tpool_t *pool, const tpool_task_t *tasks, size_t count)
+{
+    return add_batch(pool, tasks, count, never_wait);
+}
+
+size_t tpool_add_batch(tpool_t *pool, const tpool_task_t *tasks, size_t count)
+{
+    return add_batch(pool, tasks, count, patience_of(pool));
+}
+
+/* With the lock. A limit of one past the head takes that very task or none. */
+static bool take_if(struct queue *queue, const void *arg, tpool_task_t *task)
+{
+    for (uint64_t head; (head = atomic_load(&queue->head)) < queue->added;) {
+        if (queue_read(queue, head).arg != arg)
+            return false;
+        if (queue_take(queue, head + 1, task))
+            return true;
+    }
+    return false;
+}
+
+/* Releases the lock. */
+static int finish_take_back(tpool_t *pool, bool taken)
+{
+    if (taken) {
+        pool->totals.taken_back++;
+        atomic_fetch_add(&pool->done, 1);
+        tpool__progress_notify(pool);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return result_of(taken ? 0 : ENOENT);
+}
+
+int tpool_take_back(tpool_t *pool, tpool_task_t *task)
+{
+    if (pool == NULL || task == NULL)
+        return result_of(EINVAL);
+    pthread_mutex_lock(&pool->lock);
+    return finish_take_back(pool, queue_take(&pool->queue, pool->queue.added, task));
+}
+
+int tpool_take_back_if(tpool_t *pool, const void *arg)
+{
+    if (pool == NULL)
+        return result_of(EINVAL);
+    tpool_task_t task;
+    pthread_mutex_lock(&pool->lock);
+    return finish_take_back(pool, take_if(&pool->queue, arg, &task));
+}

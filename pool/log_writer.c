@@ -1,0 +1,150 @@
+#include "pool/log_writer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pool/thread.h"
+#include "pool/waiter.h"
+
+enum {
+    BUFFER_SIZE = 1 << 20,
+    BATCH_SIZE = 64 << 10, /* worth writing at once */
+    LINGER_MS = 10,        /* how long a smaller batch waits for more */
+    STOP_WAIT_MS = 1000,
+};
+
+struct log_writer {
+    /* Fixed at the start. */
+    struct log_output *output;
+    void (*release)(void *owner);
+    void *owner;
+    pthread_t thread;
+
+    /* Under the lock. */
+    pthread_mutex_t lock;
+    struct waiter_list sleeper; /* the thread, while it sleeps */
+    struct waiter_list stopper;
+    char *filling; /* one of the buffers; the thread writes from the other */
+    size_t size;
+    bool is_due, is_stopping, is_finished, is_abandoned;
+
+    char buffers[2][BUFFER_SIZE];
+};
+
+static void writer_free(struct log_writer *writer)
+{
+    writer->release(writer->owner);
+    pthread_mutex_destroy(&writer->lock);
+    free(writer);
+}
+
+/* With the lock. */
+static void sleep_in(struct log_writer *writer, struct waiter_list *list, int64_t timeout_ms)
+{
+    struct waiter self;
+
+    TAILQ_INSERT_TAIL(list, &self, link);
+    tpool__waiter_sleep(&self, &writer->lock, tpool__deadline_ns(timeout_ms));
+    pthread_mutex_lock(&writer->lock);
+    if (waiter_state(&self) == WAITER_ASLEEP)
+        TAILQ_REMOVE(list, &self, link);
+}
+
+/* With the lock, which it releases for the writing. */
+static void write_batch(struct log_writer *writer)
+{
+    const char *batch = writer->filling;
+    size_t size = writer->size;
+
+    writer->filling = writer->buffers[batch == writer->buffers[0]];
+    writer->size = 0;
+    writer->is_due = false;
+    pthread_mutex_unlock(&writer->lock);
+    log__output_write_batch(writer->output, batch, size);
+    pthread_mutex_lock(&writer->lock);
+}
+
+static void *writer_main(void *arg)
+{
+    struct log_writer *writer = arg;
+
+    pthread_setname_np(pthread_self(), "log-writer");
+    pthread_mutex_lock(&writer->lock);
+    while (writer->size > 0 || !writer->is_stopping) {
+        if (writer->size == 0) {
+            sleep_in(writer, &writer->sleeper, -1);
+            continue;
+        }
+        if (!writer->is_due && !writer->is_stopping)
+            sleep_in(writer, &writer->sleeper, LINGER_MS);
+        write_batch(writer);
+    }
+    writer->is_finished = true;
+    bool is_abandoned = writer->is_abandoned;
+    tpool__waiter_wake_all(&writer->stopper);
+    pthread_mutex_unlock(&writer->lock);
+
+    if (is_abandoned)
+        writer_free(writer);
+    return NULL;
+}
+
+int log__writer_start(struct log_writer **started, struct log_output *output,
+                      void (*release)(void *owner), void *owner)
+{
+    struct log_writer *writer = calloc(1, sizeof(*writer));
+    if (writer == NULL)
+        return ENOMEM;
+
+    writer->output = output;
+    writer->release = release;
+    writer->owner = owner;
+    writer->filling = writer->buffers[0];
+    pthread_mutex_init(&writer->lock, NULL);
+    TAILQ_INIT(&writer->sleeper);
+    TAILQ_INIT(&writer->stopper);
+
+    int error = tpool__thread_start(&writer->thread, 0, writer_main, writer);
+    if (error == 0)
+        *started = writer;
+    else
+        free(writer);
+    return error;
+}
+
+bool log__writer_put(struct log_writer *writer, const char *line, size_t size, bool is_urgent)
+{
+    pthread_mutex_lock(&writer->lock);
+    bool fits = size <= BUFFER_SIZE - writer->size;
+    if (fits) {
+        bool is_first = writer->size == 0;
+        memcpy(writer->filling + writer->size, line, size);
+        writer->size += size;
+        writer->is_due = writer->is_due || is_urgent || writer->size >= BATCH_SIZE;
+        if (is_first || writer->is_due)
+            tpool__waiter_wake_all(&writer->sleeper);
+    }
+    pthread_mutex_unlock(&writer->lock);
+    return fits;
+}
+
+void log__writer_stop(struct log_writer *writer)
+{
+    pthread_t thread = writer->thread;
+
+    pthread_mutex_lock(&writer->lock);
+    writer->is_stopping = true;
+    tpool__waiter_wake_all(&writer->sleeper);
+    sleep_in(writer, &writer->stopper, STOP_WAIT_MS);
+    bool is_finished = writer->is_finished;
+    writer->is_abandoned = !is_finished;
+    pthread_mutex_unlock(&writer->lock);
+
+    if (is_finished) {
+        pthread_join(thread, NULL);
+        writer_free(writer);
+    } else {
+        pthread_detach(thread);
+    }
+}

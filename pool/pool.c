@@ -1,0 +1,224 @@
+/* A pool's life: creation, resizing, statistics and the end. */
+#include "pool/pool.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pool/crew.h"
+#include "pool/progress.h"
+#include "pool/thread.h"
+
+/* Where the first release's options ended. No caller's struct is shorter. */
+#define OPTIONS_SIZE_MIN (offsetof(tpool_options_t, context) + sizeof(void *))
+
+/* A caller built for a later release has more fields; that is fine if it has left them zero. */
+static bool copy_options(tpool_options_t *to, const tpool_options_t *from)
+{
+    if (from == NULL || from->size < OPTIONS_SIZE_MIN)
+        return false;
+    for (size_t i = sizeof(*to); i < from->size; i++) {
+        if (((const unsigned char *)from)[i] != 0)
+            return false;
+    }
+    memcpy(to, from, from->size < sizeof(*to) ? from->size : sizeof(*to));
+    return true;
+}
+
+static bool resolve_options(tpool_options_t *options)
+{
+    if (options->threads == 0)
+        options->threads = tpool__usable_cpus();
+    if (options->min_threads == 0)
+        options->min_threads = 1;
+    return options->min_threads > 0 && options->min_threads <= options->threads &&
+           options->queue >= 0 && options->idle_ms >= 0 &&
+           (options->when_full == TPOOL_BLOCK || options->when_full == TPOOL_REJECT);
+}
+
+static tpool_t *pool_new(const tpool_options_t *options)
+{
+    tpool_t *pool = aligned_alloc(alignof(tpool_t), sizeof(*pool));
+    if (pool == NULL)
+        return NULL;
+
+    *pool = (tpool_t){
+        .notify_at = NOBODY_WAITS,
+        .options = *options,
+        .may_spin = tpool__usable_cpus() > 1,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .max_threads = (size_t)options->threads,
+        .max_waiting = (size_t)options->queue,
+        .sleepers = TAILQ_HEAD_INITIALIZER(pool->sleepers),
+        .adders = TAILQ_HEAD_INITIALIZER(pool->adders),
+        .watchers = TAILQ_HEAD_INITIALIZER(pool->watchers),
+        .owner = TAILQ_HEAD_INITIALIZER(pool->owner),
+    };
+    if (options->name != NULL)
+        (void)snprintf(pool->name, sizeof(pool->name), "%s", options->name);
+    if (!tpool__queue_init(&pool->queue, pool->max_threads + pool->max_waiting)) {
+        free(pool);
+        return NULL;
+    }
+    return pool;
+}
+
+/* With the lock: sleeps until a thread or a blocked caller has come or gone. */
+static void await_change(tpool_t *pool)
+{
+    struct waiter self;
+    TAILQ_INSERT_TAIL(&pool->owner, &self, link);
+    tpool__waiter_sleep(&self, &pool->lock, NO_DEADLINE);
+    pthread_mutex_lock(&pool->lock);
+}
+
+static int start_all_threads(tpool_t *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    while (pool->alive < pool->max_threads && tpool__crew_start_thread(pool))
+        continue;
+    while (pool->starting > 0)
+        await_change(pool);
+    int error = pool->start_error;
+    pthread_mutex_unlock(&pool->lock);
+    return error;
+}
+
+tpool_t *tpool_create(const tpool_options_t *options)
+{
+    tpool_options_t resolved = TPOOL_OPTIONS_INIT;
+    if (!copy_options(&resolved, options) || !resolve_options(&resolved))
+        return null_because(EINVAL);
+
+    tpool_t *pool = pool_new(&resolved);
+    if (pool == NULL)
+        return null_because(ENOMEM);
+
+    int error = start_all_threads(pool);
+    if (error != 0) {
+        tpool_destroy(pool, 0);
+        return null_because(error);
+    }
+    return pool;
+}
+
+tpool_t *tpool_init(int num_worker_threads, int max_queue_size, int do_not_block_when_full)
+{
+    tpool_options_t options = TPOOL_OPTIONS_INIT;
+    options.threads = num_worker_threads;
+    options.queue = max_queue_size;
+    options.when_full = do_not_block_when_full ? TPOOL_REJECT : TPOOL_BLOCK;
+    return num_worker_threads > 0 ? tpool_create(&options) : null_because(EINVAL);
+}
+
+int tpool_resize(tpool_t *pool, int threads, int queue)
+{
+    if (pool == NULL || threads < 1 || queue < 0)
+        return result_of(EINVAL);
+
+    pthread_mutex_lock(&pool->lock);
+    bool is_open = pool->phase == PHASE_OPEN;
+    if (is_open) {
+        pool->max_threads = (size_t)threads;
+        pool->max_waiting = (size_t)queue;
+        tpool__crew_note_surplus(pool);
+        if (pool->ready > pool->max_threads)
+            tpool__waiter_wake_all(&pool->sleepers);
+        tpool__progress_notify(pool);
+    }
+    tpool__crew_summon_and_unlock(pool);
+    return result_of(is_open ? 0 : ESHUTDOWN);
+}
+
+int tpool_stats(tpool_t *pool, tpool_stats_t *stats)
+{
+    if (pool == NULL || stats == NULL)
+        return result_of(EINVAL);
+
+    pthread_mutex_lock(&pool->lock);
+    uint64_t done;
+    uint64_t head;
+    do { /* until the two are from the same instant */
+        done = atomic_load(&pool->done);
+        head = atomic_load(&pool->queue.head);
+    } while (done != atomic_load(&pool->done));
+
+    *stats = (tpool_stats_t){
+        .threads = pool->ready + pool->starting,
+        .running = (size_t)(head - done),
+        .waiting = (size_t)(pool->queue.added - head),
+        .blocked = pool->adder_count,
+        .max_threads = pool->max_threads,
+        .queue = pool->max_waiting,
+        .accepted = pool->queue.added + pool->totals.ran_inline,
+        .completed = done - pool->totals.taken_back + pool->totals.ran_inline,
+        .rejected = pool->totals.rejected,
+        .taken_back = pool->totals.taken_back,
+        .threads_started = pool->totals.started,
+        .threads_retired = pool->totals.retired,
+        .start_failures = pool->totals.start_failures,
+    };
+    pthread_mutex_unlock(&pool->lock);
+    return 0;
+}
+
+int tpool_shutdown(tpool_t *pool)
+{
+    if (pool == NULL)
+        return result_of(EINVAL);
+
+    pthread_mutex_lock(&pool->lock);
+    if (pool->phase == PHASE_OPEN)
+        pool->phase = PHASE_SHUT_DOWN;
+    tpool__progress_notify(pool);
+    pthread_mutex_unlock(&pool->lock);
+    return 0;
+}
+
+/* Ends adding and, unless `finish`, claims every waiting task in one step, so that none starts
+ * while the others are being dropped. Returns the number of the first task claimed. */
+static uint64_t begin_destroy(tpool_t *pool, bool finish)
+{
+    pthread_mutex_lock(&pool->lock);
+    uint64_t end = pool->queue.added;
+    uint64_t first = finish ? end : atomic_exchange(&pool->queue.head, end);
+    atomic_fetch_add(&pool->done, end - first);
+    pool->totals.taken_back += end - first;
+    pool->phase = PHASE_DESTROYING;
+    tpool__progress_notify(pool);
+    tpool__waiter_wake_all(&pool->sleepers);
+    pthread_mutex_unlock(&pool->lock);
+    return first;
+}
+
+static void await_everyone(tpool_t *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    while (pool->alive > 0 || pool->adder_count > 0 || pool->watcher_count > 0)
+        await_change(pool);
+    pthread_mutex_unlock(&pool->lock);
+    if (pool->has_unjoined)
+        pthread_join(pool->unjoined, NULL);
+}
+
+int tpool_destroy(tpool_t *pool, int finish)
+{
+    if (pool == NULL)
+        return result_of(EINVAL);
+    if (tpool__current_worker(pool) != NULL)
+        return result_of(EDEADLK);
+
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    /* Dropping comes before joining, as a running task may be waiting to hear of a dropped one. */
+    uint64_t number = begin_destroy(pool, finish != 0);
+    for (; pool->options.drop != NULL && number < pool->queue.added; number++)
+        pool->options.drop(queue_read(&pool->queue, number), pool->options.context);
+    await_everyone(pool);
+
+    pthread_mutex_destroy(&pool->lock);
+    tpool__queue_free(&pool->queue);
+    free(pool);
+    pthread_setcancelstate(cancel_state, &cancel_state);
+    return 0;
+}

@@ -1,0 +1,94 @@
+/* A pool's insides.
+ *
+ * One lock covers adding, sleeping and the counts of threads; taking and finishing a task need
+ * none. No task, hook or callback runs under it.
+ *
+ * Wake-ups go by a token, `searching`. Its holder is a thread that is sure to look at the queue
+ * soon: it was just woken or started, or it is spinning. While it is held nobody wakes anybody.
+ * The holder gives it up before it runs a task, and summons the next thread if work remains. So a
+ * burst costs its adder one wake-up, and yet no task waits while a thread sleeps.
+ *
+ * Atomics that name no ordering are sequentially consistent, which two handshakes need. In each,
+ * both sides write their own variable and then read the other's, so at least one sees both:
+ * the queue's tail against `searching`, and `done` against `notify_at`.
+ *
+ * tests/model/pool.pml checks this protocol; change the two together. */
+#ifndef POOL_POOL_H
+#define POOL_POOL_H
+
+#include <tpool.h>
+
+#include "pool/queue.h"
+#include "pool/result.h"
+#include "pool/waiter.h"
+
+#pragma GCC visibility push(hidden)
+
+enum {
+    THREAD_NAME_SIZE = 16
+};
+
+enum phase {
+    PHASE_OPEN,
+    PHASE_SHUT_DOWN,
+    PHASE_DESTROYING
+};
+
+struct tpool {
+    struct queue queue;
+
+    /* Any thread, with no lock. */
+    alignas(CACHE_LINE) _Atomic uint64_t done; /* tasks that have given up their place */
+    alignas(CACHE_LINE) atomic_bool searching;
+
+    /* Written under the lock, and seldom; read around every task. */
+    alignas(CACHE_LINE) _Atomic uint64_t notify_at; /* the `done` that somebody waits for */
+    atomic_bool has_surplus;                        /* ready > max_threads */
+
+    /* Fixed at creation. */
+    tpool_options_t options;
+    char name[THREAD_NAME_SIZE];
+    bool may_spin;
+
+    /* Under the lock. */
+    alignas(CACHE_LINE) pthread_mutex_t lock;
+    enum phase phase;
+    uint64_t done_seen; /* a recent `done`, which spares adders its cache line */
+    size_t max_threads;
+    size_t max_waiting;
+
+    size_t starting; /* threads that have not got past the start hook */
+    size_t ready;    /* threads that take tasks; at least one until the end */
+    size_t alive;    /* both, and those that are leaving */
+    int start_error;
+    uint64_t no_start_before_ns;
+    bool has_unjoined;
+    pthread_t unjoined; /* the last thread to leave; each joins the one before */
+
+    struct waiter_list sleepers; /* idle threads, the most recent first */
+    struct waiter_list adders;   /* callers that wait for room, in order of arrival */
+    struct waiter_list watchers; /* callers of tpool_wait() */
+    struct waiter_list owner;    /* the caller of tpool_create() or tpool_destroy() */
+    size_t adder_count;
+    size_t watcher_count;
+
+    struct {
+        uint64_t rejected, taken_back, ran_inline, started, retired, start_failures;
+    } totals;
+};
+
+/* A pool thread's own state, on its stack. */
+struct worker {
+    tpool_t *pool;
+    struct waiter waiter;
+    uint64_t tail_seen;
+    bool has_token;
+    int inline_depth;
+};
+
+/* The calling thread, if it belongs to `pool`; else NULL. */
+struct worker *tpool__current_worker(const tpool_t *pool);
+
+#pragma GCC visibility pop
+
+#endif

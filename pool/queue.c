@@ -1,0 +1,85 @@
+#include "pool/queue.h"
+
+#include <stdlib.h>
+
+/* A queue up to this long never allocates after its creation. */
+enum {
+    FIRST_RING_MAX = 4096
+};
+
+static struct ring *ring_new(uint64_t at_least)
+{
+    if (at_least > SIZE_MAX / 4 / sizeof(struct slot))
+        return NULL;
+
+    size_t size = 1;
+    while (size < at_least)
+        size *= 2;
+    struct ring *ring = calloc(1, sizeof(*ring) + size * sizeof(struct slot));
+    if (ring != NULL)
+        ring->mask = size - 1;
+    return ring;
+}
+
+/* Relaxed: the store of the tail, or of the ring, publishes it. */
+static void ring_write(struct ring *ring, uint64_t number, tpool_task_t task)
+{
+    struct slot *slot = &ring->slots[number & ring->mask];
+    atomic_store_explicit(&slot->routine, task.routine, memory_order_relaxed);
+    atomic_store_explicit(&slot->arg, task.arg, memory_order_relaxed);
+}
+
+bool tpool__queue_init(struct queue *queue, uint64_t expected)
+{
+    struct ring *ring = ring_new(expected < FIRST_RING_MAX ? expected : FIRST_RING_MAX);
+    atomic_init(&queue->ring, ring);
+    return ring != NULL;
+}
+
+void tpool__queue_free(struct queue *queue)
+{
+    struct ring *ring = atomic_load(&queue->ring);
+    while (ring != NULL) {
+        struct ring *outgrown = ring->outgrown;
+        free(ring);
+        ring = outgrown;
+    }
+}
+
+static struct ring *grow(struct queue *queue, struct ring *old, uint64_t at_least)
+{
+    struct ring *ring = ring_new(at_least);
+    if (ring == NULL)
+        return NULL;
+
+    ring->outgrown = old;
+    for (uint64_t number = queue->head_seen; number < queue->added; number++)
+        ring_write(ring, number, queue_read(queue, number));
+    atomic_store(&queue->ring, ring);
+    return ring;
+}
+
+static struct ring *ring_with_room(struct queue *queue, size_t count)
+{
+    /* Relaxed: only adders change it. */
+    struct ring *ring = atomic_load_explicit(&queue->ring, memory_order_relaxed);
+    if (queue->added - queue->head_seen + count <= ring->mask + 1)
+        return ring;
+
+    queue->head_seen = atomic_load(&queue->head);
+    uint64_t needed = queue->added - queue->head_seen + count;
+    return needed <= ring->mask + 1 ? ring : grow(queue, ring, needed);
+}
+
+bool tpool__queue_add(struct queue *queue, const tpool_task_t *tasks, size_t count)
+{
+    struct ring *ring = ring_with_room(queue, count);
+    if (ring == NULL)
+        return false;
+
+    for (size_t i = 0; i < count; i++)
+        ring_write(ring, queue->added + i, tasks[i]);
+    queue->added += count;
+    atomic_store(&queue->tail, queue->added);
+    return true;
+}

@@ -1,0 +1,149 @@
+#include "pool/worker.h"
+
+#include "pool/crew.h"
+#include "pool/progress.h"
+
+enum {
+    /* About what a sleep and a wake-up would cost. */
+    SPIN_NS = 10000,
+    /* Each look at the tail takes its cache line from the adder, so looks are spaced out. */
+    POLL_NS = 1000,
+};
+
+static bool drop_token(struct worker *self)
+{
+    if (!self->has_token)
+        return false;
+    self->has_token = false;
+    atomic_store(&self->pool->searching, false);
+    return true;
+}
+
+void tpool__worker_pass_token(struct worker *self)
+{
+    if (drop_token(self) && queue_length(&self->pool->queue) > 0) {
+        pthread_mutex_lock(&self->pool->lock);
+        tpool__crew_summon_and_unlock(self->pool);
+    }
+}
+
+static bool take(struct worker *self, tpool_task_t *task)
+{
+    struct queue *queue = &self->pool->queue;
+    if (queue_take(queue, self->tail_seen, task))
+        return true;
+    self->tail_seen = atomic_load(&queue->tail);
+    return queue_take(queue, self->tail_seen, task);
+}
+
+static void relax_until(uint64_t deadline_ns)
+{
+    while (tpool__now_ns() < deadline_ns) {
+#if defined(__x86_64__) || defined(__i386__)
+        __builtin_ia32_pause();
+#endif
+    }
+}
+
+/* Only the token's holder spins, so an idle pool never keeps more than one CPU busy. */
+static bool spin(struct worker *self, tpool_task_t *task)
+{
+    tpool_t *pool = self->pool;
+    if (!pool->may_spin || (!self->has_token && atomic_exchange(&pool->searching, true)))
+        return false;
+
+    self->has_token = true;
+    uint64_t start_ns = tpool__now_ns();
+    for (uint64_t spent_ns = POLL_NS; spent_ns <= SPIN_NS; spent_ns += POLL_NS) {
+        relax_until(start_ns + spent_ns);
+        if (take(self, task))
+            return true;
+    }
+    return false;
+}
+
+static bool may_retire(const tpool_t *pool)
+{
+    return pool->options.idle_ms > 0 && pool->ready > (size_t)pool->options.min_threads;
+}
+
+/* Takes this thread out of service, and releases the lock. */
+static void leave(tpool_t *pool)
+{
+    pool->ready--;
+    pool->totals.retired += pool->phase != PHASE_DESTROYING;
+    tpool__crew_note_surplus(pool);
+    tpool__crew_summon_and_unlock(pool);
+}
+
+/* Returns false if the thread has retired. A summons that beats it to the lock wins. */
+static bool end_idle_time(struct worker *self)
+{
+    tpool_t *pool = self->pool;
+
+    pthread_mutex_lock(&pool->lock);
+    if (waiter_state(&self->waiter) == WAITER_ASLEEP) {
+        TAILQ_REMOVE(&pool->sleepers, &self->waiter, link);
+        if (may_retire(pool) && queue_length(&pool->queue) == 0) {
+            leave(pool);
+            return false;
+        }
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return true;
+}
+
+/* Releases the lock. The last to sleep is the first woken, so under a trickle of work the others
+ * stay idle and retire. At the minimum no timer is needed: the pool grows only when none sleeps. */
+static bool sleep_until_needed(struct worker *self)
+{
+    tpool_t *pool = self->pool;
+    uint64_t deadline_ns =
+        may_retire(pool) ? tpool__deadline_ns(pool->options.idle_ms) : NO_DEADLINE;
+
+    TAILQ_INSERT_HEAD(&pool->sleepers, &self->waiter, link);
+    if (!tpool__waiter_sleep(&self->waiter, &pool->lock, deadline_ns) && !end_idle_time(self))
+        return false;
+    self->has_token = waiter_state(&self->waiter) == WAITER_SUMMONED;
+    return true;
+}
+
+/* Returns false if the thread has left. Adds hold the lock too, so an add either comes before the
+ * re-check here, or finds this thread among the sleepers and the token free. */
+static bool park(struct worker *self)
+{
+    tpool_t *pool = self->pool;
+
+    pthread_mutex_lock(&pool->lock);
+    bool is_surplus = pool->ready > pool->max_threads;
+    if (!is_surplus && queue_length(&pool->queue) > 0) {
+        pthread_mutex_unlock(&pool->lock);
+        return true;
+    }
+    drop_token(self);
+    if (is_surplus || pool->phase == PHASE_DESTROYING) {
+        leave(pool);
+        return false;
+    }
+    return sleep_until_needed(self);
+}
+
+static bool find_task(struct worker *self, tpool_task_t *task)
+{
+    /* Relaxed: park() decides, under the lock. */
+    if (atomic_load_explicit(&self->pool->has_surplus, memory_order_relaxed))
+        return false;
+    return take(self, task) || spin(self, task);
+}
+
+void tpool__worker_serve(struct worker *self)
+{
+    do {
+        tpool_task_t task;
+        while (find_task(self, &task)) {
+            tpool__worker_pass_token(self);
+            task.routine(task.arg);
+            progress_finish_task(self->pool);
+        }
+    } while (park(self));
+}
