@@ -1,0 +1,16 @@
+# The suites build their own C programs, so that no peer's library is needed to build tpoold.
+
+run_suite = PYTHONPATH='$(abs_srcdir)/scripts' PATH="$$PATH:/usr/sbin" $(PYTHON) -B -m
+
+PHONY_TARGETS += bench bench-wide soak
+
+bench: tpoold
+	@$(run_suite) bench.speed --binary tpoold $(ARGS)
+
+bench-wide: tpoold
+	@$(run_suite) bench.wide --binary tpoold $(ARGS)
+
+soak: tpoold
+	@$(run_suite) bench.soak --binary tpoold $(ARGS)
+
+EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/scripts/bench/*.,py c h lua))

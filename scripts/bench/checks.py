@@ -1,0 +1,90 @@
+"""Rows whose target is not a peer's rate."""
+
+import contextlib
+import socket
+import statistics
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from bench import probe, usage
+from bench.compare import judge
+from bench.contenders import NGINX, TPOOLD, nginx, tpoold
+from bench.rounds import alternate, entered, ratios
+from bench.run import Run
+from bench.server import Server, connect
+from bench.table import figure, median_and_spread, verdict
+from bench.work import Work
+
+CROWD = 10_000
+
+
+@dataclass(frozen=True)
+class Check:
+    columns: ClassVar[Sequence[str]] = "Work", "Result", "Target", "Verdict"
+
+    name: str
+    title: str
+    target: str
+    result_and_verdict: Callable[[Run], tuple[str, str]]
+
+    def measure(self, run: Run) -> list[str]:
+        result, outcome = self.result_and_verdict(run)
+        return [result, self.target, outcome]
+
+
+def crowd_is_served(run: Run, pinned: bool) -> tuple[str, str]:
+    """The client raises at the first refusal or error, and the row then shows that."""
+    with entered(run, Work(connections=CROWD, pinned=pinned), [TPOOLD], warm_up=1) as (ours,):
+        ours.play(3)
+    return f"no 503, no error, at {figure(ours.median_rate())}/s", verdict(True)
+
+
+def idle_connection_memory(run: Run) -> tuple[str, str]:
+    work = Work()
+    with entered(run, work, [TPOOLD]) as (ours,):
+        before = usage.resident_bytes(ours.server.pid)
+        with _crowd(ours.server) as clients:
+            for client in clients:
+                probe.exchange(client, work.request())
+            each = (usage.resident_bytes(ours.server.pid) - before) / CROWD
+    return f"{each:.0f} bytes each", verdict(each <= 512)
+
+
+def idle_cpu(run: Run) -> tuple[str, str]:
+    seconds = 3
+    with entered(run, Work(), [TPOOLD]) as (ours,):
+        ours.play(0.1)
+        before = usage.cpu_seconds(ours.server.pid)
+        time.sleep(seconds)
+        share = (usage.cpu_seconds(ours.server.pid) - before) / seconds
+    return f"{share:.3%} of a core", verdict(share < 0.001)
+
+
+def access_log_cost(run: Run) -> tuple[str, str]:
+    contenders = tpoold(access_log=True), TPOOLD, nginx(access_log=True), NGINX
+    with entered(run, Work(), contenders) as entrants:
+        alternate(entrants, run.rounds, run.seconds)
+    ours, theirs = ratios(*entrants[:2]), ratios(*entrants[2:])
+    result = f"keeps {median_and_spread(ours, '×')}; nginx {median_and_spread(theirs, '×')}"
+    return result, judge(ours, statistics.median(theirs))
+
+
+def simultaneous_delays(run: Run) -> tuple[str, str]:
+    work = Work(path="/delay/1")
+    request = work.request()
+    with tpoold("-t", "2").start(run, work) as server, _crowd(server) as clients:
+        start = time.monotonic()
+        for client in clients:
+            client.sendall(request)
+        starts = [client.recv(4096) for client in clients]
+        seconds = time.monotonic() - start
+    served = sum(reply.startswith(b"HTTP/1.1 200") for reply in starts)
+    return f"{served:,} answered in {seconds:.2f} s", verdict(served == CROWD and seconds <= 1.5)
+
+
+@contextlib.contextmanager
+def _crowd(server: Server) -> Iterator[list[socket.socket]]:
+    with contextlib.ExitStack() as stack:
+        yield [stack.enter_context(connect(server.address)) for _ in range(CROWD)]

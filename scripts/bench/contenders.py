@@ -1,0 +1,131 @@
+"""The servers that are compared, each set up at its best for the work in hand."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.run import Run
+from bench.server import Address, Server, free_port, serving, spell
+from bench.tools import ROOT, Command, compile_c
+from bench.work import GREETING, KIB, Wire, Work
+
+HERE = Path(__file__).parent
+MAX_CONNECTIONS = 16384
+QUOTED_GREETING = '"' + GREETING.decode().replace("\n", "\\n") + '"'
+LISTENER_FLAGS = {Wire.TCP: "--http", Wire.UNIX: "--http", Wire.TLS: "--https", Wire.ECHO: "--echo"}
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    command: Callable[[Run, Work, Address], Command]
+
+    def start(self, run: Run, work: Work) -> AbstractContextManager[Server]:
+        address: Address = run.new_path("socket") if work.wire is Wire.UNIX else free_port()
+        return serving(self.command(run, work, address), address, work.pinned)
+
+
+def tpoold(*flags: str, access_log: bool = False, module: str = "") -> Contender:
+    def command(run: Run, work: Work, address: Address) -> Command:
+        words: list[str | Path] = [run.binary, LISTENER_FLAGS[work.wire], spell(address)]
+        if work.wire is Wire.TLS:
+            words += ["--tls-cert", run.certificate[0], "--tls-key", run.certificate[1]]
+        if access_log:
+            words += ["--access-log", run.new_path("access.log")]
+        if module:
+            includes = f"-I{ROOT}/server/handlers", f"-I{ROOT}/pool"
+            built = compile_c(ROOT / module, run.directory, "-shared", "-fPIC", *includes)
+            words += ["--handler", built]
+        return [*words, "--workers", str(work.workers), *flags, *run.flags]
+
+    return Contender("tpoold", command)
+
+
+def nginx(access_log: bool = False) -> Contender:
+    def command(run: Run, work: Work, address: Address) -> Command:
+        module = "load_module modules/ngx_http_echo_module.so;" if work.body_bytes else ""
+        scratch = run.new_path("nginx")
+        temporaries = "client_body", "proxy", "fastcgi", "uwsgi", "scgi"
+        config = f"""
+            {module}
+            daemon off;
+            pid {scratch}.pid;
+            worker_processes {work.workers};
+            events {{ worker_connections {MAX_CONNECTIONS}; multi_accept on; }}
+            http {{
+                {" ".join(f"{kind}_temp_path {scratch};" for kind in temporaries)}
+                access_log {f"{scratch}.log" if access_log else "off"};
+                server_tokens off;
+                keepalive_requests 1000000000;
+                client_header_buffer_size 4k;
+                server {{
+                    {_nginx_listener(run, work, address)}
+                    location / {{ {_nginx_reply(run, work)} }}
+                }}
+            }}"""
+        return ["nginx", "-e", "stderr", "-c", run.write("nginx.conf", config)]
+
+    return Contender("nginx", command)
+
+
+def _nginx_listener(run: Run, work: Work, address: Address) -> str:
+    listen = f"listen {spell(address)} backlog=65535 {'reuseport' if work.workers > 1 else ''}"
+    if work.wire is not Wire.TLS:
+        return f"{listen}; sendfile on; tcp_nopush on;"
+    certificate, key = run.certificate
+    return f"""{listen} ssl; ssl_protocols TLSv1.3; output_buffers 2 256k;
+        ssl_certificate {certificate}; ssl_certificate_key {key};"""
+
+
+def _nginx_reply(run: Run, work: Work) -> str:
+    if work.body_bytes:
+        # The buffer takes the whole body with its framing, so nothing goes through a file.
+        return f"""client_max_body_size 0; client_body_buffer_size {_room_for_request(work)};
+            echo_read_request_body; echo_request_body;"""
+    if work.download_bytes:
+        file = run.write(work.path.rpartition("/")[2], bytes(work.download_bytes))
+        return f"open_file_cache max=8; etag off; rewrite ^ /{file.name} break; root {file.parent};"
+    return f"return 200 {QUOTED_GREETING};"
+
+
+def _room_for_request(work: Work) -> int:
+    return work.body_bytes + work.body_bytes // 64 + 16 * KIB
+
+
+def _haproxy(run: Run, work: Work, address: Address) -> Command:
+    tls = f"ssl crt {run.certificate[0]}" if work.wire is Wire.TLS else ""
+    reply = 'lf-string "%[req.body]"' if work.body_bytes else f"string {QUOTED_GREETING}"
+    config = f"""
+        global
+            nbthread {work.workers}
+            maxconn {MAX_CONNECTIONS}
+            no strict-limits
+            tune.bufsize {_room_for_request(work)}
+        frontend bench
+            mode http
+            timeout client 1m
+            bind {address if isinstance(address, Path) else spell(address)} {tls}
+            {"option http-buffer-request" if work.body_bytes else ""}
+            http-request return status 200 content-type text/plain {reply}\n"""
+    return ["haproxy", "-db", "-f", run.write("haproxy.cfg", config)]
+
+
+def _microhttpd(run: Run, work: Work, address: Address) -> Command:
+    program = compile_c(HERE / "microhttpd_peer.c", run.directory, "-lmicrohttpd")
+    # It clears a connection's memory after each request, so less is faster until reads get short.
+    memory_bytes = min(4 * KIB + 2 * work.body_bytes, 256 * KIB)
+    pem = [file.read_text() for file in run.certificate] if work.wire is Wire.TLS else []
+    return [program, str(address), str(work.workers), str(memory_bytes), GREETING.decode(), *pem]
+
+
+def _cat(_run: Run, _work: Work, address: Address) -> Command:
+    listen = f"TCP-LISTEN:{address},bind=127.0.0.1,backlog=4096,nodelay,fork"
+    return ["socat", listen, "EXEC:cat,nofork"]
+
+
+TPOOLD = tpoold()
+NGINX = nginx()
+HAPROXY = Contender("HAProxy", _haproxy)
+MICROHTTPD = Contender("libmicrohttpd", _microhttpd)
+CAT = Contender("cat", _cat)

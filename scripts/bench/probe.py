@@ -1,0 +1,65 @@
+"""Single requests: to check that a server does the work, before it is timed."""
+
+import http.client
+import itertools
+import re
+import socket
+import ssl
+
+from bench.server import Address, connect
+from bench.tools import BenchError
+from bench.work import GREETING, Wire, Work
+
+
+def exchange(client: socket.socket, request: bytes) -> bytes:
+    """The body of the reply, which must be a 200."""
+    client.sendall(request)
+    return read_reply(client)
+
+
+def read_reply(client: socket.socket) -> bytes:
+    with http.client.HTTPResponse(client) as reply:
+        try:
+            reply.begin()
+            body = reply.read()
+        except http.client.HTTPException as error:
+            raise BenchError(f"broken reply: {error!r}") from error
+        if reply.status != 200:
+            raise BenchError(f"status {reply.status}: {body[:80]!r}")
+        return body
+
+
+def verify(address: Address, work: Work) -> None:
+    if work.wire is Wire.ECHO:
+        return  # The pump counts every byte.
+    with _open(address, work.wire) as client:
+        body = exchange(client, work.request())
+    if work.download_bytes and len(body) != work.download_bytes:
+        raise BenchError(f"{len(body)} bytes came instead of {work.download_bytes}")
+    if work.path == "/" and body != (work.body() or GREETING):
+        raise BenchError(f"wrong reply of {len(body)} bytes: {body[:40]!r}")
+
+
+def reply_bytes(address: Address, work: Work) -> int:
+    """The size of the whole reply, with its head and framing."""
+    with connect(address) as client:
+        client.sendall(work.request())
+        with client.makefile("rb") as stream:
+            lines = list(itertools.takewhile(bytes.strip, stream))
+            size = sum(map(len, lines)) + 2
+            if length := re.search(rb"(?im)^content-length: *(\d+)", b"".join(lines)):
+                return size + len(stream.read(int(length[1])))
+            while True:
+                line = stream.readline()
+                size += len(line) + len(stream.read(int(line, 16) + 2))
+                if int(line, 16) == 0:
+                    return size
+
+
+def _open(address: Address, wire: Wire) -> socket.socket:
+    if wire is not Wire.TLS:
+        return connect(address)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_NONE  # The run made the certificate a moment ago.
+    return context.wrap_socket(connect(address))

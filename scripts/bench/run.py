@@ -1,0 +1,57 @@
+"""One run of a suite: its settings, and the files that its rows share."""
+
+import functools
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.tools import output_of
+
+TLS_SUITE = "TLS_AES_128_GCM_SHA256"
+
+# Every client offers just this, so every server ends up doing the same arithmetic.
+CLIENT_TLS_CONFIG = f"""
+openssl_conf = init
+[init]
+ssl_conf = ssl
+[ssl]
+system_default = client
+[client]
+MinProtocol = TLSv1.3
+Ciphersuites = {TLS_SUITE}
+Groups = X25519
+"""
+
+
+@dataclass(frozen=True)
+class Run:
+    binary: Path
+    flags: tuple[str, ...]  # Added to every start of tpoold.
+    rounds: int
+    seconds: float
+    directory: Path
+
+    def new_path(self, name: str) -> Path:
+        """A path that nothing else uses, and that nginx's unprivileged workers can reach."""
+        folder = Path(tempfile.mkdtemp(dir=self.directory))
+        folder.chmod(0o755)
+        return folder / name
+
+    def write(self, name: str, content: str | bytes) -> Path:
+        path = self.new_path(name)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        path.chmod(0o644)
+        return path
+
+    @functools.cached_property
+    def certificate(self) -> tuple[Path, Path]:
+        """The certificate and its key. With RSA the server, not the client, bounds handshakes."""
+        certificate = self.new_path("localhost.pem")
+        key = certificate.with_suffix(".pem.key")  # Where HAProxy looks for it.
+        request = "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=localhost"
+        output_of([*request.split(), "-out", certificate, "-keyout", key])
+        return certificate, key
+
+    @functools.cached_property
+    def client_env(self) -> dict[str, str]:
+        return {"OPENSSL_CONF": str(self.write("client.cnf", CLIENT_TLS_CONFIG))}

@@ -1,0 +1,72 @@
+"""tpoold's headline figures, beside nginx. The server has one core and the client another."""
+
+import sys
+from functools import partial
+
+from bench import checks, suite
+from bench.checks import Check
+from bench.compare import Comparison
+from bench.contenders import CAT, NGINX, tpoold
+from bench.posts import POSTS
+from bench.work import KIB, MIB, Wire, Work
+
+ECHO_STREAM = Work(Wire.ECHO, body_bytes=MIB, pipeline=1024, connections=1)
+TLS_DOWNLOAD = Work(Wire.TLS, f"/bytes/{MIB}", download_bytes=MIB, connections=16)
+
+ROWS: list[suite.Row] = [
+    Comparison("noise", "nginx against itself: the noise", Work(), target=None, ours=NGINX),
+    Comparison("keep-alive", "`/`, 256 connections", Work(), 1.05),
+    Comparison("pipelined", "the same, 16 pipelined", Work(pipeline=16), 8),
+    Comparison("echo-stream", "one 1 GiB echo stream", ECHO_STREAM, 0.9, peers=[CAT], unit=" MiB/s"),
+    Comparison("get", "`/get?a=1`, beside a fixed reply", Work(path="/get?a=1"), 0.8),
+    Comparison("status", "`/status/200`", Work(path="/status/200")),
+    Comparison(
+        "module", "the hello module", Work(path="/hello"), ours=tpoold(module="examples/hello.c")
+    ),
+    Comparison(
+        "bytes",
+        "`/bytes/65536`, beside a file",
+        Work(path="/bytes/65536", download_bytes=64 * KIB),
+        0.5,
+    ),
+    Comparison("tls-keep-alive", "TLS, 64 connections", Work(Wire.TLS, connections=64), stretch=2),
+    Comparison(
+        "tls-handshakes", "TLS, full handshakes", Work(Wire.TLS, connections=16, keep_alive=False)
+    ),
+    Comparison("tls-download", "TLS, 1 MiB replies", TLS_DOWNLOAD),
+    Check(
+        "crowd-pinned",
+        "`/`, 10,000 connections, pinned",
+        "no 503, no error",
+        partial(checks.crowd_is_served, pinned=True),
+    ),
+    Check(
+        "crowd-unpinned",
+        "the same, unpinned",
+        "no 503, no error",
+        partial(checks.crowd_is_served, pinned=False),
+    ),
+    Check(
+        "idle-memory",
+        "RSS of 10,000 idle keep-alive connections",
+        "at most 512 bytes each",
+        checks.idle_connection_memory,
+    ),
+    Check("idle-cpu", "an idle server", "under 0.1% of a core", checks.idle_cpu),
+    Check(
+        "access-log",
+        "throughput with an access log",
+        "keeps as much as nginx, unbuffered",
+        checks.access_log_cost,
+    ),
+    Check(
+        "delays",
+        "10,000 simultaneous `/delay/1` on `-t 2`",
+        "all within 1.5 s",
+        checks.simultaneous_delays,
+    ),
+    *POSTS,
+]
+
+if __name__ == "__main__":
+    sys.exit(suite.main(__doc__, ROWS, rounds=17, seconds=0.5))

@@ -1,0 +1,64 @@
+"""What a row asks of every server in it, and the requests that ask for it."""
+
+import enum
+from dataclasses import dataclass
+
+KIB = 1024
+MIB = 1024 * KIB
+GREETING = b"hello from tpoold\n"
+CHUNK_BYTES = 16 * KIB
+
+
+class Wire(enum.Enum):
+    TCP = enum.auto()
+    TLS = enum.auto()
+    UNIX = enum.auto()
+    ECHO = enum.auto()
+
+
+@dataclass(frozen=True)
+class Work:
+    wire: Wire = Wire.TCP
+    path: str = "/"
+    headers: tuple[str, ...] = ()
+    body_bytes: int = 0  # Sent, and expected back.
+    chunked: bool = False
+    download_bytes: int = 0  # The size of the reply to a GET; 0 is the greeting.
+    connections: int = 256
+    pipeline: int = 1
+    keep_alive: bool = True
+    workers: int = 1
+    pinned: bool = True
+    pumped: bool = False  # Sent by pump.c, although wrk could send it.
+
+    def body(self) -> bytes:
+        return b"x" * self.body_bytes
+
+    def request(self) -> bytes:
+        if self.wire is Wire.ECHO:
+            return self.body()
+        method = "POST" if self.body_bytes else "GET"
+        lines = [f"{method} {self.path} HTTP/1.1", "Host: localhost", *self.headers]
+        if not self.keep_alive:
+            lines.append("Connection: close")
+        if self.chunked:
+            return head([*lines, "Transfer-Encoding: chunked"]) + _in_chunks(self.body())
+        if self.body_bytes:
+            lines.append(f"Content-Length: {self.body_bytes}")
+        return head(lines) + self.body()
+
+
+def head(lines: list[str]) -> bytes:
+    return "".join(f"{line}\r\n" for line in [*lines, ""]).encode()
+
+
+def size_name(size: int) -> str:
+    for scale, unit in (MIB, "MiB"), (KIB, "KiB"):
+        if size >= scale:
+            return f"{size // scale} {unit}"
+    return f"{size} B"
+
+
+def _in_chunks(body: bytes) -> bytes:
+    chunks = [body[at : at + CHUNK_BYTES] for at in range(0, len(body), CHUNK_BYTES)]
+    return b"".join(b"%x\r\n%b\r\n" % (len(chunk), chunk) for chunk in [*chunks, b""])
