@@ -25,7 +25,8 @@ struct stream {
 };
 
 struct transport {
-    /* Advances the handshake: 0 once it is done and peer->tls is set, which lasts until release. */
+    /* Advances the handshake: 0 once it is done and peer->tls is set, which lasts until release.
+     * NULL if the transport has none. */
     int (*handshake)(struct stream *stream, struct peer *peer);
 
     /* Returns a count, or 0 at the end of input. */

@@ -1,0 +1,35 @@
+/* A listening socket in the loop. While there is no room, or no descriptor, new connections wait
+ * in its backlog. */
+#ifndef SERVER_LOOP_ACCEPTOR_H
+#define SERVER_LOOP_ACCEPTOR_H
+
+#include "server/loop/balance.h"
+#include "server/loop/connections.h"
+
+struct acceptor {
+    /* Set by the caller of acceptor_start. */
+    int fd;
+    struct protocol *protocol;
+    struct tls_context *tls; /* NULL: plain */
+    struct connections *connections;
+    struct balance *balance;
+    LIST_ENTRY(acceptor) link;
+
+    struct event event;
+    struct event retry;
+    struct turn turn;
+    bool at_limit;
+    struct report_limit error_limit;
+};
+
+/* -1 with errno on failure. Either way, acceptor_close undoes it and closes `fd`. */
+int acceptor_start(struct acceptor *acceptor);
+void acceptor_close(struct acceptor *acceptor);
+
+/* Once a pass: resumes if the connection limit had stopped it, and there is room again. */
+void acceptor_check_room(struct acceptor *acceptor);
+
+/* Takes what is in the backlog, room or not. Closing the socket would reset those clients. */
+void acceptor_empty_backlog(struct acceptor *acceptor);
+
+#endif

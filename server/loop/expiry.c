@@ -1,0 +1,177 @@
+/* The deadlines of work items: --queue-timeout, --queue-target and --handler-timeout.
+ *
+ * Each limit is the same for every item, so the items that it concerns are at the front of the
+ * dispatcher's lists, and one timer for the earliest deadline serves them all. */
+#include <event2/event.h>
+
+#include "server/base/clock.h"
+#include "server/loop/dispatcher.h"
+
+/* A queue that has not been empty for this long is standing, and not a burst. */
+#define STANDING_NS (100 * NS_PER_MS)
+
+#define NEVER UINT64_MAX
+
+static uint64_t after(uint64_t start_ns, uint64_t limit_ns)
+{
+    return limit_ns == 0 || limit_ns > NEVER - start_ns ? NEVER : start_ns + limit_ns;
+}
+
+static uint64_t timeout_deadline(const struct dispatcher *dispatcher, const struct job *job)
+{
+    return after(job->queued_ns, dispatcher->service->config->queue_timeout_ns);
+}
+
+static uint64_t wait_deadline(const struct dispatcher *dispatcher, const struct job *job)
+{
+    uint64_t target = after(job->queued_ns, dispatcher->service->config->queue_target_ns);
+    uint64_t standing = dispatcher->expiry.queue_empty_ns + STANDING_NS;
+    uint64_t timeout = timeout_deadline(dispatcher, job);
+
+    return MIN(timeout, MAX(target, standing));
+}
+
+static void set_timer(struct expiry *expiry, uint64_t due_ns, uint64_t now_ns)
+{
+    if (due_ns == NEVER || (expiry->due_ns != 0 && expiry->due_ns <= due_ns))
+        return;
+
+    struct timeval delay = clock_timeval(due_ns > now_ns ? due_ns - now_ns : 0);
+    if (evtimer_add(expiry->timer, &delay) == 0)
+        expiry->due_ns = due_ns;
+}
+
+static bool is_waiting_request(const struct job *job)
+{
+    return job->crossing == CROSSING_REQUEST && job_started_ns(job) == 0;
+}
+
+/* Takes expired requests back from the pool, which frees their places even if no thread ever will.
+ * Items ahead of one come back too, and only wait for room again. Returns the next deadline. */
+static uint64_t take_back_expired(struct dispatcher *dispatcher, uint64_t now_ns)
+{
+    struct job *ahead = TAILQ_FIRST(&dispatcher->accepted);
+    struct job *job = ahead;
+
+    while (job != NULL) {
+        struct job *next = TAILQ_NEXT(job, link);
+        if (is_waiting_request(job)) {
+            uint64_t deadline = wait_deadline(dispatcher, job);
+            if (deadline > now_ns)
+                return deadline;
+            while (ahead != next) {
+                struct job *oldest = ahead;
+                ahead = TAILQ_NEXT(ahead, link);
+                if (job_started_ns(oldest) == 0)
+                    dispatch_take_back(dispatcher, oldest);
+            }
+        }
+        job = next;
+    }
+    return NEVER;
+}
+
+/* Returns the next deadline among the pending requests. */
+static uint64_t refuse_expired(struct dispatcher *dispatcher, uint64_t now_ns)
+{
+    uint64_t earliest = NEVER;
+    struct job *job = TAILQ_FIRST(&dispatcher->pending);
+
+    while (job != NULL) {
+        struct job *next = TAILQ_NEXT(job, link);
+        uint64_t deadline = is_waiting_request(job) ? wait_deadline(dispatcher, job) : NEVER;
+        if (deadline > now_ns)
+            earliest = MIN(earliest, deadline);
+        else if (timeout_deadline(dispatcher, job) <= now_ns)
+            dispatch_refuse_pending(dispatcher, job, REFUSAL_QUEUE_TIMEOUT);
+        else
+            dispatch_refuse_pending(dispatcher, job, REFUSAL_QUEUE_TARGET);
+        job = next;
+    }
+    return earliest;
+}
+
+/* Returns the next deadline of a running item. */
+static uint64_t check_handler(struct dispatcher *dispatcher, struct job *job, uint64_t now_ns)
+{
+    uint64_t limit = dispatcher->service->config->handler_timeout_ns;
+    uint64_t overdue = after(job_started_ns(job), limit);
+    uint64_t stuck = after(overdue, limit);
+
+    if (overdue > now_ns)
+        return overdue;
+    if (!job->overdue) {
+        job->overdue = true;
+        job->type->overdue(job);
+    }
+    if (stuck > now_ns)
+        return stuck;
+    dispatcher->expiry.stuck++;
+    return NEVER;
+}
+
+/* Returns when to look again. An item that has yet to start has its whole limit before it. */
+static uint64_t check_handlers(struct dispatcher *dispatcher, uint64_t now_ns)
+{
+    uint64_t earliest = after(now_ns, dispatcher->service->config->handler_timeout_ns);
+    struct job *job = NULL;
+
+    dispatcher->expiry.stuck = 0;
+    if (earliest == NEVER || dispatch_outstanding(dispatcher) == 0)
+        return NEVER;
+    TAILQ_FOREACH (job, &dispatcher->accepted, link) {
+        if (job->type->overdue != NULL && job_started_ns(job) != 0 && job_state(job) != JOB_DONE) {
+            uint64_t deadline = check_handler(dispatcher, job, now_ns);
+            earliest = MIN(earliest, deadline);
+        }
+    }
+    return earliest;
+}
+
+static void on_timer(evutil_socket_t fd, short what, void *context)
+{
+    struct dispatcher *dispatcher = context;
+    struct expiry *expiry = &dispatcher->expiry;
+    uint64_t now = clock_now_ns();
+
+    (void)fd;
+    (void)what;
+    expiry->due_ns = 0;
+    set_timer(expiry, take_back_expired(dispatcher, now), now);
+    set_timer(expiry, refuse_expired(dispatcher, now), now);
+    set_timer(expiry, check_handlers(dispatcher, now), now);
+
+    if (expiry->stuck > 0 && expiry->on_stuck != NULL) {
+        void (*on_stuck)(void *) = expiry->on_stuck;
+        expiry->on_stuck = NULL;
+        on_stuck(expiry->context);
+    }
+}
+
+void expiry_watch(struct dispatcher *dispatcher)
+{
+    const struct config *config = dispatcher->service->config;
+    if ((config->queue_timeout_ns | config->queue_target_ns | config->handler_timeout_ns) == 0)
+        return;
+
+    const struct job *newest = TAILQ_LAST(&dispatcher->accepted, job_list);
+    const struct job *oldest_pending = TAILQ_FIRST(&dispatcher->pending);
+    uint64_t now = clock_now_ns();
+
+    if (newest == NULL || job_started_ns(newest) != 0)
+        dispatcher->expiry.queue_empty_ns = oldest_pending->queued_ns;
+    set_timer(&dispatcher->expiry, after(now, config->handler_timeout_ns), now);
+    set_timer(&dispatcher->expiry, wait_deadline(dispatcher, oldest_pending), now);
+}
+
+int expiry_open(struct dispatcher *dispatcher)
+{
+    dispatcher->expiry.timer = evtimer_new(dispatcher->service->base, on_timer, dispatcher);
+    return dispatcher->expiry.timer == NULL ? -1 : 0;
+}
+
+void expiry_close(struct dispatcher *dispatcher)
+{
+    if (dispatcher->expiry.timer != NULL)
+        event_free(dispatcher->expiry.timer);
+}
