@@ -2,13 +2,23 @@
 
 /* Relaxed throughout: the count orders no other memory. */
 
+static size_t limit_for(const struct budget *budget, size_t held, size_t more)
+{
+    bool small = more <= BUDGET_SMALL_BYTES && held <= BUDGET_SMALL_BYTES - more;
+    return small ? budget->limit : budget->limit - budget->limit / 8;
+}
+
+bool budget_could_hold(const struct budget *budget, size_t bytes)
+{
+    return budget == NULL || bytes <= limit_for(budget, 0, bytes);
+}
+
 bool budget_take(struct budget *budget, size_t held, size_t more)
 {
     if (budget == NULL)
         return true;
 
-    bool small = more <= BUDGET_SMALL_BYTES && held <= BUDGET_SMALL_BYTES - more;
-    size_t limit = small ? budget->limit : budget->limit - budget->limit / 8;
+    size_t limit = limit_for(budget, held, more);
     size_t used = budget_used(budget);
     do {
         if (more > limit || used > limit - more)

@@ -20,4 +20,7 @@ bool budget_take(struct budget *budget, size_t held, size_t more);
 void budget_give(struct budget *budget, size_t bytes);
 size_t budget_used(const struct budget *budget);
 
+/* Whether `bytes` would fit if nothing else were held. */
+bool budget_could_hold(const struct budget *budget, size_t bytes);
+
 #endif

@@ -27,6 +27,18 @@ bool buffer_grow_to(struct buffer *buffer, size_t capacity)
     return true;
 }
 
+void buffer_shrink_to(struct buffer *buffer, size_t capacity)
+{
+    assert(capacity >= buffer->size && capacity > 0);
+
+    char *data = capacity < buffer->capacity ? realloc(buffer->data, capacity) : NULL;
+    if (data != NULL) {
+        budget_give(buffer->budget, buffer->capacity - capacity);
+        buffer->data = data;
+        buffer->capacity = capacity;
+    }
+}
+
 char *buffer_grow(struct buffer *buffer, size_t more)
 {
     if (more <= PTRDIFF_MAX - buffer->size) {

@@ -19,6 +19,9 @@ struct buffer {
 /* Raises the capacity to exactly `capacity`, if it is less. Does not set `failed`. */
 bool buffer_grow_to(struct buffer *buffer, size_t capacity);
 
+/* Lowers the capacity to `capacity`, if it is more. That is at least `size`, and not 0. */
+void buffer_shrink_to(struct buffer *buffer, size_t capacity);
+
 /* The slow half of buffer_reserve. */
 char *buffer_grow(struct buffer *buffer, size_t more);
 

@@ -19,7 +19,7 @@ struct protocol {
     struct service *service;
     bool is_admin; /* exempt from --when-full block, and has connections in reserve */
 
-    /* The transport is ready. `advance` follows. */
+    /* The transport is ready. `advance` follows. May be NULL. */
     void (*open)(struct connection *connection);
 
     /* Does all that can be done now. It may be called when there is nothing. */
@@ -32,7 +32,7 @@ struct protocol {
      * it, so whoever made that call must not touch what this frees. */
     void (*close)(struct connection *connection);
 
-    /* Releases memory that is kept only for speed. */
+    /* Releases memory that is kept only for speed. May be NULL. */
     void (*trim)(struct protocol *protocol);
 };
 

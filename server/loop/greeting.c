@@ -92,6 +92,7 @@ void greeting_advance(struct connection *connection)
         connection_linger(connection); /* the transport may have said why */
     } else if (connection_settle(connection, result) == 0) {
         connection->stage = STAGE_OPEN;
-        connection->protocol->open(connection);
+        if (connection->protocol->open != NULL)
+            connection->protocol->open(connection);
     }
 }

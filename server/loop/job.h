@@ -10,6 +10,7 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
+#include "server/base/clock.h"
 #include "server/base/refusal.h"
 
 struct job;
@@ -70,6 +71,14 @@ static inline enum job_state job_state(const struct job *job)
 static inline uint64_t job_started_ns(const struct job *job)
 {
     return atomic_load_explicit(&job->started_ns, memory_order_relaxed);
+}
+
+/* Readies an item whose `run` the loop calls itself. */
+static inline void job_begin_on_loop(struct job *job)
+{
+    job->queued_ns = clock_now_ns();
+    atomic_store_explicit(&job->started_ns, job->queued_ns, memory_order_relaxed);
+    atomic_store_explicit(&job->state, JOB_RUNNING, memory_order_relaxed);
 }
 
 /* Says that nobody wants the result. The item still comes back through `done` or `refuse`. */

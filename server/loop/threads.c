@@ -43,8 +43,10 @@ tpool_t *threads_start(struct service *service, struct error *error)
     options.context = service;
 
     tpool_t *pool = tpool_create(&options);
-    if (pool == NULL)
+    if (pool == NULL) {
         error_set(error, "cannot start %u pool threads: %m", config->threads);
+        site_thread_failure(service->site, error);
+    }
     return pool;
 }
 

@@ -9,10 +9,10 @@
 
 void upkeep_trim_protocols(struct loop *loop)
 {
-        for (size_t i = 0; i < LISTENER_KINDS; i++) {
-            if (loop->protocols[i] != NULL)
-                loop->protocols[i]->trim(loop->protocols[i]);
-        }
+    for (size_t i = 0; i < LISTENER_KINDS; i++) {
+        if (loop->protocols[i] != NULL && loop->protocols[i]->trim != NULL)
+            loop->protocols[i]->trim(loop->protocols[i]);
+    }
 }
 
 /* A number that changes whenever the process does any work but admin's. */
