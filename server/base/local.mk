@@ -13,3 +13,6 @@ tpoold_SOURCES += \
 	server/base/refusal.h \
 	server/base/report.c \
 	server/base/report.h
+
+unit_tests += tests/unit/buffer_test
+tests_unit_buffer_test_SOURCES = tests/unit/buffer_test.c server/base/budget.c server/base/buffer.c

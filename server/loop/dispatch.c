@@ -40,6 +40,7 @@ void dispatch_submit(struct dispatcher *dispatcher, struct job *job, enum crossi
     job->crossing = crossing;
     job->queued_ns = clock_now_ns();
     job->overdue = false;
+    job->stuck = false;
     atomic_store_explicit(&job->state, JOB_WAITING, memory_order_relaxed);
     atomic_store_explicit(&job->started_ns, 0, memory_order_relaxed);
     add_pending(dispatcher, job);
@@ -134,6 +135,7 @@ static void collect(struct dispatcher *dispatcher)
     while (job != NULL) {
         struct job *next = job->next_done;
         remove_accepted(dispatcher, job);
+        dispatcher->expiry.stuck -= job->stuck;
         admission_note_finished(&dispatcher->admission, dispatcher->accepted_count);
         job->type->done(job);
         job = next;

@@ -91,6 +91,19 @@ static uint64_t refuse_expired(struct dispatcher *dispatcher, uint64_t now_ns)
     return earliest;
 }
 
+/* This process will be replaced, but must first serve its queue: a new thread stands in for the
+ * lost one, in case none is left. */
+static void write_off(struct dispatcher *dispatcher, struct job *job)
+{
+    size_t queue = dispatcher->service->config->queue;
+    size_t threads = dispatcher->admission.capacity - queue + 1;
+
+    job->stuck = true;
+    dispatcher->expiry.stuck++;
+    if (tpool_resize(dispatcher->pool, (int)threads, (int)queue) == 0)
+        dispatcher->admission.capacity++;
+}
+
 /* Returns the next deadline of a running item. */
 static uint64_t check_handler(struct dispatcher *dispatcher, struct job *job, uint64_t now_ns)
 {
@@ -106,7 +119,8 @@ static uint64_t check_handler(struct dispatcher *dispatcher, struct job *job, ui
     }
     if (stuck > now_ns)
         return stuck;
-    dispatcher->expiry.stuck++;
+    if (!job->stuck)
+        write_off(dispatcher, job);
     return NEVER;
 }
 
@@ -116,7 +130,6 @@ static uint64_t check_handlers(struct dispatcher *dispatcher, uint64_t now_ns)
     uint64_t earliest = after(now_ns, dispatcher->service->config->handler_timeout_ns);
     struct job *job = NULL;
 
-    dispatcher->expiry.stuck = 0;
     if (earliest == NEVER || dispatch_outstanding(dispatcher) == 0)
         return NEVER;
     TAILQ_FOREACH (job, &dispatcher->accepted, link) {

@@ -51,7 +51,8 @@ struct job {
 
     /* The loop's. */
     TAILQ_ENTRY(job) link;
-    bool overdue;
+    bool overdue; /* has run for --handler-timeout */
+    bool stuck;   /* and for as long again */
 
     /* The pool thread's. */
     struct job *next_done;

@@ -30,3 +30,6 @@ tpoold_SOURCES += \
 	server/loop/turns.c \
 	server/loop/turns.h \
 	server/loop/upkeep.c
+
+unit_tests += tests/unit/admission_test
+tests_unit_admission_test_SOURCES = tests/unit/admission_test.c server/loop/admission.c

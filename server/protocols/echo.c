@@ -7,6 +7,7 @@
 
 /* A stream's blocks grow while it fills them. The connection's `counter` holds their size. */
 #define TINY_BLOCK_BYTES 768
+#define MIN_BLOCK_BYTES (2 * BUDGET_SMALL_BYTES) /* leaves small requests their reserve */
 #define MAX_BLOCK_BYTES ((size_t)256 * 1024)
 
 struct echo_job {
@@ -92,8 +93,7 @@ static struct iovec make_room(struct echo_job *echo, size_t wanted)
 {
     struct buffer *block = &echo->block;
 
-    if (wanted > TINY_BLOCK_BYTES &&
-        (buffer_grow_to(block, wanted) || buffer_grow_to(block, BUDGET_SMALL_BYTES)))
+    if (wanted >= MIN_BLOCK_BYTES && buffer_grow_to(block, wanted))
         return (struct iovec){block->data, block->capacity};
     return (struct iovec){echo->tiny, sizeof(echo->tiny)};
 }
@@ -101,8 +101,8 @@ static struct iovec make_room(struct echo_job *echo, size_t wanted)
 static size_t next_block_size(size_t room, size_t count)
 {
     if (count == room)
-        return MIN(MAX(room * 4, BUDGET_SMALL_BYTES), MAX_BLOCK_BYTES);
-    return count < room / 8 ? room / 2 : room;
+        return MIN(MAX(room * 4, MIN_BLOCK_BYTES), MAX_BLOCK_BYTES);
+    return count < room / 64 ? room / 2 : room;
 }
 
 static void read_block(struct connection *connection)
