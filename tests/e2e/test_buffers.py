@@ -1,0 +1,107 @@
+"""--max-buffered bounds all the buffers of a process, and shares them out fairly."""
+
+import contextlib
+
+from harness import SANITIZED, wait_until
+from procfs import resident_bytes
+
+MIB = 1 << 20
+LIMITS = ("--max-buffered", "16M", "--max-body", "16M")
+
+
+def announce(server, size):
+    """Sends the head of an upload; returns the client and the status that answers the head."""
+    client = server.connect()
+    return client, client.get("/", "POST", {"Content-Length": size, "Expect": "100-continue"})
+
+
+def reserve(server, size):
+    client, reply = announce(server, size)
+    assert reply.status == 100
+    return client
+
+
+def test_room_is_reserved_by_the_head_so_uploads_do_not_starve_each_other(serve):
+    server = serve(*LIMITS)
+    uploads = [reserve(server, 5 * MIB) for _ in range(2)]
+    client, reply = announce(server, 5 * MIB)
+    assert reply.status == 503
+    assert "buffers_full" in reply.text and "retry-after" in reply.headers
+    client.expect_close()
+
+    for upload in uploads:
+        assert upload.send(bytes(5 * MIB)).reply().body == bytes(5 * MIB)
+    server.wait_stats(lambda stats: stats["buffered_bytes"] < MIB, buffers_full=1)
+    reserve(server, 5 * MIB)
+
+
+def test_an_eighth_is_kept_for_small_requests(start):
+    server = start(*LIMITS)
+    statuses = [announce(server, MIB - 8192)[1].status for _ in range(16)]
+    assert statuses == [100] * 14 + [503] * 2
+    assert server.get("/", "POST", body=bytes(2000)).body == bytes(2000)
+    server.connect("echo").send("small").expect("small")
+
+
+def test_a_client_that_leaves_gives_its_room_back(start):
+    server = start(*LIMITS)
+    reserve(server, 12 * MIB).close()
+    server.wait_stats(connections=0, buffered_bytes=0)
+    reserve(server, 12 * MIB)
+
+
+def test_chunks_that_outgrow_the_room_get_503(start):
+    server = start(*LIMITS)
+    reserve(server, 12 * MIB)
+    client = server.connect().ask("/", "POST", {"Transfer-Encoding": "chunked"})
+    with contextlib.suppress(ConnectionError):
+        client.send(b"10000\r\n%s\r\n" % bytes(0x10000) * 80)
+    assert client.reply().status == 503
+    assert server.stats()["buffered_bytes"] <= 16 * MIB
+
+
+def test_a_slow_upload_gives_way_when_room_is_short(start):
+    server = start(*LIMITS, "--io-timeout", "500ms")
+    slow = reserve(server, 12 * MIB)
+
+    def newcomer_is_invited():
+        if slow.is_quiet():
+            slow.send("x")
+        client, reply = announce(server, 12 * MIB)
+        client.close()
+        return reply.status == 100
+
+    wait_until(newcomer_is_invited, "the slow upload to give way")
+    assert slow.reply().status == 408
+
+
+def test_an_idle_connection_owns_no_buffer(start):
+    server = start()
+    for _ in range(50):
+        assert server.connect().get("/", "POST", body=bytes(100_000)).status == 200
+        server.connect("echo").send(bytes(10_000)).expect(bytes(10_000))
+    server.wait_stats(connections=100, buffered_bytes=0)
+
+
+def test_a_thousand_large_uploads_stay_within_the_limit(start):
+    server = start(*LIMITS)
+    [worker] = server.workers()
+    before = resident_bytes(worker)
+    announced = [announce(server, 2 * MIB) for _ in range(1000)]
+    invited = [client for client, reply in announced if reply.status == 100]
+    assert {reply.status for _, reply in announced} == {100, 503}
+    for client in invited:
+        client.send(bytes(2 * MIB - 1))
+
+    assert server.get("/").status == 200
+    assert len(invited) * 2 * MIB <= server.stats()["buffered_bytes"] <= 16 * MIB
+    assert SANITIZED or resident_bytes(worker) - before < 20 * MIB
+    assert [len(client.send("x").reply().body) for client in invited] == [2 * MIB] * len(invited)
+
+
+def test_unfinished_heads_count_too(start):
+    server = start("--max-buffered", "1M", "--max-body", "100k")
+    clients = [server.connect().send("GET / HTTP/1.1\r\nPad: " + "x" * 60_000) for _ in range(40)]
+    stats = server.wait_stats(lambda stats: stats["rejected"]["buffers_full"] >= 20)
+    assert stats["buffered_bytes"] <= MIB
+    assert wait_until(lambda: [c for c in clients if not c.is_quiet()])[0].reply().status == 503
