@@ -1,0 +1,38 @@
+# libFuzzer needs clang and its own flags, so these objects are built apart, under fuzz/.
+#   make fuzz-replay    runs each target once over its corpus
+#   make fuzz           searches for FUZZ_SECONDS with each of FUZZ_TARGETS, growing fuzz/NAME.grown
+
+FUZZ_TARGETS = head chunked url form multipart proxy
+FUZZ_SECONDS = 600
+FUZZ_CC = clang -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+
+fuzz_corpus = $(srcdir)/tests/fuzz/corpus
+fuzz_headers = $(wildcard $(srcdir)/proto/*.h $(srcdir)/server/config/*.h $(srcdir)/tests/*/*.h)
+fuzz_objects = $(patsubst %.c,fuzz/%.fuzz-o,$(filter %.c,$(libproto_a_SOURCES)) tests/fuzz/fuzz.c)
+
+EXTRA_DIST += tests/fuzz/corpus tests/unit/http_feed.h $(wildcard $(srcdir)/tests/fuzz/*.[ch])
+CLEANFILES += $(wildcard fuzz/*.fuzzer fuzz/*/*.fuzz-o fuzz/*/*/*.fuzz-o)
+PHONY_TARGETS += fuzz fuzz-replay
+
+.PRECIOUS: fuzz/%.fuzz-o
+
+fuzz/%.fuzz-o: %.c $(fuzz_headers)
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(FUZZ_CC) -fsanitize=fuzzer-no-link $(WARNINGS) -I. \
+		$(AM_CPPFLAGS) -U_FORTIFY_SOURCE -c -o $@ $<
+
+fuzz/%.fuzzer: fuzz/tests/fuzz/%_fuzz.fuzz-o $(fuzz_objects)
+	$(AM_V_CCLD)$(FUZZ_CC) -fsanitize=fuzzer -o $@ $^ $(fuzz_libs)
+
+fuzz-replay: $(FUZZ_TARGETS:%=fuzz/%.fuzzer)
+	@for name in $(FUZZ_TARGETS); do \
+		fuzz/$$name.fuzzer $(fuzz_corpus)/$$name/* 2>fuzz/replay.log || \
+			{ cat fuzz/replay.log; exit 1; }; \
+		echo "fuzz-replay: $$name passes $$(grep -c ^Executed fuzz/replay.log) inputs"; \
+	done; rm fuzz/replay.log
+
+fuzz: $(FUZZ_TARGETS:%=fuzz/%.fuzzer)
+	for name in $(FUZZ_TARGETS); do \
+		$(MKDIR_P) fuzz/$$name.grown && \
+		fuzz/$$name.fuzzer -max_total_time=$(FUZZ_SECONDS) -max_len=5000 -timeout=10 \
+			-artifact_prefix=fuzz/$$name- fuzz/$$name.grown $(fuzz_corpus)/$$name || exit 1; \
+	done
