@@ -2,6 +2,8 @@ include scripts/bench/local.mk
 
 EXTRA_DIST += scripts/coverage scripts/lint scripts/packages scripts/run scripts/test
 
+EXTRA_DIST += scripts/fleet scripts/haproxy.cfg
+
 PHONY_TARGETS += lint
 lint: configured.h
 	@$(srcdir)/scripts/lint -std=c11 -I'$(abs_builddir)' \
