@@ -23,3 +23,13 @@ libproto_a_SOURCES += \
 	proto/url.h \
 	proto/utf8.c \
 	proto/utf8.h
+
+EXTRA_DIST += tests/unit/http_feed.h tests/unit/span_check.h
+unit_tests += \
+	tests/unit/http_chunked_test \
+	tests/unit/http_head_test \
+	tests/unit/http_reply_test \
+	tests/unit/multipart_test \
+	tests/unit/proxy_test \
+	tests/unit/url_test \
+	tests/unit/utf8_test

@@ -10,7 +10,7 @@ fuzz_corpus = $(srcdir)/tests/fuzz/corpus
 fuzz_headers = $(wildcard $(srcdir)/proto/*.h $(srcdir)/server/config/*.h $(srcdir)/tests/*/*.h)
 fuzz_objects = $(patsubst %.c,fuzz/%.fuzz-o,$(filter %.c,$(libproto_a_SOURCES)) tests/fuzz/fuzz.c)
 
-EXTRA_DIST += tests/fuzz/corpus tests/unit/http_feed.h $(wildcard $(srcdir)/tests/fuzz/*.[ch])
+EXTRA_DIST += tests/fuzz/corpus $(wildcard $(srcdir)/tests/fuzz/*.[ch])
 CLEANFILES += $(wildcard fuzz/*.fuzzer fuzz/*/*.fuzz-o fuzz/*/*/*.fuzz-o)
 PHONY_TARGETS += fuzz fuzz-replay
 
