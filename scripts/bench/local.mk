@@ -14,3 +14,4 @@ soak: tpoold
 	@$(run_suite) bench.soak --binary tpoold $(ARGS)
 
 EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/scripts/bench/*.,py c h lua))
+include scripts/bench/overload/local.mk

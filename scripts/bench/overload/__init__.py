@@ -1,0 +1,1 @@
+"""What clients get from tpoold and its peers when they ask for more than there is."""

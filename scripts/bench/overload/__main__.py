@@ -1,0 +1,65 @@
+"""Offers open-loop load, from half the capacity to ten times it, to tpoold and its peers."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from bench.overload import plot
+from bench.overload.report import CONTENDERS, results_table, targets_table
+from bench.overload.trial import CAPACITY, HANDLER_MS, HEAVY_LOAD, THREADS, Trial, run_trial
+from bench.tools import ROOT, BenchError, raise_descriptor_limit
+
+LOADS = [0.5, 1, 2, 4, 10]
+
+# Every client counts, from the first. A heavy load lasts longer, because --queue-target lets a
+# queue stand for 100 ms, and in a short run those few clients would be the 99th percentile.
+SECONDS = 4
+HEAVY_SECONDS = 10
+
+
+def positive(text: str) -> float:
+    if not 0 < (number := float(text)) <= 100:
+        raise argparse.ArgumentTypeError(f"{text} is not above 0 and at most 100")
+    return number
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench.overload", description=__doc__)
+    parser.add_argument("--tpoold", type=Path, default=ROOT / "build/release/tpoold")
+    parser.add_argument("--plot", type=Path, default=Path("overload.png"), help="file to draw")
+    parser.add_argument(
+        "--loads", type=positive, nargs="+", default=LOADS, help="multiples of the capacity"
+    )
+    parser.add_argument("--seconds", type=positive, help="how long each load lasts")
+    return parser.parse_args()
+
+
+def run_trials(options: argparse.Namespace, work: Path) -> list[Trial]:
+    trials = []
+    for load in sorted(options.loads):
+        seconds = options.seconds or (HEAVY_SECONDS if load >= HEAVY_LOAD else SECONDS)
+        for contender in CONTENDERS:
+            print(f"{load:g}× for {seconds:g} s: {contender.name}", file=sys.stderr)
+            trials.append(run_trial(contender, load, seconds, options.tpoold, work))
+    return trials
+
+
+def main() -> None:
+    options = parse_options()
+    raise_descriptor_limit()
+    with tempfile.TemporaryDirectory() as work:
+        trials = run_trials(options, Path(work))
+    print(f"{THREADS} threads and a {HANDLER_MS} ms handler: 1× is {CAPACITY:g} a second.\n")
+    print(results_table(trials))
+    if max(options.loads) >= HEAVY_LOAD:
+        print(f"\n{targets_table(trials)}")
+    plot.draw(trials, options.plot)
+    print(f"The plot is {options.plot.resolve()}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (BenchError, OSError) as error:
+        sys.exit(f"bench.overload: {error}")
