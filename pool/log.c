@@ -163,6 +163,13 @@ int log_start_writer(log_t *log)
     return result_of(log__writer_start(&log->writer, &log->output, release, log));
 }
 
+int log_flush(log_t *log)
+{
+    if (log == NULL)
+        return result_of(EINVAL);
+    return result_of(log->writer == NULL || log__writer_flush(log->writer) ? 0 : ETIMEDOUT);
+}
+
 uint64_t log_dropped(const log_t *log)
 {
     return log == NULL ? 0 : log->output.dropped;

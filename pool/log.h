@@ -54,8 +54,8 @@ typedef struct log_field {
     long long number;
 } log_field_t;
 
-/* Opens `path` for appending, creating it if need be; NULL is stderr. The level starts at INFO.
- * Errors: EINVAL (an unknown flag), ENOMEM, and those of open(2). */
+/* Opens `path` for appending, creating it if need be; NULL is a duplicate of stderr as it is now.
+ * The level starts at INFO. Errors: EINVAL (an unknown flag), ENOMEM, and those of open(2). */
 log_t *log_open(const char *path, int flags);
 
 /* Writes one line; a final newline in `format` is optional. Returns 0, also when `level` is below
@@ -91,6 +91,10 @@ int log_descriptor(const log_t *log);
  * Call it once, while no other thread uses the log, and after any fork().
  * Errors: EINVAL (already started), ENOMEM, EAGAIN. */
 int log_start_writer(log_t *log);
+
+/* Waits up to a second for the background writer to write what it holds now; then ETIMEDOUT.
+ * With no writer there is nothing to wait for. */
+int log_flush(log_t *log);
 
 /* How many lines have been lost, to a failed write or for want of room. */
 uint64_t log_dropped(const log_t *log);

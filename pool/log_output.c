@@ -57,11 +57,12 @@ static int open_path(const struct log_output *output, int mode)
 int log__output_open(struct log_output *output, const char *path, int flags)
 {
     output->flags = flags;
-    output->fd = STDERR_FILENO;
     if (is_syslog(output))
         return open_syslog(output, path != NULL ? path : "/dev/log");
-    if (path == NULL)
-        return 0;
+    if (path == NULL) {
+        output->fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        return output->fd < 0 ? errno : 0;
+    }
 
     output->path = absolute_path(path);
     if (output->path == NULL)
@@ -89,8 +90,7 @@ int log__output_reopen(struct log_output *output)
 
 void log__output_close(struct log_output *output)
 {
-    if (output->path != NULL || is_syslog(output))
-        close(output->fd);
+    close(output->fd);
     free(output->path);
 }
 

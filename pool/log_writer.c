@@ -11,7 +11,7 @@ enum {
     BUFFER_SIZE = 1 << 20,
     BATCH_SIZE = 64 << 10, /* worth writing at once */
     LINGER_MS = 10,        /* how long a smaller batch waits for more */
-    STOP_WAIT_MS = 1000,
+    FLUSH_WAIT_MS = 1000,
 };
 
 struct log_writer {
@@ -24,10 +24,11 @@ struct log_writer {
     /* Under the lock. */
     pthread_mutex_t lock;
     struct waiter_list sleeper; /* the thread, while it sleeps */
-    struct waiter_list stopper;
+    struct waiter_list flushers;
     char *filling; /* one of the buffers; the thread writes from the other */
     size_t size;
-    bool is_due, is_stopping, is_finished, is_abandoned;
+    uint64_t bytes_put, bytes_written;
+    bool is_due, is_stopping, is_abandoned;
 
     char buffers[2][BUFFER_SIZE];
 };
@@ -40,12 +41,12 @@ static void writer_free(struct log_writer *writer)
 }
 
 /* With the lock. */
-static void sleep_in(struct log_writer *writer, struct waiter_list *list, int64_t timeout_ms)
+static void sleep_in(struct log_writer *writer, struct waiter_list *list, uint64_t deadline_ns)
 {
     struct waiter self;
 
     TAILQ_INSERT_TAIL(list, &self, link);
-    tpool__waiter_sleep(&self, &writer->lock, tpool__deadline_ns(timeout_ms));
+    tpool__waiter_sleep(&self, &writer->lock, deadline_ns);
     pthread_mutex_lock(&writer->lock);
     if (waiter_state(&self) == WAITER_ASLEEP)
         TAILQ_REMOVE(list, &self, link);
@@ -63,6 +64,8 @@ static void write_batch(struct log_writer *writer)
     pthread_mutex_unlock(&writer->lock);
     log__output_write_batch(writer->output, batch, size);
     pthread_mutex_lock(&writer->lock);
+    writer->bytes_written += size;
+    tpool__waiter_wake_all(&writer->flushers);
 }
 
 static void *writer_main(void *arg)
@@ -73,16 +76,14 @@ static void *writer_main(void *arg)
     pthread_mutex_lock(&writer->lock);
     while (writer->size > 0 || !writer->is_stopping) {
         if (writer->size == 0) {
-            sleep_in(writer, &writer->sleeper, -1);
+            sleep_in(writer, &writer->sleeper, NO_DEADLINE);
             continue;
         }
-        if (!writer->is_due && !writer->is_stopping)
-            sleep_in(writer, &writer->sleeper, LINGER_MS);
+        if (!writer->is_due)
+            sleep_in(writer, &writer->sleeper, tpool__deadline_ns(LINGER_MS));
         write_batch(writer);
     }
-    writer->is_finished = true;
     bool is_abandoned = writer->is_abandoned;
-    tpool__waiter_wake_all(&writer->stopper);
     pthread_mutex_unlock(&writer->lock);
 
     if (is_abandoned)
@@ -103,7 +104,7 @@ int log__writer_start(struct log_writer **started, struct log_output *output,
     writer->filling = writer->buffers[0];
     pthread_mutex_init(&writer->lock, NULL);
     TAILQ_INIT(&writer->sleeper);
-    TAILQ_INIT(&writer->stopper);
+    TAILQ_INIT(&writer->flushers);
 
     int error = tpool__thread_start(&writer->thread, 0, writer_main, writer);
     if (error == 0)
@@ -121,6 +122,7 @@ bool log__writer_put(struct log_writer *writer, const char *line, size_t size, b
         bool is_first = writer->size == 0;
         memcpy(writer->filling + writer->size, line, size);
         writer->size += size;
+        writer->bytes_put += size;
         writer->is_due = writer->is_due || is_urgent || writer->size >= BATCH_SIZE;
         if (is_first || writer->is_due)
             tpool__waiter_wake_all(&writer->sleeper);
@@ -129,19 +131,39 @@ bool log__writer_put(struct log_writer *writer, const char *line, size_t size, b
     return fits;
 }
 
+/* With the lock. Lines that come later are not waited for. */
+static bool await_written(struct log_writer *writer)
+{
+    uint64_t wanted = writer->bytes_put;
+    uint64_t deadline_ns = tpool__deadline_ns(FLUSH_WAIT_MS);
+
+    writer->is_due = writer->size > 0;
+    tpool__waiter_wake_all(&writer->sleeper);
+    while (writer->bytes_written < wanted && tpool__now_ns() < deadline_ns)
+        sleep_in(writer, &writer->flushers, deadline_ns);
+    return writer->bytes_written >= wanted;
+}
+
+bool log__writer_flush(struct log_writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    bool is_written = await_written(writer);
+    pthread_mutex_unlock(&writer->lock);
+    return is_written;
+}
+
 void log__writer_stop(struct log_writer *writer)
 {
     pthread_t thread = writer->thread;
 
     pthread_mutex_lock(&writer->lock);
+    bool is_written = await_written(writer);
     writer->is_stopping = true;
+    writer->is_abandoned = !is_written;
     tpool__waiter_wake_all(&writer->sleeper);
-    sleep_in(writer, &writer->stopper, STOP_WAIT_MS);
-    bool is_finished = writer->is_finished;
-    writer->is_abandoned = !is_finished;
     pthread_mutex_unlock(&writer->lock);
 
-    if (is_finished) {
+    if (is_written) {
         pthread_join(thread, NULL);
         writer_free(writer);
     } else {

@@ -16,8 +16,10 @@ int log__writer_start(struct log_writer **started, struct log_output *output,
 /* Copies one line; false if there is no room. An urgent line does not wait for company. */
 bool log__writer_put(struct log_writer *writer, const char *line, size_t size, bool is_urgent);
 
-/* Waits a bounded time for the last lines to be written. If the output is stuck, the thread is
- * left to finish, and to call `release`, by itself. */
+/* Waits a bounded time for the lines put so far to be written; false if they were not. */
+bool log__writer_flush(struct log_writer *writer);
+
+/* Flushes and frees. If the output is stuck, the thread is left to finish by itself. */
 void log__writer_stop(struct log_writer *writer);
 
 #pragma GCC visibility pop
