@@ -82,6 +82,7 @@ struct worker {
     tpool_t *pool;
     struct waiter waiter;
     uint64_t tail_seen;
+    uint64_t next_look_ns;
     bool has_token;
     int inline_depth;
 };

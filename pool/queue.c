@@ -71,6 +71,17 @@ static struct ring *ring_with_room(struct queue *queue, size_t count)
     return needed <= ring->mask + 1 ? ring : grow(queue, ring, needed);
 }
 
+/* Takers read these slots a lap ago, and the adder would stall on getting each line back. */
+static void prefetch_for_writing(const struct slot *slot)
+{
+#ifdef __x86_64__
+    /* By default, compilers turn the builtin into a prefetch for reading. */
+    __asm__("prefetchw %0" : : "m"(*(const char *)slot));
+#else
+    __builtin_prefetch(slot, 1);
+#endif
+}
+
 bool tpool__queue_add(struct queue *queue, const tpool_task_t *tasks, size_t count)
 {
     struct ring *ring = ring_with_room(queue, count);
@@ -79,6 +90,7 @@ bool tpool__queue_add(struct queue *queue, const tpool_task_t *tasks, size_t cou
 
     for (size_t i = 0; i < count; i++)
         ring_write(ring, queue->added + i, tasks[i]);
+    prefetch_for_writing(&ring->slots[(queue->added + count + PREFETCH_SLOTS) & ring->mask]);
     queue->added += count;
     atomic_store(&queue->tail, queue->added);
     return true;

@@ -6,8 +6,7 @@
 enum {
     /* About what a sleep and a wake-up would cost. */
     SPIN_NS = 10000,
-    /* Each look at the tail takes its cache line from the adder, so looks are spaced out. */
-    POLL_NS = 1000,
+    LOOK_INTERVAL_NS = 3000,
 };
 
 static bool drop_token(struct worker *self)
@@ -27,22 +26,28 @@ void tpool__worker_pass_token(struct worker *self)
     }
 }
 
+/* A thread that looked at the tail after every tiny task would take its cache line from the adder
+ * each time, and slow it severalfold. Spaced out, each look finds a run of tasks. */
+static void pace_looks(struct worker *self)
+{
+    uint64_t now_ns;
+    while ((now_ns = tpool__now_ns()) < self->next_look_ns) {
+#if defined(__x86_64__) || defined(__i386__)
+        __builtin_ia32_pause();
+#endif
+    }
+    self->next_look_ns = now_ns + LOOK_INTERVAL_NS;
+}
+
 static bool take(struct worker *self, tpool_task_t *task)
 {
     struct queue *queue = &self->pool->queue;
     if (queue_take(queue, self->tail_seen, task))
         return true;
+    if (self->pool->may_spin)
+        pace_looks(self);
     self->tail_seen = atomic_load(&queue->tail);
     return queue_take(queue, self->tail_seen, task);
-}
-
-static void relax_until(uint64_t deadline_ns)
-{
-    while (tpool__now_ns() < deadline_ns) {
-#if defined(__x86_64__) || defined(__i386__)
-        __builtin_ia32_pause();
-#endif
-    }
 }
 
 /* Only the token's holder spins, so an idle pool never keeps more than one CPU busy. */
@@ -53,18 +58,17 @@ static bool spin(struct worker *self, tpool_task_t *task)
         return false;
 
     self->has_token = true;
-    uint64_t start_ns = tpool__now_ns();
-    for (uint64_t spent_ns = POLL_NS; spent_ns <= SPIN_NS; spent_ns += POLL_NS) {
-        relax_until(start_ns + spent_ns);
+    for (int looks = 0; looks < SPIN_NS / LOOK_INTERVAL_NS; looks++) {
         if (take(self, task))
             return true;
     }
     return false;
 }
 
-static bool may_retire(const tpool_t *pool)
+/* Whether a pool of this many threads can spare an idle one. */
+static bool can_spare(const tpool_t *pool, size_t threads)
 {
-    return pool->options.idle_ms > 0 && pool->ready > (size_t)pool->options.min_threads;
+    return pool->options.idle_ms > 0 && threads > (size_t)pool->options.min_threads;
 }
 
 /* Takes this thread out of service, and releases the lock. */
@@ -84,7 +88,7 @@ static bool end_idle_time(struct worker *self)
     pthread_mutex_lock(&pool->lock);
     if (waiter_state(&self->waiter) == WAITER_ASLEEP) {
         TAILQ_REMOVE(&pool->sleepers, &self->waiter, link);
-        if (may_retire(pool) && queue_length(&pool->queue) == 0) {
+        if (can_spare(pool, pool->ready) && queue_length(&pool->queue) == 0) {
             leave(pool);
             return false;
         }
@@ -98,8 +102,8 @@ static bool end_idle_time(struct worker *self)
 static bool sleep_until_needed(struct worker *self)
 {
     tpool_t *pool = self->pool;
-    uint64_t deadline_ns =
-        may_retire(pool) ? tpool__deadline_ns(pool->options.idle_ms) : NO_DEADLINE;
+    bool is_timed = can_spare(pool, pool->ready + pool->starting);
+    uint64_t deadline_ns = is_timed ? tpool__deadline_ns(pool->options.idle_ms) : NO_DEADLINE;
 
     TAILQ_INSERT_HEAD(&pool->sleepers, &self->waiter, link);
     if (!tpool__waiter_sleep(&self->waiter, &pool->lock, deadline_ns) && !end_idle_time(self))
