@@ -19,3 +19,9 @@ libtpool_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0
 public_HEADERS += pool/log.h pool/tpool.h
 pkgconfig_DATA += pool/tpool.pc
 EXTRA_DIST += pool/tpool.pc.in
+include scripts/bench/pool/local.mk
+
+EXTRA_DIST += tests/model/check tests/model/pool.pml
+PHONY_TARGETS += model
+model:
+	$(srcdir)/tests/model/check

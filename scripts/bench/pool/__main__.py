@@ -1,0 +1,119 @@
+"""Measures libtpool beside other thread pools, and prints the results against its targets."""
+
+import argparse
+import statistics
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.table import figure, markdown, median_and_spread, verdict
+from bench.tools import BenchError, output_of
+
+OURS = "libtpool"
+LIBRARIES = ["GLib", "libuv", "APR", "oneTBB"]
+POOLS = [OURS, "queue 1024", *LIBRARIES, "mutex and list", "thread per task"]
+
+LEVEL = 0.95  # a ratio this close to 1 is within the noise
+ROUND_SECONDS = 0.1
+IDLE_MS = 250
+
+Measure = Callable[..., float]
+Samples = dict[str, list[float]]
+
+
+@dataclass(frozen=True)
+class Work:
+    title: str
+    threads: int
+    target: float
+    producers: int = 1
+    task_ns: int = 0
+    is_latency: bool = False
+
+
+WORKS = [
+    Work("empty tasks, 2 threads", 2, target=4),
+    Work("empty tasks, 8 threads", 8, target=4),
+    Work("empty tasks, 64 threads", 64, target=4),
+    Work("1 µs tasks, 4 producers", 8, LEVEL, producers=4, task_ns=1000),
+    Work("100 µs tasks, 4 producers", 8, LEVEL, producers=4, task_ns=100_000),
+    Work("add to start, idle pool", 8, LEVEL, is_latency=True),
+]
+
+
+def sampler(measure: Measure, work: Work, pool: str, steps: int) -> Callable[[], float]:
+    """A trial run sizes the rounds, as the pools' speeds differ a thousandfold."""
+    if work.is_latency:
+        return lambda: measure("latency", pool, work.threads, 50)
+
+    def rate(tasks: int) -> float:
+        return measure("rate", pool, work.threads, work.producers, tasks, steps)
+
+    tasks = 400
+    while (estimate := rate(tasks)) * ROUND_SECONDS > 8 * tasks:
+        tasks *= 8
+    return lambda: rate(max(tasks, int(estimate * ROUND_SECONDS)))
+
+
+def alternate(measure: Measure, work: Work, rounds: int) -> Samples:
+    steps = round(work.task_ns * measure("calibrate"))
+    samplers = {pool: sampler(measure, work, pool, steps) for pool in POOLS}
+    samples: Samples = {pool: [] for pool in POOLS}
+    for turn in range(rounds):
+        for pool in POOLS[:: -1 if turn % 2 else 1]:
+            samples[pool].append(samplers[pool]())
+    return samples
+
+
+def figures_row(work: Work, samples: Samples) -> list[str]:
+    unit = " µs" if work.is_latency else "/s"
+    return [work.title, *(median_and_spread(samples[pool], unit) for pool in POOLS)]
+
+
+def target_row(work: Work, samples: Samples) -> list[str]:
+    power = -1 if work.is_latency else 1
+    speed = {pool: statistics.median(values) ** power for pool, values in samples.items()}
+    best = max(LIBRARIES, key=lambda pool: speed[pool])
+    ratio = speed[OURS] / speed[best]
+    target = "level" if work.target == LEVEL else f"{figure(work.target)}×"
+    return [work.title, f"{ratio:.2f}× {best}", target, verdict(ratio >= work.target)]
+
+
+def shrink_row(measure: Measure) -> list[str]:
+    left = measure("shrink", 100, IDLE_MS)
+    title = "100 threads, a task every 10 ms, after twice the idle time"
+    return [title, f"{left:.0f} left", "2 or fewer", verdict(left <= 2)]
+
+
+def report(measure: Measure, works: Sequence[Work], rounds: int) -> None:
+    results = []
+    for work in works:
+        print(f"measuring {work.title}", file=sys.stderr)
+        results.append((work, alternate(measure, work, rounds)))
+    print(f"Medians of {rounds} rounds. 'queue 1024' is libtpool with that bound, blocking.\n")
+    print(markdown(["Work", *POOLS], [figures_row(*result) for result in results]), end="\n\n")
+    rows = [*(target_row(*result) for result in results), shrink_row(measure)]
+    print(markdown(["Work", "Against the fastest library", "Target", ""], rows))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="make bench-pool", description=__doc__)
+    parser.add_argument("program", type=Path, help="measure.cpp, built")
+    parser.add_argument("--rounds", type=int, default=11, help="for each pool and work")
+    parser.add_argument("--only", default="", metavar="TEXT", help="the works with TEXT in the title")
+    args = parser.parse_args()
+    works = [work for work in WORKS if args.only.lower() in work.title]
+    if not works or args.rounds < 1:
+        parser.error("--only and --rounds leave nothing to measure")
+
+    def measure(*words: object) -> float:
+        return float(output_of([args.program.resolve(), *map(str, words)]))
+
+    try:
+        report(measure, works, args.rounds)
+    except BenchError as error:
+        sys.exit(f"bench-pool: {error}")
+
+
+main()

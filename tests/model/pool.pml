@@ -1,0 +1,329 @@
+/* A model of the pool's sleeping, waking, retiring and closing. Each inline has the name of the
+ * function in pool/ that it mirrors, less its prefix, and each atomic access is one step.
+ *
+ * A client adds TASKS tasks, blocking while the pool is full, may wait for them, and destroys the
+ * pool. A lost wake-up leaves somebody asleep for good, which Spin reports as an invalid end state.
+ * Left out: the ring's slots, resizing, and the look at the clock before a retried start.
+ *
+ *   -DBARRIER      every task waits for all the others, so each needs a thread of its own
+ *   -DSTARTS_FAIL  the system or the start hook may refuse a later thread
+ *   -DNO_...       removes one safeguard, to show that the model can find the fault */
+
+#define NOBODY_WAITS 255
+#define queue_length (tail - head)
+#define is_full (tail - done >= THREADS + QUEUE)
+
+mtype = { ASLEEP, WOKEN, SUMMONED };
+
+byte tail, head, done, dropped, finished;
+bool searching, locked, destroying;
+byte notify_at = NOBODY_WAITS;
+byte starting, ready, alive;
+
+/* A thread is a process, and takes the next place in `state` that is not in use. */
+bool launched[THREADS];
+mtype state[THREADS];
+byte sleepers[THREADS], sleeper_count;
+
+/* The client, when it is blocked: the `done` that it needs. */
+byte client_needs = NOBODY_WAITS;
+
+inline lock() { atomic { !locked -> locked = true } }
+inline unlock() { locked = false }
+
+inline remove_sleeper(who)
+{
+    d_step {
+        for (i : 1 .. sleeper_count - 1) {
+            if
+            :: sleepers[i - 1] == who -> sleepers[i - 1] = sleepers[i]; sleepers[i] = who
+            :: else
+            fi
+        }
+        sleeper_count--;
+        sleepers[sleeper_count] = 0;
+        i = 0
+    }
+}
+
+/* crew.c */
+inline crew_start_thread()
+{
+    d_step {
+        do
+        :: launched[i] -> i++
+        :: else -> break
+        od;
+        launched[i] = true;
+        starting++;
+        alive++;
+        i = 0
+    }
+}
+
+inline crew_summon_and_unlock()
+{
+    if
+    :: !searching && queue_length > 0 &&
+       (sleeper_count > 0 || alive < THREADS && queue_length > starting) ->
+        if
+        :: atomic { !searching -> searching = true };
+            if
+            :: d_step {
+                   sleeper_count > 0 ->
+                   sleeper_count--;
+                   state[sleepers[sleeper_count]] = SUMMONED;
+                   sleepers[sleeper_count] = 0
+               }
+            :: sleeper_count == 0 -> crew_start_thread()
+#ifdef STARTS_FAIL
+            :: sleeper_count == 0 -> searching = false
+#endif
+            fi
+        :: searching
+        fi
+    :: else
+    fi;
+    unlock()
+}
+
+/* progress.c */
+inline progress_notify()
+{
+    do
+    :: if
+       :: done >= client_needs -> client_needs = NOBODY_WAITS
+       :: else
+       fi;
+       notify_at = client_needs;
+       if
+#ifndef NO_NOTIFY_RECHECK
+       :: done >= notify_at
+#endif
+       :: else -> break
+       fi
+    od
+}
+
+inline await_notice(needed)
+{
+    client_needs = needed;
+    progress_notify();
+    unlock();
+    client_needs == NOBODY_WAITS;
+    lock()
+}
+
+inline progress_finish_task()
+{
+    d_step { done++; seen = done };
+    if
+    :: seen >= notify_at -> lock(); progress_notify(); unlock()
+    :: else
+    fi;
+    seen = 0
+}
+
+/* worker.c */
+inline drop_token()
+{
+    if
+    :: has_token -> d_step { has_token = false; searching = false }
+    :: else
+    fi
+}
+
+inline worker_pass_token()
+{
+    if
+    :: has_token ->
+        drop_token();
+        if
+#ifndef NO_CHAIN
+        :: queue_length > 0 -> lock(); crew_summon_and_unlock()
+#endif
+        :: else
+        fi
+    :: else
+    fi
+}
+
+inline take()
+{
+    if
+    :: atomic { queue_length > 0 -> head++ }; goto run_task
+    :: else
+    fi
+}
+
+inline spin()
+{
+    if
+    :: has_token -> take()
+    :: atomic { !searching -> searching = true; has_token = true }; take()
+    :: skip /* one CPU, or the token is taken */
+    fi
+}
+
+inline leave()
+{
+    ready--;
+    assert(ready > 0 || destroying);
+    crew_summon_and_unlock();
+    goto departing
+}
+
+inline end_idle_time()
+{
+    lock();
+    if
+    :: state[self] == ASLEEP ->
+        remove_sleeper(self);
+        if
+#ifdef NO_MINIMUM
+        :: queue_length == 0 -> leave()
+#else
+        :: ready > 1 && queue_length == 0 -> leave()
+#endif
+        :: else
+        fi
+    :: else
+    fi;
+    unlock()
+}
+
+/* A timer may be so long that it never fires, and so cannot hide a lost wake-up. */
+inline sleep_until_needed()
+{
+    d_step { state[self] = ASLEEP; sleepers[sleeper_count] = self; sleeper_count++ };
+    if
+    :: ready + starting > 1 -> unlock(); end_idle_time()
+    :: unlock(); state[self] != ASLEEP
+    fi;
+    d_step { has_token = (state[self] == SUMMONED); state[self] = 0 }
+}
+
+inline park()
+{
+    lock();
+    if
+#ifndef NO_RECHECK
+    :: queue_length > 0 -> unlock()
+#endif
+    :: else ->
+        drop_token();
+        if
+        :: destroying -> leave()
+        :: else -> sleep_until_needed()
+        fi
+    fi
+}
+
+/* crew.c */
+inline enlist()
+{
+    worker_pass_token();
+    lock();
+    starting--;
+    if
+    :: ready++; unlock()
+#ifdef STARTS_FAIL
+    :: tail > 0 -> unlock(); goto departing
+#endif
+    fi
+}
+
+inline depart()
+{
+    lock();
+    d_step { alive--; launched[self] = false; state[self] = 0 };
+    crew_summon_and_unlock()
+}
+
+proctype thread_main(byte self)
+{
+    bool has_token;
+    byte i, seen;
+
+end_not_started:
+    atomic { launched[self] -> has_token = true };
+    enlist();
+worker_serve:
+    take();
+    spin();
+    park();
+    goto worker_serve;
+run_task:
+    worker_pass_token();
+#ifdef BARRIER
+    head == TASKS;
+#endif
+    finished++;
+    progress_finish_task();
+    goto worker_serve;
+departing:
+    depart();
+    goto end_not_started
+}
+
+/* add.c */
+inline add_some()
+{
+    lock();
+    if
+    :: is_full -> await_notice(tail - THREADS - QUEUE + 1)
+    :: else
+    fi;
+    assert(!is_full);
+    tail++;
+    crew_summon_and_unlock()
+}
+
+/* pool.c */
+inline begin_destroy()
+{
+    lock();
+    if
+    :: skip
+#ifndef BARRIER
+    :: d_step { dropped = queue_length; head = tail }; done = done + dropped
+#endif
+    fi;
+    destroying = true;
+    do
+    :: d_step {
+           sleeper_count > 0 ->
+           sleeper_count--;
+           state[sleepers[sleeper_count]] = WOKEN;
+           sleepers[sleeper_count] = 0
+       }
+    :: else -> break
+    od;
+    unlock()
+}
+
+init
+{
+    byte i;
+
+    atomic {
+        do
+        :: alive < THREADS -> run thread_main(alive); crew_start_thread()
+        :: else -> break
+        od
+    };
+    starting == 0;
+
+    do
+    :: tail < TASKS -> add_some()
+    :: else -> break
+    od;
+    if
+    :: lock(); await_notice(tail); unlock(); assert(finished == TASKS) /* tpool_wait */
+    :: skip
+    fi;
+
+    begin_destroy();
+    alive == 0;
+    assert(finished + dropped == TASKS)
+}
