@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-/* A queue up to this long never allocates after its creation. */
 enum {
-    FIRST_RING_MAX = 4096
+    FIRST_RING_MAX = 4096, /* a pool that holds no more than this never allocates for a task */
+    PREFETCH_SLOTS = 32,
 };
 
 static struct ring *ring_new(uint64_t at_least)
