@@ -124,9 +124,10 @@ int main(int argc, char **argv)
         {MHD_OPTION_HTTPS_MEM_KEY, 0, argv[argc - 1]},
         {MHD_OPTION_END, 0, NULL},
     };
+    /* Turbo skips the TLS shutdown, which clients count as an error. */
+    unsigned flags = MHD_USE_EPOLL | (argc == 7 ? MHD_USE_TLS : MHD_USE_TURBO);
     struct MHD_Daemon *daemon =
-        MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_TURBO | (argc == 7 ? MHD_USE_TLS : 0), 0, NULL,
-                         NULL, answer, greeting, MHD_OPTION_ARRAY, options,
+        MHD_start_daemon(flags, 0, NULL, NULL, answer, greeting, MHD_OPTION_ARRAY, options,
                          MHD_OPTION_NOTIFY_COMPLETED, forget, NULL, MHD_OPTION_END);
     if (daemon)
         serve(daemon);

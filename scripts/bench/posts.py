@@ -65,7 +65,7 @@ class Post:
 
 POSTS = (
     Post("post-json", "`/post`, JSON", "application/json", b"[", b'{"k%07d":[1.5,"v"]},', b"0]"),
-    Post("post-form", "`/post`, form", "application/x-www-form-urlencoded", b"", b"k%07d=v+w&", b""),
+    Post("post-form", "`/post`, form", "application/x-www-form-urlencoded", b"", b"k%07d=v&", b""),
     Post(
         "post-multipart",
         "`/post`, multipart",

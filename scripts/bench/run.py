@@ -1,7 +1,9 @@
 """One run of a suite: its settings, and the files that its rows share."""
 
+import contextlib
 import functools
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +23,13 @@ MinProtocol = TLSv1.3
 Ciphersuites = {TLS_SUITE}
 Groups = X25519
 """
+
+
+@contextlib.contextmanager
+def scratch_directory() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="tpoold-bench-") as name:
+        Path(name).chmod(0o755)
+        yield Path(name)
 
 
 @dataclass(frozen=True)

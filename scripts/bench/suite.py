@@ -4,12 +4,11 @@ import argparse
 import fnmatch
 import shlex
 import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
-from bench.run import Run
+from bench.run import Run, scratch_directory
 from bench.table import markdown
 from bench.tools import BenchError, raise_descriptor_limit
 
@@ -51,9 +50,7 @@ def main(about: str | None, rows: Sequence[Row], rounds: int, seconds: float) ->
 
 
 def _measure(row: Row, options: argparse.Namespace) -> list[str]:
-    with tempfile.TemporaryDirectory(prefix="tpoold-bench-") as name:
-        directory = Path(name)
-        directory.chmod(0o755)
+    with scratch_directory() as directory:
         binary, flags = options.binary.resolve(), tuple(options.flags)
         try:
             return row.measure(Run(binary, flags, options.rounds, options.seconds, directory))
