@@ -1,0 +1,68 @@
+/* Endpoints that ask for credentials. They guard nothing: the path holds the password. */
+#include "server/endpoints/base64.h"
+#include "server/endpoints/json.h"
+#include "server/endpoints/routes.h"
+#include "server/endpoints/status.h"
+
+/* Empty unless Authorization is of that scheme. */
+static struct span credentials(const tpoold_request_t *request, struct span scheme)
+{
+    struct span value = request_header(request, "Authorization");
+    return span_equals_nocase(span_cut(&value, ' '), scheme) ? span_trim(value) : SPAN("");
+}
+
+static bool has_password(tpoold_request_t *request, struct url_pair account)
+{
+    struct span encoded = credentials(request, SPAN("Basic"));
+    char *room = request_alloc(request, encoded.size);
+    struct span given;
+
+    return room != NULL && base64_decode(room, encoded, &given) &&
+           span_equals(span_cut(&given, ':'), account.name) && span_equals(given, account.value);
+}
+
+static void welcome(tpoold_request_t *request, const char *name, struct span identity)
+{
+    struct json json;
+
+    json_begin(&json, request);
+    json_name(&json, "authenticated");
+    json_true(&json);
+    json_name(&json, name);
+    json_bytes(&json, identity);
+    json_end(&json);
+}
+
+static void check_basic(tpoold_request_t *request, int refusal)
+{
+    struct url_pair account;
+
+    if (!param_two_segments(request, "USER/PASSWORD", &account))
+        return;
+    if (has_password(request, account))
+        welcome(request, "user", account.name);
+    else
+        status_set(request, refusal);
+}
+
+void auth_basic(tpoold_request_t *request)
+{
+    check_basic(request, 401);
+}
+
+void auth_hidden_basic(tpoold_request_t *request)
+{
+    check_basic(request, 404);
+}
+
+void auth_bearer(tpoold_request_t *request)
+{
+    struct span token = credentials(request, SPAN("Bearer"));
+
+    if (token.size > 0) {
+        welcome(request, "token", token);
+    } else {
+        tpoold_set_status(request, 401);
+        tpoold_add_header(request, "WWW-Authenticate", "Bearer");
+    }
+}

@@ -1,0 +1,27 @@
+/* A request, described in httpbin's JSON. */
+#ifndef SERVER_ENDPOINTS_DESCRIBE_H
+#define SERVER_ENDPOINTS_DESCRIBE_H
+
+#include "server/endpoints/json.h"
+
+/* The members to write. */
+enum {
+    DESCRIBE_ARGS = 1 << 0,
+    DESCRIBE_BODY = 1 << 1, /* data, files and form */
+    DESCRIBE_HEADERS = 1 << 2,
+    DESCRIBE_JSON = 1 << 3, /* only with DESCRIBE_BODY */
+    DESCRIBE_METHOD = 1 << 4,
+    DESCRIBE_ORIGIN = 1 << 5,
+    DESCRIBE_URL = 1 << 6,
+
+    DESCRIBE_GET = DESCRIBE_ARGS | DESCRIBE_HEADERS | DESCRIBE_ORIGIN | DESCRIBE_URL,
+    DESCRIBE_POST = DESCRIBE_GET | DESCRIBE_BODY | DESCRIBE_JSON,
+};
+
+/* Into an object that the caller has begun. */
+void describe_members(struct json *json, unsigned members);
+
+/* As the whole body of the reply. */
+void describe_reply(tpoold_request_t *request, unsigned members);
+
+#endif

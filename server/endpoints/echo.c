@@ -1,0 +1,47 @@
+/* Endpoints that give back the client's own bytes. */
+#include "proto/http_reply.h"
+#include "proto/utf8.h"
+#include "server/endpoints/base64.h"
+#include "server/endpoints/json.h"
+#include "server/endpoints/param.h"
+#include "server/endpoints/routes.h"
+
+void echo_body(tpoold_request_t *request)
+{
+    if (request->input.body.size == 0) {
+        /* The reply that load tests measure: ASCII needs no charset, and a constant no sandbox. */
+        reply_set_type(request, "text/plain");
+        reply_borrow(request, SPAN("hello from tpoold\n"));
+        return;
+    }
+
+    struct span type = request_header(request, "Content-Type");
+    if (type.size > 0 && http_is_field_value(type))
+        reply_add_header(request, SPAN("Content-Type"), type);
+    else
+        reply_set_type(request, BINARY_TYPE);
+    tpoold_sandbox(request);
+    reply_borrow(request, request->input.body);
+}
+
+void echo_dump(tpoold_request_t *request)
+{
+    reply_borrow(request, span_after(request->input.raw, request->input.head->start));
+}
+
+void echo_base64(tpoold_request_t *request)
+{
+    struct param value = param_from_path(request, "value");
+    char *room = request_alloc(request, value.text.size);
+    struct span bytes;
+
+    if (room == NULL)
+        return;
+    if (!base64_decode(room, value.text, &bytes) || bytes.size == 0) {
+        param_refuse(value, "base64");
+        return;
+    }
+    if (!utf8_is_valid(bytes))
+        reply_set_type(request, BINARY_TYPE);
+    tpoold_write(request, bytes.data, bytes.size);
+}

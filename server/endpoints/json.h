@@ -1,0 +1,58 @@
+/* Writes a JSON object, on one line, into a reply's body. In an object, names and values take
+ * turns. No call needs checking: without memory the request fails as a whole. */
+#ifndef SERVER_ENDPOINTS_JSON_H
+#define SERVER_ENDPOINTS_JSON_H
+
+#include <yajl/yajl_gen.h>
+
+#include "server/endpoints/json_memory.h"
+#include "server/handlers/builtin.h"
+
+#define JSON_TYPE "application/json"
+#define BINARY_TYPE "application/octet-stream"
+
+struct json {
+    tpoold_request_t *request;
+    struct buffer *out;
+    yajl_gen generator;
+    struct json_memory memory;
+};
+
+/* Open and close the outer object. json_begin sets Content-Type too; json_begin_untyped leaves
+ * that to the caller. */
+void json_begin(struct json *json, tpoold_request_t *request);
+void json_begin_untyped(struct json *json, tpoold_request_t *request);
+void json_end(struct json *json);
+
+void json_open_object(struct json *json);
+void json_close_object(struct json *json);
+void json_open_array(struct json *json);
+void json_close_array(struct json *json);
+void json_null(struct json *json);
+void json_true(struct json *json);
+void json_number(struct json *json, uint64_t number);
+
+/* A string that is known to be UTF-8. */
+void json_utf8(struct json *json, struct span text);
+
+static inline void json_name(struct json *json, const char *name)
+{
+    json_utf8(json, span_of(name));
+}
+
+/* Any bytes, as a string from which they can be recovered: themselves if they are UTF-8, and
+ * otherwise "data:TYPE;base64,...". Text that starts just as that would is encoded too. */
+void json_typed_bytes(struct json *json, struct span bytes, struct span type);
+
+static inline void json_bytes(struct json *json, struct span bytes)
+{
+    json_typed_bytes(json, bytes, SPAN(BINARY_TYPE));
+}
+
+/* Any bytes, as a string with one character for each. */
+void json_latin1(struct json *json, struct span bytes);
+
+/* `text` verbatim, but for a byte order mark and the space around it, if it is JSON; else null. */
+void json_document(struct json *json, struct span text);
+
+#endif

@@ -1,0 +1,19 @@
+/* Memory for YAJL, which does not check what an allocator returns. So it gets a block on the
+ * caller's stack, and is used only in ways whose needs have a bound that the block covers. */
+#ifndef SERVER_ENDPOINTS_JSON_MEMORY_H
+#define SERVER_ENDPOINTS_JSON_MEMORY_H
+
+#include <stdalign.h>
+#include <stddef.h>
+#include <yajl/yajl_common.h>
+
+struct json_memory {
+    size_t used;
+    alignas(max_align_t) char block[8192];
+};
+
+/* Empties the block, and returns the functions that allocate from it. A handle that uses them
+ * owns nothing else, so it need not be freed. */
+yajl_alloc_funcs json_memory_start(struct json_memory *memory);
+
+#endif

@@ -1,0 +1,80 @@
+#include "server/endpoints/random.h"
+
+#include <assert.h>
+#include <endian.h>
+#include <errno.h>
+#include <sys/random.h>
+
+#include "server/base/macros.h"
+
+#define GOLDEN_GAMMA UINT64_C(0x9e3779b97f4a7c15)
+#define WORD sizeof(uint64_t)
+
+struct generator {
+    uint64_t counter; /* replies give it away */
+    uint64_t hash_key;
+};
+
+void random_entropy(void *out, size_t size)
+{
+    /* So small a request can only be interrupted, and only while the kernel boots. */
+    while (getrandom(out, size, 0) < 0)
+        assert(errno == EINTR);
+}
+
+static struct generator *thread_generator(void)
+{
+    static _Thread_local struct generator generator;
+
+    if (generator.hash_key == 0)
+        random_entropy(&generator, sizeof(generator));
+    return &generator;
+}
+
+static uint64_t mix(uint64_t word)
+{
+    word = (word ^ (word >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+    word = (word ^ (word >> 27)) * UINT64_C(0x94d049bb133111eb);
+    return word ^ (word >> 31);
+}
+
+uint64_t random_next(void)
+{
+    return mix(thread_generator()->counter += GOLDEN_GAMMA);
+}
+
+double random_fraction(void)
+{
+    return (double)(random_next() >> 11) * 0x1p-53;
+}
+
+static void put_part_of_word(char *out, uint64_t counter, size_t skip, size_t size)
+{
+    uint64_t word = htole64(mix(counter));
+    memcpy(out, (const char *)&word + skip, size);
+}
+
+void random_fill(char *out, size_t size, uint64_t seed, uint64_t offset)
+{
+    uint64_t counter = mix(seed) + (offset / WORD + 1) * GOLDEN_GAMMA;
+    size_t skip = offset % WORD;
+    size_t done = MIN(size, WORD - skip);
+
+    put_part_of_word(out, counter, skip, done);
+    for (; size - done >= WORD; done += WORD)
+        put_part_of_word(out + done, counter += GOLDEN_GAMMA, 0, WORD);
+    put_part_of_word(out + done, counter + GOLDEN_GAMMA, 0, size - done);
+}
+
+uint64_t random_hash(struct span bytes)
+{
+    uint64_t hash = mix(thread_generator()->hash_key + bytes.size);
+
+    for (size_t at = 0; at < bytes.size; at += WORD) {
+        uint64_t word = 0;
+        for (size_t i = at; i < MIN(at + WORD, bytes.size); i++)
+            word = word << 8 | (unsigned char)bytes.data[i];
+        hash = mix(hash ^ word);
+    }
+    return hash;
+}

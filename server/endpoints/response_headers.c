@@ -1,0 +1,117 @@
+/* /response-headers: the query's pairs as headers, but for those that would undo a safeguard. */
+#include "proto/http_reply.h"
+#include "server/base/macros.h"
+#include "server/endpoints/fields.h"
+#include "server/endpoints/location.h"
+#include "server/endpoints/routes.h"
+
+#define FRAMING "the server frames the reply"
+#define REDIRECTS "it would get round --redirect-allow"
+#define SHARES "it would get round --cors-origin"
+
+static const struct guard {
+    const char *name; /* a prefix, if it ends in '-' */
+    const char *reason;
+    const char *harmless[2]; /* values that may be set all the same */
+} guards[] = {
+    {"Content-Length", FRAMING, {NULL}},
+    {"Transfer-Encoding", FRAMING, {NULL}},
+    {"Connection", FRAMING, {"close", "keep-alive"}},
+    {"Refresh", REDIRECTS, {NULL}},
+    {"Alt-Svc", REDIRECTS, {"clear"}},
+    {"Access-Control-", SHARES, {NULL}},
+    {"Timing-Allow-Origin", SHARES, {NULL}},
+    {"X-Content-Type-Options", "it would let a browser guess the type", {"nosniff"}},
+};
+
+static bool forbids(const struct guard *guard, const struct field *header)
+{
+    struct span name = span_of(guard->name);
+
+    if (!span_starts_with_nocase(header->name, name) ||
+        (header->name.size > name.size && name.data[name.size - 1] != '-'))
+        return false;
+    for (size_t i = 0; i < ARRAY_SIZE(guard->harmless) && guard->harmless[i] != NULL; i++) {
+        if (span_equals_nocase(header->value, span_of(guard->harmless[i])))
+            return false;
+    }
+    return true;
+}
+
+/* Why the header cannot be set, or NULL. */
+static const char *objection(const struct field *header)
+{
+    if (!http_is_field_value(header->value))
+        return "its value holds a control character";
+    for (size_t i = 0; i < ARRAY_SIZE(guards); i++) {
+        if (forbids(&guards[i], header))
+            return guards[i].reason;
+    }
+    return NULL;
+}
+
+static bool check_header(tpoold_request_t *request, const struct field *header)
+{
+    if (!http_is_field_name(header->name)) {
+        tpoold_error(request, 400, "\"%.*s\" is not a header name", (int)header->name.size,
+                     header->name.data);
+        return false;
+    }
+
+    const char *reason = objection(header);
+    if (reason != NULL) {
+        tpoold_error(request, 400, "%.*s cannot be set: %s", (int)header->name.size,
+                     header->name.data, reason);
+        return false;
+    }
+    return !span_equals_nocase(header->name, SPAN("Location")) ||
+           location_check((struct param){request, "Location", header->value});
+}
+
+/* The body lists its own length, whose digits count towards it. This is the last member. */
+static void write_own_length(struct json *json)
+{
+    char digits[HTTP_NUMBER_MAX];
+    struct span length = {digits, 0};
+    size_t assumed;
+
+    json_name(json, "Content-Length");
+    size_t without_digits = json->out->size + strlen(":\"\"}\n");
+    do {
+        assumed = length.size;
+        length = span_between(digits, http_put_number(digits, without_digits + assumed));
+    } while (length.size != assumed);
+    json_utf8(json, length);
+}
+
+static void write_listing(tpoold_request_t *request, struct fields *headers)
+{
+    struct json json;
+
+    fields_link(headers, request);
+    json_begin_untyped(&json, request);
+    fields_write_members(headers, &json);
+    write_own_length(&json);
+    json_end(&json);
+}
+
+void response_headers_set(tpoold_request_t *request)
+{
+    struct fields headers = fields_from_form(request, request_params(request), 1);
+    bool has_type = false;
+
+    for (size_t i = 0; i < headers.count; i++) {
+        struct field *header = &headers.items[i];
+
+        header->value = span_trim(header->value);
+        if (!check_header(request, header))
+            return;
+        has_type |= span_equals_nocase(header->name, SPAN("Content-Type"));
+    }
+    if (!has_type)
+        fields_add(&headers, SPAN("Content-Type"), SPAN(JSON_TYPE));
+
+    for (size_t i = 0; i < headers.count; i++)
+        reply_add_header(request, headers.items[i].name, headers.items[i].value);
+    write_listing(request, &headers);
+}
