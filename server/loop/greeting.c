@@ -88,7 +88,10 @@ void greeting_advance(struct connection *connection)
         return;
 
     int result = shake_hands(connection);
-    if (result == IO_FAILED) {
+    if (result == IO_NOT_TLS)
+        service_count_refusal(connection->all->service, REFUSAL_BAD_REQUEST,
+                              "plain HTTP was sent to an HTTPS port");
+    if (result == IO_FAILED || result == IO_NOT_TLS) {
         connection_linger(connection); /* the transport may have said why */
     } else if (connection_settle(connection, result) == 0) {
         connection->stage = STAGE_OPEN;

@@ -10,8 +10,9 @@
 
 /* Results, beside a count of bytes. */
 enum {
-    IO_AGAIN = -1,  /* call again after the socket's next event */
-    IO_FAILED = -2, /* the connection is of no more use */
+    IO_AGAIN = -1,   /* call again after the socket's next event */
+    IO_FAILED = -2,  /* the connection is of no more use */
+    IO_NOT_TLS = -3, /* the same, from a handshake that met plain text and answered it */
 };
 
 /* Events are edge-triggered, so the stream remembers what the socket is known to be good for. */

@@ -8,10 +8,10 @@
 #include "server/base/report.h"
 #include "server/tls/tls_stream.h"
 
-#define PLAIN_CAUSE "plain HTTP was sent to an HTTPS port; use https://"
-
 static void answer_plain_request(struct stream *stream)
 {
+    static const char cause[] = ": plain HTTP was sent to an HTTPS port; use https://\n";
+    const char *reason = refusal_word(REFUSAL_BAD_REQUEST);
     char date[HTTP_DATE_BYTES + 1];
     char reply[512];
 
@@ -24,8 +24,8 @@ static void answer_plain_request(struct stream *stream)
                         "Content-Length: %zu\r\n"
                         "Connection: close\r\n"
                         "X-Tpoold-Refused: %s\r\n"
-                        "\r\n" PLAIN_CAUSE "\n",
-                        date, strlen(PLAIN_CAUSE "\n"), refusal_word(REFUSAL_BAD_REQUEST));
+                        "\r\n%s%s",
+                        date, strlen(reason) + strlen(cause), reason, reason, cause);
     socket_write(stream, &(struct iovec){reply, (size_t)size}, 1);
 }
 
@@ -34,8 +34,6 @@ static const char *take_failure_cause(const struct tls_stream *tls)
     long verdict = SSL_get_verify_result(tls->ssl);
     const char *cause = tls_take_cause();
 
-    if (tls->wire.is_plain)
-        return PLAIN_CAUSE;
     if (verdict != X509_V_OK)
         return X509_verify_cert_error_string(verdict);
     return tls->wire.ended || tls->wire.failed ? "the connection was lost" : cause;
@@ -47,14 +45,16 @@ static int fail(struct tls_stream *tls, const struct peer *peer)
     const char *cause = take_failure_cause(tls);
     char host[INET6_ADDRSTRLEN];
 
-    if (tls->wire.is_plain)
+    tls->input = TLS_INPUT_FAILED;
+    if (tls->wire.is_plain) {
         answer_plain_request(tls->wire.stream);
+        return IO_NOT_TLS;
+    }
 
     /* Health checks connect and leave without a word. */
     if (tls->wire.started)
         report_limited(&limit, TPOOL_LOG_INFO, "TLS handshake with %s failed: %s",
                        peer_host(peer, host), cause);
-    tls->input = TLS_INPUT_FAILED;
     return IO_FAILED;
 }
 

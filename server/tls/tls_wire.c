@@ -10,15 +10,19 @@ enum {
     HELD_MAX_BYTES = 2 * TLS_BATCH_BYTES
 };
 
-/* Returns how many bytes the socket took. */
+/* Returns how many bytes the socket took. Only a refusal makes the loop watch for room, so a short
+ * write is not the end. */
 static size_t send_some(struct tls_wire *wire, char *data, size_t size)
 {
-    struct iovec part = {data, size};
-    ssize_t sent = socket_write(wire->stream, &part, 1);
+    size_t sent = 0;
+    ssize_t result = 0;
 
-    if (sent == IO_FAILED)
+    while (sent < size &&
+           (result = socket_write(wire->stream, &(struct iovec){data + sent, size - sent}, 1)) > 0)
+        sent += (size_t)result;
+    if (result == IO_FAILED)
         wire->failed = true;
-    return sent > 0 ? (size_t)sent : 0;
+    return sent;
 }
 
 static void charge_at_most(struct tls_wire *wire, size_t size)
