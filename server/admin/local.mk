@@ -23,3 +23,10 @@ EXTRA_DIST += server/admin/page/embed server/admin/page/index.html $(page_parts)
 
 server/admin/page_bytes.c: server/admin/page/embed server/admin/page/index.html $(page_parts)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SHELL) $^ >$@.tmp && mv $@.tmp $@
+
+unit_tests += tests/unit/stats_test
+tests_unit_stats_test_SOURCES = \
+	tests/unit/stats_test.c \
+	server/admin/snapshot.c \
+	server/admin/stats.c \
+	server/base/refusal.c

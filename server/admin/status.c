@@ -1,12 +1,24 @@
 /* /stats, as JSON. */
 #include <inttypes.h>
 
+#include "proto/utf8.h"
 #include "server/admin/pages.h"
 #include "server/admin/snapshot.h"
 #include "server/config/config.h"
 #include "server/handlers/builtin.h"
 
-/* A name holds no control character. */
+/* Returns what follows. A name holds no control character, but need not be UTF-8. */
+static struct span write_character(tpoold_request_t *request, struct span text)
+{
+    size_t size = utf8_char_size(text);
+    if (size == 0)
+        tpoold_print(request, UTF8_REPLACEMENT);
+    else if (*text.data == '"' || *text.data == '\\')
+        tpoold_print(request, "\\");
+    tpoold_write(request, text.data, size);
+    return span_after(text, MAX(size, 1));
+}
+
 static void write_name(tpoold_request_t *request, const char *name)
 {
     if (name == NULL) {
@@ -14,8 +26,8 @@ static void write_name(tpoold_request_t *request, const char *name)
         return;
     }
     tpoold_print(request, "\"");
-    for (; *name != '\0'; name++)
-        tpoold_printf(request, "%s%c", *name == '"' || *name == '\\' ? "\\" : "", *name);
+    for (struct span rest = span_of(name); rest.size > 0;)
+        rest = write_character(request, rest);
     tpoold_print(request, "\"");
 }
 

@@ -26,7 +26,7 @@ def positive(text: str) -> float:
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench.overload", description=__doc__)
-    parser.add_argument("--tpoold", type=Path, default=ROOT / "build/release/tpoold")
+    parser.add_argument("--binary", type=Path, default=ROOT / "build/release/tpoold")
     parser.add_argument("--plot", type=Path, default=Path("overload.png"), help="file to draw")
     parser.add_argument(
         "--loads", type=positive, nargs="+", default=LOADS, help="multiples of the capacity"
@@ -41,7 +41,7 @@ def run_trials(options: argparse.Namespace, work: Path) -> list[Trial]:
         seconds = options.seconds or (HEAVY_SECONDS if load >= HEAVY_LOAD else SECONDS)
         for contender in CONTENDERS:
             print(f"{load:g}× for {seconds:g} s: {contender.name}", file=sys.stderr)
-            trials.append(run_trial(contender, load, seconds, options.tpoold, work))
+            trials.append(run_trial(contender, load, seconds, options.binary.resolve(), work))
     return trials
 
 

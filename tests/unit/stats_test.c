@@ -1,0 +1,119 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "server/admin/snapshot.h"
+#include "server/base/clock.h"
+#include "tests/unit/suite.h"
+
+static struct stats *stats;
+static struct stats_slot *slot;
+
+static void set_up(void)
+{
+    stats = stats_new();
+    ck_assert_ptr_nonnull(stats);
+    slot = stats_claim(stats);
+}
+
+static void tear_down(void)
+{
+    stats_free(stats);
+}
+
+static uint64_t total(enum snapshot_index index)
+{
+    struct snapshot snapshot;
+    snapshot_take(&snapshot, stats);
+    return snapshot.values[index];
+}
+
+START_TEST(a_bucket_counts_up_to_and_including_its_bound)
+{
+    struct stats_histogram *histogram = &slot->counters.handler;
+    for (size_t i = 0; i < STATS_BUCKETS; i++) {
+        stats_observe(histogram, i == 0 ? 0 : stats_bucket_bound_ns(i - 1) + 1);
+        stats_observe(histogram, stats_bucket_bound_ns(i));
+        ck_assert_uint_eq(stats_get(&histogram->buckets[i]), 2);
+    }
+}
+END_TEST
+
+START_TEST(a_worker_counts_on_from_the_dead_one_in_its_slot)
+{
+    pid_t child = fork();
+    ck_assert_int_ge(child, 0);
+    if (child == 0) {
+        stats_enter(slot);
+        stats_add(&slot->counters.requests, 5);
+        stats_set(&slot->gauges.connections, 3);
+        _exit(0);
+    }
+    ck_assert_int_eq(waitpid(child, NULL, 0), child);
+    ck_assert_uint_eq(total(SNAPSHOT_CONNECTIONS), 3);
+
+    struct snapshot_worker worker;
+    stats_release(stats, slot);
+    ck_assert(!snapshot_take_worker(&worker, slot));
+    ck_assert_uint_eq(total(SNAPSHOT_CONNECTIONS), 0);
+
+    ck_assert_ptr_eq(stats_claim(stats), slot);
+    stats_enter(slot);
+    stats_add(&slot->counters.requests, 2);
+    ck_assert(snapshot_take_worker(&worker, slot));
+    ck_assert_uint_eq(worker.values[SNAPSHOT_REQUESTS], 2);
+    ck_assert_uint_eq(total(SNAPSHOT_REQUESTS), 7);
+}
+END_TEST
+
+START_TEST(slots_run_out_until_one_is_released)
+{
+    for (size_t i = 1; i < STATS_MAX_SLOTS; i++)
+        ck_assert_ptr_eq(stats_claim(stats), stats_slot_at(stats, i));
+    ck_assert_ptr_null(stats_claim(stats));
+    stats_release(stats, slot);
+    ck_assert_ptr_eq(stats_claim(stats), slot);
+    ck_assert_uint_eq(stats_slot_count(stats), STATS_MAX_SLOTS);
+}
+END_TEST
+
+START_TEST(an_item_that_starts_before_it_is_counted_leaves_the_queue_empty)
+{
+    stats_set(&slot->gauges.started, 1);
+    ck_assert_uint_eq(total(SNAPSHOT_QUEUE_DEPTH), 0);
+    ck_assert_uint_eq(total(SNAPSHOT_THREADS_IDLE), 0);
+}
+END_TEST
+
+START_TEST(seconds_are_exact_and_short)
+{
+    static const struct {
+        uint64_t ns;
+        const char *text;
+    } cases[] = {
+        {0, "0"},
+        {1, "0.000000001"},
+        {25 * NS_PER_MS, "0.025"},
+        {100 * NS_PER_S, "100"},
+        {UINT64_MAX, "18446744073.709551615"},
+    };
+    for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+        struct snapshot_seconds seconds = snapshot_seconds(cases[i].ns);
+        ck_assert_str_eq(seconds.text, cases[i].text);
+    }
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    TCase *tests = tcase_create("counters");
+    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, a_bucket_counts_up_to_and_including_its_bound);
+    tcase_add_test(tests, a_worker_counts_on_from_the_dead_one_in_its_slot);
+    tcase_add_test(tests, slots_run_out_until_one_is_released);
+    tcase_add_test(tests, an_item_that_starts_before_it_is_counted_leaves_the_queue_empty);
+    tcase_add_test(tests, seconds_are_exact_and_short);
+
+    Suite *suite = suite_create("stats");
+    suite_add_tcase(suite, tests);
+    return suite;
+}
