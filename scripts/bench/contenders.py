@@ -42,6 +42,17 @@ def tpoold(*flags: str, access_log: bool = False, module: str = "") -> Contender
     return Contender("tpoold", command)
 
 
+def fleet(instances: int) -> Contender:
+    """Instances of 8 threads behind HAProxy."""
+
+    def command(run: Run, _work: Work, address: Address) -> Command:
+        script = ["env", f"TMPDIR={run.directory}", str(ROOT / "scripts/fleet")]
+        options = f"--port {address} --instances {instances} -- -t 8".split()
+        return [*script, "--tpoold", run.binary, *options, *run.flags]
+
+    return Contender(f"a fleet of {instances}", command)
+
+
 def nginx(access_log: bool = False) -> Contender:
     def command(run: Run, work: Work, address: Address) -> Command:
         module = "load_module modules/ngx_http_echo_module.so;" if work.body_bytes else ""

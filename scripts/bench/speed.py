@@ -6,7 +6,7 @@ from functools import partial
 from bench import checks, suite
 from bench.checks import Check
 from bench.compare import Comparison
-from bench.contenders import CAT, NGINX, tpoold
+from bench.contenders import CAT, NGINX, fleet, tpoold
 from bench.posts import POSTS
 from bench.work import KIB, MIB, Wire, Work
 
@@ -34,6 +34,15 @@ ROWS: list[suite.Row] = [
         "tls-handshakes", "TLS, full handshakes", Work(Wire.TLS, connections=16, keep_alive=False)
     ),
     Comparison("tls-download", "TLS, 1 MiB replies", TLS_DOWNLOAD),
+    Comparison(
+        "fleet",
+        "`/sleep/20ms`, three instances behind HAProxy",
+        Work(path="/sleep/20ms", connections=48, pumped=True),
+        2.85,
+        ours=fleet(3),
+        peers=[fleet(1)],
+        stretch=4,
+    ),
     Check(
         "crowd-pinned",
         "`/`, 10,000 connections, pinned",
