@@ -21,8 +21,9 @@ struct span request_method(const tpoold_request_t *request);
 struct span request_path(const tpoold_request_t *request);
 struct span request_query(const tpoold_request_t *request);
 
-/* What steers the route, still encoded: the spans behind tpoold_subpath and tpoold_param. They
- * come from --fallback's value when that chose the route, and otherwise from the client. */
+/* What steers the route, still encoded: its path, and what tpoold_subpath and tpoold_param read.
+ * They come from --fallback's value when that chose the route, and otherwise from the client. */
+struct span request_routed_path(const tpoold_request_t *request);
 struct span request_subpath(const tpoold_request_t *request);
 struct span request_params(const tpoold_request_t *request);
 

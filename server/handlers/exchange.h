@@ -14,6 +14,7 @@
 #include "proto/span.h"
 #include "server/base/buffer.h"
 #include "server/base/peer.h"
+#include "server/handlers/arena.h"
 
 struct route;
 struct router;
@@ -29,7 +30,7 @@ struct exchange_input {
     struct span body; /* with its chunk framing under ROUTE_RAW_BODY, else decoded */
     uint64_t number;  /* of this request on its connection, from 1 */
     uint64_t queue_ns;
-    bool (*is_cancelled)(struct tpoold_request *request);
+    bool (*is_cancelled)(struct tpoold_request *request); /* may be NULL */
 };
 
 /* How the connection goes on once the reply's bytes so far are written. */
@@ -57,9 +58,27 @@ struct exchange_reply {
     uint64_t delay_ns;  /* before it, from when the client has taken this step's bytes */
 };
 
+/* The handlers' own, zeroed for each request. */
+struct exchange_state {
+    void (*step)(struct tpoold_request *request, void *state); /* NULL: the route's handler */
+    void *step_state;
+    uint64_t written; /* body bytes of the steps that have ended */
+    int failure;      /* the status of the first one: 400, 500 or 503 */
+    bool cancelled;
+    bool last_step; /* it started cancelled */
+    bool head_sent;
+    bool has_type;
+    bool sandboxed;
+
+    /* Strings that have been asked for, so that asking in every step costs nothing more. */
+    const char *method, *path, *subpath, *query, *body, *peer;
+};
+
 struct tpoold_request {
     struct exchange_input input;
     struct exchange_reply reply;
+    struct exchange_state state;
+    struct arena arena;
 };
 
 /* Allocates nothing. All later memory is charged to `budget`, which may be NULL. */
@@ -67,8 +86,12 @@ void exchange_init(struct tpoold_request *request, struct budget *budget);
 void exchange_begin(struct tpoold_request *request);
 
 /* Runs the route's handler or, while reply.more, its next step. A step that starts cancelled
- * leaves reply.more false. */
+ * leaves reply.more false. Once a handler has seen that it is cancelled, it ends in EXCHANGE_CUT.
+ */
 void exchange_step(struct tpoold_request *request);
+
+/* For the handlers' own use: forgets a reply whose head has not been sent. */
+void exchange_discard_reply(struct tpoold_request *request);
 
 /* Releases all but small buffers. Runs no handler code, so the loop may call it. */
 void exchange_end(struct tpoold_request *request);

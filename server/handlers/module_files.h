@@ -8,9 +8,6 @@
 
 #include "server/base/error.h"
 
-/* The --handler value that stands for the built-in endpoints. */
-#define MODULE_BUILTIN "builtin"
-
 struct config;
 struct module_files;
 
@@ -21,7 +18,7 @@ struct module_files *module_files_read(const struct config *config, struct error
 /* Takes NULL too. */
 void module_files_free(struct module_files *files);
 
-/* The descriptor for that --handler value; -1 for MODULE_BUILTIN. */
+/* The descriptor for that --handler value; -1 for CONFIG_BUILTIN. */
 int module_files_descriptor(const struct module_files *files, size_t index);
 
 #endif

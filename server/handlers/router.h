@@ -2,33 +2,25 @@
 #ifndef SERVER_HANDLERS_ROUTER_H
 #define SERVER_HANDLERS_ROUTER_H
 
-#include <tpoold.h>
-
 #include "proto/http_head.h"
-#include "proto/span.h"
-#include "server/base/error.h"
+#include "server/handlers/route.h"
 
-#define ROUTE_MAX_PATH 255
-
-/* Flags beside TPOOLD_*, which a module may not use. */
-enum {
-    ROUTE_RAW_BODY = 1 << 16, /* the body keeps its chunk framing */
-    ROUTE_ON_LOOP = 1 << 17,  /* runs on the loop, in one step, and never blocks */
-    ROUTE_FALLBACK = 1 << 18, /* set by the router: the request came by way of --fallback */
-};
-
-/* A tpoold_route_t, as the router holds it. */
-struct route {
-    struct span method; /* empty: any. This and `path` end with a NUL too. */
-    struct span path;
-    void (*handler)(tpoold_request_t *request);
-    unsigned flags;
-    const char *summary;
-    tpoold_server_t *server; /* its module's; NULL for the router's own answers */
-};
-
+struct config;
 struct router;
 struct site;
+struct string_list;
+
+/* The admin listener's router has no CORS, and gives its own answers on the loop. NULL if there
+ * is no memory. What a router is given must outlive it. */
+struct router *router_new(const struct site *site, const struct config *config, bool for_admin);
+void router_free(struct router *router);
+
+/* Adds a table, whose `owner` errors name. `server` is NULL for the server's own tables. */
+int router_add(struct router *router, const tpoold_route_t *routes, const char *owner,
+               tpoold_server_t *server, struct error *error);
+
+/* After the last add. `target` is a path with an optional query, and some route must take it. */
+int router_set_fallback(struct router *router, const char *target, struct error *error);
 
 /* `raw` starts with the bytes that `head` was parsed from. Never NULL: 404, 405 and the answers to
  * OPTIONS are routes too. */
@@ -37,6 +29,15 @@ const struct route *router_find(const struct router *router, const char *raw,
 
 /* The routes in the order they were added, and then NULL. */
 const struct route *router_route_at(const struct router *router, size_t index);
+
+/* The path and query of the --fallback target. */
+struct span router_fallback_path(const struct router *router);
+struct span router_fallback_query(const struct router *router);
+
+const struct site *router_site(const struct router *router);
+
+/* The origins that may read this router's replies; NULL if none may. */
+const struct string_list *router_cors_origins(const struct router *router);
 
 /* The X-Served-By line with its CRLF, or nothing, for replies that no handler makes. */
 struct span router_served_by(const struct router *router);

@@ -38,6 +38,9 @@ bool site_thread_failure(struct site *site, struct error *error);
 const struct router *site_router(const struct site *site);
 const struct router *site_admin_router(const struct site *site);
 
+const struct config *site_config(const struct site *site);
+struct stats *site_stats(const struct site *site);
+
 /* False while a module reports that it is not. Any thread may ask. */
 bool site_is_ready(const struct site *site);
 
