@@ -25,3 +25,18 @@ EXTRA_DIST += tests/model/check tests/model/pool.pml
 PHONY_TARGETS += model
 model:
 	$(srcdir)/tests/model/check
+
+unit_tests += \
+	tests/unit/log_format_test \
+	tests/unit/log_output_test \
+	tests/unit/pool_add_test \
+	tests/unit/pool_fault_test \
+	tests/unit/pool_life_test \
+	tests/unit/pool_race_test \
+	tests/unit/pool_threads_test
+EXTRA_DIST += tests/unit/log_fixture.h tests/unit/pool_fixture.h
+
+# --wrap reaches only what is linked statically.
+tests_unit_pool_fault_test_LDFLAGS = $(AM_LDFLAGS) -static \
+	-Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=free \
+	-Wl,--wrap=pthread_create,--wrap=pthread_join,--wrap=clock_gettime

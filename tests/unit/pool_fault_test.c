@@ -1,0 +1,201 @@
+/* The library under a system that fails it. The linker routes its calls through the wrappers. */
+#include <limits.h>
+#include <log.h>
+#include <stdlib.h>
+
+#include "tests/unit/pool_fixture.h"
+
+enum {
+    BLOCKS_MAX = 16
+};
+
+/* Check allocates too, so a test arms these only while it asserts nothing. */
+static atomic_bool is_armed;
+static atomic_int calls_until_failure;
+static _Atomic(void *) blocks[BLOCKS_MAX];
+static atomic_int threads_unjoined;
+static atomic_bool refuses_threads;
+static atomic_long wall_clock_step_s;
+
+#define WRAP(type, name, ...)        \
+    type __real_##name(__VA_ARGS__); \
+    type __wrap_##name(__VA_ARGS__); \
+    type __wrap_##name(__VA_ARGS__)
+
+static bool should_fail(void)
+{
+    if (!is_armed || calls_until_failure-- != 0)
+        return false;
+    errno = ENOMEM;
+    return true;
+}
+
+static void replace_block(void *old, void *new)
+{
+    for (int i = 0; i < BLOCKS_MAX; i++) {
+        if (atomic_compare_exchange_strong(&blocks[i], &(void *){old}, new))
+            return;
+    }
+}
+
+static void *track(void *block)
+{
+    if (is_armed)
+        replace_block(NULL, block);
+    return block;
+}
+
+WRAP(void *, malloc, size_t size)
+{
+    return should_fail() ? NULL : track(__real_malloc(size));
+}
+
+WRAP(void *, calloc, size_t items, size_t size)
+{
+    return should_fail() ? NULL : track(__real_calloc(items, size));
+}
+
+WRAP(void *, aligned_alloc, size_t alignment, size_t size)
+{
+    return should_fail() ? NULL : track(__real_aligned_alloc(alignment, size));
+}
+
+WRAP(void, free, void *block)
+{
+    replace_block(block, NULL);
+    __real_free(block);
+}
+
+WRAP(int, pthread_create, pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+     void *arg)
+{
+    if (refuses_threads || should_fail())
+        return EAGAIN;
+    threads_unjoined++;
+    return __real_pthread_create(thread, attributes, run, arg);
+}
+
+WRAP(int, pthread_join, pthread_t thread, void **result)
+{
+    threads_unjoined--;
+    return __real_pthread_join(thread, result);
+}
+
+WRAP(int, clock_gettime, clockid_t clock, struct timespec *now)
+{
+    static atomic_long offset_s;
+    int result = __real_clock_gettime(clock, now);
+    if (clock == CLOCK_REALTIME)
+        now->tv_sec += offset_s += wall_clock_step_s;
+    return result;
+}
+
+static void assert_nothing_leaked(void)
+{
+    for (int i = 0; i < BLOCKS_MAX; i++)
+        ck_assert_ptr_null(blocks[i]);
+    ck_assert_int_eq(threads_unjoined, 0);
+}
+
+/* Fails the first call of `scenario`, then the second, and so on. Returns how many it makes. */
+static int fail_each_call_in_turn(int (*scenario)(void))
+{
+    for (int calls = 0;; calls++) {
+        calls_until_failure = calls;
+        is_armed = true;
+        int error = scenario();
+        is_armed = false;
+
+        assert_nothing_leaked();
+        if (calls_until_failure >= 0) {
+            ASSERT_OK(error);
+            return calls;
+        }
+        ck_assert(error == ENOMEM || error == EAGAIN);
+    }
+}
+
+/* Returns the first errno, or -1 if a task that was accepted did not run. */
+static int use_a_pool(void)
+{
+    pool = tpool_init(3, INT_MAX, TPOOL_REJECT);
+    if (pool == NULL)
+        return errno;
+
+    gate_is_open = false;
+    tasks_run = 0;
+    for (int i = 0; i < 3; i++)
+        tpool_add_work(pool, wait_at_gate, NULL);
+    int accepted = 0;
+    while (accepted < 10000 && add_count() == 0)
+        accepted++;
+    int error = accepted < 10000 ? errno : 0;
+    gate_is_open = true;
+    tpool_destroy(pool, 1);
+    return tasks_run == accepted ? error : -1;
+}
+
+static int use_a_log(void)
+{
+    log_t *log = log_open("/dev/null", 0);
+    int error = log == NULL || log_start_writer(log) != 0 ? errno : 0;
+    if (log != NULL && lprintf(log, INFO, "still works") != 0)
+        error = -1;
+    log_close(log);
+    return error;
+}
+
+START_TEST(each_allocation_and_thread_start_fails_in_turn)
+{
+    /* The pool, its ring, three threads, and two larger rings. */
+    ck_assert_int_eq(fail_each_call_in_turn(use_a_pool), 7);
+    /* The log, its path, the writer and its thread. */
+    ck_assert_int_eq(fail_each_call_in_turn(use_a_log), 4);
+}
+END_TEST
+
+START_TEST(work_runs_on_the_last_thread_when_no_other_can_start)
+{
+    create(OPTIONS(.threads = 4, .queue = 100, .idle_ms = 1));
+    AWAIT(stats().threads == 1);
+    refuses_threads = true;
+    ASSERT_OK(tpool_add_work(pool, wait_at_gate, NULL));
+    for (int i = 0; i < 50; i++)
+        ASSERT_OK(add_count());
+    AWAIT(stats().start_failures > 0);
+    gate_is_open = true;
+    AWAIT(tasks_run == 50);
+
+    refuses_threads = false;
+    gate_is_open = false;
+    ASSERT_OK(tpool_add_work(pool, wait_at_gate, NULL));
+    while (tasks_run == 50)
+        tpool_timed_add(pool, count, NULL, 1);
+    finish();
+    assert_nothing_leaked();
+}
+END_TEST
+
+START_TEST(wall_clock_moves_no_timeout)
+{
+    for (long step_s = -3600; step_s <= 3600; step_s += 7200) {
+        wall_clock_step_s = step_s;
+        gate_is_open = false;
+        long long start_ms = monotonic_ms();
+        create(OPTIONS(.threads = 2, .idle_ms = 20));
+        AWAIT(stats().threads == 1);
+        fill_pool();
+        ASSERT_FAILS(tpool_timed_add(pool, count, NULL, 20), ETIMEDOUT);
+        ASSERT_FAILS(tpool_wait(pool, 20), ETIMEDOUT);
+        ck_assert_int_ge(monotonic_ms() - start_ms, 60);
+        finish();
+    }
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    return SUITE_OF("pool: faults", each_allocation_and_thread_start_fails_in_turn,
+                    work_runs_on_the_last_thread_when_no_other_can_start,
+                    wall_clock_moves_no_timeout);
+}
