@@ -1,0 +1,1 @@
+EXTRA_DIST += examples/hello.c examples/store.c

@@ -1,0 +1,238 @@
+/* A key-value store on SQLite, with a database connection for each pool thread.
+ *
+ *     cc -shared -fPIC $(pkg-config --cflags tpoold) -o store.so store.c -lsqlite3
+ *     tpoold --handler store.so --set database=store.db
+ *
+ * A write is answered only once it is on the disk. */
+#include <pthread.h>
+#include <sqlite3.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tpoold.h>
+
+#define MAX_KEY_BYTES 512
+#define KEYS_PER_STEP 256
+#define BUSY_WAIT_MS 10000
+#define SETUP_PAUSE_MS 10
+
+enum {
+    GET,
+    PUT,
+    DELETE,
+    LIST,
+    STATEMENTS
+};
+
+static const char *const sql[STATEMENTS] = {
+    [GET] = "SELECT value, type FROM store WHERE key = ?1",
+    [PUT] = "REPLACE INTO store (key, value, type) VALUES (?1, ?2, ?3)",
+    [DELETE] = "DELETE FROM store WHERE key = ?1",
+    [LIST] = "SELECT key FROM store WHERE key > ?1 ORDER BY key LIMIT ?2",
+};
+
+struct connection {
+    sqlite3 *database;
+    sqlite3_stmt *statements[STATEMENTS];
+};
+
+/* Open for the life of the process, so that threads that come and go find the database ready. */
+static sqlite3 *anchor;
+
+/* SQLite takes one writer at a time, and makes the others poll. A lock serves them sooner. */
+static pthread_mutex_t write_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static int open_database(tpoold_server_t *server, sqlite3 **database)
+{
+    int result = sqlite3_open(tpoold_setting(server, "database"), database);
+
+    return result == SQLITE_OK ? sqlite3_busy_timeout(*database, BUSY_WAIT_MS) : result;
+}
+
+/* Workers start together, and SQLite does not wait for its turn to change the journal mode. */
+static int create_schema(sqlite3 *database)
+{
+    static const char schema[] = "PRAGMA journal_mode = WAL;"
+                                 "CREATE TABLE IF NOT EXISTS store (key TEXT PRIMARY KEY,"
+                                 " value BLOB NOT NULL, type TEXT NOT NULL)";
+
+    for (int waited_ms = 0;; waited_ms += sqlite3_sleep(SETUP_PAUSE_MS)) {
+        int result = sqlite3_exec(database, schema, NULL, NULL, NULL);
+        if (result != SQLITE_BUSY || waited_ms >= BUSY_WAIT_MS)
+            return result;
+    }
+}
+
+static void stop(tpoold_server_t *server)
+{
+    (void)server;
+    sqlite3_close(anchor);
+}
+
+static int start(tpoold_server_t *server)
+{
+    const char *file = tpoold_setting(server, "database");
+
+    if (file == NULL || file[0] == '\0')
+        return tpoold_fail("name the database with --set database=FILE");
+    if (open_database(server, &anchor) == SQLITE_OK && create_schema(anchor) == SQLITE_OK)
+        return 0;
+
+    tpoold_fail("%s: %s", file, sqlite3_errmsg(anchor));
+    stop(server);
+    return -1;
+}
+
+static void thread_stop(tpoold_server_t *server, void *state)
+{
+    struct connection *connection = state;
+
+    (void)server;
+    for (int i = 0; i < STATEMENTS; i++)
+        sqlite3_finalize(connection->statements[i]);
+    sqlite3_close(connection->database);
+    free(connection);
+}
+
+static int thread_start(tpoold_server_t *server, void **state)
+{
+    struct connection *connection = *state = calloc(1, sizeof *connection);
+    if (connection == NULL)
+        return tpoold_fail("out of memory");
+
+    int result = open_database(server, &connection->database);
+    if (result == SQLITE_OK)
+        result = sqlite3_exec(connection->database, "PRAGMA synchronous = FULL", NULL, NULL, NULL);
+    for (int i = 0; result == SQLITE_OK && i < STATEMENTS; i++)
+        result =
+            sqlite3_prepare_v2(connection->database, sql[i], -1, &connection->statements[i], NULL);
+    if (result == SQLITE_OK)
+        return 0;
+
+    tpoold_fail("%s", sqlite3_errmsg(connection->database));
+    thread_stop(server, connection);
+    return -1;
+}
+
+/* This thread's statement, with `key` bound. It is not copied, so it must stay until finish. */
+static sqlite3_stmt *begin(tpoold_request_t *request, int which, const char *key)
+{
+    struct connection *connection = tpoold_thread_state(request);
+
+    sqlite3_bind_text(connection->statements[which], 1, key, -1, SQLITE_STATIC);
+    return connection->statements[which];
+}
+
+/* False, with the reply made an error, if the statement failed. */
+static bool finish(tpoold_request_t *request, sqlite3_stmt *statement)
+{
+    int result = sqlite3_reset(statement);
+
+    if (result != SQLITE_OK) {
+        tpoold_log(TPOOLD_ERROR, "store: %s", sqlite3_errmsg(sqlite3_db_handle(statement)));
+        tpoold_error(request, result == SQLITE_BUSY ? 503 : 500, "%s", sqlite3_errstr(result));
+    }
+    sqlite3_clear_bindings(statement);
+    return result == SQLITE_OK;
+}
+
+/* NULL, with the reply made, if the path does not end in a key that fits on a line of the list. */
+static const char *key_of(tpoold_request_t *request)
+{
+    const char *key = tpoold_subpath(request);
+
+    if (key[0] != '\0' && strlen(key) <= MAX_KEY_BYTES && strpbrk(key, "\r\n") == NULL)
+        return key;
+    tpoold_error(request, 400, "a key is one line of 1 to %d bytes", MAX_KEY_BYTES);
+    return NULL;
+}
+
+static void get(tpoold_request_t *request)
+{
+    const char *key = key_of(request);
+    if (key == NULL)
+        return;
+
+    sqlite3_stmt *row = begin(request, GET, key);
+    if (sqlite3_step(row) == SQLITE_ROW) {
+        const void *value = sqlite3_column_blob(row, 0);
+        tpoold_write(request, value, (size_t)sqlite3_column_bytes(row, 0));
+        tpoold_add_header(request, "Content-Type", (const char *)sqlite3_column_text(row, 1));
+    } else {
+        tpoold_error(request, 404, "no such key");
+    }
+    finish(request, row);
+}
+
+static void commit(tpoold_request_t *request, sqlite3_stmt *statement)
+{
+    pthread_mutex_lock(&write_lock);
+    sqlite3_step(statement);
+    pthread_mutex_unlock(&write_lock);
+
+    if (!finish(request, statement))
+        return;
+    if (sqlite3_changes(sqlite3_db_handle(statement)) > 0)
+        tpoold_set_status(request, 204);
+    else
+        tpoold_error(request, 404, "no such key");
+}
+
+static void put(tpoold_request_t *request)
+{
+    const char *key = key_of(request);
+    const char *type = tpoold_header(request, "Content-Type");
+    if (key == NULL || tpoold_cancelled(request))
+        return;
+
+    size_t size;
+    const void *value = tpoold_body(request, &size);
+    sqlite3_stmt *statement = begin(request, PUT, key);
+    sqlite3_bind_blob64(statement, 2, value, size, SQLITE_STATIC);
+    sqlite3_bind_text(statement, 3, type ? type : "application/octet-stream", -1, SQLITE_STATIC);
+    commit(request, statement);
+}
+
+static void erase(tpoold_request_t *request)
+{
+    const char *key = key_of(request);
+
+    if (key != NULL)
+        commit(request, begin(request, DELETE, key));
+}
+
+/* The next step may run on another thread, so its state is the last key and not an open cursor. */
+static void list_from(tpoold_request_t *request, void *last_key)
+{
+    if (tpoold_cancelled(request))
+        return;
+
+    char after[MAX_KEY_BYTES + 1];
+    sqlite3_stmt *rows = begin(request, LIST, memcpy(after, last_key, sizeof after));
+    sqlite3_bind_int(rows, 2, KEYS_PER_STEP);
+
+    int count = 0;
+    for (; sqlite3_step(rows) == SQLITE_ROW; count++) {
+        sqlite3_snprintf(sizeof after, last_key, "%s", sqlite3_column_text(rows, 0));
+        tpoold_printf(request, "%s\n", (char *)last_key);
+    }
+    if (finish(request, rows) && count == KEYS_PER_STEP)
+        tpoold_continue(request, list_from, last_key, 0);
+}
+
+static void list(tpoold_request_t *request)
+{
+    tpoold_set_status(request, 200);
+    list_from(request, tpoold_alloc(request, MAX_KEY_BYTES + 1));
+}
+
+/* Clients choose the values and their types, so no browser may run one as a page. */
+static const tpoold_route_t routes[] = {
+    {"GET", "/kv", list, TPOOLD_SANDBOX, "every key, one a line"},
+    {"GET", "/kv/", get, TPOOLD_PREFIX | TPOOLD_SANDBOX, "the value of the key that follows"},
+    {"PUT", "/kv/", put, TPOOLD_PREFIX, "stores the body and its Content-Type"},
+    {"DELETE", "/kv/", erase, TPOOLD_PREFIX, "removes the key"},
+    TPOOLD_ROUTES_END,
+};
+
+TPOOLD_MODULE(.routes = routes, .start = start, .stop = stop, .thread_start = thread_start,
+              .thread_stop = thread_stop);
