@@ -44,19 +44,13 @@ void exchange_begin(struct tpoold_request *request)
     exchange_discard_reply(request);
 }
 
-/* Nothing that a step could write after the head of a HEAD would be sent. */
-static bool head_says_all(const struct tpoold_request *request)
-{
-    return request->state.head_sent && request->input.head->is_head;
-}
-
 bool tpoold_cancelled(tpoold_request_t *request)
 {
     const struct exchange_input *input = &request->input;
 
     if (!request->state.cancelled && input->is_cancelled != NULL)
         request->state.cancelled = input->is_cancelled(request);
-    return request->state.cancelled || failure_noticed(request) || head_says_all(request);
+    return request->state.cancelled || failure_noticed(request);
 }
 
 bool tpoold_continue(tpoold_request_t *request, tpoold_step_t *step, void *state, uint64_t delay_ns)
@@ -101,7 +95,7 @@ static void check_step(struct tpoold_request *request)
     uint64_t written = request->state.written += reply->body.size + reply->borrowed.size;
     bool ended = !reply->more && !is_fault(reply->ending);
 
-    if (request->state.cancelled || head_says_all(request))
+    if (request->state.cancelled)
         return;
     if (ended && reply->status == 0)
         failure_blame(request, MISTAKE_NO_REPLY, "made no reply");
@@ -174,8 +168,6 @@ void exchange_step(struct tpoold_request *request)
 
     if (reply->status != 0 && !state->head_sent)
         complete_head(request);
-    if (head_says_all(request))
-        reply->delay_ns = 0;
     reply->out_of_memory = reply->headers.failed || state->failure == FAILURE_MEMORY;
 }
 

@@ -222,8 +222,8 @@ typedef void tpoold_step_t(tpoold_request_t *request, void *state);
  * have passed, the step runs, perhaps on another thread. No thread is held meanwhile. The reply
  * ends with the first step that schedules no other.
  *
- * A scheduled step runs exactly once. If the request is cancelled, or is a HEAD that has its
- * head, the step runs at once with tpoold_cancelled true, so that it can free `state`.
+ * A scheduled step runs exactly once. If the request is cancelled, or the head is sent and allows
+ * no body, the step runs at once with tpoold_cancelled true, so that it can free `state`.
  *
  * Returns false, and schedules nothing, in a step that started cancelled; or if the caller has
  * scheduled one already, which is a mistake. */
