@@ -26,3 +26,9 @@ tpoold_SOURCES += \
 public_HEADERS += server/handlers/tpoold.h
 pkgconfig_DATA += server/handlers/tpoold.pc
 EXTRA_DIST += server/handlers/tpoold.pc.in
+dist_man_MANS += server/handlers/tpoold.3
+
+test_modules += tests/modules/calls.so tests/modules/hooks.so tests/modules/routes.so
+
+unit_tests += tests/unit/arena_test
+tests_unit_arena_test_SOURCES = tests/unit/arena_test.c server/handlers/arena.c server/base/budget.c

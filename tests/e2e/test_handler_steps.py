@@ -1,0 +1,128 @@
+"""tpoold_continue: streaming, delays, and the promise that a scheduled step runs exactly once."""
+
+import time
+
+import pytest
+
+from harness import module, wait_until
+
+FLAGS = ["--handler", module("calls"), "-t", 1]
+HOUR_MS = 3_600_000
+
+
+@pytest.fixture
+def steps(start):
+    return start(*FLAGS)
+
+
+def wait_counts(server, **expected):
+    wait_until(lambda: expected.items() <= server.get("/counts").json().items(), expected)
+
+
+def test_each_step_is_a_chunk(steps):
+    client = steps.connect().ask("/steps?count=3&size=2")
+    assert client.reply(to_head=True).headers["transfer-encoding"] == "chunked"
+    assert [client.read_chunk() for _ in range(4)] == [bytes(2)] * 3 + [b""]
+    assert client.get("/counts").json() == {"live": 0, "steps": 3, "cancelled": 0}
+
+
+def test_empty_steps_do_not_end_the_body(steps):
+    client = steps.connect()
+    assert client.get("/steps?count=3&size=0&text=start").text == "start"
+    assert client.get("/counts").json()["steps"] == 3
+
+
+def test_declared_length_avoids_chunks(steps):
+    reply = steps.get("/steps?count=3&size=2&length=6")
+    assert (reply.headers["content-length"], reply.body) == ("6", bytes(6))
+
+
+def test_http_1_0_stream_ends_with_the_connection(steps):
+    reply = steps.connect().send("GET /steps?count=3 HTTP/1.0\r\n\r\n").reply()
+    assert (reply.body, "transfer-encoding" in reply.headers) == (bytes(3), False)
+
+
+def test_status_and_headers_stay_open_through_a_delay(steps):
+    began = time.monotonic()
+    reply = steps.get("/after-delay?ms=50&status=202&text=late")
+    assert time.monotonic() - began >= 0.05
+    assert (reply.status, reply.text, reply.headers["x-early"]) == (202, "late", "kept")
+    assert reply.headers["content-length"] == "4"
+
+
+def test_delays_hold_no_thread_and_a_reset_runs_the_step_at_once(serve):
+    server = serve(*FLAGS)
+    clients = [server.connect().ask(f"/steps?ms={HOUR_MS}") for _ in range(10)]
+    for client in clients:
+        client.reply(to_head=True)
+        assert client.read_chunk() == bytes(1)
+    wait_counts(server, live=10, steps=10, cancelled=0)
+    for client in clients:
+        client.reset()
+    wait_counts(server, live=0, steps=20, cancelled=10)
+
+
+def test_endless_stream_waits_for_its_reader_and_holds_no_thread(start):
+    server = start(*FLAGS, "--max-buffered", "4M", "--max-body", "1M")
+    client = server.connect(receive_buffer=65536).ask("/steps?size=65536")
+    client.reply(to_head=True)
+    wait_counts(server, live=1)
+    assert all(client.read_chunk() == bytes(65536) for _ in range(200))
+    client.reset()
+    wait_counts(server, live=0, cancelled=1)
+
+
+def test_stalled_reader_cancels_the_stream(start):
+    server = start(*FLAGS, "--io-timeout", "200ms")
+    server.connect(receive_buffer=4096).ask("/steps?size=65536")
+    wait_counts(server, live=0, cancelled=1)
+
+
+def test_head_of_an_endless_stream_ends_at_once(steps):
+    client = steps.connect()
+    assert client.get(f"/steps?ms={HOUR_MS}", "HEAD").status == 200
+    assert client.get("/counts").json() == {"live": 0, "steps": 2, "cancelled": 1}
+
+
+@pytest.mark.parametrize("query", ["twice=1", "status=7", "length=0"])
+def test_scheduled_step_runs_even_after_a_mistake(steps, query):
+    assert steps.get(f"/steps?ms={HOUR_MS}&{query}").status == 500
+    wait_counts(steps, live=0, cancelled=1)
+
+
+@pytest.mark.parametrize("path, cause", [
+    ("/after-head?status=404", "set a status after the head was sent"),
+    ("/after-head?name=A&value=b", "added a header after the head was sent"),
+    ("/after-head?length=5", "declared a length after the head was sent"),
+    ("/after-head?sandbox=1", "asked for a sandbox after the head was sent"),
+    ("/steps?size=2&length=3", "declared a length of 3 and wrote 4"),
+    ("/steps?count=2&length=3", "declared a length of 3 and wrote 2"),
+])
+def test_mistake_after_the_head_cuts_the_reply(steps, path, cause):
+    with pytest.raises(EOFError):
+        steps.get(path)
+    steps.wait_log(f"{cause}: cut the reply short")
+    wait_counts(steps, live=0)
+
+
+def test_error_after_the_head_cuts_the_reply(steps):
+    client = steps.connect().ask("/after-head?text=unsent&error=500")
+    assert client.reply(to_head=True).status == 200
+    assert client.read_chunk() == b"first"
+    client.expect_close()
+
+
+def test_running_handler_sees_a_reset(start):
+    server = start(*FLAGS, "-t", 2)
+    client = server.connect().ask("/until-cancelled")
+    wait_counts(server, live=1, cancelled=0)
+    client.reset()
+    wait_counts(server, live=0, cancelled=1)
+    assert server.stop() == 0
+    assert "no reply" not in server.log
+
+
+def test_running_handler_sees_its_deadline(start):
+    server = start(*FLAGS, "--handler-timeout", "700ms")
+    assert server.get("/until-cancelled").status == 504
+    wait_counts(server, live=0, cancelled=1)
