@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "server/base/clock.h"
+#include "server/base/macros.h"
 #include "server/endpoints/flow.h"
 #include "server/endpoints/random.h"
 #include "server/endpoints/routes.h"
@@ -97,7 +98,7 @@ static void fill_alphabet(char *out, size_t size, uint64_t seed, uint64_t offset
     for (; done < size && done < LETTERS; done++)
         out[done] = (char)('a' + (offset + done) % LETTERS);
     for (; done < size; done *= 2)
-        memcpy(out + done, out, done < size - done ? done : size - done);
+        memcpy(out + done, out, MIN(done, size - done));
 }
 
 /* Narrows the flow to the range that `header` asks for; false if that lies outside it. Anything

@@ -38,7 +38,6 @@ static void compress_body(tpoold_request_t *request, struct buffer *body, int wr
     if (packed != NULL) {
         int result = deflate(&stream, Z_FINISH);
         assert(result == Z_STREAM_END);
-        (void)result;
         buffer_clear(body);
         buffer_append(body, packed, stream.total_out);
     }

@@ -107,11 +107,8 @@ static char *put_value(char *out, struct span value)
 
 static bool add_cookie(tpoold_request_t *request, struct url_pair cookie, struct span attributes)
 {
-    if (!http_is_field_name(cookie.name)) {
-        tpoold_error(request, 400, "\"%.*s\" is not a cookie name", (int)cookie.name.size,
-                     cookie.name.data);
+    if (!param_check_name(request, "cookie", cookie.name))
         return false;
-    }
 
     size_t size = cookie.name.size + strlen("=\"\"") + ESCAPE_SIZE * cookie.value.size;
     char *line = request_alloc(request, size + attributes.size);

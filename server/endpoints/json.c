@@ -103,12 +103,21 @@ static bool looks_encoded(struct span text, struct span type)
            skip_prefix(&text, DATA_ENCODING);
 }
 
+/* For a string that there is no memory for. The reply is lost, but names and values must stay in
+ * step: YAJL writes nothing for one that is out of turn, and json_document counts on its bytes. */
+static void put_stand_in(struct json *json)
+{
+    json_utf8(json, SPAN(""));
+}
+
 static void put_data_url(struct json *json, struct span bytes, struct span type)
 {
     size_t prefix_size = DATA_SCHEME.size + type.size + DATA_ENCODING.size;
     char *url = request_alloc(json->request, prefix_size + base64_encoded_size(bytes.size));
-    if (url == NULL)
+    if (url == NULL) {
+        put_stand_in(json);
         return;
+    }
 
     char *end = http_put(http_put(http_put(url, DATA_SCHEME), type), DATA_ENCODING);
     json_utf8(json, span_between(url, base64_encode(end, bytes)));
@@ -154,6 +163,8 @@ void json_latin1(struct json *json, struct span bytes)
     char *text = request_alloc(json->request, bytes.size + more);
     if (text != NULL)
         json_utf8(json, latin1_to_utf8(text, bytes));
+    else
+        put_stand_in(json);
 }
 
 static bool is_space(char byte)

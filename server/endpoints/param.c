@@ -2,8 +2,12 @@
 
 #include <inttypes.h>
 
+#include "proto/http_reply.h"
+#include "server/base/macros.h"
 #include "server/config/config.h"
 #include "server/config/units.h"
+
+#define SHOWN_BYTES 100 /* of a bad name */
 
 static bool is_encoded(struct span text)
 {
@@ -82,6 +86,18 @@ bool param_count(struct param param, uint64_t min, uint64_t max, uint64_t *count
         return true;
     tpoold_error(param.request, 400, "%s must be a whole number from %" PRIu64 " to %" PRIu64,
                  param.name, min, max);
+    return false;
+}
+
+bool param_check_name(tpoold_request_t *request, const char *kind, struct span name)
+{
+    if (http_is_field_name(name))
+        return true;
+
+    char shown[SHOWN_BYTES + 1] = "";
+    for (size_t i = 0; i < MIN(name.size, SHOWN_BYTES); i++)
+        shown[i] = (char)(name.data[i] >= ' ' && name.data[i] <= '~' ? name.data[i] : '?');
+    tpoold_error(request, 400, "\"%s\" cannot be the name of a %s", shown, kind);
     return false;
 }
 

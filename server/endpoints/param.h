@@ -36,6 +36,9 @@ bool param_count(struct param param, uint64_t min, uint64_t max, uint64_t *count
 bool param_duration(struct param param, uint64_t *ns);
 bool param_flag(struct param param, bool *flag);
 
+/* Holds the name of a "header" or a "cookie" to what HTTP allows. */
+bool param_check_name(tpoold_request_t *request, const char *kind, struct span name);
+
 /* Holds a wait that several parameters add up to within --max-delay. */
 bool param_check_wait(tpoold_request_t *request, const char *name, uint64_t ns);
 

@@ -52,11 +52,8 @@ static const char *objection(const struct field *header)
 
 static bool check_header(tpoold_request_t *request, const struct field *header)
 {
-    if (!http_is_field_name(header->name)) {
-        tpoold_error(request, 400, "\"%.*s\" is not a header name", (int)header->name.size,
-                     header->name.data);
+    if (!param_check_name(request, "header", header->name))
         return false;
-    }
 
     const char *reason = objection(header);
     if (reason != NULL) {
