@@ -18,7 +18,22 @@ libtpool_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0
 
 public_HEADERS += pool/log.h pool/tpool.h
 pkgconfig_DATA += pool/tpool.pc
-EXTRA_DIST += pool/tpool.pc.in
+EXTRA_DIST += pool/tpool.pc.in examples/pool_classic.c examples/pool_elastic.c
+
+pool_pages = pool/man/log_open.3 pool/man/tpool.3 pool/man/tpool_add_work.3 \
+	pool/man/tpool_init.3 pool/man/tpool_wait.3
+dist_man_MANS += $(pool_pages)
+
+# Each further function that a page names gets a link to it: prints "PAGE LINK" lines.
+pool_page_links = cd $(srcdir)/pool/man && \
+	$(AWK) '$$1 == ".Nm" && $$2 ".3" != FILENAME { print FILENAME, $$2 ".3" }' $(notdir $(pool_pages))
+
+install-data-hook:
+	$(pool_page_links) | while read -r page link; do \
+		ln -sf $$page '$(DESTDIR)$(man3dir)'/$$link || exit; done
+
+uninstall-hook:
+	$(pool_page_links) | while read -r page link; do rm -f '$(DESTDIR)$(man3dir)'/$$link; done
 include scripts/bench/pool/local.mk
 
 EXTRA_DIST += tests/model/check tests/model/pool.pml
