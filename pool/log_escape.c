@@ -100,11 +100,10 @@ size_t log__escape(char *out, size_t room, const char *text, size_t size, enum e
         }
         char piece[PIECE_SIZE];
         size_t length = spell(piece, bytes + read, size - read, style);
-        size_t piece_size = strlen(piece);
-        if (piece_size > room - written)
+        if (strlen(piece) > room - written)
             break;
-        memcpy(out + written, piece, piece_size);
-        written += piece_size;
+        for (const char *next = piece; *next != '\0'; next++)
+            out[written++] = *next;
         read += length;
     }
     *is_whole = read == size;

@@ -86,7 +86,7 @@ WRAP(int, clock_gettime, clockid_t clock, struct timespec *now)
     static atomic_long offset_s;
     int result = __real_clock_gettime(clock, now);
     if (clock == CLOCK_REALTIME)
-        now->tv_sec += offset_s += wall_clock_step_s;
+        now->tv_sec += atomic_fetch_add(&offset_s, wall_clock_step_s);
     return result;
 }
 
