@@ -4,12 +4,14 @@ import contextlib
 import json
 import os
 import re
-import signal
+import shutil
 import ssl
 import subprocess
 import time
 from pathlib import Path
+from signal import SIGKILL, SIGTERM
 
+import pytest
 from client import PATIENCE, Client, open_socket
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -27,6 +29,16 @@ WORKER_DEATH = re.compile(r"worker \d+ (was killed|exited with)")
 def module(name):
     """The handler module built from tests/modules/NAME.c."""
     return BUILD / "tests/modules" / f"{name}.so"
+
+
+def need(program):
+    """The path of a program that scripts/test does not install. Without it the test is skipped,
+    except in CI, which must run everything."""
+    path = shutil.which(program) or shutil.which(program, path="/usr/sbin")
+    if path is None:
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"needs {program}: run scripts/packages install peers")
+    return path
 
 
 def wait_until(condition, what="the condition"):
@@ -176,7 +188,7 @@ class Server:
         """The exit status. A test that takes it judges it; otherwise it must be 0."""
         return self.process.wait(PATIENCE)
 
-    def stop(self, number=signal.SIGTERM):
+    def stop(self, number=SIGTERM):
         self.signal(number)
         return self.wait()
 
@@ -189,7 +201,7 @@ class Server:
                 assert self.stop() == 0, "tpoold did not exit cleanly"
         finally:
             with contextlib.suppress(ProcessLookupError):
-                os.killpg(self.pid, signal.SIGKILL)
+                os.killpg(self.pid, SIGKILL)
             print(self.log[-20000:])
         assert not SANITIZER_REPORT.search(self.log), "a sanitizer reported a fault"
         assert self.may_lose_workers or not WORKER_DEATH.search(self.log), "a worker died"
