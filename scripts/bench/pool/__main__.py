@@ -16,6 +16,7 @@ POOLS = [OURS, "queue 1024", *LIBRARIES, "mutex and list", "thread per task"]
 
 LEVEL = 0.95  # a ratio this close to 1 is within the noise
 ROUND_SECONDS = 0.1
+LATENCY_ROUNDS_FACTOR = 4  # waking an idle CPU varies more than anything else here
 IDLE_MS = 250
 
 Measure = Callable[..., float]
@@ -60,7 +61,7 @@ def alternate(measure: Measure, work: Work, rounds: int) -> Samples:
     steps = round(work.task_ns * measure("calibrate"))
     samplers = {pool: sampler(measure, work, pool, steps) for pool in POOLS}
     samples: Samples = {pool: [] for pool in POOLS}
-    for turn in range(rounds):
+    for turn in range(rounds * (LATENCY_ROUNDS_FACTOR if work.is_latency else 1)):
         for pool in POOLS[:: -1 if turn % 2 else 1]:
             samples[pool].append(samplers[pool]())
     return samples
@@ -91,7 +92,8 @@ def report(measure: Measure, works: Sequence[Work], rounds: int) -> None:
     for work in works:
         print(f"measuring {work.title}", file=sys.stderr)
         results.append((work, alternate(measure, work, rounds)))
-    print(f"Medians of {rounds} rounds. 'queue 1024' is libtpool with that bound, blocking.\n")
+    print(f"Medians of {rounds} rounds, and of {rounds * LATENCY_ROUNDS_FACTOR} for add to start.")
+    print("libtpool is unbounded here, like its peers; 'queue 1024' is it bounded and blocking.\n")
     print(markdown(["Work", *POOLS], [figures_row(*result) for result in results]), end="\n\n")
     rows = [*(target_row(*result) for result in results), shrink_row(measure)]
     print(markdown(["Work", "Against the fastest library", "Target", ""], rows))
@@ -101,7 +103,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="make bench-pool", description=__doc__)
     parser.add_argument("program", type=Path, help="measure.cpp, built")
     parser.add_argument("--rounds", type=int, default=11, help="for each pool and work")
-    parser.add_argument("--only", default="", metavar="TEXT", help="the works with TEXT in the title")
+    parser.add_argument("--only", default="", metavar="TEXT", help="works with TEXT in the title")
     args = parser.parse_args()
     works = [work for work in WORKS if args.only.lower() in work.title]
     if not works or args.rounds < 1:
