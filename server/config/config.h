@@ -12,6 +12,7 @@
 #include "server/config/address.h"
 
 #define CONFIG_MAX_OPTIONS 64
+#define CONFIG_MAX_WORKERS 256
 
 /* Admin connections that a process accepts beyond max_connections. */
 #define CONFIG_ADMIN_CONNECTIONS 32
@@ -95,12 +96,18 @@ struct config {
     struct config_origin origins[CONFIG_MAX_OPTIONS]; /* by place in the table of options */
 };
 
-/* Reads the flags (argv[0] is skipped), the environment and the config file. After --help or
+typedef void config_warn_fn(const char *text);
+
+/* Reads the flags (argv[0] is skipped), the environment and the config file, and raises the
+ * process's limit on descriptors, which the default --max-connections follows. After --help or
  * --version it reads no further. NULL on failure, with an error that names the option, its value
  * and where that came from. */
 struct config *config_load(int argc, char *const *argv, struct error *error);
 
 void config_free(struct config *config);
+
+/* Calls `warn` for each setting that is valid, but unlikely to do what was meant. */
+void config_warn(const struct config *config, config_warn_fn *warn);
 
 /* Whether a listener option was given, as opposed to the default listeners standing. */
 bool config_names_listeners(const struct config *config);

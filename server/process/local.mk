@@ -1,0 +1,28 @@
+tpoold_SOURCES += \
+	server/main.c \
+	server/process/account.c server/process/account.h \
+	server/process/channel.c server/process/channel.h \
+	server/process/child.c server/process/child.h \
+	server/process/crew.c server/process/crew.h \
+	server/process/daemon.c server/process/daemon.h \
+	server/process/forked.c server/process/forked.h \
+	server/process/generation.c server/process/generation.h \
+	server/process/listeners.c server/process/listeners.h \
+	server/process/logs.c server/process/logs.h \
+	server/process/master.c server/process/master.h \
+	server/process/pidfile.c server/process/pidfile.h \
+	server/process/ports_file.c server/process/ports_file.h \
+	server/process/reload.c server/process/reload.h \
+	server/process/service.c server/process/service.h \
+	server/process/signals.c server/process/signals.h \
+	server/process/sockets.c server/process/sockets.h \
+	server/process/solo.c server/process/solo.h \
+	server/process/systemd.h \
+	server/process/watch.c server/process/watch.h \
+	server/process/worker.c server/process/worker.h
+
+if HAVE_LIBSYSTEMD
+tpoold_SOURCES += server/process/systemd.c
+else
+tpoold_SOURCES += server/process/systemd_missing.c
+endif

@@ -1,0 +1,142 @@
+#include "server/config/config.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/base/macros.h"
+#include "server/config/machine.h"
+#include "server/config/sources.h"
+#include "server/config/value.h"
+
+/* For the standard streams, logs, the loop's own needs and a process's share of libraries. */
+#define SPARE_DESCRIPTORS 32
+
+/* A module may keep a database open in each thread: a file, its journal and its index. */
+#define MODULE_DESCRIPTORS_PER_THREAD 3
+
+static int set_defaults(struct config *config, struct error *error)
+{
+    for (size_t i = 0; i < options_count; i++)
+        if (config->origins[i].source == CONFIG_DEFAULT && options[i].initial != NULL &&
+            value_parse(config, &options[i], options[i].initial, error) != 0)
+            return -1;
+    return 0;
+}
+
+static bool has_module(const struct config *config)
+{
+    for (size_t i = 0; i < config->handlers.count; i++)
+        if (strcmp(config->handlers.items[i], CONFIG_BUILTIN) != 0)
+            return true;
+    return false;
+}
+
+bool config_names_listeners(const struct config *config)
+{
+    for (enum listener_kind kind = 0; kind < LISTENER_KINDS; kind++)
+        if (config->origins[options_find(listener_kind_name(kind)) - options].source !=
+            CONFIG_DEFAULT)
+            return true;
+    return false;
+}
+
+static int set_default_listeners(struct config *config, struct error *error)
+{
+    if (config_names_listeners(config))
+        return 0;
+    if (value_parse(config, options_find("http"), "127.0.0.1:8080", error) != 0 ||
+        value_parse(config, options_find("admin"), "127.0.0.1:8081", error) != 0)
+        return -1;
+    if (has_module(config))
+        return 0;
+    return value_parse(config, options_find("echo"), "127.0.0.1:7007", error);
+}
+
+static unsigned connections_that_fit(const struct config *config)
+{
+    size_t limit = machine_raise_descriptors();
+    size_t reserve = SPARE_DESCRIPTORS + CONFIG_ADMIN_CONNECTIONS;
+
+    for (enum listener_kind kind = 0; kind < LISTENER_KINDS; kind++)
+        reserve += config->listeners[kind].count;
+    if (has_module(config))
+        reserve += (size_t)config->threads * MODULE_DESCRIPTORS_PER_THREAD;
+    return (unsigned)(limit - MIN(reserve, limit / 2));
+}
+
+static void resolve_auto(struct config *config)
+{
+    unsigned connections = connections_that_fit(config);
+    if (config->max_connections == 0)
+        config->max_connections = connections;
+
+    if (config->workers == 0) {
+        unsigned cpus = config->no_master ? 1 : machine_cpus();
+        config->workers = MIN(cpus, CONFIG_MAX_WORKERS);
+    }
+}
+
+static int check_together(const struct config *config, struct error *error)
+{
+    if (config->min_threads > config->threads)
+        return error_set(error, "--min-threads %u is more than --threads %u", config->min_threads,
+                         config->threads);
+    if (config->no_master && config->workers > 1)
+        return error_set(error, "--workers %u needs the master that --no-master leaves out",
+                         config->workers);
+    if (config->tls_cert != NULL && config->tls_key == NULL)
+        return error_set(error, "--tls-cert %s needs --tls-key", config->tls_cert);
+    if (config->tls_key != NULL && config->tls_cert == NULL)
+        return error_set(error, "--tls-key %s needs --tls-cert", config->tls_key);
+    if (config->daemon && strcmp(config->access_log, "-") == 0)
+        return error_set(error, "--access-log - writes to standard output, which --daemon closes");
+    return 0;
+}
+
+static int read_all(struct config *config, int argc, char *const *argv, struct error *error)
+{
+    if (flags_read(config, argc, argv, error) != 0)
+        return -1;
+    if (config->help || config->version)
+        return 0;
+    if (environment_read(config, error) != 0 ||
+        (config->file != NULL && file_read(config, error) != 0) ||
+        set_defaults(config, error) != 0 || set_default_listeners(config, error) != 0)
+        return -1;
+    resolve_auto(config);
+    return check_together(config, error);
+}
+
+struct config *config_load(int argc, char *const *argv, struct error *error)
+{
+    struct config *config = calloc(1, sizeof(*config));
+    if (config == NULL) {
+        error_set(error, "out of memory");
+    } else if (read_all(config, argc, argv, error) != 0) {
+        config_free(config);
+        config = NULL;
+    }
+    return config;
+}
+
+void config_free(struct config *config)
+{
+    if (config == NULL)
+        return;
+    for (size_t i = 0; i < options_count; i++)
+        value_clear(config, &options[i]);
+    free(config);
+}
+
+void config_warn(const struct config *config, config_warn_fn *warn)
+{
+    struct error warning;
+    unsigned descriptors = machine_raise_descriptors();
+
+    if (config->max_connections > descriptors) {
+        error_set(&warning, "--max-connections %u is more than the limit of %u open descriptors",
+                  config->max_connections, descriptors);
+        warn(warning.text);
+    }
+    environment_warn(warn);
+}

@@ -1,0 +1,184 @@
+/* The config file. inih tells headings, comments and keys apart, but its lines are short and it
+ * knows nothing of quotes. So it is shown each line only up to the separator, and the value is
+ * taken from the whole line here. */
+#include <ctype.h>
+#include <ini.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/base/macros.h"
+#include "server/config/sources.h"
+
+#define MAX_FILE_BYTES ((size_t)1024 * 1024)
+#define BOM "\xef\xbb\xbf"
+#define BLANKS " \t"
+
+struct reader {
+    struct config *config;
+    struct error *error;
+    char *rest;  /* the lines not yet read */
+    char *value; /* what follows the current line's separator */
+    unsigned line;
+    bool failed;
+};
+
+static char *take_line(struct reader *reader)
+{
+    char *line = reader->rest;
+    char *end = line + strcspn(line, "\r\n");
+
+    reader->rest = end + (strncmp(end, "\r\n", 2) == 0 ? 2 : *end != '\0');
+    reader->line++;
+    *end = '\0';
+    /* To inih, an indented line would continue the value before it. */
+    return line + strspn(line, BLANKS "\f\v");
+}
+
+static bool is_comment(const char *text)
+{
+    return *text == '#' || *text == ';';
+}
+
+static bool is_end(const char *text)
+{
+    text += strspn(text, BLANKS);
+    return *text == '\0' || is_comment(text);
+}
+
+/* inih would drop whatever follows a heading; without its bracket, it reports the line. */
+static size_t shown_size(const char *line)
+{
+    size_t size = strcspn(line, line[0] == '[' ? "]" : "=:");
+    if (line[size] == '\0' || (line[0] == '[' && !is_end(line + size + 1)))
+        return size;
+    return size + 1;
+}
+
+/* A line that does not fit is a comment, or loses its separator and so is reported. */
+static char *show_line(char *shown, int room, void *context)
+{
+    struct reader *reader = context;
+    if (reader->failed || *reader->rest == '\0')
+        return NULL;
+
+    char *line = take_line(reader);
+    size_t size = shown_size(line);
+    reader->value = line + size;
+    (void)snprintf(shown, (size_t)room, "%.*s\n", MIN((int)size, room - 3), line);
+    return shown;
+}
+
+/* Ends at the first matching quote that only a comment follows, so that quotes need no escape. */
+static char *cut_quoted(char *value)
+{
+    char *end = value;
+    do
+        end = strchr(end + 1, value[0]);
+    while (end != NULL && !is_end(end + 1));
+
+    if (end == NULL)
+        return NULL;
+    *end = '\0';
+    return value + 1;
+}
+
+/* Cuts off blanks, quotes and a comment. NULL if a quote is left open. */
+static char *cut_value(char *text)
+{
+    char *value = text + strspn(text, BLANKS);
+    if (*value == '"' || *value == '\'')
+        return cut_quoted(value);
+
+    char *end = value;
+    while (*end != '\0' && !(is_comment(end) && isblank((unsigned char)end[-1])))
+        end++;
+    while (end > value && isblank((unsigned char)end[-1]))
+        end--;
+    *end = '\0';
+    return value;
+}
+
+static int refuse_key(const struct reader *reader, const char *key)
+{
+    const struct option_spec *meant = options_suggest(key + strspn(key, "-"));
+
+    error_set(reader->error, "%s:%u: unknown key '%s'", reader->config->file, reader->line, key);
+    if (meant != NULL && !(meant->traits & OPTION_NOT_IN_FILE))
+        error_set(reader->error, "%s; did you mean %s?", reader->error->text, meant->name);
+    return -1;
+}
+
+static int read_key(const struct reader *reader, const char *key)
+{
+    const struct option_spec *option = options_find(key);
+    if (option == NULL)
+        return refuse_key(reader, key);
+    if (option->traits & OPTION_NOT_IN_FILE)
+        return error_set(reader->error, "%s:%u: %s works as a flag, not in this file",
+                         reader->config->file, reader->line, key);
+
+    const char *value = cut_value(reader->value);
+    if (value == NULL)
+        return error_set(reader->error, "%s:%u: %s: the value must end with its closing quote",
+                         reader->config->file, reader->line, key);
+    return sources_set(reader->config, option, value,
+                       (struct config_origin){CONFIG_FILE, reader->line}, reader->error);
+}
+
+static int on_key(void *context, const char *section, const char *key, const char *empty)
+{
+    struct reader *reader = context;
+
+    (void)section; /* headings are for people */
+    (void)empty;
+    reader->failed = read_key(reader, key) != 0;
+    return !reader->failed;
+}
+
+static int parse(struct config *config, char *text, struct error *error)
+{
+    struct reader reader = {.config = config, .error = error, .rest = text};
+
+    if (strncmp(text, BOM, strlen(BOM)) == 0)
+        reader.rest += strlen(BOM);
+
+    int bad_line = ini_parse_stream(show_line, &reader, on_key, &reader);
+    if (bad_line < 0)
+        return error_set(error, "out of memory");
+    if (bad_line > 0 && !(reader.failed && (unsigned)bad_line == reader.line))
+        return error_set(error, "%s:%d: expected KEY = VALUE, a [heading] or a comment",
+                         config->file, bad_line);
+    return reader.failed ? -1 : 0;
+}
+
+/* `text` has room for MAX_FILE_BYTES + 1. */
+static int load(const char *path, char *text, struct error *error)
+{
+    FILE *file = fopen(path, "re");
+    if (file == NULL)
+        return error_set(error, "cannot open the config file %s: %m", path);
+
+    int result = 0;
+    size_t size = fread(text, 1, MAX_FILE_BYTES + 1, file);
+    if (ferror(file))
+        result = error_set(error, "cannot read the config file %s: %m", path);
+    else if (size > MAX_FILE_BYTES)
+        result = error_set(error, "%s: a config file has at most %zu bytes", path, MAX_FILE_BYTES);
+    else if (memchr(text, '\0', size) != NULL)
+        result = error_set(error, "%s holds NUL bytes, as UTF-16 does: save it as UTF-8", path);
+    text[MIN(size, MAX_FILE_BYTES)] = '\0';
+    (void)fclose(file);
+    return result;
+}
+
+int file_read(struct config *config, struct error *error)
+{
+    char *text = malloc(MAX_FILE_BYTES + 1);
+    if (text == NULL)
+        return error_set(error, "out of memory");
+
+    int result = load(config->file, text, error) == 0 ? parse(config, text, error) : -1;
+    free(text);
+    return result;
+}

@@ -1,0 +1,15 @@
+/* What the machine allows this process, for the defaults that follow it. */
+#ifndef SERVER_CONFIG_MACHINE_H
+#define SERVER_CONFIG_MACHINE_H
+
+/* The CPUs that it may run on, or fewer if its cgroup has a quota. At least 1. */
+unsigned machine_cpus(void);
+
+/* The lowest CPU quota, rounded up, of the cgroup `group` and its parents, mounted at `root`.
+ * UINT_MAX if there is none. */
+unsigned machine_cgroup_cpus(const char *root, const char *group);
+
+/* Raises the limit on open descriptors to the hard limit, and returns it. */
+unsigned machine_raise_descriptors(void);
+
+#endif

@@ -1,0 +1,170 @@
+#include "server/config/options.h"
+
+#include <assert.h>
+#include <ctype.h>
+#include <limits.h>
+#include <string.h>
+
+#include "server/base/macros.h"
+
+#define MAX_THREADS 65536
+#define MAX_QUEUE (1 << 24)
+#define MAX_NAME_BYTES 255
+#define COMMAND (OPTION_NOT_IN_FILE | OPTION_NOT_IN_ENV)
+
+static int check_address(const char *text, struct error *error)
+{
+    struct address address;
+    return address_parse(&address, text, error);
+}
+
+static int check_setting(const char *text, struct error *error)
+{
+    return text[0] != '=' && strchr(text, '=') ? 0 : error_set(error, "expected KEY=VALUE");
+}
+
+/* For text that goes into the head of a reply, or is compared with a request's. */
+static int check_word(const char *text, struct error *error)
+{
+    for (; *text != '\0'; text++)
+        if (iscntrl((unsigned char)*text) || *text == ' ')
+            return error_set(error, "it must hold no space or control character");
+    return 0;
+}
+
+static int check_path(const char *text, struct error *error)
+{
+    if (text[0] != '/')
+        return error_set(error, "expected a path that starts with /, such as /sleep/50ms");
+    return check_word(text, error);
+}
+
+static int check_name(const char *text, struct error *error)
+{
+    if (strlen(text) > MAX_NAME_BYTES)
+        return error_set(error, "a name has at most %d bytes", MAX_NAME_BYTES);
+    for (; *text != '\0'; text++)
+        if (iscntrl((unsigned char)*text))
+            return error_set(error, "it must hold no control character");
+    return 0;
+}
+
+#define FIELD(kind, field) .type = OPTION_##kind, offsetof(struct config, field)
+
+/* clang-format off */
+const struct option_spec options[] = {
+    {"http", FIELD(LIST, listeners[LISTENER_HTTP]), "ADDR", NULL,
+     "serve HTTP", .heading = "Listeners", .traits = OPTION_COMMAS, .check = check_address},
+    {"https", FIELD(LIST, listeners[LISTENER_HTTPS]), "ADDR", NULL,
+     "serve HTTP over TLS", .traits = OPTION_COMMAS, .check = check_address},
+    {"echo", FIELD(LIST, listeners[LISTENER_ECHO]), "ADDR", NULL,
+     "send back every byte received", .traits = OPTION_COMMAS, .check = check_address},
+    {"admin", FIELD(LIST, listeners[LISTENER_ADMIN]), "ADDR", NULL,
+     "serve the status page, /metrics and /stats", .traits = OPTION_COMMAS, .check = check_address},
+    {"proxy-protocol", FIELD(SWITCH, proxy_protocol), NULL, NULL,
+     "require a PROXY header on every connection but admin's"},
+    {"ports-file", FIELD(TEXT, ports_file), "FILE", NULL,
+     "once listening, write the real addresses there as JSON"},
+
+    {"threads", FIELD(COUNT, threads), "N", "32",
+     "pool threads in each worker", .heading = "The pool", .letter = 't', .min = 1,
+     .max = MAX_THREADS},
+    {"queue", FIELD(COUNT, queue), "N", "1024",
+     "work items that may wait in each worker", .letter = 'q', .max = MAX_QUEUE},
+    {"when-full", FIELD(EITHER, block_when_full), "reject|block", "reject",
+     "refuse work that does not fit, or stop reading until it does"},
+    {"min-threads", FIELD(COUNT, min_threads), "N", "1",
+     "idle threads retire down to N, and return on demand", .min = 1, .max = MAX_THREADS},
+    {"thread-idle", FIELD(DURATION, thread_idle_ns), "D", "60s",
+     "how long a thread idles before it retires"},
+    {"queue-timeout", FIELD(DURATION, queue_timeout_ns), "D", "off",
+     "refuse a request that has waited this long"},
+    {"queue-target", FIELD(DURATION, queue_target_ns), "D", "off",
+     "the shorter wait allowed once the queue has not been empty for 100 ms"},
+    {"handler-timeout", FIELD(DURATION, handler_timeout_ns), "D", "off",
+     "answer 504 after D, and replace the worker after twice D"},
+
+    {"max-connections", FIELD(COUNT, max_connections), "N|auto", "auto",
+     "connections in each worker; auto follows the descriptor limit", .heading = "Limits", .min = 1,
+     .max = INT_MAX},
+    {"max-header", FIELD(SIZE, max_header_bytes), "SIZE", "64k",
+     "the largest head of a request", .min = 64},
+    {"max-body", FIELD(SIZE, max_body_bytes), "SIZE", "64M",
+     "the largest body of a request"},
+    {"max-buffered", FIELD(SIZE, max_buffered_bytes), "SIZE", "512M",
+     "all the buffers of a worker together", .min = 64 * 1024},
+    {"header-timeout", FIELD(DURATION, header_timeout_ns), "D", "10s",
+     "the time for a whole head, or a TLS handshake"},
+    {"io-timeout", FIELD(DURATION, io_timeout_ns), "D", "30s",
+     "how long a body or a write may stall"},
+    {"idle-timeout", FIELD(DURATION, idle_timeout_ns), "D", "75s",
+     "how long an HTTP connection may be quiet"},
+    {"echo-idle-timeout", FIELD(DURATION, echo_idle_timeout_ns), "D", "10m",
+     "how long an echo connection may be quiet"},
+
+    {"workers", FIELD(COUNT, workers), "N|auto", "1",
+     "worker processes; auto is one for each usable CPU", .heading = "Processes", .letter = 'w',
+     .min = 1, .max = CONFIG_MAX_WORKERS},
+    {"no-master", FIELD(SWITCH, no_master), NULL, NULL,
+     "run as one process, for debuggers and profilers"},
+    {"start-timeout", FIELD(DURATION, start_timeout_ns), "D", "60s",
+     "how long a worker may take to become ready"},
+    {"drain-delay", FIELD(DURATION, drain_delay_ns), "D", "0",
+     "on a stop, serve on for this long while /readyz fails"},
+    {"drain-timeout", FIELD(DURATION, drain_timeout_ns), "D", "30s",
+     "how long accepted work may take to finish on a stop or a reload"},
+    {"daemon", FIELD(SWITCH, daemon), NULL, NULL,
+     "go into the background once listening", .letter = 'd'},
+    {"pidfile", FIELD(TEXT, pidfile), "FILE", NULL,
+     "write the master's process id there, and lock it"},
+    {"user", FIELD(TEXT, user), "USER", NULL,
+     "run the workers as this user, given by name or number"},
+
+    {"log-file", FIELD(TEXT, log_file), "FILE", NULL,
+     "log there, instead of to stderr or, for a daemon, syslog", .heading = "Logs"},
+    {"log-level", FIELD(CHOICE, log_level), "debug|info|warn|error", "info",
+     "the least that is worth logging"},
+    {"log-format", FIELD(EITHER, log_json), "text|json", "text",
+     "the form of every log's lines"},
+    {"access-log", FIELD(TEXT, access_log), "[on|off|-|FILE]", "off",
+     "log each request: to the main log (on), stdout (-) or a file", .traits = OPTION_BARE},
+
+    {"handler", FIELD(LIST, handlers), "FILE|builtin", CONFIG_BUILTIN,
+     "load a module; the built-in endpoints then stay only if named too", .heading = "Handlers"},
+    {"set", FIELD(LIST, settings), "KEY=VALUE", NULL,
+     "a setting for modules", .check = check_setting},
+    {"fallback", FIELD(TEXT, fallback), "PATH", NULL,
+     "answer unknown paths as PATH does, instead of with 404", .check = check_path},
+    {"max-delay", FIELD(DURATION, max_delay_ns), "D", "20s",
+     "the longest wait that a built-in endpoint accepts"},
+    {"cors-origin", FIELD(LIST, cors_origins), "ORIGIN", NULL,
+     "let this origin's pages read replies", .traits = OPTION_COMMAS, .check = check_word},
+    {"redirect-allow", FIELD(LIST, redirect_hosts), "HOST", NULL,
+     "let /redirect-to point to this host", .traits = OPTION_COMMAS, .check = check_word},
+    {"name", FIELD(TEXT, name), "NAME", NULL,
+     "this instance's name, for X-Served-By and /whoami", .check = check_name},
+
+    {"tls-cert", FIELD(TEXT, tls_cert), "FILE", NULL,
+     "the certificate chain, as PEM; without it, a temporary one for localhost", .heading = "TLS"},
+    {"tls-key", FIELD(TEXT, tls_key), "FILE", NULL,
+     "the certificate's private key"},
+    {"tls-client-ca", FIELD(TEXT, tls_client_ca), "FILE", NULL,
+     "require client certificates that these authorities signed"},
+    {"tls-cert-out", FIELD(TEXT, tls_cert_out), "FILE", NULL,
+     "save the certificate, without its key, for clients to trust"},
+
+    {"config", FIELD(TEXT, file), "FILE", NULL,
+     "read options from this INI file, and again on HUP", .heading = "General", .letter = 'c',
+     .traits = OPTION_NOT_IN_FILE},
+    {"check", FIELD(SWITCH, check), NULL, NULL,
+     "check settings, modules and certificates, print the settings, and exit", .traits = COMMAND},
+    {"help", FIELD(SWITCH, help), NULL, NULL,
+     "print the options, and exit", .letter = 'h', .traits = COMMAND},
+    {"version", FIELD(SWITCH, version), NULL, NULL,
+     "print the version, and exit", .letter = 'V', .traits = COMMAND},
+};
+/* clang-format on */
+
+const size_t options_count = ARRAY_SIZE(options);
+
+static_assert(ARRAY_SIZE(options) <= CONFIG_MAX_OPTIONS, "every option needs an origin");

@@ -1,0 +1,48 @@
+#include "server/config/sources.h"
+
+#include <string.h>
+
+#include "server/config/value.h"
+
+/* Leaves room in an error for the reason. */
+#define SHOWN_BYTES 200
+
+static int check_only(const struct option_spec *option, const char *text, struct error *error)
+{
+    struct config scratch = {0};
+    int result = value_parse(&scratch, option, text, error);
+    value_clear(&scratch, option);
+    return result;
+}
+
+static int blame(const struct config *config, const struct option_spec *option, const char *text,
+                 struct config_origin origin, struct error *error)
+{
+    char variable[OPTIONS_NAME_SIZE];
+
+    error_set(error, "'%.*s%s': %s", SHOWN_BYTES, text, strlen(text) > SHOWN_BYTES ? "..." : "",
+              error->text);
+    if (origin.source == CONFIG_FILE)
+        return error_set(error, "%s:%u: %s = %s", config->file, origin.line, option->name,
+                         error->text);
+    if (origin.source == CONFIG_ENVIRONMENT)
+        return error_set(error, "%s=%s", options_variable(option, variable), error->text);
+    if (option->letter != '\0')
+        return error_set(error, "-%c/--%s %s", option->letter, option->name, error->text);
+    return error_set(error, "--%s %s", option->name, error->text);
+}
+
+int sources_set(struct config *config, const struct option_spec *option, const char *text,
+                struct config_origin origin, struct error *error)
+{
+    struct config_origin *held = &config->origins[option - options];
+    int result;
+
+    if (held->source > origin.source) {
+        result = check_only(option, text, error);
+    } else {
+        *held = origin;
+        result = value_parse(config, option, text, error);
+    }
+    return result == 0 ? 0 : blame(config, option, text, origin, error);
+}

@@ -1,0 +1,212 @@
+#include "server/config/value.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "proto/span.h"
+
+/* Words are listed as --help shows them: "one|two|three". */
+static struct span word_at(const char *words, unsigned index)
+{
+    for (; index > 0 && *words != '\0'; words++)
+        index -= *words == '|';
+    return (struct span){words, strcspn(words, "|")};
+}
+
+static int find_word(const char *words, const char *text)
+{
+    struct span word;
+    for (int i = 0; (word = word_at(words, (unsigned)i)).size > 0; i++)
+        if (strlen(text) == word.size && strncasecmp(text, word.data, word.size) == 0)
+            return i;
+    return -1;
+}
+
+const char *value_switch_word(const char *text)
+{
+    if (find_word("on|yes|true|1", text) >= 0)
+        return "on";
+    return find_word("off|no|false|0", text) >= 0 ? "off" : NULL;
+}
+
+static int parse_switch(bool *field, const char *text, struct error *error)
+{
+    const char *word = value_switch_word(text);
+    if (word == NULL)
+        return error_set(error, "expected on or off");
+    *field = strcmp(word, "on") == 0;
+    return 0;
+}
+
+static int parse_word(void *field, const struct option_spec *option, const char *text,
+                      struct error *error)
+{
+    int index = find_word(option->argument, text);
+    if (index < 0)
+        return error_set(error, "expected one of %s", option->argument);
+    if (option->type == OPTION_EITHER)
+        *(bool *)field = index == 1;
+    else
+        *(unsigned *)field = (unsigned)index;
+    return 0;
+}
+
+static int parse_count(unsigned *field, const struct option_spec *option, const char *text,
+                       struct error *error)
+{
+    bool has_auto = find_word(option->argument, "auto") >= 0;
+    uint64_t count = 0;
+
+    if (!(has_auto && strcasecmp(text, "auto") == 0) &&
+        (!units_parse_count(text, strlen(text), &count) || count < option->min ||
+         count > option->max))
+        return error_set(error, "expected a whole number from %" PRIu64 " to %" PRIu64 "%s",
+                         option->min, option->max, has_auto ? ", or auto" : "");
+    *field = (unsigned)count;
+    return 0;
+}
+
+static int parse_duration(uint64_t *field, const char *text, struct error *error)
+{
+    if (strcasecmp(text, "off") == 0)
+        *field = 0;
+    else if (!units_parse_duration(text, strlen(text), field))
+        return error_set(error, "expected a duration such as 20ms, 1.5s or 2m, or off");
+    return 0;
+}
+
+static int parse_size(size_t *field, const struct option_spec *option, const char *text,
+                      struct error *error)
+{
+    char least[UNITS_TEXT_SIZE];
+
+    if (!units_parse_size(text, strlen(text), field))
+        return error_set(error, "expected a size such as 4096, 64k or 1M");
+    if (*field < option->min)
+        return error_set(error, "expected a size of at least %s",
+                         units_format_size((size_t)option->min, least));
+    return 0;
+}
+
+static int parse_text(char **field, const struct option_spec *option, struct span text,
+                      struct error *error)
+{
+    if (text.size == 0)
+        return error_set(error, "expected %s, not an empty value", option->argument);
+
+    free(*field);
+    *field = strndup(text.data, text.size);
+    if (*field == NULL)
+        return error_set(error, "out of memory");
+    return option->check != NULL ? option->check(*field, error) : 0;
+}
+
+static int add_item(struct string_list *list, const struct option_spec *option, struct span text,
+                    struct error *error)
+{
+    char **items = reallocarray(list->items, list->count + 1, sizeof(*items));
+    if (items == NULL)
+        return error_set(error, "out of memory");
+    list->items = items;
+    items[list->count] = NULL;
+    return parse_text(&items[list->count++], option, text, error);
+}
+
+static int parse_list(struct string_list *list, const struct option_spec *option, const char *text,
+                      struct error *error)
+{
+    if (!(option->traits & OPTION_COMMAS))
+        return add_item(list, option, span_of(text), error);
+
+    do {
+        struct span item = {text, strcspn(text, ",")};
+        if (add_item(list, option, span_trim(item), error) != 0)
+            return -1;
+        text += item.size + (text[item.size] == ',');
+    } while (*text != '\0');
+    return 0;
+}
+
+int value_parse(struct config *config, const struct option_spec *option, const char *text,
+                struct error *error)
+{
+    void *field = (char *)config + option->offset;
+
+    switch (option->type) {
+    case OPTION_SWITCH:
+        return parse_switch(field, text, error);
+    case OPTION_EITHER:
+    case OPTION_CHOICE:
+        return parse_word(field, option, text, error);
+    case OPTION_COUNT:
+        return parse_count(field, option, text, error);
+    case OPTION_DURATION:
+        return parse_duration(field, text, error);
+    case OPTION_SIZE:
+        return parse_size(field, option, text, error);
+    case OPTION_TEXT:
+        if ((option->traits & OPTION_BARE) && value_switch_word(text) != NULL)
+            text = value_switch_word(text);
+        return parse_text(field, option, span_of(text), error);
+    case OPTION_LIST:
+        break;
+    }
+    return parse_list(field, option, text, error);
+}
+
+void value_clear(struct config *config, const struct option_spec *option)
+{
+    void *field = (char *)config + option->offset;
+
+    if (option->type == OPTION_TEXT) {
+        free(*(char **)field);
+        *(char **)field = NULL;
+    } else if (option->type == OPTION_LIST) {
+        struct string_list *list = field;
+        for (size_t i = 0; i < list->count; i++)
+            free(list->items[i]);
+        free(list->items);
+        *list = (struct string_list){0};
+    }
+}
+
+static const char *format_word(const struct option_spec *option, unsigned index, char *text)
+{
+    struct span word = word_at(option->argument, index);
+    (void)snprintf(text, UNITS_TEXT_SIZE, "%.*s", (int)word.size, word.data);
+    return text;
+}
+
+const char *value_format(const struct config *config, const struct option_spec *option,
+                         size_t index, char text[UNITS_TEXT_SIZE])
+{
+    const void *field = (const char *)config + option->offset;
+    const struct string_list *list = field;
+
+    if (option->type != OPTION_LIST && index > 0)
+        return NULL;
+
+    switch (option->type) {
+    case OPTION_SWITCH:
+        return *(const bool *)field ? "on" : "off";
+    case OPTION_EITHER:
+        return format_word(option, *(const bool *)field, text);
+    case OPTION_CHOICE:
+        return format_word(option, *(const unsigned *)field, text);
+    case OPTION_COUNT:
+        (void)snprintf(text, UNITS_TEXT_SIZE, "%u", *(const unsigned *)field);
+        return text;
+    case OPTION_DURATION:
+        return units_format_duration(*(const uint64_t *)field, text);
+    case OPTION_SIZE:
+        return units_format_size(*(const size_t *)field, text);
+    case OPTION_TEXT:
+        return *(char *const *)field;
+    case OPTION_LIST:
+        break;
+    }
+    return index < list->count ? list->items[index] : NULL;
+}

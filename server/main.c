@@ -1,0 +1,58 @@
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "server/config/print.h"
+#include "server/process/service.h"
+
+#define EXIT_USAGE 2
+
+/* The cause may quote anything that the user gave, and must still be one line. */
+static int fail(struct error *error, int status)
+{
+    for (char *at = error->text; *at != '\0'; at++)
+        if (iscntrl((unsigned char)*at))
+            *at = '?';
+    (void)fprintf(stderr, "tpoold: %s\n", error->text);
+    return status;
+}
+
+static void print_warning(const char *text)
+{
+    (void)fprintf(stderr, "tpoold: warning: %s\n", text);
+}
+
+/* --help, --version or --check. */
+static int answer(const struct config *config, struct error *error)
+{
+    if (config->help) {
+        print_help(stdout);
+    } else if (config->version) {
+        (void)puts("tpoold " PACKAGE_VERSION);
+    } else {
+        if (generation_check(config, error) != 0)
+            return -1;
+        config_warn(config, print_warning);
+        print_settings(stdout, config);
+    }
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return error_set(error, "cannot write to standard output: %m");
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    struct error error;
+    struct config *config = config_load(argc, argv, &error);
+    if (config == NULL)
+        return fail(&error, EXIT_USAGE);
+
+    int status;
+    if (config->help || config->version || config->check) {
+        status = answer(config, &error);
+        config_free(config);
+    } else {
+        status = service_run(config, argc, argv, &error);
+    }
+    return status < 0 ? fail(&error, EXIT_FAILURE) : status;
+}

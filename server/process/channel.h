@@ -1,0 +1,43 @@
+/* Messages between the master and one worker, or a daemon and the command that started it, over a
+ * socket pair. Each end is held by one process, so its closing means that the process has died. */
+#ifndef SERVER_PROCESS_CHANNEL_H
+#define SERVER_PROCESS_CHANNEL_H
+
+#include <stdbool.h>
+
+#include "server/base/error.h"
+
+enum message_kind {
+    MESSAGE_NONE,   /* nothing has arrived */
+    MESSAGE_CLOSED, /* the other process is gone */
+
+    /* To the parent. */
+    MESSAGE_READY,
+    MESSAGE_FAILED,  /* to start; the text says why */
+    MESSAGE_REPLACE, /* the worker asks to be replaced; the text says why */
+
+    /* To a worker. */
+    MESSAGE_SERVE,
+    MESSAGE_RETIRE,
+    MESSAGE_STOP,
+    MESSAGE_MAIN_LOG, /* these two carry the descriptor of a reopened file */
+    MESSAGE_ACCESS_LOG,
+};
+
+struct message {
+    enum message_kind kind;
+    int fd; /* the receiver's to close; -1 if none came */
+    struct error cause;
+};
+
+/* -1 with errno on failure. */
+int channel_open(int ends[2]);
+
+/* These never wait. A message is lost if the other process is gone, or has long stopped reading. */
+void channel_send(int channel, enum message_kind kind, const char *text);
+void channel_send_descriptor(int channel, enum message_kind kind, int fd);
+
+/* Returns message->kind, which with `wait` is never MESSAGE_NONE. */
+enum message_kind channel_receive(int channel, struct message *message, bool wait);
+
+#endif

@@ -1,0 +1,69 @@
+/* One worker process, as the master sees it. */
+#ifndef SERVER_PROCESS_CHILD_H
+#define SERVER_PROCESS_CHILD_H
+
+#include <sys/queue.h>
+
+#include "server/admin/stats.h"
+#include "server/process/channel.h"
+#include "server/process/generation.h"
+
+#define CHILD_NO_DEADLINE UINT64_MAX
+
+enum child_state {
+    CHILD_STARTING,
+    CHILD_READY, /* and waiting for the rest of its crew */
+    CHILD_SERVING,
+    CHILD_DRAINING, /* dismissed after it served */
+    CHILD_UNWANTED, /* dismissed before that, so its end is of no interest */
+};
+
+struct child {
+    LIST_ENTRY(child) link;
+    pid_t pid;
+    int channel; /* -1 once the worker has closed its end */
+    struct stats_slot *slot;
+    enum child_state state;
+    uint64_t since_ns;    /* when it began to serve */
+    uint64_t deadline_ns; /* when to kill it */
+    struct error cause;   /* why it is ending, if that is known before its status */
+
+    unsigned crew_number;
+    struct seat *seat; /* NULL once dismissed */
+};
+
+/* All the master's workers, of every generation. */
+struct children {
+    LIST_HEAD(, child) list;
+    struct stats *stats;
+
+    /* Runs first in a new worker, to close whatever the master holds besides `kept`. */
+    void (*shed)(void *context, struct generation *kept);
+    void *context;
+};
+
+/* Forks a worker, and adds it to `children`. NULL on failure. */
+struct child *child_spawn(struct children *children, struct generation *generation,
+                          struct error *error);
+
+/* Tells a ready worker to serve. */
+void child_admit(struct child *child);
+
+/* `order` is MESSAGE_RETIRE or MESSAGE_STOP; `config` is the worker's own. */
+void child_dismiss(struct child *child, enum message_kind order, const struct config *config);
+
+/* Ends it with no drain. */
+void child_interrupt(struct child *child);
+
+void child_kill_if_late(struct child *child, uint64_t now_ns);
+
+/* Gives it those of `logs` that are files. */
+void child_send_logs(const struct child *child, const struct logs *logs);
+
+/* Fills in child->cause from a status of waitpid, unless it holds a better reason. */
+void child_explain(struct child *child, int status);
+
+/* Once it has been reaped. */
+void child_free(struct children *children, struct child *child);
+
+#endif

@@ -1,0 +1,131 @@
+#include "server/process/forked.h"
+
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "server/base/report.h"
+#include "server/process/channel.h"
+#include "server/process/worker.h"
+
+struct forked {
+    struct worker worker;
+    int channel;
+    struct event *orders;
+};
+
+/* HUP and USR1 are the master's business, though `killall` sends them here too. */
+static void on_signal(evutil_socket_t number, short events, void *context)
+{
+    struct forked *forked = context;
+
+    (void)events;
+    if (number == SIGINT)
+        worker_abandon(&forked->worker, EXIT_SUCCESS);
+    if (number == SIGTERM || number == SIGQUIT)
+        channel_send(forked->channel, MESSAGE_REPLACE, "was told to stop");
+}
+
+static void on_stuck(void *context)
+{
+    const struct forked *forked = context;
+    channel_send(forked->channel, MESSAGE_REPLACE, "has a stuck handler");
+}
+
+/* Deals with a reopened log itself, and then returns MESSAGE_NONE. */
+static enum message_kind take_order(struct forked *forked, bool wait)
+{
+    struct message message;
+    enum message_kind kind = channel_receive(forked->channel, &message, wait);
+
+    if (kind != MESSAGE_MAIN_LOG && kind != MESSAGE_ACCESS_LOG)
+        return kind;
+    if (message.fd < 0) {
+        report(ERROR, "cannot reopen a log: out of descriptors");
+        return MESSAGE_NONE;
+    }
+    logs_redirect(&forked->worker.generation->logs,
+                  kind == MESSAGE_MAIN_LOG ? LOGS_MAIN : LOGS_ACCESS, message.fd);
+    close(message.fd);
+    return MESSAGE_NONE;
+}
+
+static void on_order(evutil_socket_t channel, short events, void *context)
+{
+    struct forked *forked = context;
+    enum message_kind kind = take_order(forked, false);
+
+    (void)channel;
+    (void)events;
+    if (kind == MESSAGE_RETIRE) {
+        loop_drain(forked->worker.loop, LOOP_RETIRE);
+    } else if (kind == MESSAGE_STOP) {
+        loop_drain(forked->worker.loop, LOOP_STOP);
+    } else if (kind == MESSAGE_CLOSED) {
+        report(WARN, "the master is gone: finishing accepted work, and leaving");
+        event_del(forked->orders);
+        loop_drain(forked->worker.loop, LOOP_LEAVE);
+    }
+}
+
+/* A module's start hook may hang, and nothing reads the channel meanwhile. A change of user would
+ * clear this setting, so it comes after that. */
+static int die_with(pid_t master, struct error *error)
+{
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0)
+        return error_set(error, "prctl: %m");
+    return getppid() == master ? 0 : error_set(error, "the master is gone");
+}
+
+static int start(struct forked *forked, pid_t master, struct error *error)
+{
+    if (account_enter(&forked->worker.generation->account, error) != 0 ||
+        die_with(master, error) != 0 || worker_start(&forked->worker, error) != 0)
+        return -1;
+
+    forked->orders = event_new(loop_base(forked->worker.loop), forked->channel,
+                               EV_READ | EV_PERSIST, on_order, forked);
+    if (forked->orders == NULL || event_add(forked->orders, NULL) != 0)
+        return error_set(error, "cannot watch the master's channel: %m");
+    return 0;
+}
+
+static void serve_when_told(struct forked *forked)
+{
+    enum message_kind kind;
+
+    channel_send(forked->channel, MESSAGE_READY, "");
+    do
+        kind = take_order(forked, true);
+    while (kind == MESSAGE_NONE);
+    if (kind != MESSAGE_SERVE)
+        return;
+
+    (void)prctl(PR_SET_PDEATHSIG, 0);
+    if (!loop_run(forked->worker.loop))
+        worker_abandon(&forked->worker, EXIT_FAILURE);
+}
+
+void forked_run(const struct forked_options *options)
+{
+    struct forked forked = {.channel = options->channel};
+    struct error error;
+
+    forked.worker = (struct worker){.generation = options->generation,
+                                    .stats = options->stats,
+                                    .slot = options->slot,
+                                    .on_signal = on_signal,
+                                    .on_stuck = on_stuck,
+                                    .context = &forked};
+    bool started = start(&forked, options->master, &error) == 0;
+    if (started)
+        serve_when_told(&forked);
+    else
+        channel_send(forked.channel, MESSAGE_FAILED, error.text);
+
+    if (forked.orders != NULL)
+        event_free(forked.orders);
+    worker_stop(&forked.worker);
+    logs_close(&options->generation->logs);
+    exit(started ? EXIT_SUCCESS : EXIT_FAILURE);
+}

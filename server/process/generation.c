@@ -1,0 +1,138 @@
+#include "server/process/generation.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "server/base/report.h"
+#include "server/handlers/site.h"
+#include "server/process/ports_file.h"
+#include "server/tls/tls.h"
+
+static int open_parts(struct generation *generation, const struct generation *previous,
+                      struct error *error)
+{
+    const struct config *config = generation->config;
+
+    if (account_find(&generation->account, config->user, error) != 0 ||
+        logs_open(&generation->logs, config, error) != 0)
+        return -1;
+    if (!config->no_master && (generation->modules = module_files_read(config, error)) == NULL)
+        return -1;
+    if (listeners_open(&generation->listeners, config, &previous->listeners, error) != 0)
+        return -1;
+    if (listeners_have(&generation->listeners, LISTENER_HTTPS) &&
+        (generation->tls = tls_context_new(config, previous->tls, error)) == NULL)
+        return -1;
+    return 0;
+}
+
+struct generation *generation_open(struct config *config, const struct generation *previous,
+                                   struct error *error)
+{
+    struct generation *generation = calloc(1, sizeof(*generation));
+    if (generation == NULL) {
+        config_free(config);
+        error_set(error, "out of memory");
+        return NULL;
+    }
+
+    generation->config = config;
+    if (open_parts(generation, previous, error) != 0) {
+        generation_discard(generation, previous);
+        return NULL;
+    }
+    return generation;
+}
+
+static int check_tls(const struct config *config, struct error *error)
+{
+    if (config->listeners[LISTENER_HTTPS].count == 0 && !config->tls_cert && !config->tls_client_ca)
+        return 0;
+
+    struct tls_context *tls = tls_context_new(config, NULL, error);
+    int result = tls != NULL ? 0 : -1;
+    tls_context_free(tls);
+    return result;
+}
+
+static int check_modules(const struct config *config, struct error *error)
+{
+    struct module_files *files = NULL;
+    if (!config->no_master && (files = module_files_read(config, error)) == NULL)
+        return -1;
+
+    struct site *site = site_open(config, NULL, files, error);
+    int result = site != NULL ? 0 : -1;
+    site_close(site);
+    module_files_free(files);
+    return result;
+}
+
+int generation_check(const struct config *config, struct error *error)
+{
+    struct account account;
+    int result = account_find(&account, config->user, error);
+
+    account_free(&account);
+    return result == 0 && check_tls(config, error) == 0 ? check_modules(config, error) : -1;
+}
+
+static void report_missing_from(const struct listeners *others, const struct listeners *listeners,
+                                const char *verb)
+{
+    for (size_t i = 0; i < listeners->count; i++) {
+        const struct listener *listener = &listeners->items[i];
+        const struct listener *same = listeners_find(others, listener);
+        char text[ADDRESS_TEXT_SIZE];
+
+        if (same == NULL || same->kind != listener->kind)
+            report(INFO, "%s %s %s", verb, listener_kind_name(listener->kind),
+                   address_format(&listener->bound, text));
+    }
+}
+
+static void report_warning(const char *text)
+{
+    report(WARN, "%s", text);
+}
+
+int generation_publish(const struct generation *generation, const struct generation *previous,
+                       struct error *error)
+{
+    const struct config *config = generation->config;
+
+    if (generation->tls != NULL && tls_context_export(generation->tls, config, error) != 0)
+        return -1;
+
+    config_warn(config, report_warning);
+    report(INFO, "capacity %" PRIu64 " = %u worker%s x (%u threads + %u queue)",
+           (uint64_t)config->workers * (config->threads + config->queue), config->workers,
+           config->workers == 1 ? "" : "s", config->threads, config->queue);
+    report_missing_from(&generation->listeners, &previous->listeners, "closing");
+    report_missing_from(previous->config ? &previous->listeners : &(struct listeners){0},
+                        &generation->listeners, "listening");
+
+    /* Last, as whoever waits for this file takes it to mean that all the rest is done. */
+    if (config->ports_file != NULL)
+        return ports_file_write(config->ports_file, &generation->listeners, error);
+    return 0;
+}
+
+void generation_discard(struct generation *generation, const struct generation *kept)
+{
+    listeners_unlink(&generation->listeners, &kept->listeners);
+    generation_free(generation);
+}
+
+void generation_free(struct generation *generation)
+{
+    if (generation == NULL)
+        return;
+    tls_context_free(generation->tls);
+    listeners_free(&generation->listeners);
+    module_files_free(generation->modules);
+    logs_close(&generation->logs);
+    account_free(&generation->account);
+    config_free(generation->config);
+    free(generation);
+}

@@ -1,0 +1,192 @@
+#include "server/process/listeners.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "server/process/sockets.h"
+
+static struct listener *append(struct listeners *listeners, struct listener listener,
+                               struct error *error)
+{
+    struct listener *items = reallocarray(listeners->items, listeners->count + 1, sizeof(*items));
+    if (items == NULL) {
+        error_set(error, "out of memory");
+        return NULL;
+    }
+    listeners->items = items;
+    items[listeners->count] = listener;
+    return &items[listeners->count++];
+}
+
+static int refuse(const struct listener *listener, struct error *error)
+{
+    char text[ADDRESS_TEXT_SIZE];
+    bool in_the_way = errno == EEXIST;
+
+    return error_set(error, "cannot listen on --%s %s: %m%s", listener_kind_name(listener->kind),
+                     address_format(&listener->asked, text),
+                     in_the_way ? ", and is not a socket" : "");
+}
+
+static ino_t inode_of(const struct address *address)
+{
+    struct stat status;
+    if (address->any.sa_family != AF_UNIX || lstat(address->local.sun_path, &status) != 0)
+        return 0;
+    return status.st_ino;
+}
+
+int listeners_adopt(struct listeners *listeners, int fd, enum listener_kind kind,
+                    struct error *error)
+{
+    struct listener listener = {.kind = kind, .fd = fd, .activated = true};
+
+    if (address_of_socket(&listener.bound, fd) != 0 || fcntl(fd, F_SETFL, O_NONBLOCK) != 0)
+        return error_set(error, "cannot use descriptor %d from systemd: %m", fd);
+    listener.asked = listener.bound;
+    return append(listeners, listener, error) != NULL ? 0 : -1;
+}
+
+const struct listener *listeners_find(const struct listeners *listeners,
+                                      const struct listener *like)
+{
+    for (size_t i = 0; i < listeners->count; i++)
+        if (address_equal(&listeners->items[i].bound, &like->bound))
+            return &listeners->items[i];
+    return NULL;
+}
+
+bool listeners_have(const struct listeners *listeners, enum listener_kind kind)
+{
+    for (size_t i = 0; i < listeners->count; i++)
+        if (listeners->items[i].kind == kind)
+            return true;
+    return false;
+}
+
+static int list_named(struct listeners *listeners, const struct config *config, struct error *error)
+{
+    for (enum listener_kind kind = 0; kind < LISTENER_KINDS; kind++) {
+        for (size_t i = 0; i < config->listeners[kind].count; i++) {
+            struct listener listener = {.kind = kind, .fd = -1};
+            if (address_parse(&listener.asked, config->listeners[kind].items[i], error) != 0 ||
+                append(listeners, listener, error) == NULL)
+                return -1;
+        }
+    }
+    return 0;
+}
+
+static bool can_stand_for(const struct listener *old, const struct listener *wanted)
+{
+    /* Port 0 names no socket, so there the kind must agree too. */
+    if (wanted->asked.any.sa_family != AF_UNIX && address_port(&wanted->asked) == 0)
+        return old->kind == wanted->kind && address_equal(&old->asked, &wanted->asked);
+
+    struct address actual = old->bound;
+    actual.everywhere = old->asked.everywhere;
+    return address_equal(&old->asked, &wanted->asked) || address_equal(&actual, &wanted->asked);
+}
+
+static int carry_over(struct listeners *listeners, const struct listener *old, struct error *error)
+{
+    struct listener *heir = NULL;
+
+    for (size_t i = 0; i < listeners->count && heir == NULL; i++)
+        if (listeners->items[i].fd < 0 && can_stand_for(old, &listeners->items[i]))
+            heir = &listeners->items[i];
+    if (heir == NULL && !old->activated)
+        return 0;
+    if (heir == NULL && (heir = append(listeners, *old, error)) == NULL)
+        return -1;
+
+    heir->bound = old->bound;
+    heir->activated = old->activated;
+    heir->inode = old->inode;
+    heir->fd = fcntl(old->fd, F_DUPFD_CLOEXEC, 0);
+    return heir->fd < 0 ? refuse(heir, error) : 0;
+}
+
+/* A reload from 127.0.0.1:80 to :80 needs both sockets for a moment. So the sockets that are on
+ * their way out share the port, for just as long as it takes to bind. */
+static bool share_port(const struct listeners *listeners, const struct listeners *previous,
+                       unsigned port, bool share)
+{
+    bool any = false;
+
+    for (size_t i = 0; port != 0 && i < previous->count; i++) {
+        const struct listener *old = &previous->items[i];
+        if (address_port(&old->bound) == port && listeners_find(listeners, old) == NULL) {
+            sockets_share_port(old->fd, share);
+            any = true;
+        }
+    }
+    return any;
+}
+
+static int bind_new(struct listeners *listeners, struct listener *listener,
+                    const struct listeners *previous, struct error *error)
+{
+    unsigned port = address_port(&listener->asked);
+
+    listener->fd = sockets_listen(&listener->asked, share_port(listeners, previous, port, true));
+    int result = listener->fd < 0 ? refuse(listener, error) : 0;
+    share_port(listeners, previous, port, false);
+
+    if (result == 0 && address_of_socket(&listener->bound, listener->fd) != 0)
+        result = refuse(listener, error);
+    listener->inode = inode_of(&listener->bound);
+    return result;
+}
+
+int listeners_open(struct listeners *listeners, const struct config *config,
+                   const struct listeners *previous, struct error *error)
+{
+    bool activated = false;
+    for (size_t i = 0; i < previous->count; i++)
+        activated |= previous->items[i].activated;
+
+    if ((!activated || config_names_listeners(config)) && list_named(listeners, config, error) != 0)
+        return -1;
+    for (size_t i = 0; i < previous->count; i++)
+        if (carry_over(listeners, &previous->items[i], error) != 0)
+            return -1;
+    for (size_t i = 0; i < listeners->count; i++)
+        if (listeners->items[i].fd < 0 &&
+            bind_new(listeners, &listeners->items[i], previous, error) != 0)
+            return -1;
+    return 0;
+}
+
+void listeners_close(struct listeners *listeners)
+{
+    for (size_t i = 0; i < listeners->count; i++) {
+        if (listeners->items[i].fd >= 0)
+            close(listeners->items[i].fd);
+        listeners->items[i].fd = -1;
+    }
+}
+
+void listeners_unlink(const struct listeners *listeners, const struct listeners *kept)
+{
+    for (size_t i = 0; i < listeners->count; i++) {
+        const struct listener *listener = &listeners->items[i];
+        if (listener->inode == 0 || listeners_find(kept, listener) != NULL)
+            continue;
+        /* An inode's number is proof of ownership only while the socket holds it. */
+        if (listener->fd < 0)
+            (void)sockets_remove_stale(&listener->bound);
+        else if (inode_of(&listener->bound) == listener->inode)
+            (void)unlink(listener->bound.local.sun_path);
+    }
+}
+
+void listeners_free(struct listeners *listeners)
+{
+    listeners_close(listeners);
+    free(listeners->items);
+    *listeners = (struct listeners){0};
+}

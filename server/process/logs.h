@@ -1,0 +1,39 @@
+/* The main log and the access log of one configuration. The master opens them, and never waits
+ * for them; a worker inherits them, and gives each a writing thread. */
+#ifndef SERVER_PROCESS_LOGS_H
+#define SERVER_PROCESS_LOGS_H
+
+#include <log.h>
+
+#include "server/config/config.h"
+
+enum log_role {
+    LOGS_MAIN,
+    LOGS_ACCESS,
+    LOGS_COUNT
+};
+
+/* Starts as zeros. The access log is its own log_t even when it shares the main log's file, so
+ * that it has its own level, and a flood of requests cannot crowd out an error. */
+struct logs {
+    log_t *log[LOGS_COUNT];       /* NULL: off */
+    const char *path[LOGS_COUNT]; /* the config's; NULL if it is not a file */
+};
+
+/* Even after a failure, the caller closes them. */
+int logs_open(struct logs *logs, const struct config *config, struct error *error);
+
+int logs_start_writers(struct logs *logs, struct error *error);
+
+/* Opens the files again by name. A failure is logged, and leaves that file as it was. */
+void logs_reopen(struct logs *logs);
+
+/* If that log goes to a file, makes it go to `fd`'s file instead. `fd` stays the caller's. */
+void logs_redirect(struct logs *logs, enum log_role role, int fd);
+
+/* Gives the writers a moment to catch up. Other threads may still be logging. */
+void logs_flush(struct logs *logs);
+
+void logs_close(struct logs *logs);
+
+#endif

@@ -1,0 +1,22 @@
+/* The signals that control the server. */
+#ifndef SERVER_PROCESS_SIGNALS_H
+#define SERVER_PROCESS_SIGNALS_H
+
+#include <signal.h>
+
+#define SIGNALS_COUNT 5
+
+extern const int signals_handled[SIGNALS_COUNT];
+
+/* For the master: blocks them, and SIGCHLD, and returns a non-blocking signalfd, or -1 with errno.
+ * A worker is thus born with them blocked, and misses none before it has its handlers. */
+int signals_open(void);
+
+/* The next signal that has arrived, or 0. */
+int signals_next(int fd);
+
+/* For the calling thread. */
+void signals_block(void);
+void signals_unblock(void);
+
+#endif

@@ -1,0 +1,17 @@
+/* Listening sockets: non-blocking, and closed on exec. */
+#ifndef SERVER_PROCESS_SOCKETS_H
+#define SERVER_PROCESS_SOCKETS_H
+
+#include "server/config/address.h"
+
+/* Binds and listens, or returns -1 with errno. A stale Unix socket is replaced; a live one gives
+ * EADDRINUSE, and any other file EEXIST. With `share_port` it may overlap a socket that has been
+ * passed to sockets_share_port. */
+int sockets_listen(const struct address *address, bool share_port);
+
+void sockets_share_port(int fd, bool share);
+
+/* Removes a Unix socket that nothing listens on. -1 with errno, as above, if it is not that. */
+int sockets_remove_stale(const struct address *address);
+
+#endif

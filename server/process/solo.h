@@ -1,0 +1,11 @@
+/* --no-master: the one process is the worker, so nothing can replace it. */
+#ifndef SERVER_PROCESS_SOLO_H
+#define SERVER_PROCESS_SOLO_H
+
+#include "server/process/service.h"
+
+/* Takes `generation`. Returns the exit status, or -1 if it could not start. If it has to leave
+ * handlers running, it exits instead. */
+int solo_run(struct service *service, struct generation *generation, struct error *error);
+
+#endif

@@ -1,0 +1,89 @@
+#include "server/process/watch.h"
+
+#include <poll.h>
+#include <sys/wait.h>
+
+#include "server/base/clock.h"
+#include "server/base/report.h"
+#include "server/process/crew.h"
+
+/* Keeps the timeout within an int. */
+#define LONGEST_SLEEP_NS (3600 * NS_PER_S)
+
+static int milliseconds_until(uint64_t until_ns)
+{
+    uint64_t now_ns = clock_now_ns();
+
+    if (until_ns == CHILD_NO_DEADLINE)
+        return -1;
+    if (until_ns <= now_ns)
+        return 0;
+    return (int)(MIN(until_ns - now_ns, LONGEST_SLEEP_NS) / NS_PER_MS) + 1;
+}
+
+void watch_wait(const struct children *children, int signals, uint64_t until_ns)
+{
+    struct pollfd watched[STATS_MAX_SLOTS + 1]; /* every child has a slot */
+    nfds_t count = 0;
+    const struct child *child;
+
+    watched[count++] = (struct pollfd){.fd = signals, .events = POLLIN};
+    LIST_FOREACH (child, &children->list, link) {
+        watched[count++] = (struct pollfd){.fd = child->channel, .events = POLLIN};
+        until_ns = MIN(until_ns, child->deadline_ns);
+    }
+    (void)poll(watched, count, milliseconds_until(until_ns));
+}
+
+static bool bury(struct children *children, struct child *child, int status)
+{
+    crew_hear(child); /* its last words */
+    child_explain(child, status);
+
+    bool cut = child->state == CHILD_DRAINING && status != 0;
+    if (child->seat != NULL)
+        crew_lose(child);
+    else if (cut)
+        report(WARN, "a drain was cut short: %s", child->cause.text);
+    child_free(children, child);
+    return !cut;
+}
+
+static struct child *find(const struct children *children, pid_t pid)
+{
+    struct child *child = LIST_FIRST(&children->list);
+    while (child != NULL && child->pid != pid)
+        child = LIST_NEXT(child, link);
+    return child;
+}
+
+bool watch_attend(struct children *children)
+{
+    struct child *child;
+    bool clean = true;
+    int status;
+    pid_t pid;
+
+    LIST_FOREACH (child, &children->list, link) {
+        crew_hear(child);
+        child_kill_if_late(child, clock_now_ns());
+    }
+    while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
+        if ((child = find(children, pid)) != NULL)
+            clean &= bury(children, child, status);
+    return clean;
+}
+
+unsigned watch_count_old_crews(const struct children *children, unsigned current)
+{
+    unsigned count = 0;
+    const struct child *child;
+
+    LIST_FOREACH (child, &children->list, link) {
+        const struct child *first = LIST_FIRST(&children->list);
+        while (first->crew_number != child->crew_number)
+            first = LIST_NEXT(first, link);
+        count += first == child && child->crew_number != current;
+    }
+    return count;
+}

@@ -1,0 +1,98 @@
+#include "server/process/worker.h"
+
+#include <unistd.h>
+
+#include "server/base/report.h"
+#include "server/handlers/site.h"
+
+static void report_from_libevent(int severity, const char *text)
+{
+    static struct report_limit limit;
+    report_limited(&limit, severity >= EVENT_LOG_WARN ? WARN : TPOOL_LOG_DEBUG, "libevent: %s",
+                   text);
+}
+
+static int start_site(struct worker *worker, struct error *error)
+{
+    struct generation *generation = worker->generation;
+
+    worker->site = site_open(generation->config, worker->stats, generation->modules, error);
+    module_files_free(generation->modules);
+    generation->modules = NULL;
+    worker->site_started = worker->site != NULL && site_start(worker->site, error) == 0;
+    return worker->site_started ? 0 : -1;
+}
+
+static int start_loop(struct worker *worker, struct error *error)
+{
+    struct generation *generation = worker->generation;
+    const struct loop_options options = {
+        .config = generation->config,
+        .site = worker->site,
+        .tls = generation->tls,
+        .stats = worker->stats,
+        .slot = worker->slot,
+        .access_log = generation->logs.log[LOGS_ACCESS],
+        .on_stuck = worker->on_stuck,
+        .context = worker->context,
+    };
+
+    event_set_log_callback(report_from_libevent);
+    worker->loop = loop_new(&options, error);
+    return worker->loop != NULL ? 0 : -1;
+}
+
+static int hand_over_sockets(struct worker *worker, struct error *error)
+{
+    struct listeners *listeners = &worker->generation->listeners;
+
+    for (size_t i = 0; i < listeners->count; i++) {
+        int fd = listeners->items[i].fd;
+        listeners->items[i].fd = -1;
+        if (loop_listen(worker->loop, fd, listeners->items[i].kind, error) != 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int watch_signals(struct worker *worker, struct error *error)
+{
+    for (size_t i = 0; i < SIGNALS_COUNT; i++) {
+        worker->signals[i] = evsignal_new(loop_base(worker->loop), signals_handled[i],
+                                          worker->on_signal, worker->context);
+        if (worker->signals[i] == NULL || event_add(worker->signals[i], NULL) != 0)
+            return error_set(error, "cannot watch for signals: %m");
+    }
+    signals_unblock();
+    return 0;
+}
+
+int worker_start(struct worker *worker, struct error *error)
+{
+    stats_enter(worker->slot);
+    if (logs_start_writers(&worker->generation->logs, error) != 0 ||
+        start_site(worker, error) != 0 || start_loop(worker, error) != 0 ||
+        hand_over_sockets(worker, error) != 0)
+        return -1;
+    return watch_signals(worker, error);
+}
+
+void worker_stop(struct worker *worker)
+{
+    /* With its event gone, a second TERM would kill the process in the midst of a stop hook. */
+    signals_block();
+    for (size_t i = 0; i < SIGNALS_COUNT; i++)
+        if (worker->signals[i] != NULL)
+            event_free(worker->signals[i]);
+    if (worker->loop != NULL)
+        loop_free(worker->loop);
+    if (worker->site_started)
+        site_stop(worker->site);
+    site_close(worker->site);
+}
+
+void worker_abandon(struct worker *worker, int status)
+{
+    logs_flush(&worker->generation->logs);
+    _exit(status);
+}

@@ -1,0 +1,36 @@
+/* A serving process, from its modules to its loop; the same under a master as alone. */
+#ifndef SERVER_PROCESS_WORKER_H
+#define SERVER_PROCESS_WORKER_H
+
+#include <event2/event.h>
+
+#include "server/loop/loop.h"
+#include "server/process/generation.h"
+#include "server/process/signals.h"
+
+struct worker {
+    /* The caller sets these, and zeros the rest. */
+    struct generation *generation;
+    struct stats *stats;
+    struct stats_slot *slot;
+    event_callback_fn on_signal; /* its first argument is one of signals_handled */
+    void (*on_stuck)(void *context);
+    void *context;
+
+    struct site *site;
+    bool site_started;
+    struct loop *loop;
+    struct event *signals[SIGNALS_COUNT];
+};
+
+/* Does all that can fail, so that only loop_run is left. The generation's sockets pass to the
+ * loop. Call it once the process has its final user. Even after a failure, worker_stop follows. */
+int worker_start(struct worker *worker, struct error *error);
+
+/* Joins the threads and runs the modules' stop hooks. Not after a loop_run that returned false. */
+void worker_stop(struct worker *worker);
+
+/* Writes out the logs, and exits while handlers may still be running. */
+_Noreturn void worker_abandon(struct worker *worker, int status);
+
+#endif
