@@ -1,0 +1,88 @@
+"""Chromium runs no script that an endpoint reflects."""
+
+import base64
+import os
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import quote
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+
+from harness import SANITIZED
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitizer does not change what a browser does")
+
+SCRIPT = "<script>document.documentElement.id='ran'</script>"
+SVG = f"<svg xmlns='http://www.w3.org/2000/svg'>{SCRIPT}</svg>"
+AS_HTML = f"/response-headers?Content-Type=text/html&a={quote(SCRIPT)}"
+
+
+@pytest.fixture(scope="module")
+def server(start_shared):
+    return start_shared()
+
+
+@pytest.fixture(scope="module")
+def browser(server):
+    options = webdriver.ChromeOptions()
+    options.add_argument("--headless")
+    options.add_argument("--no-proxy-server")
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    options.add_argument("--disable-dev-shm-usage")
+    if os.geteuid() == 0:
+        # Chromium's process sandbox, which it will not start as root; not the page's.
+        options.add_argument("--no-sandbox")
+    driver = shutil.which("chromedriver")
+    assert driver, "chromedriver is missing"
+    with webdriver.Chrome(service=Service(driver), options=options) as browser:
+        yield browser
+
+
+def script_runs(browser, url):
+    browser.get(url)
+    assert "documentElement" in browser.page_source, "the script never reached the browser"
+    return browser.execute_script("return document.documentElement.id") == "ran"
+
+
+def script_runs_in_replay(browser, fields, body):
+    """Serves a reply again, for one that no link can ask for, or with other headers."""
+    class Replay(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response_only(200)
+            for name, value in fields:
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Replay) as replay:
+        threading.Thread(target=replay.serve_forever, args=(0.01,)).start()
+        try:
+            return script_runs(browser, f"http://127.0.0.1:{replay.server_port}/")
+        finally:
+            replay.shutdown()
+
+
+@pytest.mark.parametrize("path", [
+    AS_HTML,
+    AS_HTML + "&Content-Security-Policy=sandbox+allow-scripts",
+    "/base64/" + base64.urlsafe_b64encode(SCRIPT.encode()).decode(),
+    f"/get?a={quote(SCRIPT)}",
+    f"/cookies/set?{quote(SCRIPT).replace('=', '%3D')}",
+], ids=["as html", "with a laxer policy", "base64", "get", "in an error"])
+def test_a_link_runs_no_script(server, browser, path):
+    assert not script_runs(browser, server.url(path))
+
+
+@pytest.mark.parametrize("asked", [
+    (AS_HTML,),
+    ("/", "POST", {"Content-Type": "text/html"}, SCRIPT),
+    ("/", "POST", {"Content-Type": "image/svg+xml"}, SVG),
+], ids=["response-headers", "echoed html", "echoed svg"])
+def test_it_is_the_policy_that_stops_the_script(server, browser, asked):
+    reply = server.get(*asked)
+    unguarded = [field for field in reply.fields if field[0] != "Content-Security-Policy"]
+    assert not script_runs_in_replay(browser, reply.fields, reply.body)
+    assert script_runs_in_replay(browser, unguarded, reply.body)
