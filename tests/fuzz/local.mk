@@ -2,7 +2,7 @@
 #   make fuzz-replay    runs each target once over its corpus
 #   make fuzz           searches for FUZZ_SECONDS with each of FUZZ_TARGETS, growing fuzz/NAME.grown
 
-FUZZ_TARGETS = head chunked url form multipart proxy
+FUZZ_TARGETS = head chunked url form multipart proxy option
 FUZZ_SECONDS = 600
 FUZZ_CC = clang -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
@@ -22,6 +22,10 @@ fuzz/%.fuzz-o: %.c $(fuzz_headers)
 
 fuzz/%.fuzzer: fuzz/tests/fuzz/%_fuzz.fuzz-o $(fuzz_objects)
 	$(AM_V_CCLD)$(FUZZ_CC) -fsanitize=fuzzer -o $@ $^ $(fuzz_libs)
+
+fuzz/option.fuzzer: fuzz_libs = -Wl,--wrap=getaddrinfo
+fuzz/option.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/error config/address config/names \
+	config/options config/units config/value)
 
 fuzz-replay: $(FUZZ_TARGETS:%=fuzz/%.fuzzer)
 	@for name in $(FUZZ_TARGETS); do \
