@@ -1,0 +1,140 @@
+"""scripts/fleet: three instances behind a real HAProxy."""
+
+import contextlib
+import os
+import re
+import signal
+import socket
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from client import PATIENCE, Client, open_socket
+from harness import ROOT, SANITIZER_REPORT, TPOOLD, environment, need, wait_until
+
+FLEET = ROOT / "scripts/fleet"
+
+
+class Fleet:
+    def __init__(self, folder):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.log_file = folder / "log"
+        with open(self.log_file, "wb") as log:
+            self.process = subprocess.Popen(
+                [FLEET, "--tpoold", TPOOLD, "--port", str(self.port), "--", "--access-log", "on"],
+                stdout=log, stderr=log, env=environment(), start_new_session=True)
+
+    @property
+    def log(self):
+        return self.log_file.read_text()
+
+    def wait_log(self, text):
+        wait_until(lambda: text in self.log or self.process.poll() is not None, repr(text))
+        assert text in self.log
+
+    def pids(self, name):
+        return [int(pid) for pid in re.findall(rf"instance {name} is process (\d+)", self.log)]
+
+    def connect(self):
+        return Client(open_socket(f"127.0.0.1:{self.port}"))
+
+    def get(self, *arguments, **options):
+        with self.connect() as client:
+            return client.get(*arguments, **options)
+
+    def stop(self):
+        """Afterwards the log is complete."""
+        self.process.terminate()
+        assert self.process.wait(PATIENCE) == 0
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    need("haproxy")
+    fleet = Fleet(tmp_path)
+    try:
+        fleet.wait_log("fleet: ready")
+        yield fleet
+        fleet.stop()
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(fleet.process.pid, signal.SIGKILL)
+        print("\n".join(line for line in fleet.log.splitlines() if "status=200" not in line))
+    assert not SANITIZER_REPORT.search(fleet.log)
+
+
+def test_every_instance_serves_and_sees_the_real_client(fleet):
+    names = set()
+
+    def all_have_served():
+        address = ("127.0.0.1", fleet.port)
+        with Client(socket.create_connection(address, PATIENCE, ("127.0.0.7", 0))) as client:
+            reply = client.get("/ip")
+        assert reply.json() == {"origin": "127.0.0.7"}
+        names.add(reply.headers["x-served-by"])
+        return names == {"a", "b", "c"}
+
+    wait_until(all_have_served)
+
+
+def test_only_idempotent_methods_run_again(fleet):
+    cases = [(method, path) for method in ["GET", "PUT", "POST", "PATCH"]
+             for path in ["/status/503", "/fault/close"]]
+    for method, path in cases:
+        reply = fleet.get(f"{path}?{method}", method, body="x")
+        assert reply.status in (502, 503) and "x-tpoold-refused" not in reply.headers
+    fleet.stop()
+    for method, path in cases:
+        runs = fleet.log.count(f"{path}?{method}")
+        assert runs == (4 if method in ("GET", "PUT") else 1), (method, path)
+
+
+def test_a_post_goes_elsewhere_when_an_instance_is_gone(fleet):
+    [master] = fleet.pids("b")
+    os.kill(master, signal.SIGINT)
+    wait_until(lambda: not os.path.exists(f"/proc/{master}/fd/0"), "the instance to end")
+    assert [fleet.get("/", "POST", body=str(n)).text for n in range(6)] == list("012345")
+
+
+def test_a_rolling_restart_fails_no_request_and_repeats_none(fleet):
+    done = threading.Event()
+
+    def post_until_done(number):
+        sent = []
+        deadline = time.monotonic() + 2 * PATIENCE
+        while not done.is_set() and time.monotonic() < deadline:
+            with fleet.connect() as client:
+                for _ in range(1 + 5 * number):
+                    sent.append(f"/sleep/20ms?{number}-{len(sent)}")
+                    assert client.get(sent[-1], "POST", body="x").status == 200
+        return sent
+
+    with ThreadPoolExecutor(8) as threads:
+        clients = [threads.submit(post_until_done, number) for number in range(8)]
+        try:
+            fleet.process.send_signal(signal.SIGUSR2)
+            fleet.wait_log("restarted every instance")
+        finally:
+            done.set()
+    sent = [target for client in clients for target in client.result()]
+    fleet.stop()
+    assert all(len(set(fleet.pids(name))) == 2 for name in "abc")
+    assert sent and sorted(re.findall(r"/sleep/20ms\?\d+-\d+", fleet.log)) == sorted(sent)
+
+
+@pytest.mark.parametrize("flags", [["--instances", "0"], ["--port", "80x"], ["--port"], ["-t"]])
+def test_bad_usage_is_named(flags):
+    done = subprocess.run([FLEET, *flags], capture_output=True, text=True, timeout=PATIENCE)
+    assert done.returncode == 2 and flags[0] in done.stderr
+
+
+def test_a_port_in_use_stops_the_fleet():
+    need("haproxy")
+    with socket.create_server(("127.0.0.1", 0), reuse_port=True) as taken:
+        command = [FLEET, "--tpoold", TPOOLD, "--port", str(taken.getsockname()[1])]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    assert done.returncode == 1 and "in use" in done.stderr

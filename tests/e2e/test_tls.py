@@ -1,0 +1,158 @@
+"""The TLS transport: handshakes, records and endings."""
+
+import contextlib
+import os
+import random
+import signal
+import ssl
+
+import pytest
+
+from client import Client, open_socket, request
+from harness import wait_until
+from tls_client import HTTPS, ManualTls, connect, context_for, each_version, needs_tls
+
+pytestmark = needs_tls
+
+
+@pytest.fixture(scope="module")
+def https(start_shared):
+    return start_shared(listen=HTTPS)
+
+
+def manual(server, version="TLSv1_3"):
+    return ManualTls(server, context_for(server, version))
+
+
+def client_hello(server):
+    hello = ssl.MemoryBIO()
+    tls = context_for(server).wrap_bio(ssl.MemoryBIO(), hello, server_hostname="localhost")
+    with pytest.raises(ssl.SSLWantReadError):
+        tls.do_handshake()
+    return hello.read()
+
+
+def plain(server):
+    return Client(open_socket(server.address("https")))
+
+
+@each_version
+def test_whoami_shows_what_was_agreed(https, version):
+    with connect(https, context_for(https, version)) as client:
+        assert client.get("/whoami").json()["tls"] == {
+            "version": client.sock.version(), "cipher": client.sock.cipher()[0],
+            "server_name": "localhost", "client_subject": None}
+
+
+def test_alpn_picks_http_1_1_or_fails(https):
+    context = context_for(https)
+    context.set_alpn_protocols(["h2", "http/1.0", "http/1.1"])
+    with connect(https, context) as client:
+        assert client.sock.selected_alpn_protocol() == "http/1.1"
+    context.set_alpn_protocols(["h2"])
+    with pytest.raises(ssl.SSLError, match="no application protocol"):
+        connect(https, context)
+
+
+@each_version
+def test_a_session_resumes_in_another_process(start, version):
+    server = start(listen=HTTPS)
+    server.may_lose_workers = True
+    context = context_for(server, version)
+    first = connect(server, context)
+    before = first.get("/whoami").json()
+    os.kill(server.workers()[0], signal.SIGKILL)
+
+    second = connect(server, context, session=first.sock.session)
+    after = second.get("/whoami").json()
+    assert second.sock.session_reused
+    assert after["pid"] != before["pid"] and after["tls"] == before["tls"]
+
+
+@each_version
+def test_the_server_ends_with_close_notify(https, version):
+    with connect(https, context_for(https, version)) as client:
+        assert client.get(headers={"Connection": "close"}).status == 200
+        client.expect_close()
+
+
+def test_a_request_that_arrives_with_close_notify_is_answered(https):
+    tls = manual(https)
+    tls.handshake(tls.wire.sendall).wire.sendall(tls.encrypt(request(body="last"), notify=True))
+    with Client(tls) as client:
+        assert client.reply().body == b"last"
+        client.expect_close()
+
+
+@each_version
+def test_handshake_and_records_may_come_a_byte_at_a_time(https, version):
+    tls = manual(https, version)
+    tls.handshake(tls.dribble).dribble(tls.encrypt(request(body="slow")))
+    with Client(tls) as client:
+        assert client.reply().body == b"slow"
+
+
+def test_many_records_in_one_segment_are_all_read(https):
+    tls = manual(https)
+    text = b"".join(request(body=str(number)) for number in range(100))
+    records = tls.handshake(tls.wire.sendall).encrypt(*(bytes([byte]) for byte in text))
+    tls.wire.sendall(records)
+    with Client(tls) as client:
+        assert [client.reply().text for _ in range(100)] == [str(number) for number in range(100)]
+
+
+def test_a_damaged_record_ends_only_its_connection(https):
+    tls = manual(https)
+    record = tls.handshake(tls.wire.sendall).encrypt(request())
+    tls.wire.sendall(record[:-1] + bytes([record[-1] ^ 1]))
+    with Client(tls) as client, pytest.raises(ssl.SSLError, match="bad record mac"):
+        client.reply()
+    assert https.get().status == 200
+
+
+def test_readers_that_stall_each_get_their_own_bytes(https):
+    bodies = [random.Random(seed).randbytes((6 << 20) + seed) for seed in range(2)]
+    clients = [https.connect(receive_buffer=1 << 16).ask(body=body) for body in bodies]
+    assert https.get().status == 200
+    for client, body in zip(clients, bodies):
+        with client:
+            assert client.reply().body == body
+
+
+@pytest.mark.parametrize("text", [request(), request(method="PATCH", body="x" * 50000), b"G"],
+                         ids=["GET", "upload", "one byte"])
+def test_plain_http_gets_a_readable_400(https, text):
+    before = https.stats()["rejected"]["bad_request"]
+    with plain(https) as client:
+        reply = client.send(text).reply()
+        client.expect_close()
+    assert reply.status == 400 and "plain HTTP was sent to an HTTPS port" in reply.text
+    assert reply.headers["x-tpoold-refused"] == "bad_request" and "date" in reply.headers
+    https.wait_stats(bad_request=before + 1)
+
+
+@pytest.mark.parametrize("sent", [0, 20, None], ids=["nothing", "part of a hello", "a hello"])
+def test_a_stalled_handshake_ends_at_the_header_timeout(start, sent):
+    server = start("--header-timeout", "200ms", listen=HTTPS)
+    with plain(server) as client:
+        wait_until(client.send(client_hello(server)[:sent]).is_hung_up, "the close")
+
+
+def test_an_open_connection_is_served_amid_a_storm_of_handshakes(start):
+    server = start(listen=HTTPS)
+    client = server.connect()
+    assert client.get().status == 200
+    hello = client_hello(server)
+    with contextlib.ExitStack() as cleanup:
+        storm = [cleanup.enter_context(plain(server)) for _ in range(300)]
+        server.wait_stats(lambda stats: stats["connections"] > len(storm))
+
+        # The worker wakes to find the whole storm ahead of the request.
+        [worker] = server.workers()
+        os.kill(worker, signal.SIGSTOP)
+        for member in storm:
+            member.send(hello)
+        client.ask("/healthz")
+        os.kill(worker, signal.SIGCONT)
+        assert client.reply().status == 200
+        assert any(member.is_quiet() for member in storm)
