@@ -20,13 +20,13 @@ void connection_take_turn(struct turn *turn)
         linger_advance(connection);
 }
 
-static bool was_reset(const struct connection *connection)
+void connection_close_if_reset(struct connection *connection)
 {
     int error = 0;
     socklen_t size = sizeof(error);
 
-    return getsockopt(connection->stream.fd, SOL_SOCKET, SO_ERROR, &error, &size) != 0 ||
-           error != 0;
+    if (getsockopt(connection->stream.fd, SOL_SOCKET, SO_ERROR, &error, &size) != 0 || error != 0)
+        connection_close(connection, CLOSE_BROKEN);
 }
 
 static void on_event(evutil_socket_t fd, short what, void *context)
@@ -43,8 +43,8 @@ static void on_event(evutil_socket_t fd, short what, void *context)
      * Work that is about to run finds out when it writes; otherwise, ask. */
     bool runs_soon =
         connection->submitted && !dispatch_is_saturated(connection->all->service->dispatcher);
-    if (connection->stage != STAGE_CLOSED && !runs_soon && was_reset(connection))
-        connection_close(connection, CLOSE_BROKEN);
+    if (connection->stage != STAGE_CLOSED && !runs_soon)
+        connection_close_if_reset(connection);
 }
 
 int connection_watch(struct connection *connection, bool writes)

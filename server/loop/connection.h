@@ -132,6 +132,10 @@ void connection_linger(struct connection *connection);
 /* Closes at once. It does nothing to a connection that is closed. */
 void connection_close(struct connection *connection, enum close_reason reason);
 
+/* A reset that arrived together with a request shows only in a write, so call this before a wait
+ * that follows none. */
+void connection_close_if_reset(struct connection *connection);
+
 /* A work item holds its connection, whose memory then outlasts its closing. */
 void connection_hold(struct connection *connection);
 void connection_drop(struct connection *connection);

@@ -30,6 +30,8 @@ static bool take_next_step(struct http_job *job)
     evtimer_assign(&job->delay, http_service(job)->base, on_delay, job);
     if (evtimer_add(&job->delay, &delay) != 0)
         connection_close(job->connection, CLOSE_NO_MEMORY);
+    else
+        connection_close_if_reset(job->connection);
     return false;
 }
 
@@ -65,6 +67,7 @@ static bool move_on(struct http_job *job)
     case EXCHANGE_HANG:
         job->phase = PHASE_HANG;
         connection_restart_deadline(connection, DEADLINE_IDLE);
+        connection_close_if_reset(connection);
         return true;
     case EXCHANGE_RESET:
         connection_close(connection, CLOSE_ABORTED);

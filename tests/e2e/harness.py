@@ -9,7 +9,7 @@ import ssl
 import subprocess
 import time
 from pathlib import Path
-from signal import SIGKILL, SIGTERM
+from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM
 
 import pytest
 from client import PATIENCE, Client, open_socket
@@ -46,7 +46,8 @@ def wait_until(condition, what="the condition"):
     deadline = time.monotonic() + PATIENCE
     pause = 0.001
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up on {what() if callable(what) else what}"
+        if time.monotonic() > deadline:
+            pytest.fail(f"gave up on {what() if callable(what) else what}")
         time.sleep(pause)
         pause = min(pause * 1.5, 0.03)
     return value
@@ -180,6 +181,17 @@ class Server:
         """The process ids of the master's children."""
         children = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text()
         return [int(pid) for pid in children.split()]
+
+    @contextlib.contextmanager
+    def frozen(self):
+        """Stops the worker, so that it then finds all that happened meanwhile in one pass."""
+        [worker] = self.workers()
+        os.kill(worker, SIGSTOP)
+        try:
+            wait_until(lambda: ") T " in Path(f"/proc/{worker}/stat").read_text(), "the stop")
+            yield
+        finally:
+            os.kill(worker, SIGCONT)
 
     def signal(self, number):
         self.process.send_signal(number)

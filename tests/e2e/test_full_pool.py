@@ -1,6 +1,5 @@
 """The pool takes threads + queue work items, and the next is refused or made to wait."""
 
-import os
 import re
 import signal
 
@@ -94,12 +93,9 @@ def test_a_burst_that_the_threads_can_drain_is_not_overload(start):
     server = start("-t", 8, "-q", 8)
     clients = [server.connect() for _ in range(300)]
     server.wait_stats(connections=300)
-    [worker] = server.workers()
-    # A stopped worker finds every request ready in one pass.
-    os.kill(worker, signal.SIGSTOP)
-    for client in clients:
-        client.ask("/")
-    os.kill(worker, signal.SIGCONT)
+    with server.frozen():
+        for client in clients:
+            client.ask("/")
     assert [client.reply().status for client in clients] == [200] * 300
 
 

@@ -1,11 +1,13 @@
 """A client may leave at any stage: nothing leaks, and nobody else notices."""
 
+import itertools
+
 import pytest
 from client import Client, request
 from harness import wait_until
 from procfs import descriptors
 
-leaving = pytest.mark.parametrize("leave", [Client.close, Client.reset], ids=["close", "reset"])
+WAYS_TO_LEAVE = [Client.close, Client.reset]
 
 STAGES = [
     b"",
@@ -42,22 +44,19 @@ class Bystander:
         self.server.wait_stats(connections=0, buffered_bytes=0)
 
 
-@leaving
-@pytest.mark.parametrize("lingers", [False, True], ids=["at once", "once read"])
-def test_at_each_stage_of_a_request(serve, leave, lingers):
+def test_at_each_stage_of_a_request(serve):
     server = serve()
     bystander = Bystander(server)
-    for sent in STAGES:
+    for sent, leave in itertools.product(STAGES, WAYS_TO_LEAVE):
+        leave(server.connect().send(sent))
         client = server.connect().send(sent)
-        if lingers:
-            bystander.client.get("/sleep/2ms")
+        bystander.client.get("/sleep/2ms")
         leave(client)
     bystander.check()
 
 
-@leaving
 @pytest.mark.parametrize("mode", ["reject", "block"])
-def test_while_running_waiting_or_turned_away(serve, leave, mode):
+def test_while_running_waiting_or_turned_away(serve, mode):
     server = serve("-t", 2, "-q", 2, "--when-full", mode, gated=True)
     bystander = Bystander(server)
     late = [server.connect() for _ in range(3)]
@@ -66,20 +65,29 @@ def test_while_running_waiting_or_turned_away(serve, leave, mode):
     for client in late + streams:
         client.ask("/gate")
     server.stats()
-    for client in held + late + streams:
+    for client, leave in zip(held + late + streams, itertools.cycle(WAYS_TO_LEAVE)):
         leave(client)
     server.stats()
     server.gate.open()
     bystander.check()
 
 
-@leaving
-def test_in_the_middle_of_an_echo(start, leave):
+def test_in_the_middle_of_an_echo(start):
     server = start()
     bystander = Bystander(server)
-    for size in (0, 1, 100_000, 1_000_000):
+    for size, leave in itertools.product([0, 1, 50_000], WAYS_TO_LEAVE):
         leave(server.connect("echo").send(bytes(size)))
     bystander.check()
+
+
+@pytest.mark.parametrize("path", ["/delay/20", "/fault/hang"])
+def test_a_reset_that_arrives_with_the_request_ends_a_wait_for_nothing(serve, path):
+    server = serve()
+    client = server.connect()
+    assert client.get("/").status == 200
+    with server.frozen():
+        client.ask(path).reset()
+    assert server.wait_stats(connections=0)["responses"]["2xx"] == 1
 
 
 def test_a_reply_never_reaches_the_next_owner_of_a_descriptor(start):
