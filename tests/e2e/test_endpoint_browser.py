@@ -2,16 +2,13 @@
 
 import base64
 import os
-import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import quote
 
 import pytest
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 
-from harness import SANITIZED
+from harness import SANITIZED, need
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitizer does not change what a browser does")
 
@@ -27,6 +24,10 @@ def server(start_shared):
 
 @pytest.fixture(scope="module")
 def browser(server):
+    driver = need("chromedriver")
+    from selenium import webdriver
+    from selenium.webdriver.chrome.service import Service
+
     options = webdriver.ChromeOptions()
     options.add_argument("--headless")
     options.add_argument("--no-proxy-server")
@@ -35,8 +36,6 @@ def browser(server):
     if os.geteuid() == 0:
         # Chromium's process sandbox, which it will not start as root; not the page's.
         options.add_argument("--no-sandbox")
-    driver = shutil.which("chromedriver")
-    assert driver, "chromedriver is missing"
     with webdriver.Chrome(service=Service(driver), options=options) as browser:
         yield browser
 
