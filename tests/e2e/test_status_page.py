@@ -8,7 +8,9 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
-from harness import wait_until
+from harness import SANITIZED, wait_until
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="the page is the same in every build")
 
 
 @pytest.fixture(scope="module")
@@ -24,8 +26,10 @@ def chromium():
 class Page:
     def __init__(self, driver):
         self.driver = driver
+        self.server = None
 
     def open(self, server):
+        self.server = server
         self.driver.get_log("browser")
         self.driver.get(server.url("/", "admin"))
         self.wait_text("#state", "Serving")
@@ -52,9 +56,11 @@ class Page:
 
 
 @pytest.fixture
-def page(chromium):
-    yield Page(chromium)
+def page(chromium, start):
+    yield (page := Page(chromium))
     chromium.get("about:blank")
+    if page.server:
+        page.server.stop(signal.SIGINT)  # A drain would wait for the browser's idle connection.
 
 
 def test_it_shows_the_queue_fill_refusals_start_and_the_pool_shrink(start, page):
@@ -110,7 +116,7 @@ def test_it_says_when_the_server_is_gone_and_follows_it_back(start, page):
     page.wait_text("#state", "Unreachable")
     assert "The server is gone" in page.texts("body")[0]
 
-    start("--admin", server.address("admin"), listen=["http"])
+    page.server = start("--admin", server.address("admin"), listen=["http"])
     page.wait_text("#state", "Serving")
     assert "The server is gone" not in page.texts("body")[0]
 

@@ -89,16 +89,6 @@ static void finish(const struct run *run, struct client *client, bool whole)
     close(client->fd);
 }
 
-static void start(const struct run *run, struct client *client)
-{
-    client->fd = must(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0), "socket");
-    if (connect(client->fd, (const struct sockaddr *)&run->server, sizeof(run->server)) < 0 &&
-        errno != EINPROGRESS)
-        err(1, "connect");
-    struct epoll_event event = {.events = EPOLLIN | EPOLLOUT | EPOLLET, .data.ptr = client};
-    must(epoll_ctl(run->epoll, EPOLL_CTL_ADD, client->fd, &event), "epoll_ctl");
-}
-
 /* The request asks for a close, so the reply is whole when the stream ends. */
 static void receive(const struct run *run, struct client *client)
 {
@@ -119,8 +109,19 @@ static void advance(const struct run *run, struct client *client)
         receive(run, client);
     else if (send(client->fd, run->request, strlen(run->request), MSG_NOSIGNAL) > 0)
         client->asked = true;
-    else
+    else if (errno != EAGAIN)
         finish(run, client, false);
+}
+
+static void start(const struct run *run, struct client *client)
+{
+    client->fd = must(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0), "socket");
+    if (connect(client->fd, (const struct sockaddr *)&run->server, sizeof(run->server)) < 0 &&
+        errno != EINPROGRESS)
+        err(1, "connect");
+    struct epoll_event event = {.events = EPOLLIN | EPOLLOUT | EPOLLET, .data.ptr = client};
+    must(epoll_ctl(run->epoll, EPOLL_CTL_ADD, client->fd, &event), "epoll_ctl");
+    advance(run, client); /* on loopback it has connected already, unless the backlog is full */
 }
 
 /* Starts the clients that are due, and ends those out of patience. Returns the next such time. */
