@@ -87,7 +87,7 @@ def test_head_of_an_endless_stream_ends_at_once(steps):
 @pytest.mark.parametrize("query", ["twice=1", "status=7", "length=0"])
 def test_scheduled_step_runs_even_after_a_mistake(steps, query):
     assert steps.get(f"/steps?ms={HOUR_MS}&{query}").status == 500
-    wait_counts(steps, live=0, cancelled=1)
+    wait_counts(steps, live=0, steps=2)
 
 
 @pytest.mark.parametrize("path, cause", [

@@ -81,7 +81,11 @@ def test_thread_that_cannot_return_leaves_its_work_to_the_others(start, tmp_path
 
     (tmp_path / "down").unlink()
     server.hold(1)
-    wait_threads(server, 2)
+
+    # The pool pauses after a failure, and then tries again for the next request.
+    first = server.connect().ask("/threads")
+    wait_until(lambda: server.connect().ask("/threads") and not first.is_quiet(), "a new thread")
+    assert first.reply().text == "2"
 
 
 def test_settings_are_exact_and_the_last_counts(start):

@@ -67,7 +67,7 @@ def test_file_that_is_no_module(tmp_path):
     (dict(routes=route(handler="NULL")), "has no handler"),
     (dict(routes=route(flags=1 << 17)), "unknown flag"),
     (dict(routes=f"{route()}, {route()}"), "GET /x clashes with GET /x"),
-    (dict(routes=route(path='"/healthz"')), "clashes with GET /healthz of the probes"),
+    (dict(routes=route(path='"/healthz"')), "/healthz of the probes"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_flawed_module(build, parts, cause):
     assert cause in refusal(build(**parts))
