@@ -50,18 +50,18 @@ void cors_answer_preflight(tpoold_request_t *request)
 }
 
 /* By name, since "*" means nothing to a request with credentials. */
-static void expose_headers(struct buffer *lines)
+static void expose_headers(struct buffer *lines, size_t start)
 {
-    static const char start[] = "Access-Control-Expose-Headers: Date";
-    size_t size = lines->size;
+    static const char opening[] = "Access-Control-Expose-Headers: Date";
+    size_t size = lines->size - start;
 
     /* A name and its comma are shorter than its line. Reserving first keeps the lines in place. */
-    if (buffer_reserve(lines, sizeof start + size + 2) == NULL)
+    if (buffer_reserve(lines, sizeof opening + size + 2) == NULL)
         return;
 
-    struct span rest = {lines->data, size};
+    struct span rest = {lines->data + start, size};
     struct http_field field;
-    buffer_append_text(lines, start);
+    buffer_append_text(lines, opening);
     while (http_field_next(&rest, &field)) {
         buffer_append_text(lines, ", ");
         buffer_append(lines, field.name.data, field.name.size);
@@ -69,19 +69,23 @@ static void expose_headers(struct buffer *lines)
     buffer_append_text(lines, "\r\n");
 }
 
-void cors_add_headers(tpoold_request_t *request, const struct string_list *origins)
+void cors_add_headers(const struct string_list *origins, const char *raw,
+                      const struct http_head *head, struct buffer *lines, size_t start)
 {
-    struct buffer *lines = &request->reply.headers;
-    struct span existing = {lines->data, lines->size};
-    struct span value;
-
-    if (lines->failed || http_field_find(&existing, SPAN(ALLOW_ORIGIN), &value))
+    if (lines->failed)
         return;
 
-    struct span allowed = allowance(origins, request_header(request, "Origin"));
+    struct span existing = span_after((struct span){lines->data, lines->size}, start);
+    struct span value;
+    if (http_field_find(&existing, SPAN(ALLOW_ORIGIN), &value))
+        return;
+
+    struct span allowed = allowance(origins, http_head_find(head, raw, SPAN("Origin")));
     if (allowed.size > 0) {
-        expose_headers(lines);
-        reply_add_header(request, SPAN(ALLOW_ORIGIN), allowed);
+        expose_headers(lines, start);
+        buffer_append_text(lines, ALLOW_ORIGIN ": ");
+        buffer_append(lines, allowed.data, allowed.size);
+        buffer_append_text(lines, "\r\n");
         if (!span_equals(allowed, SPAN("*")))
             buffer_append_text(lines, "Access-Control-Allow-Credentials: true\r\n");
     }

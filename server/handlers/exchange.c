@@ -146,7 +146,7 @@ static void complete_head(struct tpoold_request *request)
 
     const struct string_list *origins = router_cors_origins(request->input.router);
     if (origins != NULL)
-        cors_add_headers(request, origins);
+        cors_add_headers(origins, request->input.raw.data, request->input.head, &reply->headers, 0);
     request->state.head_sent = true;
 }
 
