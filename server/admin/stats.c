@@ -71,8 +71,9 @@ void stats_enter(struct stats_slot *slot)
     atomic_store_explicit(&slot->pid, getpid(), memory_order_relaxed);
 }
 
-void stats_release(struct stats_slot *slot)
+void stats_release(struct stats *stats, struct stats_slot *slot)
 {
+    assert((size_t)(slot - stats->slots) < stats_slot_count(stats) && slot->claimed);
     atomic_store_explicit(&slot->pid, 0, memory_order_relaxed);
     memset(&slot->gauges, 0, sizeof(slot->gauges));
     slot->claimed = false;

@@ -83,7 +83,7 @@ void stats_free(struct stats *stats);
  * reaped the worker. The worker calls stats_enter first, which sets `pid`. */
 struct stats_slot *stats_claim(struct stats *stats);
 void stats_enter(struct stats_slot *slot);
-void stats_release(struct stats_slot *slot);
+void stats_release(struct stats *stats, struct stats_slot *slot);
 
 /* The slot that the calling process has entered. */
 struct stats_slot *stats_own_slot(struct stats *stats);

@@ -155,6 +155,6 @@ void child_free(struct children *children, struct child *child)
     if (child->channel >= 0)
         close(child->channel);
     if (child->slot != NULL)
-        stats_release(child->slot);
+        stats_release(children->stats, child->slot);
     free(child);
 }

@@ -52,7 +52,7 @@ START_TEST(a_worker_counts_on_from_the_dead_one_in_its_slot)
     ck_assert_uint_eq(total(SNAPSHOT_CONNECTIONS), 3);
 
     struct snapshot_worker worker;
-    stats_release(slot);
+    stats_release(stats, slot);
     ck_assert(!snapshot_take_worker(&worker, slot));
     ck_assert_uint_eq(total(SNAPSHOT_CONNECTIONS), 0);
 
@@ -70,7 +70,7 @@ START_TEST(slots_run_out_until_one_is_released)
     for (size_t i = 1; i < STATS_MAX_SLOTS; i++)
         ck_assert_ptr_eq(stats_claim(stats), stats_slot_at(stats, i));
     ck_assert_ptr_null(stats_claim(stats));
-    stats_release(slot);
+    stats_release(stats, slot);
     ck_assert_ptr_eq(stats_claim(stats), slot);
     ck_assert_uint_eq(stats_slot_count(stats), STATS_MAX_SLOTS);
 }
