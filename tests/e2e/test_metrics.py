@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from client import request
-from harness import ROOT
+from harness import ROOT, need
 from metrics import rejected, scrape
 
 
@@ -23,7 +23,8 @@ def test_metrics_pass_promtool(start):
     server.get("/sleep/1ms")
     reply = server.get("/metrics", kind="admin")
     assert reply.headers["content-type"].startswith("text/plain; version=0.0.4")
-    check = subprocess.run(["promtool", "check", "metrics"], input=reply.body, capture_output=True)
+    command = [need("promtool"), "check", "metrics"]
+    check = subprocess.run(command, input=reply.body, capture_output=True)
     assert (check.returncode, check.stdout + check.stderr) == (0, b"")
 
 

@@ -198,8 +198,8 @@ def test_handler_timeout_counts_only_time_on_a_thread(start):
      request("/", "POST", {"Content-Length": 1 << 20})),
     ("bad_request", 400, [], b"nonsense\r\n\r\n"),
     ("too_large", 413, ["--max-body=1k"], request("/", "POST", {"Content-Length": 2000})),
-    ("client_timeout", 408, ["--header-timeout=300ms"], b"GET / HT"),
-], ids=lambda value: value if isinstance(value, str) else "")
+    ("client_timeout", 408, ["--header-timeout=1s"], b"GET / HT"),
+], ids=lambda value: value if isinstance(value, str) else "_")
 def test_a_refusal_has_one_word_in_the_reply_the_log_and_the_metrics(
         start, reason, status, flags, sent):
     server = start("-t1", *flags, gated=True)

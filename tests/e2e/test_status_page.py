@@ -1,13 +1,11 @@
 """The live page, in a real browser."""
 
 import re
-import shutil
 import signal
 
 import pytest
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 
+from chromium import open_chromium
 from harness import SANITIZED, wait_until
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="the page is the same in every build")
@@ -15,11 +13,7 @@ pytestmark = pytest.mark.skipif(SANITIZED, reason="the page is the same in every
 
 @pytest.fixture(scope="module")
 def chromium():
-    options = webdriver.ChromeOptions()
-    for flag in "--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage":
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+    with open_chromium() as driver:
         yield driver
 
 

@@ -1,0 +1,23 @@
+"""A headless browser that can reach only 127.0.0.1."""
+
+import os
+
+from harness import need
+
+
+def open_chromium():
+    """Selenium's driver, for a `with` statement."""
+    driver = need("chromedriver")
+    from selenium import webdriver
+    from selenium.webdriver.chrome.service import Service
+
+    options = webdriver.ChromeOptions()
+    options.add_argument("--headless")
+    options.add_argument("--no-proxy-server")
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    options.add_argument("--disable-dev-shm-usage")
+    if os.geteuid() == 0:
+        # Chromium's process sandbox, which it will not start as root; not the page's.
+        options.add_argument("--no-sandbox")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    return webdriver.Chrome(service=Service(driver), options=options)
