@@ -23,15 +23,13 @@ static struct span write_body(struct json *json)
     return payload.data;
 }
 
-static void write_origin(struct json *json, const struct fields *headers)
+/* httpbin would believe X-Forwarded-For, which any client can send. */
+static void write_origin(struct json *json)
 {
-    struct span origin = fields_find(headers, SPAN("X-Forwarded-For"));
     char host[INET6_ADDRSTRLEN];
 
-    if (origin.data == NULL)
-        origin = span_of(peer_host(json->request->input.peer, host));
     json_name(json, "origin");
-    json_latin1(json, origin);
+    json_utf8(json, span_of(peer_host(json->request->input.peer, host)));
 }
 
 static void write_url(struct json *json, const struct fields *headers)
@@ -62,7 +60,7 @@ void describe_members(struct json *json, unsigned members)
         json_utf8(json, request_method(json->request));
     }
     if (members & DESCRIBE_ORIGIN)
-        write_origin(json, &headers);
+        write_origin(json);
     if (members & DESCRIBE_URL)
         write_url(json, &headers);
 }

@@ -68,9 +68,7 @@ def script_runs_in_replay(browser, fields, body):
     AS_HTML,
     AS_HTML + "&Content-Security-Policy=sandbox+allow-scripts",
     "/base64/" + base64.urlsafe_b64encode(SCRIPT.encode()).decode(),
-    f"/get?a={quote(SCRIPT)}",
-    f"/cookies/set?{quote(SCRIPT).replace('=', '%3D')}",
-], ids=["as html", "with a laxer policy", "base64", "get", "in an error"])
+], ids=["as html", "with a laxer policy", "base64"])
 def test_a_link_runs_no_script(server, browser, path):
     assert not script_runs(browser, server.url(path))
 

@@ -80,6 +80,11 @@ def test_no_header_is_hidden_or_merged_with_another(server):
     assert server.get("/cookies", headers=sent).json()["cookies"] == {"a": ["1", "2"]}
 
 
+def test_origin_does_not_believe_x_forwarded_for(server):
+    reply = server.get("/ip", headers={"X-Forwarded-For": "192.0.2.1"})
+    assert reply.json() == {"origin": "127.0.0.1"}
+
+
 @pytest.mark.parametrize("header", [("X-Forwarded-Proto", "HTTPS, http"), ("X-Forwarded-Ssl", "on"),
                                     ("X-Forwarded-Protocol", "https")])
 def test_a_proxy_can_say_that_the_client_used_tls(server, header):

@@ -63,7 +63,6 @@ def case(path, method="GET", headers=None, body=None):
     case("/get", headers={"Host": "api.test:81"}),
     case("/headers", headers={"Accept": "*/*"}),
     case("/ip"),
-    case("/ip", headers={"X-Forwarded-For": "192.0.2.1, 192.0.2.2"}),
     case("/user-agent", headers={"User-Agent": "probe/1"}),
     case("/user-agent"),
     case("/post", "POST"),
