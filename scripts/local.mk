@@ -1,4 +1,5 @@
 include scripts/bench/local.mk
+include scripts/deploy/local.mk
 
 EXTRA_DIST += scripts/coverage scripts/lint scripts/packages scripts/run scripts/test
 

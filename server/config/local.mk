@@ -13,3 +13,5 @@ config_sources = \
 	server/config/value.c server/config/value.h
 
 tpoold_SOURCES += $(config_sources)
+
+dist_man_MANS += server/tpoold.8

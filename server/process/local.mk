@@ -26,3 +26,5 @@ tpoold_SOURCES += server/process/systemd.c
 else
 tpoold_SOURCES += server/process/systemd_missing.c
 endif
+
+test_modules += tests/modules/stall.so
