@@ -1,14 +1,14 @@
 """Chromium runs no script that an endpoint reflects."""
 
 import base64
-import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import quote
 
 import pytest
 
-from harness import SANITIZED, need
+from chromium import open_chromium
+from harness import SANITIZED
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitizer does not change what a browser does")
 
@@ -24,19 +24,7 @@ def server(start_shared):
 
 @pytest.fixture(scope="module")
 def browser(server):
-    driver = need("chromedriver")
-    from selenium import webdriver
-    from selenium.webdriver.chrome.service import Service
-
-    options = webdriver.ChromeOptions()
-    options.add_argument("--headless")
-    options.add_argument("--no-proxy-server")
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-    options.add_argument("--disable-dev-shm-usage")
-    if os.geteuid() == 0:
-        # Chromium's process sandbox, which it will not start as root; not the page's.
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(service=Service(driver), options=options) as browser:
+    with open_chromium() as browser:
         yield browser
 
 
