@@ -6,27 +6,39 @@ enum {
     INLINE_DEPTH_MAX = 64
 };
 
-/* What an add does about a full pool. */
-struct patience {
-    bool waits;
+/* How an add is made. */
+struct manner {
+    bool waits; /* for room, until the deadline */
     uint64_t deadline_ns;
+    bool brief; /* its tasks are; only if it does not wait */
 };
 
-static const struct patience never_wait = {.waits = false};
+static const struct manner never_wait = {.waits = false};
 
-static struct patience patience_of(const tpool_t *pool)
+static struct manner manner_of(const tpool_t *pool)
 {
-    return (struct patience){pool != NULL && pool->options.when_full == TPOOL_BLOCK, NO_DEADLINE};
+    return (struct manner){.waits = pool != NULL && pool->options.when_full == TPOOL_BLOCK,
+                           .deadline_ns = NO_DEADLINE};
+}
+
+/* With the lock, before the tasks are added. Relaxed: only adders change it. */
+static void note_brevity(tpool_t *pool, bool brief)
+{
+    bool was_brief = atomic_load_explicit(&pool->brief_from, memory_order_relaxed) != NONE_BRIEF;
+    if (brief != was_brief)
+        atomic_store(&pool->brief_from, brief ? pool->queue.added : NONE_BRIEF);
 }
 
 /* This and the next two are called with the lock, and return 0 or an error number. */
-static int accept_what_fits(tpool_t *pool, const tpool_task_t *tasks, size_t count, size_t *added)
+static int accept_what_fits(tpool_t *pool, const tpool_task_t *tasks, size_t count, bool brief,
+                            size_t *added)
 {
     if (pool->phase != PHASE_OPEN)
         return ESHUTDOWN;
     size_t room = progress_room(pool, count);
     if (room == 0)
         return EAGAIN;
+    note_brevity(pool, brief);
     if (!tpool__queue_add(&pool->queue, tasks, room))
         return ENOMEM;
     *added = room;
@@ -59,22 +71,21 @@ static int add_to_full(tpool_t *pool, const tpool_task_t *tasks, size_t count, u
     }
 
     int error = tpool__progress_await_room(pool, deadline_ns)
-                    ? accept_what_fits(pool, tasks, count, added)
+                    ? accept_what_fits(pool, tasks, count, false, added)
                     : ETIMEDOUT;
     tpool__progress_notify(pool); /* it is the next adder's turn */
     return error;
 }
 
 /* Adds at least one task and returns how many, or returns 0 with errno set. */
-static size_t add_some(tpool_t *pool, const tpool_task_t *tasks, size_t count,
-                       struct patience patience)
+static size_t add_some(tpool_t *pool, const tpool_task_t *tasks, size_t count, struct manner manner)
 {
     size_t added = 0;
 
     pthread_mutex_lock(&pool->lock);
-    int error = accept_what_fits(pool, tasks, count, &added);
-    if (error == EAGAIN && patience.waits)
-        error = add_to_full(pool, tasks, count, patience.deadline_ns, &added);
+    int error = accept_what_fits(pool, tasks, count, manner.brief, &added);
+    if (error == EAGAIN && manner.waits)
+        error = add_to_full(pool, tasks, count, manner.deadline_ns, &added);
     if (error == EAGAIN || error == ETIMEDOUT || error == EDEADLK)
         pool->totals.rejected += count;
     tpool__crew_summon_and_unlock(pool);
@@ -84,16 +95,16 @@ static size_t add_some(tpool_t *pool, const tpool_task_t *tasks, size_t count,
     return added;
 }
 
-static int add_one(tpool_t *pool, tpool_task_t task, struct patience patience)
+static int add_one(tpool_t *pool, tpool_task_t task, struct manner manner)
 {
     if (pool == NULL || task.routine == NULL)
         return result_of(EINVAL);
-    return add_some(pool, &task, 1, patience) == 1 ? 0 : -1;
+    return add_some(pool, &task, 1, manner) == 1 ? 0 : -1;
 }
 
 int tpool_add_work(tpool_t *pool, void (*routine)(void *), void *arg)
 {
-    return add_one(pool, (tpool_task_t){routine, arg}, patience_of(pool));
+    return add_one(pool, (tpool_task_t){routine, arg}, manner_of(pool));
 }
 
 int tpool_try_add(tpool_t *pool, void (*routine)(void *), void *arg)
@@ -103,12 +114,12 @@ int tpool_try_add(tpool_t *pool, void (*routine)(void *), void *arg)
 
 int tpool_timed_add(tpool_t *pool, void (*routine)(void *), void *arg, int64_t timeout_ms)
 {
-    struct patience patience = {true, tpool__deadline_ns(timeout_ms)};
-    return add_one(pool, (tpool_task_t){routine, arg}, patience);
+    struct manner manner = {.waits = true, .deadline_ns = tpool__deadline_ns(timeout_ms)};
+    return add_one(pool, (tpool_task_t){routine, arg}, manner);
 }
 
 static size_t add_batch(tpool_t *pool, const tpool_task_t *tasks, size_t count,
-                        struct patience patience)
+                        struct manner manner)
 {
     size_t valid = 0;
     while (pool != NULL && tasks != NULL && valid < count && tasks[valid].routine != NULL)
@@ -116,7 +127,7 @@ static size_t add_batch(tpool_t *pool, const tpool_task_t *tasks, size_t count,
 
     size_t total = 0;
     while (total < valid) {
-        size_t added = add_some(pool, tasks + total, valid - total, patience);
+        size_t added = add_some(pool, tasks + total, valid - total, manner);
         if (added == 0)
             return total;
         total += added;
@@ -131,9 +142,14 @@ size_t tpool_try_add_batch(tpool_t *pool, const tpool_task_t *tasks, size_t coun
     return add_batch(pool, tasks, count, never_wait);
 }
 
+size_t tpool_try_add_brief(tpool_t *pool, const tpool_task_t *tasks, size_t count)
+{
+    return add_batch(pool, tasks, count, (struct manner){.brief = true});
+}
+
 size_t tpool_add_batch(tpool_t *pool, const tpool_task_t *tasks, size_t count)
 {
-    return add_batch(pool, tasks, count, patience_of(pool));
+    return add_batch(pool, tasks, count, manner_of(pool));
 }
 
 /* With the lock. A limit of one past the head takes that very task or none. */

@@ -44,8 +44,9 @@ static tpool_t *pool_new(const tpool_options_t *options)
 
     *pool = (tpool_t){
         .notify_at = NOBODY_WAITS,
+        .brief_from = NONE_BRIEF,
         .options = *options,
-        .may_spin = tpool__usable_cpus() > 1,
+        .may_spin = !options->no_spin && tpool__usable_cpus() > 1,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .max_threads = (size_t)options->threads,
         .max_waiting = (size_t)options->queue,

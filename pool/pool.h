@@ -6,11 +6,12 @@
  * Wake-ups go by a token, `searching`. Its holder is a thread that is sure to look at the queue
  * soon: it was just woken or started, or it is spinning. While it is held nobody wakes anybody.
  * The holder gives it up before it runs a task, and summons the next thread if work remains. So a
- * burst costs its adder one wake-up, and yet no task waits while a thread sleeps.
+ * burst costs its adder one wake-up, and yet no task waits while a thread sleeps. The one
+ * exception is that a thread with a brief task summons nobody for the brief ones behind it.
  *
  * Atomics that name no ordering are sequentially consistent, which two handshakes need. In each,
  * both sides write their own variable and then read the other's, so at least one sees both:
- * the queue's tail against `searching`, and `done` against `notify_at`.
+ * the queue's tail and `brief_from` against `searching`, and `done` against `notify_at`.
  *
  * tests/model/pool.pml checks this protocol; change the two together. */
 #ifndef POOL_POOL_H
@@ -28,6 +29,8 @@ enum {
     THREAD_NAME_SIZE = 16
 };
 
+#define NONE_BRIEF UINT64_MAX
+
 enum phase {
     PHASE_OPEN,
     PHASE_SHUT_DOWN,
@@ -43,6 +46,7 @@ struct tpool {
 
     /* Written under the lock, and seldom; read around every task. */
     alignas(CACHE_LINE) _Atomic uint64_t notify_at; /* the `done` that somebody waits for */
+    _Atomic uint64_t brief_from;                    /* every task from this number on is brief */
     atomic_bool has_surplus;                        /* ready > max_threads */
 
     /* Fixed at creation. */
@@ -83,7 +87,9 @@ struct worker {
     struct waiter waiter;
     uint64_t tail_seen;
     uint64_t next_look_ns;
+    uint64_t head_seen; /* while it has the token: its task's number is at least this */
     bool has_token;
+    bool is_ready; /* past its start hook */
     int inline_depth;
 };
 

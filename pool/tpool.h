@@ -54,11 +54,15 @@ typedef struct tpool_options {
      * Running tasks may not have ended yet. */
     void (*drop)(tpool_task_t task, void *context);
     void *context;
+
+    /* Nonzero: an idle thread sleeps at once. That suits an adder that needs the CPU to handle
+     * each result, as an event loop does. */
+    size_t no_spin;
 } tpool_options_t;
 
 /* clang-format off */
 #define TPOOL_OPTIONS_INIT \
-    {sizeof(tpool_options_t), 0, 0, TPOOL_BLOCK, 0, 0, 0, NULL, NULL, NULL, NULL, NULL}
+    {sizeof(tpool_options_t), 0, 0, TPOOL_BLOCK, 0, 0, 0, NULL, NULL, NULL, NULL, NULL, 0}
 /* clang-format on */
 
 typedef struct tpool_stats {
@@ -113,6 +117,10 @@ int tpool_timed_add(tpool_t *pool, void (*routine)(void *), void *arg, int64_t t
 /* Accepts as many of the first tasks as fit, with one lock and one wake-up, and never waits.
  * Returns how many; if that is less than count, errno is as for tpool_try_add(). */
 size_t tpool_try_add_batch(tpool_t *pool, const tpool_task_t *tasks, size_t count);
+
+/* As tpool_try_add_batch(), for tasks that never wait and take less time than a wake-up. The one
+ * thread that is woken may run them all in turn, and leave the others asleep. */
+size_t tpool_try_add_brief(tpool_t *pool, const tpool_task_t *tasks, size_t count);
 
 /* As tpool_try_add_batch(), but a full pool is treated as by tpool_add_work(). */
 size_t tpool_add_batch(tpool_t *pool, const tpool_task_t *tasks, size_t count);

@@ -18,9 +18,15 @@ static bool drop_token(struct worker *self)
     return true;
 }
 
+/* A thread that is starting has no task yet, and its hook may be slow. */
+static bool only_brief_tasks_wait(const struct worker *self)
+{
+    return self->is_ready && self->head_seen >= atomic_load(&self->pool->brief_from);
+}
+
 void tpool__worker_pass_token(struct worker *self)
 {
-    if (drop_token(self) && queue_length(&self->pool->queue) > 0) {
+    if (drop_token(self) && !only_brief_tasks_wait(self) && queue_length(&self->pool->queue) > 0) {
         pthread_mutex_lock(&self->pool->lock);
         tpool__crew_summon_and_unlock(self->pool);
     }
@@ -42,6 +48,8 @@ static void pace_looks(struct worker *self)
 static bool take(struct worker *self, tpool_task_t *task)
 {
     struct queue *queue = &self->pool->queue;
+    if (self->has_token)
+        self->head_seen = atomic_load(&queue->head);
     if (queue_take(queue, self->tail_seen, task))
         return true;
     if (self->pool->may_spin)
@@ -142,6 +150,7 @@ static bool find_task(struct worker *self, tpool_task_t *task)
 
 void tpool__worker_serve(struct worker *self)
 {
+    self->is_ready = true;
     do {
         tpool_task_t task;
         while (find_task(self, &task)) {

@@ -6,10 +6,17 @@
  * Left out: the ring's slots, resizing, and the look at the clock before a retried start.
  *
  *   -DBARRIER      every task waits for all the others, so each needs a thread of its own
+ *   -DBRIEF        the first and last tasks are brief, and those between wait for the last
  *   -DSTARTS_FAIL  the system or the start hook may refuse a later thread
  *   -DNO_...       removes one safeguard, to show that the model can find the fault */
 
 #define NOBODY_WAITS 255
+#define NONE_BRIEF 255
+#ifdef BRIEF
+#define is_brief(number) (number == 0 || number == TASKS - 1)
+#else
+#define is_brief(number) false
+#endif
 #define queue_length (tail - head)
 #define is_full (tail - done >= THREADS + QUEUE)
 
@@ -18,6 +25,7 @@ mtype = { ASLEEP, WOKEN, SUMMONED };
 byte tail, head, done, dropped, finished;
 bool searching, locked, destroying;
 byte notify_at = NOBODY_WAITS;
+byte brief_from = NONE_BRIEF;
 byte starting, ready, alive;
 
 /* A thread is a process, and takes the next place in `state` that is not in use. */
@@ -139,19 +147,32 @@ inline worker_pass_token()
     :: has_token ->
         drop_token();
         if
+        :: task > brief_from /* only_brief_tasks_wait */
+        :: else ->
+            if
 #ifndef NO_CHAIN
-        :: queue_length > 0 -> lock(); crew_summon_and_unlock()
+            :: queue_length > 0 -> lock(); crew_summon_and_unlock()
 #endif
-        :: else
+            :: else
+            fi
         fi
     :: else
     fi
 }
 
+inline note_task()
+{
+#ifdef BRIEF
+    task = head
+#else
+    skip
+#endif
+}
+
 inline take()
 {
     if
-    :: atomic { queue_length > 0 -> head++ }; goto run_task
+    :: atomic { queue_length > 0 -> head++; note_task() }; goto run_task
     :: else
     fi
 }
@@ -244,6 +265,7 @@ proctype thread_main(byte self)
 {
     bool has_token;
     byte i, seen;
+    byte task; /* one more than its task's number; 0 while it has none */
 
 end_not_started:
     atomic { launched[self] -> has_token = true };
@@ -258,7 +280,10 @@ run_task:
 #ifdef BARRIER
     head == TASKS;
 #endif
-    finished++;
+#ifdef BRIEF
+    is_brief(task - 1) || head == TASKS;
+#endif
+    d_step { finished++; task = 0 };
     progress_finish_task();
     goto worker_serve;
 departing:
@@ -275,6 +300,13 @@ inline add_some()
     :: else
     fi;
     assert(!is_full);
+    if
+    :: is_brief(tail) && brief_from == NONE_BRIEF -> brief_from = tail
+#ifndef NO_BRIEF_RESET
+    :: !is_brief(tail) && brief_from != NONE_BRIEF -> brief_from = NONE_BRIEF
+#endif
+    :: else
+    fi;
     tail++;
     crew_summon_and_unlock()
 }
@@ -285,7 +317,7 @@ inline begin_destroy()
     lock();
     if
     :: skip
-#ifndef BARRIER
+#if !defined(BARRIER) && !defined(BRIEF)
     :: d_step { dropped = queue_length; head = tail }; done = done + dropped
 #endif
     fi;

@@ -130,6 +130,28 @@ START_TEST(batch_accepts_the_prefix_that_fits)
 }
 END_TEST
 
+START_TEST(brief_tasks_around_a_meeting_do_not_hold_it_up)
+{
+    const tpool_task_t brief[] = {{count, NULL}, {count, NULL}};
+    pthread_barrier_t barrier;
+    int failures = pthread_barrier_init(&barrier, NULL, 3);
+
+    create(OPTIONS(.threads = 3, .queue = 8, .no_spin = 1));
+    for (int round = 0; round < 500; round++) {
+        for (int party = 0; party < 3; party++) {
+            failures |= tpool_try_add_brief(pool, brief, 2) != 2;
+            failures |= tpool_add_work(pool, meet, &barrier);
+        }
+        failures |= tpool_try_add_brief(pool, brief, 2) != 2;
+        failures |= tpool_wait(pool, TPOOL_FOREVER);
+    }
+    ASSERT_OK(failures);
+    finish();
+    ck_assert_int_eq(tasks_run, 4000);
+    pthread_barrier_destroy(&barrier);
+}
+END_TEST
+
 START_TEST(blocking_batch_may_be_longer_than_the_pool)
 {
     pool = tpool_init(1, 7, TPOOL_BLOCK);
@@ -217,8 +239,9 @@ Suite *test_suite(void)
     return SUITE_OF("pool: adding", full_pool_refuses_work, idle_threads_count_as_room,
                     order_survives_the_growth_of_the_ring, blocked_adds_go_on_when_there_is_room,
                     blocked_adds_go_on_in_order_of_arrival, try_and_timed_adds_ignore_the_mode,
-                    batch_accepts_the_prefix_that_fits, blocking_batch_may_be_longer_than_the_pool,
-                    taking_back_frees_the_oldest_place,
+                    batch_accepts_the_prefix_that_fits,
+                    brief_tasks_around_a_meeting_do_not_hold_it_up,
+                    blocking_batch_may_be_longer_than_the_pool, taking_back_frees_the_oldest_place,
                     task_adding_to_its_full_pool_runs_the_work_64_deep,
                     task_adding_to_its_full_rejecting_pool_is_refused, null_arguments_are_refused);
 }
