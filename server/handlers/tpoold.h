@@ -42,7 +42,8 @@ typedef struct tpoold_server tpoold_server_t; /* as one module sees it; valid un
 enum {
     /* Also every path below: "/kv" takes /kv, /kv/ and /kv/a/b, but not /kvetch. */
     TPOOLD_PREFIX = 1 << 0,
-    /* The handler never blocks, so pipelined requests may share one place in the queue. */
+    /* The handler never blocks and takes microseconds. Requests that arrive together may then run
+     * in turn on one thread, and pipelined ones share one place in the queue. */
     TPOOLD_QUICK = 1 << 1,
     /* Every reply is as after tpoold_sandbox. */
     TPOOLD_SANDBOX = 1 << 2,

@@ -87,7 +87,8 @@ static void on_event(evutil_socket_t fd, short what, void *context)
 
     (void)fd;
     (void)what;
-    take_turn(&acceptor->turn);
+    if (!acceptor->at_limit)
+        take_turn(&acceptor->turn);
 }
 
 static void on_retry(evutil_socket_t fd, short what, void *context)
@@ -135,11 +136,22 @@ void acceptor_close(struct acceptor *acceptor)
     close(acceptor->fd);
 }
 
-void acceptor_check_room(struct acceptor *acceptor)
+void acceptors_check_room(struct acceptor_list *acceptors)
 {
-    if (acceptor->at_limit &&
-        connections_have_room(acceptor->connections, acceptor->protocol->is_admin))
-        turns_defer(acceptor->connections->service->turns, &acceptor->turn);
+    struct acceptor *first = NULL;
+    struct acceptor *acceptor = NULL;
+
+    TAILQ_FOREACH (acceptor, acceptors, link) {
+        if (acceptor->at_limit &&
+            connections_have_room(acceptor->connections, acceptor->protocol->is_admin)) {
+            turns_defer(acceptor->connections->service->turns, &acceptor->turn);
+            first = first == NULL ? acceptor : first;
+        }
+    }
+    if (first != NULL) {
+        TAILQ_REMOVE(acceptors, first, link);
+        TAILQ_INSERT_TAIL(acceptors, first, link);
+    }
 }
 
 void acceptor_empty_backlog(struct acceptor *acceptor)

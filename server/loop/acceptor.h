@@ -13,7 +13,7 @@ struct acceptor {
     struct tls_context *tls; /* NULL: plain */
     struct connections *connections;
     struct balance *balance;
-    LIST_ENTRY(acceptor) link;
+    TAILQ_ENTRY(acceptor) link;
 
     struct event event;
     struct event retry;
@@ -22,12 +22,15 @@ struct acceptor {
     struct report_limit error_limit;
 };
 
+TAILQ_HEAD(acceptor_list, acceptor);
+
 /* -1 with errno on failure. Either way, acceptor_close undoes it and closes `fd`. */
 int acceptor_start(struct acceptor *acceptor);
 void acceptor_close(struct acceptor *acceptor);
 
-/* Once a pass: resumes if the connection limit had stopped it, and there is room again. */
-void acceptor_check_room(struct acceptor *acceptor);
+/* Once a pass: resumes those that the connection limit had stopped, if there is room again. They
+ * take turns at going first. */
+void acceptors_check_room(struct acceptor_list *acceptors);
 
 /* Takes what is in the backlog, room or not. Closing the socket would reset those clients. */
 void acceptor_empty_backlog(struct acceptor *acceptor);

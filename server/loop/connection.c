@@ -10,17 +10,18 @@ void connection_take_turn(struct turn *turn)
     struct connection *connection = CONTAINER_OF(turn, struct connection, turn);
 
     connection->calls_left = CALLS_PER_TURN;
-    if (connection->all->service->turns->resumed == turn)
-        deadline_arm(connection);
     if (connection->stage < STAGE_OPEN)
         greeting_advance(connection);
     if (connection->stage == STAGE_OPEN)
         connection->protocol->advance(connection);
     if (connection->stage == STAGE_LINGER)
         linger_advance(connection);
+    if (connection->overdue && connection->stage != STAGE_CLOSED &&
+        !turns_is_paused(connection->all->service->turns, turn))
+        deadline_expire(connection);
 }
 
-void connection_close_if_reset(struct connection *connection)
+static void close_if_reset(struct connection *connection)
 {
     int error = 0;
     socklen_t size = sizeof(error);
@@ -36,15 +37,15 @@ static void on_event(evutil_socket_t fd, short what, void *context)
     (void)fd;
     connection->stream.readable |= (what & (EV_READ | EV_CLOSED)) != 0;
     connection->stream.hung_up |= (what & EV_CLOSED) != 0;
-    connection->submitted = false;
+    connection->submitted_brief = false;
     connection_take_turn(&connection->turn);
 
     /* libevent reports a reset as mere input, and a read shows it only after the bytes before it.
-     * Work that is about to run finds out when it writes; otherwise, ask. */
+     * Brief work that is about to run finds out when it writes; otherwise, ask. */
     bool runs_soon =
-        connection->submitted && !dispatch_is_saturated(connection->all->service->dispatcher);
+        connection->submitted_brief && !dispatch_is_saturated(connection->all->service->dispatcher);
     if (connection->stage != STAGE_CLOSED && !runs_soon)
-        connection_close_if_reset(connection);
+        close_if_reset(connection);
 }
 
 int connection_watch(struct connection *connection, bool writes)
@@ -61,11 +62,8 @@ int connection_watch(struct connection *connection, bool writes)
 
 bool connection_admit(struct connection *connection)
 {
-    if (connection->protocol->is_admin ||
-        turns_admit(connection->all->service->turns, &connection->turn))
-        return true;
-    deadline_arm(connection);
-    return false;
+    return connection->protocol->is_admin ||
+           turns_admit(connection->all->service->turns, &connection->turn);
 }
 
 bool connection_spend_call(struct connection *connection)
@@ -154,7 +152,7 @@ int connection_send(struct connection *connection, struct iovec *parts, int coun
 
 void connection_submit(struct connection *connection, enum crossing crossing)
 {
-    connection->submitted = true;
+    connection->submitted_brief = connection->job->brief;
     connection_keep_deadline(connection, DEADLINE_NONE);
     dispatch_submit(connection->all->service->dispatcher, connection->job, crossing);
 }

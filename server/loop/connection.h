@@ -87,8 +87,9 @@ struct connection {
     uint8_t calls_left; /* reads and writes, in this turn */
     uint8_t linger_rounds;
     bool watches_writes;
-    bool submitted; /* in this turn */
-    bool heard;     /* in this round of lingering */
+    bool submitted_brief; /* in this turn */
+    bool overdue;         /* its deadline passed while it was paused */
+    bool heard;           /* in this round of lingering */
 };
 
 static inline bool connection_is_open(const struct connection *connection)
@@ -104,7 +105,7 @@ static inline bool connection_has_input(const struct connection *connection)
 }
 
 /* Whether the protocol may take input now. If not, `advance` is called when it may, and the
- * connection's deadline is suspended until then. */
+ * connection does not expire before then. */
 bool connection_admit(struct connection *connection);
 
 /* Returns a count; 0 at the end of input; IO_AGAIN, and `advance` is called when there may be more;
@@ -131,10 +132,6 @@ void connection_linger(struct connection *connection);
 
 /* Closes at once. It does nothing to a connection that is closed. */
 void connection_close(struct connection *connection, enum close_reason reason);
-
-/* A reset that arrived together with a request shows only in a write, so call this before a wait
- * that follows none. */
-void connection_close_if_reset(struct connection *connection);
 
 /* A work item holds its connection, whose memory then outlasts its closing. */
 void connection_hold(struct connection *connection);

@@ -60,8 +60,7 @@ ssize_t connection_settle(struct connection *connection, ssize_t result);
 int deadlines_init(struct connections *all);
 void deadline_attach(struct connection *connection);
 
-/* Starts the timer of the connection's deadline, or stops it if the connection is paused. */
-void deadline_arm(struct connection *connection);
+void deadline_expire(struct connection *connection);
 
 /* Gives each quiet connection its last moment. */
 void deadlines_begin_drain(struct connections *all);

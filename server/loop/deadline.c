@@ -51,12 +51,13 @@ static const struct timeval *timeout_of(const struct connections *all, enum dead
     return all->timeouts[deadline];
 }
 
-void deadline_arm(struct connection *connection)
+static void arm(struct connection *connection)
 {
     const struct connections *all = connection->all;
     const struct timeval *timeout = timeout_of(all, connection->deadline);
 
-    if (timeout == NULL || turns_is_paused(all->service->turns, &connection->turn))
+    connection->overdue = false;
+    if (timeout == NULL)
         event_del(&connection->timer);
     else
         event_add(&connection->timer, timeout);
@@ -65,7 +66,7 @@ void deadline_arm(struct connection *connection)
 void connection_restart_deadline(struct connection *connection, enum deadline deadline)
 {
     connection->deadline = deadline;
-    deadline_arm(connection);
+    arm(connection);
 }
 
 void connection_keep_deadline(struct connection *connection, enum deadline deadline)
@@ -80,18 +81,29 @@ void connection_keep_deadline(struct connection *connection, enum deadline deadl
         connection_restart_deadline(connection, deadline);
 }
 
-static void on_timer(evutil_socket_t fd, short what, void *context)
+void deadline_expire(struct connection *connection)
 {
-    struct connection *connection = context;
-
-    (void)fd;
-    (void)what;
+    connection->overdue = false;
+    connection->deadline = DEADLINE_NONE;
     if (connection->stage == STAGE_OPEN)
         connection->protocol->expire(connection);
     else if (connection->stage == STAGE_LINGER)
         linger_expire(connection);
     else
         connection_close(connection, CLOSE_QUIET);
+}
+
+/* What a paused connection lacks may be waiting in its socket, so it gets to read first. */
+static void on_timer(evutil_socket_t fd, short what, void *context)
+{
+    struct connection *connection = context;
+
+    (void)fd;
+    (void)what;
+    if (turns_is_paused(connection->all->service->turns, &connection->turn))
+        connection->overdue = true;
+    else
+        deadline_expire(connection);
 }
 
 void deadline_attach(struct connection *connection)
@@ -105,6 +117,6 @@ void deadlines_begin_drain(struct connections *all)
 
     TAILQ_FOREACH (connection, &all->open, link) {
         if (is_quiet(connection->deadline))
-            deadline_arm(connection);
+            arm(connection);
     }
 }

@@ -11,12 +11,15 @@
 /* How soon pending items are looked at again, if no finished item wakes the loop first. */
 #define RETRY_NS (ADMISSION_GRACE_NS / 4)
 
-/* How long the loop waits for a batch before it turns back to its sockets. */
+/* How long the loop waits for a lone, brief item before it turns back to its sockets. */
 #define AWAIT_NS (20 * NS_PER_US)
 
-static void add_pending(struct dispatcher *dispatcher, struct job *job)
+static void add_pending(struct dispatcher *dispatcher, struct job *job, struct job *newer)
 {
-    TAILQ_INSERT_TAIL(&dispatcher->pending, job, link);
+    if (newer == NULL)
+        TAILQ_INSERT_TAIL(&dispatcher->pending, job, link);
+    else
+        TAILQ_INSERT_BEFORE(newer, job, link);
     dispatcher->pending_count++;
     dispatcher->pending_inputs += job->crossing != CROSSING_STEP;
 }
@@ -43,7 +46,7 @@ void dispatch_submit(struct dispatcher *dispatcher, struct job *job, enum crossi
     job->stuck = false;
     atomic_store_explicit(&job->state, JOB_WAITING, memory_order_relaxed);
     atomic_store_explicit(&job->started_ns, 0, memory_order_relaxed);
-    add_pending(dispatcher, job);
+    add_pending(dispatcher, job, NULL);
 }
 
 void dispatch_refuse_pending(struct dispatcher *dispatcher, struct job *job, enum refusal why)
@@ -52,13 +55,13 @@ void dispatch_refuse_pending(struct dispatcher *dispatcher, struct job *job, enu
     job->type->refuse(job, why);
 }
 
-bool dispatch_take_back(struct dispatcher *dispatcher, struct job *job)
+bool dispatch_take_back(struct dispatcher *dispatcher, struct job *job, struct job *newer)
 {
     if (tpool_take_back_if(dispatcher->pool, job) != 0)
         return false;
     stats_add(&dispatcher->service->gauges->submitted, (uint64_t)-1);
     remove_accepted(dispatcher, job);
-    add_pending(dispatcher, job);
+    add_pending(dispatcher, job, newer);
     return true;
 }
 
@@ -67,15 +70,18 @@ static bool offer_batch(struct dispatcher *dispatcher)
 {
     tpool_task_t tasks[BATCH_SIZE];
     size_t count = 0;
+    bool brief = true;
     struct job *job = NULL;
 
     TAILQ_FOREACH (job, &dispatcher->pending, link) {
         tasks[count++] = (tpool_task_t){threads_run_job, job};
+        brief &= job->brief;
         if (count == BATCH_SIZE)
             break;
     }
 
-    size_t taken = tpool_try_add_batch(dispatcher->pool, tasks, count);
+    size_t taken = brief ? tpool_try_add_brief(dispatcher->pool, tasks, count)
+                         : tpool_try_add_batch(dispatcher->pool, tasks, count);
     for (size_t i = 0; i < taken; i++) {
         job = tasks[i].arg;
         remove_pending(dispatcher, job);
@@ -115,17 +121,21 @@ static void handle_overflow(struct dispatcher *dispatcher)
     }
 }
 
-/* True if every pending item is now in the pool. */
-static bool offer_pending(struct dispatcher *dispatcher)
+bool dispatch_offer(struct dispatcher *dispatcher)
 {
-    if (dispatcher->pending_count > 0)
-        expiry_watch(dispatcher);
     while (dispatcher->pending_count > 0) {
         if (!offer_batch(dispatcher))
             return false;
     }
     admission_note_fit(&dispatcher->admission);
     return true;
+}
+
+static bool offer_pending(struct dispatcher *dispatcher)
+{
+    if (dispatcher->pending_count > 0)
+        expiry_watch(dispatcher);
+    return dispatch_offer(dispatcher);
 }
 
 static void collect(struct dispatcher *dispatcher)
@@ -142,27 +152,28 @@ static void collect(struct dispatcher *dispatcher)
     }
 }
 
-/* Most items take less time than a sleep and a wake-up would, so give the newest a moment. */
-static void await_batch(struct dispatcher *dispatcher)
+/* A lone client would otherwise pay for the loop's own sleep and wake-up. With more to do, or with
+ * one CPU, waiting only takes time from the others. Yielding would not do: beside a busy process
+ * it gives away a whole time slice. */
+static void await_lone_item(struct dispatcher *dispatcher)
 {
-    const struct job *newest = TAILQ_LAST(&dispatcher->accepted, job_list);
-    uint64_t deadline = clock_now_ns() + AWAIT_NS;
+    const struct job *job = TAILQ_FIRST(&dispatcher->accepted);
+    if (dispatcher->one_cpu || !job->brief)
+        return;
 
-    while (job_state(newest) != JOB_DONE) {
-        sched_yield();
-        if (dispatcher->one_cpu || clock_now_ns() >= deadline)
-            break;
+    uint64_t deadline = clock_now_ns() + AWAIT_NS;
+    while (job_state(job) != JOB_DONE && clock_now_ns() < deadline) {
     }
 }
 
 void dispatch_pass(struct dispatcher *dispatcher)
 {
-    size_t before = dispatcher->accepted_count;
+    bool was_empty = dispatcher->accepted_count == 0;
 
     mailbox_awake(&dispatcher->mailbox);
     bool all_fit = offer_pending(dispatcher);
-    if (dispatcher->accepted_count > before && !dispatch_is_saturated(dispatcher))
-        await_batch(dispatcher);
+    if (was_empty && dispatcher->accepted_count == 1)
+        await_lone_item(dispatcher);
     collect(dispatcher);
     if ((!all_fit || !dispatch_has_room(dispatcher)) && !offer_pending(dispatcher))
         handle_overflow(dispatcher);

@@ -14,7 +14,7 @@ struct dispatcher *dispatch_new(struct service *service, void (*on_stuck)(void *
 /* Joins the threads. No item may be outstanding. */
 void dispatch_free(struct dispatcher *dispatcher);
 
-/* Queues an item whose `type` is set, for the end of this pass. */
+/* Queues an item whose `type` and `brief` are set, for the end of this pass. */
 void dispatch_submit(struct dispatcher *dispatcher, struct job *job, enum crossing crossing);
 
 /* Ends a pass of the loop: hands the pool this pass's items as one batch, refuses what it must,

@@ -41,8 +41,12 @@ struct dispatcher {
 
 void dispatch_refuse_pending(struct dispatcher *dispatcher, struct job *job, enum refusal why);
 
-/* Moves the pool's oldest waiting item back to `pending`, if that is `job`. */
-bool dispatch_take_back(struct dispatcher *dispatcher, struct job *job);
+/* If `job` is the pool's oldest waiting item, moves it back to `pending`, in front of `newer` or,
+ * with NULL, at the end. */
+bool dispatch_take_back(struct dispatcher *dispatcher, struct job *job, struct job *newer);
+
+/* Moves pending items into the pool. True if they all fit. */
+bool dispatch_offer(struct dispatcher *dispatcher);
 
 /* threads.c */
 

@@ -7,14 +7,14 @@
 
 void drain_close_acceptors(struct loop *loop, bool admin_too)
 {
-    struct acceptor *acceptor = LIST_FIRST(&loop->acceptors);
+    struct acceptor *acceptor = TAILQ_FIRST(&loop->acceptors);
 
     while (acceptor != NULL) {
-        struct acceptor *next = LIST_NEXT(acceptor, link);
+        struct acceptor *next = TAILQ_NEXT(acceptor, link);
         if (admin_too || !acceptor->protocol->is_admin) {
             if (loop->phase == PHASE_DRAINING && loop->how != LOOP_RETIRE)
                 acceptor_empty_backlog(acceptor);
-            LIST_REMOVE(acceptor, link);
+            TAILQ_REMOVE(&loop->acceptors, acceptor, link);
             acceptor_close(acceptor);
             free(acceptor);
         }

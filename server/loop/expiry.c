@@ -46,49 +46,59 @@ static bool is_waiting_request(const struct job *job)
     return job->crossing == CROSSING_REQUEST && job_started_ns(job) == 0;
 }
 
-/* Takes expired requests back from the pool, which frees their places even if no thread ever will.
- * Items ahead of one come back too, and only wait for room again. Returns the next deadline. */
-static uint64_t take_back_expired(struct dispatcher *dispatcher, uint64_t now_ns)
+/* Of the first request that waits in `list`. */
+static uint64_t first_deadline(const struct dispatcher *dispatcher, const struct job_list *list)
 {
-    struct job *ahead = TAILQ_FIRST(&dispatcher->accepted);
-    struct job *job = ahead;
+    const struct job *job = NULL;
 
-    while (job != NULL) {
-        struct job *next = TAILQ_NEXT(job, link);
-        if (is_waiting_request(job)) {
-            uint64_t deadline = wait_deadline(dispatcher, job);
-            if (deadline > now_ns)
-                return deadline;
-            while (ahead != next) {
-                struct job *oldest = ahead;
-                ahead = TAILQ_NEXT(ahead, link);
-                if (job_started_ns(oldest) == 0)
-                    dispatch_take_back(dispatcher, oldest);
-            }
-        }
-        job = next;
+    TAILQ_FOREACH (job, list, link) {
+        if (is_waiting_request(job))
+            return wait_deadline(dispatcher, job);
     }
     return NEVER;
 }
 
-/* Returns the next deadline among the pending requests. */
-static uint64_t refuse_expired(struct dispatcher *dispatcher, uint64_t now_ns)
+/* Takes expired requests back from the pool, which frees their places even if no thread ever will.
+ * The pool gives back only its oldest, so an item of another kind may come first. Then all that
+ * wait come back too, or it would lose its place in line each time. */
+static void take_back_expired(struct dispatcher *dispatcher, uint64_t now_ns)
 {
-    uint64_t earliest = NEVER;
+    struct job *newer = TAILQ_FIRST(&dispatcher->pending);
+    struct job *job = TAILQ_FIRST(&dispatcher->accepted);
+    bool takes_all = false;
+
+    while (job != NULL) {
+        struct job *next = TAILQ_NEXT(job, link);
+        if (!takes_all && is_waiting_request(job) && wait_deadline(dispatcher, job) > now_ns)
+            break;
+        if (job_started_ns(job) == 0 && dispatch_take_back(dispatcher, job, newer))
+            takes_all |= job->crossing != CROSSING_REQUEST;
+        job = next;
+    }
+}
+
+static void refuse_expired(struct dispatcher *dispatcher, uint64_t now_ns)
+{
     struct job *job = TAILQ_FIRST(&dispatcher->pending);
 
     while (job != NULL) {
         struct job *next = TAILQ_NEXT(job, link);
-        uint64_t deadline = is_waiting_request(job) ? wait_deadline(dispatcher, job) : NEVER;
-        if (deadline > now_ns)
-            earliest = MIN(earliest, deadline);
-        else if (timeout_deadline(dispatcher, job) <= now_ns)
-            dispatch_refuse_pending(dispatcher, job, REFUSAL_QUEUE_TIMEOUT);
-        else
-            dispatch_refuse_pending(dispatcher, job, REFUSAL_QUEUE_TARGET);
+        if (is_waiting_request(job) && wait_deadline(dispatcher, job) <= now_ns) {
+            bool timed_out = timeout_deadline(dispatcher, job) <= now_ns;
+            dispatch_refuse_pending(dispatcher, job,
+                                    timed_out ? REFUSAL_QUEUE_TIMEOUT : REFUSAL_QUEUE_TARGET);
+        }
         job = next;
     }
-    return earliest;
+}
+
+/* With items pending. If none waits in the pool, the queue began with the oldest of them. */
+static void note_if_queue_is_empty(struct dispatcher *dispatcher)
+{
+    const struct job *newest = TAILQ_LAST(&dispatcher->accepted, job_list);
+
+    if (newest == NULL || job_started_ns(newest) != 0)
+        dispatcher->expiry.queue_empty_ns = TAILQ_FIRST(&dispatcher->pending)->queued_ns;
 }
 
 /* This process will be replaced, but must first serve its queue: a new thread stands in for the
@@ -150,8 +160,14 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
     (void)fd;
     (void)what;
     expiry->due_ns = 0;
-    set_timer(expiry, take_back_expired(dispatcher, now), now);
-    set_timer(expiry, refuse_expired(dispatcher, now), now);
+    if (dispatcher->pending_count > 0)
+        note_if_queue_is_empty(dispatcher);
+    if (first_deadline(dispatcher, &dispatcher->accepted) <= now)
+        take_back_expired(dispatcher, now);
+    refuse_expired(dispatcher, now);
+    dispatch_offer(dispatcher);
+    set_timer(expiry, first_deadline(dispatcher, &dispatcher->accepted), now);
+    set_timer(expiry, first_deadline(dispatcher, &dispatcher->pending), now);
     set_timer(expiry, check_handlers(dispatcher, now), now);
 
     if (expiry->stuck > 0 && expiry->on_stuck != NULL) {
@@ -167,14 +183,10 @@ void expiry_watch(struct dispatcher *dispatcher)
     if ((config->queue_timeout_ns | config->queue_target_ns | config->handler_timeout_ns) == 0)
         return;
 
-    const struct job *newest = TAILQ_LAST(&dispatcher->accepted, job_list);
-    const struct job *oldest_pending = TAILQ_FIRST(&dispatcher->pending);
     uint64_t now = clock_now_ns();
-
-    if (newest == NULL || job_started_ns(newest) != 0)
-        dispatcher->expiry.queue_empty_ns = oldest_pending->queued_ns;
+    note_if_queue_is_empty(dispatcher);
     set_timer(&dispatcher->expiry, after(now, config->handler_timeout_ns), now);
-    set_timer(&dispatcher->expiry, wait_deadline(dispatcher, oldest_pending), now);
+    set_timer(&dispatcher->expiry, first_deadline(dispatcher, &dispatcher->pending), now);
 }
 
 int expiry_open(struct dispatcher *dispatcher)

@@ -47,6 +47,7 @@ struct job {
     const struct job_type *type;
     struct dispatcher *dispatcher;
     enum crossing crossing;
+    bool brief; /* `run` never waits, and takes microseconds */
     uint64_t queued_ns;
 
     /* The loop's. */

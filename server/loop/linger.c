@@ -47,7 +47,7 @@ void linger_expire(struct connection *connection)
 {
     if (connection->heard && ++connection->linger_rounds < MAX_ROUNDS) {
         connection->heard = false;
-        deadline_arm(connection);
+        connection_restart_deadline(connection, DEADLINE_LINGER);
     } else {
         connection_close(connection, CLOSE_FINISHED);
     }

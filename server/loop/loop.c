@@ -9,7 +9,6 @@
 
 static int run_pass(struct loop *loop)
 {
-    struct acceptor *acceptor = NULL;
     bool may_sleep = !turns_any_due(&loop->turns) && dispatch_may_sleep(loop->service.dispatcher);
 
     if (event_base_loop(loop->service.base, EVLOOP_ONCE | (may_sleep ? 0 : EVLOOP_NONBLOCK)) < 0)
@@ -17,8 +16,7 @@ static int run_pass(struct loop *loop)
     turns_run(&loop->turns);
     dispatch_pass(loop->service.dispatcher);
     connections_end_pass(&loop->connections);
-    LIST_FOREACH (acceptor, &loop->acceptors, link)
-        acceptor_check_room(acceptor);
+    acceptors_check_room(&loop->acceptors);
     upkeep_end_pass(loop);
     return 0;
 }
@@ -92,6 +90,7 @@ struct loop *loop_new(const struct loop_options *options, struct error *error)
     };
     loop->balance = (struct balance){.stats = options->stats, .own = &options->slot->gauges};
     loop->tls = options->tls;
+    TAILQ_INIT(&loop->acceptors);
     if (set_up(loop, options, error) != 0) {
         loop_free(loop);
         return NULL;
@@ -115,7 +114,7 @@ int loop_listen(struct loop *loop, int fd, enum listener_kind kind, struct error
         .connections = &loop->connections,
         .balance = &loop->balance,
     };
-    LIST_INSERT_HEAD(&loop->acceptors, acceptor, link);
+    TAILQ_INSERT_TAIL(&loop->acceptors, acceptor, link);
     return acceptor_start(acceptor) == 0 ? 0 : error_set(error, "cannot watch a listener: %m");
 }
 

@@ -20,7 +20,7 @@ struct loop {
     struct balance balance;
     struct tls_context *tls;
     struct protocol *protocols[LISTENER_KINDS]; /* HTTPS uses HTTP's */
-    LIST_HEAD(, acceptor) acceptors;
+    struct acceptor_list acceptors;
 
     enum phase phase;
     enum loop_stop how;

@@ -37,6 +37,7 @@ tpool_t *threads_start(struct service *service, struct error *error)
     options.when_full = config->block_when_full ? TPOOL_BLOCK : TPOOL_REJECT;
     options.min_threads = (int)config->min_threads;
     options.idle_ms = (int64_t)((config->thread_idle_ns + NS_PER_MS - 1) / NS_PER_MS);
+    options.no_spin = 1;
     options.name = "tpoold-pool";
     options.thread_start = on_thread_start;
     options.thread_stop = on_thread_stop;

@@ -7,6 +7,9 @@
 /* Memory kept for speed goes back to the system once the loop has been idle for about this long. */
 #define TIDY_NS NS_PER_S
 
+#define HEAP_BLOCK_BYTES (4 * 1024 * 1024)
+#define HEAP_SLACK_BYTES (32 * 1024 * 1024)
+
 void upkeep_trim_protocols(struct loop *loop)
 {
     for (size_t i = 0; i < LISTENER_KINDS; i++) {
@@ -67,6 +70,10 @@ static void publish(struct loop *loop)
 
 void upkeep_init(struct loop *loop)
 {
+    /* Left to itself, malloc gives large buffers back after each batch, and every page of them
+     * then faults in again. Tidying gives them back instead. */
+    mallopt(M_MMAP_THRESHOLD, HEAP_BLOCK_BYTES);
+    mallopt(M_TRIM_THRESHOLD, HEAP_SLACK_BYTES);
     evtimer_assign(&loop->tidy_timer, loop->service.base, on_tidy_timer, loop);
 }
 

@@ -76,6 +76,7 @@ static struct echo_job *new_job(struct connection *connection)
 
     memset(echo, 0, offsetof(struct echo_job, tiny));
     echo->job.type = &echo_job_type;
+    echo->job.brief = true;
     echo->connection = connection;
     echo->block.budget = &connection->protocol->service->budget;
     connection->job = &echo->job;

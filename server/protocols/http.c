@@ -65,6 +65,7 @@ static void abandon(struct http_job *job)
         return;
     }
     job->phase = PHASE_POOL;
+    job->job.brief = false;
     dispatch_submit(http_service(job)->dispatcher, &job->job, CROSSING_STEP);
     job_cancel(&job->job);
 }

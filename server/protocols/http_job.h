@@ -8,6 +8,7 @@
 
 #include "proto/http_chunked.h"
 #include "server/handlers/exchange.h"
+#include "server/handlers/router.h"
 #include "server/loop/connection.h"
 
 #define HTTP_BATCH 16
@@ -132,6 +133,11 @@ static inline struct iovec http_part(struct span bytes)
         void *to;
     } data = {bytes.data};
     return (struct iovec){data.to, bytes.size};
+}
+
+static inline bool http_is_quick(const struct http_request *request)
+{
+    return (request->route->flags & (TPOOLD_QUICK | ROUTE_ON_LOOP)) == TPOOLD_QUICK;
 }
 
 static inline bool http_has_next_step(const struct http_job *job)

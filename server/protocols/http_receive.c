@@ -7,6 +7,9 @@
 
 #define FIRST_READ_BYTES ((size_t)2048)
 
+/* Decoding moves what was read, and what follows the body, so keep that within the cache. */
+#define CHUNKED_READ_BYTES ((size_t)256 * 1024)
+
 static bool refuse(struct http_job *job, struct http_refusal refusal)
 {
     http_refuse(job, refusal);
@@ -50,23 +53,18 @@ static bool runs_on_loop(const struct http_job *job, const struct http_request *
     return job->http->protocol.is_admin || (request->route->flags & ROUTE_ON_LOOP) != 0;
 }
 
-static bool is_quick(const struct http_request *request)
-{
-    return (request->route->flags & (TPOOLD_QUICK | ROUTE_ON_LOOP)) == TPOOLD_QUICK;
-}
-
 /* Takes the next request too if it is whole, sound and quick. Any other is left for its own item,
  * and is parsed again then. */
 static bool extend_batch(struct http_job *job)
 {
     const struct http_request *last = &job->requests[job->count - 1];
-    if (job->input_used == job->input.size || job->count == HTTP_BATCH || !is_quick(last) ||
+    if (job->input_used == job->input.size || job->count == HTTP_BATCH || !http_is_quick(last) ||
         !last->head.keep_alive)
         return false;
 
     struct http_request *next = &job->requests[job->count];
     *next = (struct http_request){.offset = job->input_used};
-    if (parse_head(job, next) != HTTP_DONE || !is_quick(next) || next->head.chunked ||
+    if (parse_head(job, next) != HTTP_DONE || !http_is_quick(next) || next->head.chunked ||
         next->head.content_length > MIN(bytes_after_head(job, next), job->http->max_body_bytes))
         return false;
     next->body_bytes = next->head.content_length;
@@ -152,8 +150,11 @@ static bool read_more(struct http_job *job)
     if (!make_room(job))
         return refuse(job, http_buffers_full);
 
-    ssize_t count =
-        connection_read(job->connection, input->data + input->size, input->capacity - input->size);
+    size_t room = input->capacity - input->size;
+    if (job->requests[0].head.chunked)
+        room = MIN(room, CHUNKED_READ_BYTES);
+
+    ssize_t count = connection_read(job->connection, input->data + input->size, room);
     if (count == IO_FAILED)
         return false;
     if (count == IO_AGAIN)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "proto/http_reply.h"
-#include "server/handlers/router.h"
+#include "server/handlers/cors.h"
 #include "server/loop/dispatch.h"
 #include "server/protocols/http_job.h"
 
@@ -19,11 +19,14 @@ static void add_head(struct buffer *out, const struct http_job *job, struct http
                      size_t body_bytes)
 {
     struct http_framing framing = {.length = (int64_t)body_bytes, .minor_version = 1};
+    const struct http_request *request = &job->requests[job->recorded];
+    const struct string_list *origins = router_cors_origins(job->http->router);
     struct span served_by = router_served_by(job->http->router);
     char start[HTTP_STATUS_LINE_MAX + HTTP_DATE_LINE_BYTES + HTTP_FRAMING_MAX];
     char *end = http_put_date_line(http_put_status_line(start, refusal.status));
 
     buffer_append(out, start, (size_t)(http_put_framing(end, framing) - start));
+    size_t fields = out->size;
     buffer_append(out, served_by.data, served_by.size);
     buffer_append_text(out, "Content-Type: text/plain\r\n");
     if (refusal.status == 503)
@@ -33,6 +36,8 @@ static void add_head(struct buffer *out, const struct http_job *job, struct http
         buffer_append_text(out, refusal_word(refusal.reason));
         buffer_append_text(out, "\r\n");
     }
+    if (origins != NULL && request->route != NULL)
+        cors_add_headers(origins, job->input.data + request->offset, &request->head, out, fields);
     buffer_append_text(out, "\r\n");
 }
 

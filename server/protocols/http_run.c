@@ -58,11 +58,17 @@ static void begin_exchange(struct http_job *job, uint64_t now_ns)
     exchange_begin(&job->exchange);
 }
 
-/* In a drain, the reply to the last request that has been read closes the connection. */
+/* In a drain, the reply to the last request whose head has been read closes the connection. */
 static bool ends_drain(const struct http_job *job)
 {
-    return service_is_draining(http_service(job)) && job->progress.finished + 1 == job->count &&
-           job->input_used == job->input.size;
+    const struct service *service = http_service(job);
+    if (!service_is_draining(service) || job->progress.finished + 1 < job->count)
+        return false;
+
+    struct http_head next = {0};
+    return http_head_parse(&next, job->input.data + job->input_used,
+                           job->input.size - job->input_used,
+                           service->config->max_header_bytes) != HTTP_DONE;
 }
 
 static struct http_framing choose_framing(struct http_job *job, size_t body_bytes)

@@ -6,6 +6,7 @@
 void http_submit(struct http_job *job, enum crossing crossing)
 {
     job->phase = PHASE_POOL;
+    job->job.brief = crossing == CROSSING_REQUEST && http_is_quick(&job->requests[0]);
     connection_submit(job->connection, crossing);
 }
 
@@ -30,8 +31,6 @@ static bool take_next_step(struct http_job *job)
     evtimer_assign(&job->delay, http_service(job)->base, on_delay, job);
     if (evtimer_add(&job->delay, &delay) != 0)
         connection_close(job->connection, CLOSE_NO_MEMORY);
-    else
-        connection_close_if_reset(job->connection);
     return false;
 }
 
@@ -67,7 +66,6 @@ static bool move_on(struct http_job *job)
     case EXCHANGE_HANG:
         job->phase = PHASE_HANG;
         connection_restart_deadline(connection, DEADLINE_IDLE);
-        connection_close_if_reset(connection);
         return true;
     case EXCHANGE_RESET:
         connection_close(connection, CLOSE_ABORTED);
