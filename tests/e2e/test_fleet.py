@@ -2,13 +2,16 @@
 
 import contextlib
 import os
+import random
 import re
 import signal
 import socket
 import subprocess
 import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -18,10 +21,19 @@ from harness import ROOT, SANITIZER_REPORT, TPOOLD, environment, need, wait_unti
 FLEET = ROOT / "scripts/fleet"
 
 
+def unused_port():
+    """HAProxy cannot take port 0. This one lies below those that the kernel hands out, or an
+    instance could be given it first."""
+    lowest = int(Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split()[0])
+    for port in random.sample(range(lowest // 2, lowest), 100):
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    pytest.fail("found no free port")
+
+
 class Fleet:
     def __init__(self, folder):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = unused_port()
         self.log_file = folder / "log"
         with open(self.log_file, "wb") as log:
             self.process = subprocess.Popen(
@@ -47,9 +59,14 @@ class Fleet:
             return client.get(*arguments, **options)
 
     def stop(self):
-        """Afterwards the log is complete."""
         self.process.terminate()
         assert self.process.wait(PATIENCE) == 0
+
+    def stop_and_count(self, pattern, at_least):
+        """How often each target that matches was logged."""
+        wait_until(lambda: len(re.findall(pattern, self.log)) >= at_least, "the access log")
+        self.stop()
+        return Counter(re.findall(pattern, self.log))
 
 
 @pytest.fixture
@@ -87,10 +104,8 @@ def test_only_idempotent_methods_run_again(fleet):
     for method, path in cases:
         reply = fleet.get(f"{path}?{method}", method, body="x")
         assert reply.status in (502, 503) and "x-tpoold-refused" not in reply.headers
-    fleet.stop()
-    for method, path in cases:
-        runs = fleet.log.count(f"{path}?{method}")
-        assert runs == (4 if method in ("GET", "PUT") else 1), (method, path)
+    expected = {f"{path}?{method}": 4 if method in ("GET", "PUT") else 1 for method, path in cases}
+    assert fleet.stop_and_count(r"/\w+/\w+\?[A-Z]+", sum(expected.values())) == expected
 
 
 def test_a_post_goes_elsewhere_when_an_instance_is_gone(fleet):
@@ -121,9 +136,8 @@ def test_a_rolling_restart_fails_no_request_and_repeats_none(fleet):
         finally:
             done.set()
     sent = [target for client in clients for target in client.result()]
-    fleet.stop()
     assert all(len(set(fleet.pids(name))) == 2 for name in "abc")
-    assert sent and sorted(re.findall(r"/sleep/20ms\?\d+-\d+", fleet.log)) == sorted(sent)
+    assert sent and fleet.stop_and_count(r"/sleep/20ms\?\d+-\d+", len(sent)) == Counter(sent)
 
 
 @pytest.mark.parametrize("flags", [["--instances", "0"], ["--port", "80x"], ["--port"], ["-t"]])

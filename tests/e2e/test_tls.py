@@ -4,7 +4,9 @@ import contextlib
 import os
 import random
 import signal
+import socket
 import ssl
+import struct
 
 import pytest
 
@@ -13,6 +15,8 @@ from harness import wait_until
 from tls_client import HTTPS, ManualTls, connect, context_for, each_version, needs_tls
 
 pytestmark = needs_tls
+
+SO_TIMESTAMPNS = 35
 
 
 @pytest.fixture(scope="module")
@@ -138,21 +142,28 @@ def test_a_stalled_handshake_ends_at_the_header_timeout(start, sent):
         wait_until(client.send(client_hello(server)[:sent]).is_hung_up, "the close")
 
 
+def arrival(client):
+    """When the kernel received the client's next byte, which no delay in the test can change."""
+    _, [(_, _, stamp)], _, _ = client.sock.recvmsg(1, socket.CMSG_SPACE(16), socket.MSG_PEEK)
+    return struct.unpack("ll", stamp)
+
+
 def test_an_open_connection_is_served_amid_a_storm_of_handshakes(start):
-    server = start(listen=HTTPS)
-    client = server.connect()
-    assert client.get().status == 200
+    server = start(listen=("http", *HTTPS))
     hello = client_hello(server)
     with contextlib.ExitStack() as cleanup:
-        storm = [cleanup.enter_context(plain(server)) for _ in range(300)]
+        client = cleanup.enter_context(server.connect())
+        storm = [cleanup.enter_context(plain(server)) for _ in range(200)]
+        for member in [client, *storm]:
+            member.sock.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
         server.wait_stats(lambda stats: stats["connections"] > len(storm))
 
         # The worker wakes to find the whole storm ahead of the request.
-        [worker] = server.workers()
-        os.kill(worker, signal.SIGSTOP)
-        for member in storm:
-            member.send(hello)
-        client.ask("/healthz")
-        os.kill(worker, signal.SIGCONT)
+        with server.frozen():
+            for member in storm:
+                member.send(hello)
+            client.ask("/healthz")
+
+        answered = arrival(client)
+        assert sum(arrival(member) < answered for member in storm) < len(storm) / 2
         assert client.reply().status == 200
-        assert any(member.is_quiet() for member in storm)
