@@ -15,3 +15,9 @@ config_sources = \
 tpoold_SOURCES += $(config_sources)
 
 dist_man_MANS += server/tpoold.8
+
+unit_tests += tests/unit/address_test tests/unit/machine_test tests/unit/units_test
+tests_unit_address_test_SOURCES = tests/unit/address_test.c \
+	server/base/error.c server/config/address.c server/config/units.c
+tests_unit_machine_test_SOURCES = tests/unit/machine_test.c server/config/machine.c
+tests_unit_units_test_SOURCES = tests/unit/units_test.c server/config/units.c

@@ -1,0 +1,149 @@
+"""HUP replaces the workers, and loses nothing whether it succeeds or fails."""
+
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+from client import PATIENCE, Client, open_socket
+from control import is_refused, reload, reload_fully, stalled_worker, stalling, wait_count
+from harness import SANITIZED, wait_until
+from procfs import descriptors
+
+
+@pytest.fixture
+def conf(tmp_path):
+    (path := tmp_path / "tpoold.conf").write_text("threads = 2\n")
+    return path
+
+
+@pytest.mark.parametrize("header", ["Connection: keep-alive", "Connection: close"])
+def test_reloads_under_wrk_fail_no_request_and_leave_nothing_behind(start, header):
+    server = start("-w", 2, "-t", 2)
+    held = descriptors(server.pid)
+    wrk = subprocess.Popen(["wrk", "-t1", "-c8", "-d2m", f"-T{PATIENCE}s", "-H", header,
+                            server.url()], stdout=subprocess.PIPE, text=True)
+    try:
+        server.wait_stats(lambda stats: stats["requests"] > 0)
+        for _ in range(25 if SANITIZED else 100):
+            reload(server)
+        wait_until(lambda: len(server.workers()) == 2, "the old workers leaving")
+    finally:
+        wrk.send_signal(signal.SIGINT)
+        output, _ = wrk.communicate(timeout=PATIENCE)
+    assert re.search(r"[1-9]\d* requests in", output), output
+    assert "Socket errors" not in output and "Non-2xx" not in output, output
+    wait_until(lambda: descriptors(server.pid) == held, "the master's descriptors settling")
+
+
+def test_threads_queue_and_workers_change_while_old_work_finishes(start, conf):
+    server = start("-c", conf, gated=True)
+    addresses, [held] = server.addresses, server.hold(1)
+    conf.write_text("threads = 3\nqueue = 4\nworkers = 2\n")
+    reload(server)
+    assert "capacity 14 = 2 workers x (3 threads + 4 queue)" in server.log
+    assert len(server.workers()) == 3 and server.addresses == addresses
+    server.gate.release()
+    assert held.reply().status == 200
+    held.close()
+    server.wait_stats(queue_limit=8)
+
+
+def test_listeners_come_go_and_change_their_kind(start, conf, tmp_path):
+    conf.write_text(f"http = 0, unix:{tmp_path}/gone, unix:{tmp_path}/kept\nadmin = 0\n")
+    server = start("-c", conf, listen=())
+    http, admin = server.address(), server.address("admin")
+    conf.write_text(f"echo = {http}, unix:{tmp_path}/kept, unix:{tmp_path}/new\n")
+    reload_fully(server)
+    assert is_refused(admin) and not (tmp_path / "gone").exists()
+    assert server.addresses["echo"] == [http, f"unix:{tmp_path}/kept", f"unix:{tmp_path}/new"]
+    for address in server.addresses["echo"]:
+        with Client(open_socket(address)) as client:
+            client.send("ping").expect("ping")
+
+
+def test_a_listener_can_widen_to_every_interface_and_narrow_again(start, conf):
+    conf.write_text("http = 0\n")
+    server = start("-c", conf, listen=())
+    port = server.port()
+    conf.write_text(f"http = :{port}\n")
+    reload_fully(server)
+    assert not is_refused(f"127.0.0.2:{port}")
+    conf.write_text(f"http = {port}\n")
+    reload_fully(server)
+    assert server.address() == f"127.0.0.1:{port}" and server.get().status == 200
+
+
+@pytest.mark.parametrize("line, cause", [
+    ("threads = many", "tpoold.conf:2: threads = 'many'"),
+    ("pidfile = other.pid", "a change of pidfile needs a restart"),
+    ("echo = unix:ports.json", "is not a socket"),
+    ("log-file = no/such/folder", "--log-file no/such/folder"),
+    ("handler = ports.json", "ports.json"),
+])
+def test_a_failed_reload_says_why_and_changes_nothing(start, conf, line, cause):
+    server = start("-c", conf, listen=("http",))
+    workers, client = server.workers(), server.connect()
+    conf.write_text(f"admin = unix:new.sock\n{line}\n")
+    reload(server, "reload failed")
+    assert cause in server.wait_log("reload failed.*")[0]
+    wait_until(lambda: server.workers() == workers)
+    assert client.get().status == 200 and not (server.folder / "new.sock").exists()
+    conf.write_text("")
+    reload(server)
+
+
+def test_a_config_that_came_through_a_pipe_is_not_read_as_empty(start):
+    reader, writer = os.pipe()
+    os.write(writer, b"threads = 2\n")
+    os.close(writer)
+    server = start("-c", "/dev/stdin", stdin=reader)
+    os.close(reader)
+    reload(server, "is a pipe, which cannot be read again")
+
+
+def test_hups_during_a_reload_make_one_more(start, tmp_path):
+    server = start("-t", 2, *stalling("start", stall := tmp_path / "stall"))
+    [old] = server.workers()
+    stall.touch()
+    for _ in range(10):
+        reload(server, "reloading on SIGHUP")
+    stalled_worker(server)
+    assert len(server.workers()) == 2 and server.get("/pid").text == str(old)
+    stall.unlink()
+    wait_count(server, "INFO reloaded", 2)
+    server.wait_stats(lambda stats: len(stats["workers"]) == 1, worker_starts=3)
+
+
+def test_a_reload_waits_while_three_generations_drain(start):
+    server = start("-t", 2, gated=True)
+    held = []
+    for _ in range(3):
+        held += server.hold(1)
+        reload(server)
+        server.wait_stats(lambda stats: [w["state"] for w in stats["workers"]].count("serving") == 1)
+    reload(server, "reloading on SIGHUP")
+    assert server.stats()["worker_starts"] == 4
+    server.gate.open()
+    for client in held:
+        assert client.reply().status == 200
+        client.close()
+    wait_count(server, "INFO reloaded", 4)
+
+
+def test_a_reload_that_hangs_times_out(start, conf, tmp_path):
+    server = start("-c", conf, *stalling("start", stall := tmp_path / "stall"))
+    server.may_lose_workers = True
+    stall.touch()
+    conf.write_text("start-timeout = 50ms\n")
+    reload(server, "not ready within --start-timeout")
+    assert server.get("/pid").status == 200
+
+
+def test_a_reload_that_hangs_does_not_hold_up_a_stop(start, tmp_path):
+    server = start(*stalling("start", stall := tmp_path / "stall"))
+    stall.touch()
+    server.signal(signal.SIGHUP)
+    stalled_worker(server)
+    assert server.stop() == 0
