@@ -7,7 +7,6 @@ whose workers last the whole run, and a restless one, which tries the master.
 import argparse
 import contextlib
 import shlex
-import statistics
 import sys
 import time
 from collections.abc import Sequence
@@ -33,10 +32,10 @@ class Gauge:
         self.samples: list[float] = []
 
     def early_and_late(self) -> tuple[float, float]:
-        """The second quarter of the run, as the first warms up, and the last."""
+        """The floor, which a leak raises, in the second quarter of the run and in the last."""
         quarter = len(self.samples) // 4
         early, late = self.samples[quarter : 2 * quarter], self.samples[-quarter:]
-        return statistics.median(early), statistics.median(late)
+        return min(early), min(late)
 
     def is_flat(self) -> bool:
         early, late = self.early_and_late()
@@ -54,9 +53,10 @@ def watch(subjects: dict[str, Subject], minutes: float) -> list[Gauge]:
     start = time.monotonic()
     while time.monotonic() - start < minutes * 60 or len(gauges[0].samples) < MIN_CYCLES:
         for name, subject in subjects.items():
-            subject.cycle()
+            # It has rested while the other worked.
             memory[name].samples.append(usage.resident_bytes(subject.pid) / MIB)
             descriptors[name].samples.append(usage.descriptors(subject.pid))
+            subject.cycle()
         latest = "; ".join(f"{gauge.name} {gauge.samples[-1]:.4g}" for gauge in gauges)
         print(f"{time.monotonic() - start:5.0f} s: {latest}", file=sys.stderr)
     return gauges

@@ -27,7 +27,7 @@ enum call {
 
 enum {
     MAX_DESCRIPTORS = 1024,
-    SHORT_BYTES = 7
+    MAX_SHORT_BYTES = 400
 };
 
 /* Shared by all of the server's processes. */
@@ -154,8 +154,9 @@ static bool may_transfer(enum call call, int fd, size_t *size)
     if (!is_due_on(call, fd))
         return true;
     repeat_event(fd);
-    if (*size > SHORT_BYTES)
-        *size = SHORT_BYTES;
+    size_t most = (size_t)plan->faults % MAX_SHORT_BYTES + 1;
+    if (*size > most)
+        *size = most;
     return errno == 0;
 }
 

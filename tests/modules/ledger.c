@@ -3,6 +3,10 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <tpoold.h>
+#include <unistd.h>
+
+/* Long enough that a small pool counts as overloaded, and not as in a burst. */
+#define SLOW_MICROSECONDS 10000
 
 static int ledger;
 
@@ -27,6 +31,12 @@ static void at_once(tpoold_request_t *request)
     answer(request, NULL);
 }
 
+static void slowly(tpoold_request_t *request)
+{
+    usleep(SLOW_MICROSECONDS);
+    at_once(request);
+}
+
 static void in_steps(tpoold_request_t *request)
 {
     enter(request);
@@ -43,7 +53,7 @@ static int open_ledger(tpoold_server_t *server)
 
 static const tpoold_route_t routes[] = {
     {.path = "/quick", .handler = at_once, .flags = TPOOLD_QUICK},
-    {.path = "/plain", .handler = at_once},
+    {.path = "/slow", .handler = slowly},
     {.path = "/steps", .handler = in_steps},
     TPOOLD_ROUTES_END,
 };

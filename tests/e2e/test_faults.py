@@ -1,0 +1,223 @@
+"""When a call fails, at worst one request or connection does. Nothing crashes, hangs or leaks."""
+
+import contextlib
+import errno
+import functools
+import gzip
+import os
+import re
+import signal
+
+import pytest
+
+from client import request
+from faults import SHORT, Call, Faults
+from harness import HAS_TLS, SANITIZED, wait_until
+
+BODY = bytes(range(256)) * 160
+FLAGS = "-t", 2, "--min-threads", 2, "--access-log", "access"
+
+
+class Refused(Exception):
+    pass
+
+
+def served(client):
+    reply = client.reply()
+    if reply.status == 503:
+        raise Refused
+    assert reply.status == 200, reply
+    return reply
+
+
+def upload(client):
+    assert served(client.ask("/", "POST", body=BODY)).body == BODY
+
+
+def chunked_upload(client):
+    chunks = b"%x\r\n%b\r\n" % (len(BODY), BODY) * 2 + b"0\r\n\r\n"
+    client.ask("/", "POST", {"Transfer-Encoding": "chunked"}, chunks)
+    assert served(client).body == BODY * 2
+
+
+def pipeline(client):
+    bodies = [b"request %d" % number for number in range(20)]
+    client.send(b"".join(request("/", "POST", body=body) for body in bodies))
+    assert [served(client).body for _ in bodies] == bodies
+
+
+def form(client):
+    headers = {"Content-Type": "application/x-www-form-urlencoded"}
+    document = served(client.ask("/post?a=1&a=2", "POST", headers, "b=3")).json()
+    assert (document["args"], document["form"]) == ({"a": ["1", "2"]}, {"b": "3"})
+
+
+def multipart(client):
+    body = '--x\r\nContent-Disposition: form-data; name="f"; filename="n"\r\n\r\ntext\r\n--x--\r\n'
+    client.ask("/post", "POST", {"Content-Type": "multipart/form-data; boundary=x"}, body)
+    assert served(client).json()["files"] == {"f": "text"}
+
+
+def json_body(client):
+    client.ask("/post", "POST", {"Content-Type": "application/json"}, '{"a": [[1], "b"]}')
+    assert served(client).json()["json"] == {"a": [[1], "b"]}
+
+
+def compressed(client):
+    assert b"gzipped" in gzip.decompress(served(client.ask("/gzip")).body)
+
+
+def streamed(client):
+    assert len(served(client.ask("/stream-bytes/200000")).body) == 200000
+
+
+def delayed(client):
+    assert served(client.ask("/delay/0.001?a=1")).json()["args"] == {"a": "1"}
+
+
+def metrics(client):
+    assert "tpoold_requests_total" in served(client.ask("/metrics")).text
+
+
+def echo(client):
+    client.send(BODY).half_close().expect(BODY)
+    client.expect_close()
+
+
+TRANSFERS = [("http", upload), ("http", chunked_upload), ("http", pipeline), ("http", streamed),
+             ("echo", echo)] + [("https", upload)] * HAS_TLS
+HANDLERS = [("http", form), ("http", multipart), ("http", json_body), ("http", compressed),
+            ("http", delayed), ("admin", metrics)]
+
+
+def talk(server, kind, conversation):
+    with server.connect(kind) as client:
+        conversation(client)
+
+
+def attempt(server, kind, conversation):
+    """A refusal or a broken connection will do. A wrong reply or a hang will not."""
+    try:
+        talk(server, kind, conversation)
+    except TimeoutError:
+        raise
+    except (Refused, EOFError, OSError):
+        pass
+
+
+@pytest.fixture(scope="module")
+def faults(tmp_path_factory):
+    return Faults(tmp_path_factory.mktemp("faults") / "plan")
+
+
+@pytest.fixture(scope="module")
+def shared_server(start_shared, faults):
+    listen = ("http", "echo", "admin") + ("https",) * HAS_TLS
+    server = start_shared(*FLAGS, listen=listen, env=faults.env)
+    yield server
+    server.wait_stats(buffered_bytes=0)  # Once only: a server frees its spares after a second.
+
+
+@pytest.fixture
+def server(shared_server):
+    """Afterwards it must hold no more than before, and still serve a connection that stood by."""
+    server = shared_server
+    descriptors = functools.partial(os.listdir, f"/proc/{server.workers()[0]}/fd")
+    with server.connect() as bystander:
+        upload(bystander)
+        before = len(descriptors())
+        yield server
+        server.wait_stats(connections=1, busy=0, queue_depth=0)
+        wait_until(lambda: len(descriptors()) <= before, "the descriptors to be closed")
+        upload(bystander)
+
+
+@pytest.mark.parametrize("period", [0, 1], ids=["one", "all_that_follow"])
+def test_each_allocation_fails_in_turn(server, faults, period):
+    for kind, conversation in TRANSFERS + HANDLERS:
+        talk(server, kind, conversation)
+        action = functools.partial(attempt, server, kind, conversation)
+        # A handshake makes a thousand allocations, nearly all of them OpenSSL's.
+        stride = 13 if kind == "https" else 1
+        faults.each_in_turn(Call.ALLOCATE, errno.ENOMEM, action, period, stride)
+        talk(server, kind, conversation)
+
+
+@pytest.mark.parametrize("call", [Call.READ, Call.WRITE], ids=["read", "write"])
+def test_each_transfer_fails_in_turn(server, faults, call):
+    for kind, conversation in TRANSFERS:
+        action = functools.partial(attempt, server, kind, conversation)
+        faults.each_in_turn(call, errno.ECONNRESET, action)
+        talk(server, kind, conversation)
+
+
+@pytest.mark.parametrize("call", [Call.READ, Call.WRITE], ids=["read", "write"])
+def test_short_and_interrupted_transfers_lose_nothing(server, faults, call):
+    for error, period in (SHORT, 1), (SHORT, 2), (errno.EINTR, 2), (errno.EAGAIN, 2):
+        for kind, conversation in TRANSFERS:
+            with faults.failing(call, error, period=period):
+                talk(server, kind, conversation)
+            assert faults.count > 0
+
+
+def test_client_is_served_after_accept_fails(server, faults):
+    for name in "EMFILE ENFILE ENOMEM ENOBUFS ECONNABORTED EPROTO EINTR".split():
+        with faults.failing(Call.ACCEPT, getattr(errno, name)):
+            talk(server, "http", upload)
+        assert faults.count == 1
+
+
+@pytest.mark.parametrize("call, error", [
+    pytest.param(Call.ALLOCATE, errno.ENOMEM, id="allocate", marks=pytest.mark.skipif(
+        SANITIZED, reason="a sanitizer aborts when its own set-up of a thread cannot allocate")),
+    pytest.param(Call.FORK, errno.EAGAIN, id="fork"),
+    pytest.param(Call.START_THREAD, errno.EAGAIN, id="thread"),
+])
+class TestProcesses:
+    def test_start_succeeds_or_says_why_not(self, start, faults, call, error):
+        def start_and_stop():
+            server = start(*FLAGS, listen=["http"], env=faults.env, wait=False)
+            server.may_lose_workers = True
+            wait_until(lambda: server.process.poll() is not None or "listening" in server.log)
+            server.stop()
+            assert server.wait() == 0 or (server.wait() in (1, 2) and server.log.strip())
+            assert "was killed" not in server.log
+
+        faults.each_in_turn(call, error, start_and_stop)
+
+    def test_service_survives_a_reload(self, start, faults, call, error):
+        server = start(*FLAGS, env=faults.env)
+        server.may_lose_workers = True
+
+        def outcomes():
+            return len(re.findall("reloaded|reload failed", server.log))
+
+        def reload():
+            before = outcomes()
+            server.signal(signal.SIGHUP)
+            wait_until(lambda: outcomes() > before, "the reload's outcome")
+            wait_until(lambda: len(server.workers()) == 1, "one worker to be left")
+
+        faults.each_in_turn(call, error, reload)
+        talk(server, "http", upload)
+        assert "was killed" not in server.log
+
+
+def test_dead_worker_is_replaced_once_fork_works_again(start, faults):
+    server = start(env=faults.env)
+    server.may_lose_workers = True
+    with faults.failing(Call.FORK, errno.EAGAIN, period=1):
+        os.kill(server.workers()[0], signal.SIGKILL)
+        wait_until(lambda: faults.count > 0, "a fork")
+        waiting = server.connect().ask("/")
+    assert waiting.reply().status == 200
+
+
+def test_shrunken_pool_serves_everything_when_no_thread_can_start(start, faults):
+    server = start("-t", 4, "--thread-idle", "1ms", gated=True, env=faults.env)
+    server.wait_stats(retired=3)
+    with faults.failing(Call.START_THREAD, errno.EAGAIN, period=1), contextlib.ExitStack() as stack:
+        clients = [stack.enter_context(server.connect()).ask("/gate") for _ in range(8)]
+        wait_until(lambda: faults.count > 0, "a thread start")
+        server.gate.open()
+        assert [client.reply().status for client in clients] == [200] * 8

@@ -1,0 +1,95 @@
+"""Memory stays within what the limits promise."""
+
+import contextlib
+import re
+from pathlib import Path
+
+import pytest
+
+from client import request
+from harness import SANITIZED
+
+MIB = 1 << 20
+MAX_HEADER = 64 * 1024
+MAX_BODY = 64 * MIB
+CHUNKED = {"Transfer-Encoding": "chunked"}
+
+uncapped = pytest.mark.skipif(SANITIZED, reason="a sanitizer's own memory fits under no cap")
+
+
+def start_capped(start, cap):
+    """The kernel refuses the server more than `cap` bytes of heap and stacks."""
+    return start("-t", 2, prefix=["prlimit", f"--data={cap}"])
+
+
+def head_of_size(size):
+    return request(headers={"Padding": "p" * (size - len(request(headers={"Padding": ""})))})
+
+
+def peak_resident_bytes(server):
+    status = Path(f"/proc/{server.workers()[0]}/status").read_text()
+    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024
+
+
+@uncapped
+def test_input_at_each_limit_is_served_under_a_cap(start):
+    client = start_capped(start, 3 * MAX_BODY).connect()
+    body = bytes(range(256)) * (MAX_BODY // 256)
+    assert client.send(head_of_size(MAX_HEADER)).reply().status == 200
+    for reply in (client.get("/", "POST", body=body),
+                  client.get("/", "POST", CHUNKED, b"%x\r\n%b\r\n0\r\n\r\n" % (MAX_BODY, body))):
+        is_exact = reply.body == body
+        assert reply.status == 200 and is_exact
+
+
+@uncapped
+@pytest.mark.parametrize("status, beginning", [
+    (431, head_of_size(MAX_HEADER + 1)),
+    (414, b"GET /" + b"a" * MAX_HEADER),
+    (413, request("/", "POST", {"Content-Length": MAX_BODY + 1})),
+    (413, request("/", "POST", CHUNKED, b"%x\r\n" % (MAX_BODY + 1))),
+], ids=["head", "target", "body", "chunk"])
+def test_input_past_a_limit_is_refused_before_the_rest_comes(start, status, beginning):
+    assert start_capped(start, MAX_BODY).connect().send(beginning).reply().status == status
+
+
+@uncapped
+def test_body_that_the_cap_cannot_hold_gets_503(start):
+    server = start_capped(start, MAX_BODY)
+    client = server.connect()
+    with contextlib.suppress(ConnectionError):
+        client.ask("/", "POST", body=bytes(MAX_BODY))
+    assert client.reply().status == 503
+    assert server.get("/").status == 200
+
+
+@pytest.mark.parametrize("chunked", [False, True], ids=["declared", "chunked"])
+def test_a_thousand_uploads_stay_within_max_buffered(start, chunked):
+    budget, size = (4 * MIB, 32 * 1024) if SANITIZED else (32 * MIB, 256 * 1024)
+    server = start("-t", 4, "--max-buffered", budget)
+    assert server.get("/post", "POST", body="warm").status == 200
+    at_rest = peak_resident_bytes(server)
+    # JSON needs six bytes for each of these, so a reply outweighs its request.
+    body = b"\x01" * size
+    wire = (request("/post", "POST", CHUNKED, b"%x\r\n%b\r\n0\r\n\r\n" % (size, body)) if chunked
+            else request("/post", "POST", body=body))
+
+    clients = [server.connect() for _ in range(1000)]
+    for part in wire[:200], wire[200:-1], wire[-1:]:
+        for client in clients:
+            if client.is_quiet():
+                with contextlib.suppress(ConnectionError):  # It was refused meanwhile.
+                    client.send(part)
+        assert server.get("/get").status == 200
+        assert server.stats()["buffered_bytes"] <= budget
+    statuses = set()
+    for client in clients:
+        with client:
+            statuses.add(client.reply(to_head=True).status)
+
+    assert statuses <= {200, 503} and 503 in statuses
+    server.wait_stats(connections=0, buffered_bytes=0)
+    assert server.connect().send(wire).reply().json()["data"] == body.decode()
+    if not SANITIZED:
+        # The allocator cannot reuse every gap that a freed buffer leaves.
+        assert peak_resident_bytes(server) - at_rest < 1.5 * budget

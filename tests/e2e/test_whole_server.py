@@ -1,0 +1,174 @@
+"""Seeded crowds of unruly clients on a small pool, among reloads.
+
+Every request that runs gets exactly one reply, in order, and every echo stream is exact.
+"""
+
+import contextlib
+import random
+import signal
+import socket
+import threading
+import time
+from collections import Counter, namedtuple
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import pytest
+
+from client import request
+from harness import module, wait_until
+
+CLIENTS = 12
+VISITS_EACH = 8
+
+Question = namedtuple("Question", "name wire answer")
+
+
+def payload(dice):
+    return dice.randbytes(dice.choice([0, 1, 100, 100, 5000, 70_000, 300_000]))
+
+
+def pieces(dice, data):
+    cuts = sorted(dice.randrange(len(data) + 1) for _ in range(dice.randrange(6)))
+    return [data[start:end] for start, end in zip([0, *cuts], [*cuts, len(data)]) if start < end]
+
+
+def stall(dice):
+    time.sleep(dice.choice([0, 0, 0, 0.001, 0.005]))
+
+
+def question(dice, name):
+    path = f"{dice.choice(['/quick', '/quick', '/slow', '/steps'])}?{name}"
+    body = payload(dice)
+    if dice.random() < 0.3:
+        parts = [*pieces(dice, body), b""]
+        chunks = b"".join(b"%x\r\n%b\r\n" % (len(part), part) for part in parts)
+        wire = request(path, "POST", {"Transfer-Encoding": "chunked"}, chunks)
+    else:
+        wire = request(path, "POST", body=body)
+    return Question(name, wire, name.encode() + body)
+
+
+@contextlib.contextmanager
+def sending(client, dice, data, half_close):
+    """Sends from another thread, as the server stops reading until its replies are read."""
+    dice = random.Random(dice.random())
+
+    def send():
+        with contextlib.suppress(OSError):  # The reader judges a connection that ends early.
+            for piece in pieces(dice, data):
+                client.send(piece)
+                stall(dice)
+            if half_close:
+                client.half_close()
+
+    thread = threading.Thread(target=send)
+    thread.start()
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            client.half_close()
+        thread.join()
+
+
+def has_ended(client):
+    """Waits for the next byte or the end."""
+    try:
+        return not client.unread and not client.sock.recv(1, socket.MSG_PEEK)
+    except ConnectionResetError:
+        return True
+
+
+class Visitor:
+    """Makes visits, one connection at a time. What a server may decline, it sends again."""
+
+    def __init__(self, server, seed, may_refuse, may_retire):
+        self.server = server
+        self.seed = seed
+        self.may_refuse = may_refuse
+        self.may_retire = may_retire  # A retiring worker closes a connection that is quiet.
+        self.answered = []
+        self.abandoned = []
+
+    def run(self):
+        for number in range(VISITS_EACH):
+            name = f"{self.seed}-{number}"
+            dice = random.Random(name)
+            questions = [question(dice, f"{name}-{n}") for n in range(dice.choice([1, 3, 20]))]
+            visit = dice.choice([self.ask_all, self.ask_all, self.echo_all, self.vanish])
+            visit(dice, questions)
+
+    def ask_all(self, dice, questions):
+        while questions:
+            with self.server.connect() as client:
+                questions = questions[self.ask(client, dice, questions):]
+
+    def ask(self, client, dice, questions):
+        """Returns how many were answered."""
+        half_close = dice.random() < 0.5
+        with sending(client, dice, b"".join(each.wire for each in questions), half_close):
+            for count, each in enumerate(questions):
+                stall(dice)
+                if has_ended(client):
+                    assert self.may_retire, f"{each.name} got no reply"
+                    return count
+                reply = client.reply()
+                if reply.status == 503 and self.may_refuse:
+                    client.expect_close()
+                    return count
+                assert (reply.status, reply.body) == (200, each.answer)
+                self.answered.append(each.name)
+            if half_close:
+                client.expect_close()
+        return len(questions)
+
+    def echo_all(self, dice, questions):
+        data = b"".join(each.wire for each in questions)
+        while data:
+            with self.server.connect("echo") as client, sending(client, dice, data, True):
+                stall(dice)
+                with contextlib.suppress(ConnectionResetError):
+                    client.unread[:] = client.read_to_end()
+            back = bytes(client.unread)
+            assert data.startswith(back)
+            assert back == data or self.may_retire or (self.may_refuse and not back)
+            data = data[len(back):]
+
+    def vanish(self, dice, questions):
+        data = b"".join(each.wire for each in questions)
+        self.abandoned += [each.name for each in questions]
+        client = self.server.connect(dice.choice(["http", "http", "echo"]))
+        with contextlib.suppress(ConnectionError):
+            client.sock.send(data[:dice.randrange(len(data) + 1)])
+        stall(dice)
+        dice.choice([client.reset, client.close])()
+
+
+def reload(server):
+    old = set(server.workers())
+    server.signal(signal.SIGHUP)
+    wait_until(lambda: not old & set(server.workers()), "the old workers to leave")
+
+
+@pytest.mark.parametrize("reloading", [False, True], ids=["steady", "reloading"])
+@pytest.mark.parametrize("when_full", ["reject", "block"])
+@pytest.mark.parametrize("seed", [1, 2])
+def test_what_runs_is_answered_once_and_in_order(start, tmp_path, seed, when_full, reloading):
+    ledger = tmp_path / "ledger"
+    server = start("-w", 2, "-t", 2, "-q", 0, "--when-full", when_full,
+                   "--handler", module("ledger"), "--set", f"ledger={ledger}")
+    visitors = [Visitor(server, f"{seed}-{when_full}-{number}", when_full == "reject", reloading)
+                for number in range(CLIENTS)]
+
+    with ThreadPoolExecutor(CLIENTS) as threads:
+        visits = [threads.submit(visitor.run) for visitor in visitors]
+        while reloading and wait(visits, timeout=0.01).not_done:
+            reload(server)
+    for visit in visits:
+        visit.result()
+    server.wait_stats(connections=0, busy=0, queue_depth=0)
+
+    runs = Counter(ledger.read_text().split())
+    assert set(runs.values()) == {1}
+    abandoned = {name for visitor in visitors for name in visitor.abandoned}
+    assert set(runs) - abandoned == {name for visitor in visitors for name in visitor.answered}
