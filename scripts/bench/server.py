@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -15,6 +16,9 @@ from bench.tools import BenchError, Command, on_server_core
 
 PATIENCE_SECONDS = 10
 
+# Below the range from which the kernel gives ports to clients, one of which could come first.
+_ports = iter(random.sample(range(20000, 32768), 10000))
+
 # A port of 127.0.0.1, or a Unix socket.
 Address = int | Path
 
@@ -26,8 +30,10 @@ class Server:
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+    for port in _ports:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise BenchError("no port is free")
 
 
 def spell(address: Address) -> str:
