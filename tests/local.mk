@@ -33,7 +33,7 @@ clean-local:
 	rm -rf stage stage.log
 
 # PYTEST_FLAGS narrows the run: make check-e2e PYTEST_FLAGS='-k echo'
-PYTEST_FLAGS = -n 4 --dist loadfile
+PYTEST_FLAGS = -n 6 --dist loadfile
 check-e2e: $(check_DATA) stage
 	cd $(srcdir)/tests && TPOOL_BUILD='$(abs_builddir)' $(PYTHON) -B -m pytest $(PYTEST_FLAGS)
 
