@@ -116,6 +116,12 @@ ssize_t connection_read(struct connection *connection, void *data, size_t size);
  * --io-timeout, and `advance` is called when there may be room; or IO_FAILED, as above. */
 int connection_send(struct connection *connection, struct iovec *parts, int count);
 
+/* Promises to linger or close as soon as the output in hand is sent. */
+static inline void connection_expect_close(struct connection *connection)
+{
+    connection->stream.closing = true;
+}
+
 /* Sends the connection's work item across the pool. The connection has no deadline meanwhile. */
 void connection_submit(struct connection *connection, enum crossing crossing);
 

@@ -23,18 +23,18 @@ ssize_t socket_read(struct stream *stream, void *data, size_t size)
     return count < 0 ? IO_AGAIN : count;
 }
 
-static ssize_t send_parts(int fd, const struct iovec *parts, int count)
+static ssize_t send_parts(const struct stream *stream, const struct iovec *parts, int count)
 {
     if (count == 1)
-        return send(fd, parts->iov_base, parts->iov_len, 0);
-    return writev(fd, parts, count);
+        return send(stream->fd, parts->iov_base, parts->iov_len, stream->closing ? MSG_MORE : 0);
+    return writev(stream->fd, parts, count);
 }
 
 ssize_t socket_write(struct stream *stream, const struct iovec *parts, int count)
 {
     ssize_t sent = 0;
     do {
-        sent = send_parts(stream->fd, parts, count);
+        sent = send_parts(stream, parts, count);
     } while (sent < 0 && errno == EINTR);
 
     if (sent >= 0)

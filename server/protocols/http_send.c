@@ -81,6 +81,8 @@ static bool move_on(struct http_job *job)
 
 bool http_send(struct http_job *job)
 {
+    if (job->progress.ending == EXCHANGE_CLOSE)
+        connection_expect_close(job->connection);
     if (connection_send(job->connection, job->progress.parts, PART_COUNT) != 0)
         return false;
     if (job->phase != PHASE_CONTINUE)
