@@ -13,6 +13,7 @@ struct expiry {
     struct event *timer;
     uint64_t due_ns;         /* of the timer; 0 if it is not set */
     uint64_t queue_empty_ns; /* when the queue was last seen empty */
+    bool has_shed;           /* --queue-target has refused a request since then */
     size_t stuck;
     void (*on_stuck)(void *context); /* NULL once called */
     void *context;

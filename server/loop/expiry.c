@@ -85,6 +85,7 @@ static void refuse_expired(struct dispatcher *dispatcher, uint64_t now_ns)
         struct job *next = TAILQ_NEXT(job, link);
         if (is_waiting_request(job) && wait_deadline(dispatcher, job) <= now_ns) {
             bool timed_out = timeout_deadline(dispatcher, job) <= now_ns;
+            dispatcher->expiry.has_shed |= !timed_out;
             dispatch_refuse_pending(dispatcher, job,
                                     timed_out ? REFUSAL_QUEUE_TIMEOUT : REFUSAL_QUEUE_TARGET);
         }
@@ -92,13 +93,19 @@ static void refuse_expired(struct dispatcher *dispatcher, uint64_t now_ns)
     }
 }
 
-/* With items pending. If none waits in the pool, the queue began with the oldest of them. */
+/* With items pending. If none waits in the pool, the queue began with the oldest of them. But a
+ * queue that only refusals have emptied still stands, until a thread runs out of work: clients
+ * that retry at once would otherwise come back together, as a new burst, every 100 ms. */
 static void note_if_queue_is_empty(struct dispatcher *dispatcher)
 {
     const struct job *newest = TAILQ_LAST(&dispatcher->accepted, job_list);
+    struct expiry *expiry = &dispatcher->expiry;
 
-    if (newest == NULL || job_started_ns(newest) != 0)
-        dispatcher->expiry.queue_empty_ns = TAILQ_FIRST(&dispatcher->pending)->queued_ns;
+    if ((newest != NULL && job_started_ns(newest) == 0) ||
+        (expiry->has_shed && dispatch_is_saturated(dispatcher)))
+        return;
+    expiry->queue_empty_ns = TAILQ_FIRST(&dispatcher->pending)->queued_ns;
+    expiry->has_shed = false;
 }
 
 /* This process will be replaced, but must first serve its queue: a new thread stands in for the

@@ -21,7 +21,7 @@ struct stream {
     bool readable; /* false: empty, as of the last event */
     bool hung_up;  /* the peer has finished sending, so a short read does not mean empty */
     bool blocked;  /* a write fell short: the loop must watch for room */
-    bool closing; /* the socket is shut right after this output, so they can share a packet */
+    bool closing;  /* the socket is shut right after this output, so they can share a packet */
     const struct transport *transport;
     void *state; /* the transport's */
 };

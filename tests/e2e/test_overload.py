@@ -102,6 +102,12 @@ def test_queue_target_refuses_only_once_the_queue_has_stood(start):
         server.wait_stats(busy=0, queue_depth=0)
 
 
+def test_a_queue_that_only_refusals_have_emptied_still_stands(start):
+    server = start("-t1", "--queue-target=1ms", gated=True)
+    occupy(server)
+    wait_until(lambda: timed_get(server, "/gate")[1] < STANDING_SECONDS, "a prompt refusal")
+
+
 def test_queue_target_lets_a_burst_use_the_whole_queue(start):
     server = start("-t1", "-q10", "--queue-target=250us")
     clients = [server.connect() for _ in range(10)]

@@ -137,6 +137,14 @@ def test_other_origins_may_not(sharing, origin):
     assert cors(preflight(sharing, origin)) == {}
 
 
+def test_listed_origin_may_read_a_refusal(sharing):
+    with sharing.connect() as client:
+        reply = client.send(f"POST /a HTTP/1.1\r\nHost: x\r\nOrigin: {PAGE}\r\n"
+                           "Content-Length: 9999999999\r\n\r\n".encode()).reply()
+    assert (reply.status, cors(reply)["allow-origin"]) == (413, PAGE)
+    assert "X-Tpoold-Refused" in cors(reply)["expose-headers"]
+
+
 def test_preflight_runs_no_handler(sharing):
     reply = preflight(sharing, PAGE)
     assert (reply.status, "x-route" in reply.headers) == (204, False)
