@@ -13,6 +13,7 @@
 #define MAX_FILE_BYTES ((size_t)1024 * 1024)
 #define BOM "\xef\xbb\xbf"
 #define BLANKS " \t"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct reader {
     struct config *config;
@@ -38,6 +39,11 @@ static char *take_line(struct reader *reader)
 static bool is_comment(const char *text)
 {
     return *text == '#' || *text == ';';
+}
+
+static bool is_quote(char letter)
+{
+    return letter == '"' || letter == '\'';
 }
 
 static bool is_end(const char *text)
@@ -87,7 +93,7 @@ static char *cut_quoted(char *value)
 static char *cut_value(char *text)
 {
     char *value = text + strspn(text, BLANKS);
-    if (*value == '"' || *value == '\'')
+    if (is_quote(*value))
         return cut_quoted(value);
 
     char *end = value;
@@ -109,11 +115,19 @@ static int refuse_key(const struct reader *reader, const char *key)
     return -1;
 }
 
+/* Text that was copied from a web page has them, and no other error would let the user see why. */
+static int refuse_no_break_space(const struct reader *reader, const char *key)
+{
+    return error_set(reader->error,
+                     "%s:%u: %s: there is a no-break space (U+00A0); use a plain one, or quote it",
+                     reader->config->file, reader->line, key);
+}
+
 static int read_key(const struct reader *reader, const char *key)
 {
     const struct option_spec *option = options_find(key);
     if (option == NULL)
-        return refuse_key(reader, key);
+        return (strstr(key, NO_BREAK_SPACE) ? refuse_no_break_space : refuse_key)(reader, key);
     if (option->traits & OPTION_NOT_IN_FILE)
         return error_set(reader->error, "%s:%u: %s works as a flag, not in this file",
                          reader->config->file, reader->line, key);
@@ -122,6 +136,8 @@ static int read_key(const struct reader *reader, const char *key)
     if (value == NULL)
         return error_set(reader->error, "%s:%u: %s: the value must end with its closing quote",
                          reader->config->file, reader->line, key);
+    if (!is_quote(value[-1]) && strstr(value, NO_BREAK_SPACE) != NULL)
+        return refuse_no_break_space(reader, key);
     return sources_set(reader->config, option, value,
                        (struct config_origin){CONFIG_FILE, reader->line}, reader->error);
 }

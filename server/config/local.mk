@@ -1,4 +1,4 @@
-config_sources = \
+tpoold_SOURCES += \
 	server/config/address.c server/config/address.h \
 	server/config/config.c server/config/config.h \
 	server/config/environment.c \
@@ -11,8 +11,6 @@ config_sources = \
 	server/config/sources.c server/config/sources.h \
 	server/config/units.c server/config/units.h \
 	server/config/value.c server/config/value.h
-
-tpoold_SOURCES += $(config_sources)
 
 dist_man_MANS += server/tpoold.8
 

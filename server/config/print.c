@@ -103,7 +103,7 @@ static void print_origin(FILE *out, int column, const struct config *config,
 
 static const char *quote_for(const char *value)
 {
-    if (strpbrk(value, " \t\"'#;") == NULL)
+    if (strpbrk(value, " \t\"'#;") == NULL && strstr(value, "\u00a0") == NULL)
         return "";
     return strchr(value, '"') == NULL ? "\"" : "'";
 }

@@ -162,6 +162,8 @@ def test_a_long_value_is_kept_whole(conf):
     ("x" * 1000 + " = 1\n", ":1: expected KEY = VALUE"),
     ("name = \"open\n", ":1: name: the value must end with its closing quote"),
     ("name = # note\n", ":1: name = '': expected NAME"),
+    ("name =\xa0web\n", ":1: name: there is a no-break space"),
+    ("name\xa0= web\n", ":1: name\xa0: there is a no-break space"),
     ("config = other.conf\n", ":1: config works as a flag"),
     ("threads = 8\n".encode("utf-16"), " holds NUL bytes, as UTF-16 does"),
     ("#" * (2**20 + 1), ": a config file has at most"),
@@ -173,7 +175,8 @@ def test_an_error_names_the_file_line_and_key(conf, content, words):
 
 def test_the_output_of_check_is_a_config_file(conf):
     flags = ["--name", "web #1", "--set", 'a="b" c', "--set", "d=it's", "--io-timeout", "1.5",
-             "--max-body", "1.5k", "--when-full", "BLOCK", "--log-level", "warn"]
+             "--max-body", "1.5k", "--when-full", "BLOCK", "--log-level", "warn",
+             "--set", "e=\xa0"]
     file = conf(run_tpoold("--check", *flags).stdout)
     assert [row[:2] for row in settings("-c", file)] == [row[:2] for row in settings(*flags)]
 

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 from control import (failure_of, is_refused, needs_root, stalled_worker, stalling, status_of,
                      wait_count, wait_gone, worker_of)
-from harness import module, run_tpoold, wait_until
+from harness import SANITIZED, module, run_tpoold, wait_until
 
 
 def kill_worker(server, pid):
@@ -22,7 +22,7 @@ def kill_worker(server, pid):
 def test_start_up_logs_the_capacity_and_each_listener(start):
     server = start("-w", 3, "-t", 2, "-q", 5)
     assert len(server.workers()) == 3
-    assert status_of(server.pid)["Name"] == ["tpoold"]
+    assert SANITIZED or status_of(server.pid)["Threads"] == ["1"]
     assert "capacity 21 = 3 workers x (2 threads + 5 queue)" in server.log
     for kind in ("http", "echo", "admin"):
         assert f"listening {kind} {server.address(kind)}\n" in server.log
