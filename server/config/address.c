@@ -48,7 +48,7 @@ static int resolve(struct address *address, const char *host, const char *port, 
         return error_set(error, "cannot resolve '%s': %s", host, gai_strerror(status));
 
     const struct addrinfo *choice = found;
-    for (const struct addrinfo *each = found; each != NULL; each = each->ai_next)
+    for (const struct addrinfo *each = found->ai_next; each != NULL; each = each->ai_next)
         if (each->ai_family == AF_INET && choice->ai_family != AF_INET)
             choice = each;
     memcpy(&address->local, choice->ai_addr, choice->ai_addrlen);

@@ -3,9 +3,9 @@
 #include <paths.h>
 #include <signal.h>
 #include <stdio.h>
-#include <syslog.h>
 #include <stdlib.h>
 #include <string.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include "server/admin/snapshot.h"

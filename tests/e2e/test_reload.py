@@ -122,7 +122,7 @@ def test_a_reload_waits_while_three_generations_drain(start):
     for _ in range(3):
         held += server.hold(1)
         reload(server)
-        server.wait_stats(lambda stats: [w["state"] for w in stats["workers"]].count("serving") == 1)
+        server.wait_stats(lambda stats: sum(w["state"] == "serving" for w in stats["workers"]) == 1)
     reload(server, "reloading on SIGHUP")
     assert server.stats()["worker_starts"] == 4
     server.gate.open()
