@@ -5,6 +5,10 @@
 /* One fast peer gets this many reads and writes, and then the others have their turn. */
 #define CALLS_PER_TURN 8
 
+/* A pass ends early once it has read this much, so that the bytes are handled and sent while they
+ * are in the cache. Its other events stay active for the next. */
+#define BYTES_PER_PASS ((size_t)256 * 1024)
+
 void connection_take_turn(struct turn *turn)
 {
     struct connection *connection = CONTAINER_OF(turn, struct connection, turn);
@@ -89,6 +93,14 @@ ssize_t connection_settle(struct connection *connection, ssize_t result)
     return result;
 }
 
+static void note_read(struct connections *all, size_t count)
+{
+    stats_add(&all->service->counters->bytes_in, count);
+    all->pass_bytes += count;
+    if (all->pass_bytes >= BYTES_PER_PASS)
+        event_base_loopbreak(all->service->base);
+}
+
 ssize_t connection_read(struct connection *connection, void *data, size_t size)
 {
     struct stream *stream = &connection->stream;
@@ -98,7 +110,7 @@ ssize_t connection_read(struct connection *connection, void *data, size_t size)
 
     ssize_t count = connection_settle(connection, stream->transport->read(stream, data, size));
     if (count > 0 && !connection->protocol->is_admin)
-        stats_add(&connection->all->service->counters->bytes_in, (uint64_t)count);
+        note_read(connection->all, (size_t)count);
     return count;
 }
 

@@ -147,6 +147,7 @@ void connections_end_pass(struct connections *all)
 {
     struct connection *connection = TAILQ_FIRST(&all->closed);
 
+    all->pass_bytes = 0;
     all->handshake_ns = 0;
     while (connection != NULL) {
         struct connection *next = TAILQ_NEXT(connection, link);

@@ -22,6 +22,7 @@ struct connections {
     const struct timeval *timeouts[DEADLINE_COUNT]; /* NULL: off */
     const struct timeval *drain_grace;
 
+    size_t pass_bytes;     /* read in this pass */
     uint64_t handshake_ns; /* spent in this pass */
     struct report_limit memory_limit;
 };
