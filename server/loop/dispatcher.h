@@ -1,5 +1,5 @@
-/* The dispatcher's state, shared by its three files: dispatch.c moves the items, threads.c runs
- * them, and expiry.c keeps their deadlines. */
+/* The dispatcher's state, shared by its files: dispatcher.c makes it, dispatch.c moves the items,
+ * threads.c runs them, and expiry.c keeps their deadlines. */
 #ifndef SERVER_LOOP_DISPATCHER_H
 #define SERVER_LOOP_DISPATCHER_H
 
@@ -54,7 +54,7 @@ bool dispatch_offer(struct dispatcher *dispatcher);
 tpool_t *threads_start(struct service *service, struct error *error);
 
 /* The task that the pool runs for each item. */
-void threads_run_job(void *job);
+void threads_run_job(void *arg);
 
 /* expiry.c */
 

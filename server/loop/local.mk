@@ -12,6 +12,7 @@ tpoold_SOURCES += \
 	server/loop/deadline.c \
 	server/loop/dispatch.c \
 	server/loop/dispatch.h \
+	server/loop/dispatcher.c \
 	server/loop/dispatcher.h \
 	server/loop/drain.c \
 	server/loop/expiry.c \

@@ -4,21 +4,21 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-/* Ending the loop's wait is all that is needed. Each write is a new edge, so the eventfd is never
- * read. */
-static void on_wake(evutil_socket_t fd, short what, void *context)
+void mailbox_on_wake(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     (void)what;
     (void)context;
 }
 
+/* Each write is a new edge, so the eventfd is never read. */
 int mailbox_open(struct mailbox *mailbox, struct event_base *base)
 {
     mailbox->fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     if (mailbox->fd < 0)
         return -1;
-    mailbox->event = event_new(base, mailbox->fd, EV_READ | EV_ET | EV_PERSIST, on_wake, NULL);
+    mailbox->event =
+        event_new(base, mailbox->fd, EV_READ | EV_ET | EV_PERSIST, mailbox_on_wake, NULL);
     return mailbox->event == NULL ? -1 : event_add(mailbox->event, NULL);
 }
 

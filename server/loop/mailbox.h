@@ -2,6 +2,7 @@
 #ifndef SERVER_LOOP_MAILBOX_H
 #define SERVER_LOOP_MAILBOX_H
 
+#include <event2/util.h>
 #include <stdalign.h>
 
 #include "server/loop/job.h"
@@ -21,6 +22,9 @@ struct mailbox {
 /* -1 with errno on failure. Either way, mailbox_close undoes it. */
 int mailbox_open(struct mailbox *mailbox, struct event_base *base);
 void mailbox_close(struct mailbox *mailbox);
+
+/* The callback of an event that need only end the loop's wait, as the pass does the rest. */
+void mailbox_on_wake(evutil_socket_t fd, short what, void *context);
 
 /* Any thread. Wakes the loop only if it sleeps, and only once a sleep. */
 void mailbox_post(struct mailbox *mailbox, struct job *job);
