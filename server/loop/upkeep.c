@@ -71,7 +71,9 @@ static void publish(struct loop *loop)
 void upkeep_init(struct loop *loop)
 {
     /* Left to itself, malloc gives large buffers back after each batch, and every page of them
-     * then faults in again. Tidying gives them back instead. */
+     * then faults in again. Tidying gives them back instead, which it can do only for the main
+     * arena; and with one arena, a buffer that one thread has freed serves any other. */
+    mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, HEAP_BLOCK_BYTES);
     mallopt(M_TRIM_THRESHOLD, HEAP_SLACK_BYTES);
     evtimer_assign(&loop->tidy_timer, loop->service.base, on_tidy_timer, loop);

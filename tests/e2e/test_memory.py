@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from client import request
-from harness import SANITIZED
+from harness import SANITIZED, wait_until
 
 MIB = 1 << 20
 MAX_HEADER = 64 * 1024
@@ -26,9 +26,9 @@ def head_of_size(size):
     return request(headers={"Padding": "p" * (size - len(request(headers={"Padding": ""})))})
 
 
-def peak_resident_bytes(server):
+def resident_bytes(server, field):
     status = Path(f"/proc/{server.workers()[0]}/status").read_text()
-    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024
+    return int(re.search(rf"{field}:\s+(\d+)", status)[1]) * 1024
 
 
 @uncapped
@@ -68,7 +68,7 @@ def test_a_thousand_uploads_stay_within_max_buffered(start, chunked):
     budget, size = (4 * MIB, 32 * 1024) if SANITIZED else (32 * MIB, 256 * 1024)
     server = start("-t", 4, "--max-buffered", budget)
     assert server.get("/post", "POST", body="warm").status == 200
-    at_rest = peak_resident_bytes(server)
+    at_rest = resident_bytes(server, "VmHWM")
     # JSON needs six bytes for each of these, so a reply outweighs its request.
     body = b"\x01" * size
     wire = (request("/post", "POST", CHUNKED, b"%x\r\n%b\r\n0\r\n\r\n" % (size, body)) if chunked
@@ -92,4 +92,15 @@ def test_a_thousand_uploads_stay_within_max_buffered(start, chunked):
     assert server.connect().send(wire).reply().json()["data"] == body.decode()
     if not SANITIZED:
         # The allocator cannot reuse every gap that a freed buffer leaves.
-        assert peak_resident_bytes(server) - at_rest < 1.5 * budget
+        assert resident_bytes(server, "VmHWM") - at_rest < 1.5 * budget
+
+
+@uncapped
+def test_what_handlers_used_goes_back_once_the_server_is_idle(start):
+    server = start()
+    assert server.get("/post", "POST", body="warm").status == 200
+    at_rest = resident_bytes(server, "VmRSS")
+    wire = request("/post", "POST", body=b"\x01" * (MIB // 4))
+    clients = [server.connect().send(wire) for _ in range(32)]
+    assert {client.reply().status for client in clients} == {200}
+    wait_until(lambda: resident_bytes(server, "VmRSS") - at_rest < 4 * MIB, "memory to go back")
