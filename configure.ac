@@ -34,8 +34,8 @@ AS_IF([test "$with_systemd" != no], [
 ])
 AM_CONDITIONAL([HAVE_LIBSYSTEMD], [test "$with_systemd" != no])
 
-dnl Only the tests need these, so a build goes on without them.
-PKG_CHECK_MODULES([CHECK], [check], [], [AC_MSG_WARN([make check will need the Check library])])
+dnl Only the tests need these. Check is looked up as they link, so it may be installed later.
+AC_SUBST([CHECK_LIBS], ['$(shell $(PKG_CONFIG) --libs check)'])
 AC_ARG_VAR([PYTHON], [the Python that runs the end-to-end tests])
 AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin$PATH_SEPARATOR$PATH])
 
