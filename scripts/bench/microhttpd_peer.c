@@ -20,7 +20,7 @@ struct upload {
 
 static void upload_reserve(struct upload *upload, size_t size)
 {
-    if (upload->size + size <= upload->capacity)
+    if (size == 0 || upload->size + size <= upload->capacity)
         return;
     upload->capacity = 2 * upload->capacity + size;
     upload->data = realloc(upload->data, upload->capacity);

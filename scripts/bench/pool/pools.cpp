@@ -79,6 +79,7 @@ Pool apr(int threads)
 Pool onetbb(int threads)
 {
     new tbb::global_control(tbb::global_control::max_allowed_parallelism, threads + 1);
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): a pool lasts as long as the process
     auto *arena = new tbb::task_arena(threads, 0);
     return shared_by_producers([=] { arena->enqueue([] { task(); }); });
 }
