@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "server/config/print.h"
-#include "server/process/service.h"
+#include "server/process/instance.h"
 
 #define EXIT_USAGE 2
 
@@ -52,7 +52,7 @@ int main(int argc, char **argv)
         status = answer(config, &error);
         config_free(config);
     } else {
-        status = service_run(config, argc, argv, &error);
+        status = instance_run(config, argc, argv, &error);
     }
     return status < 0 ? fail(&error, EXIT_FAILURE) : status;
 }

@@ -7,13 +7,13 @@ tpoold_SOURCES += \
 	server/process/daemon.c server/process/daemon.h \
 	server/process/forked.c server/process/forked.h \
 	server/process/generation.c server/process/generation.h \
+	server/process/instance.c server/process/instance.h \
 	server/process/listeners.c server/process/listeners.h \
 	server/process/logs.c server/process/logs.h \
 	server/process/master.c server/process/master.h \
 	server/process/pidfile.c server/process/pidfile.h \
 	server/process/ports_file.c server/process/ports_file.h \
 	server/process/reload.c server/process/reload.h \
-	server/process/service.c server/process/service.h \
 	server/process/signals.c server/process/signals.h \
 	server/process/sockets.c server/process/sockets.h \
 	server/process/solo.c server/process/solo.h \

@@ -15,7 +15,7 @@
 #define MAX_OLD_CREWS 3
 
 struct master {
-    struct service *service;
+    struct instance *instance;
     struct children children;
     int signals;
     struct crew *current; /* the first crew, then the last to have been admitted */
@@ -35,7 +35,7 @@ static void shed(void *context, struct generation *kept)
     struct crew *other = master->current->generation == kept ? master->next : master->current;
 
     close(master->signals);
-    service_leave(master->service);
+    instance_leave(master->instance);
     if (other != NULL)
         generation_free(other->generation);
 }
@@ -76,14 +76,14 @@ static void finish_start(struct master *master)
         return;
     }
     crew_admit(crew);
-    service_announce(master->service);
+    instance_announce(master->instance);
 }
 
 static void fail_reload(struct master *master, const struct error *cause)
 {
     report(ERROR, "reload failed, and the old workers serve on: %s", cause->text);
     drop_next(master);
-    service_announce(master->service);
+    instance_announce(master->instance);
 }
 
 static void begin_reload(struct master *master)
@@ -93,7 +93,7 @@ static void begin_reload(struct master *master)
     master->reload_wanted = false;
     systemd_notify("RELOADING=1");
     struct generation *generation =
-        reload_open(master->service, master->current->generation, &error);
+        reload_open(master->instance, master->current->generation, &error);
     if (generation != NULL && (master->next = crew_new(generation, ++master->crews_made)) == NULL) {
         generation_discard(generation, master->current->generation);
         error_set(&error, "out of memory");
@@ -119,7 +119,7 @@ static void finish_reload(struct master *master)
     report_to(crew->generation->logs.log[LOGS_MAIN]);
     disband(old, crew->generation);
     report(INFO, "reloaded");
-    service_announce(master->service);
+    instance_announce(master->instance);
 }
 
 /* Takes every step that is due, and returns when the next will be. */
@@ -196,11 +196,11 @@ static void supervise(struct master *master)
     }
 }
 
-int master_run(struct service *service, struct generation *first, struct error *error)
+int master_run(struct instance *instance, struct generation *first, struct error *error)
 {
-    struct master master = {.service = service, .error = error};
+    struct master master = {.instance = instance, .error = error};
 
-    master.children = (struct children){.stats = service->stats, .shed = shed, .context = &master};
+    master.children = (struct children){.stats = instance->stats, .shed = shed, .context = &master};
     if ((master.signals = signals_open()) < 0)
         master.status = error_set(error, "cannot watch for signals: %m");
     else if ((master.current = crew_new(first, 0)) == NULL)
@@ -209,7 +209,7 @@ int master_run(struct service *service, struct generation *first, struct error *
         supervise(&master);
 
     if (master.status >= 0)
-        service_report_totals(service);
+        instance_report_totals(instance);
     generation_discard(master.current != NULL ? master.current->generation : first, &nothing);
     free(master.current);
     if (master.signals >= 0)

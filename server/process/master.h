@@ -3,10 +3,10 @@
 #ifndef SERVER_PROCESS_MASTER_H
 #define SERVER_PROCESS_MASTER_H
 
-#include "server/process/service.h"
+#include "server/process/instance.h"
 
 /* Takes `first`. Once its last worker has ended, returns the exit status, or -1 if the first
  * workers could not start. */
-int master_run(struct service *service, struct generation *first, struct error *error);
+int master_run(struct instance *instance, struct generation *first, struct error *error);
 
 #endif

@@ -31,13 +31,13 @@ static int check_fixed(const struct config *old, const struct config *config, st
     return changed == NULL ? 0 : error_set(error, "a change of %s needs a restart", changed);
 }
 
-struct generation *reload_open(const struct service *service, const struct generation *current,
+struct generation *reload_open(const struct instance *instance, const struct generation *current,
                                struct error *error)
 {
     if (check_file(current->config->file, error) != 0)
         return NULL;
 
-    struct config *config = config_load(service->argc, service->argv, error);
+    struct config *config = config_load(instance->argc, instance->argv, error);
     if (config == NULL || check_fixed(current->config, config, error) != 0) {
         config_free(config);
         return NULL;

@@ -8,7 +8,7 @@
 #include "server/process/worker.h"
 
 struct solo {
-    struct service *service;
+    struct instance *instance;
     struct worker worker;
     int status;
 };
@@ -16,13 +16,13 @@ struct solo {
 static void report_last(struct solo *solo)
 {
     logs_flush(&solo->worker.generation->logs);
-    service_report_totals(solo->service);
+    instance_report_totals(solo->instance);
 }
 
 static _Noreturn void abandon(struct solo *solo, int status)
 {
     listeners_unlink(&solo->worker.generation->listeners, &(struct listeners){0});
-    service_remove_pidfile(solo->service);
+    instance_remove_pidfile(solo->instance);
     report_last(solo);
     worker_abandon(&solo->worker, status);
 }
@@ -54,14 +54,14 @@ static void on_stuck(void *context)
     loop_drain(solo->worker.loop, LOOP_LEAVE);
 }
 
-int solo_run(struct service *service, struct generation *generation, struct error *error)
+int solo_run(struct instance *instance, struct generation *generation, struct error *error)
 {
     const struct generation nothing = {0};
-    struct solo solo = {.service = service};
+    struct solo solo = {.instance = instance};
 
     solo.worker = (struct worker){.generation = generation,
-                                  .stats = service->stats,
-                                  .slot = stats_claim(service->stats),
+                                  .stats = instance->stats,
+                                  .slot = stats_claim(instance->stats),
                                   .on_signal = on_signal,
                                   .on_stuck = on_stuck,
                                   .context = &solo};
@@ -70,7 +70,7 @@ int solo_run(struct service *service, struct generation *generation, struct erro
                    generation_publish(generation, &nothing, error) == 0;
     if (started) {
         logs_flush(&generation->logs);
-        service_announce(service);
+        instance_announce(instance);
         if (!loop_run(solo.worker.loop))
             abandon(&solo, EXIT_FAILURE);
     }

@@ -2,10 +2,10 @@
 #ifndef SERVER_PROCESS_SOLO_H
 #define SERVER_PROCESS_SOLO_H
 
-#include "server/process/service.h"
+#include "server/process/instance.h"
 
 /* Takes `generation`. Returns the exit status, or -1 if it could not start. If it has to leave
  * handlers running, it exits instead. */
-int solo_run(struct service *service, struct generation *generation, struct error *error);
+int solo_run(struct instance *instance, struct generation *generation, struct error *error);
 
 #endif

@@ -1,10 +1,10 @@
 /* What lasts from start-up to exit, whatever is reloaded, with or without a master. */
-#ifndef SERVER_PROCESS_SERVICE_H
-#define SERVER_PROCESS_SERVICE_H
+#ifndef SERVER_PROCESS_INSTANCE_H
+#define SERVER_PROCESS_INSTANCE_H
 
 #include "server/process/generation.h"
 
-struct service {
+struct instance {
     int argc;
     char *const *argv;
     struct stats *stats;
@@ -15,17 +15,17 @@ struct service {
 
 /* Serves until told to stop, and takes `config`. Returns the exit status; or -1 if the server
  * could not start, for the caller to print why. With --daemon it returns in two processes. */
-int service_run(struct config *config, int argc, char *const *argv, struct error *error);
+int instance_run(struct config *config, int argc, char *const *argv, struct error *error);
 
 /* Tells whoever waits for the start, or for a reload, that it is over. */
-void service_announce(struct service *service);
+void instance_announce(struct instance *instance);
 
 /* Logs the last line. */
-void service_report_totals(const struct service *service);
+void instance_report_totals(const struct instance *instance);
 
-void service_remove_pidfile(struct service *service);
+void instance_remove_pidfile(struct instance *instance);
 
 /* In a new worker: closes the descriptors that are the master's alone. */
-void service_leave(struct service *service);
+void instance_leave(struct instance *instance);
 
 #endif

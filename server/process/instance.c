@@ -1,4 +1,4 @@
-#include "server/process/service.h"
+#include "server/process/instance.h"
 
 #include <paths.h>
 #include <signal.h>
@@ -24,20 +24,20 @@ static void close_once(int *fd)
     *fd = -1;
 }
 
-void service_announce(struct service *service)
+void instance_announce(struct instance *instance)
 {
     systemd_notify("READY=1");
-    if (service->starter >= 0)
-        channel_send(service->starter, MESSAGE_READY, "");
-    close_once(&service->starter);
+    if (instance->starter >= 0)
+        channel_send(instance->starter, MESSAGE_READY, "");
+    close_once(&instance->starter);
 }
 
-void service_report_totals(const struct service *service)
+void instance_report_totals(const struct instance *instance)
 {
     struct snapshot totals;
     uint64_t refused = 0;
 
-    snapshot_take(&totals, service->stats);
+    snapshot_take(&totals, instance->stats);
     for (size_t reason = 0; reason < REFUSAL_COUNT; reason++)
         refused += totals.values[SNAPSHOT_REJECTED + reason];
 
@@ -49,37 +49,37 @@ void service_report_totals(const struct service *service)
     (void)log_record(report_log(), INFO, "stopped", fields, ARRAY_SIZE(fields));
 }
 
-void service_remove_pidfile(struct service *service)
+void instance_remove_pidfile(struct instance *instance)
 {
-    if (service->pidfile_fd >= 0)
-        pidfile_remove(service->pidfile, service->pidfile_fd);
-    service->pidfile_fd = -1;
+    if (instance->pidfile_fd >= 0)
+        pidfile_remove(instance->pidfile, instance->pidfile_fd);
+    instance->pidfile_fd = -1;
 }
 
-void service_leave(struct service *service)
+void instance_leave(struct instance *instance)
 {
-    close_once(&service->pidfile_fd);
-    close_once(&service->starter);
+    close_once(&instance->pidfile_fd);
+    close_once(&instance->starter);
 }
 
-static int claim(struct service *service, const struct config *config, struct error *error)
+static int claim(struct instance *instance, const struct config *config, struct error *error)
 {
-    if ((service->stats = stats_new()) == NULL)
+    if ((instance->stats = stats_new()) == NULL)
         return error_set(error, "cannot map the shared counters: %m");
     if (config->pidfile == NULL)
         return 0;
-    if ((service->pidfile = strdup(config->pidfile)) == NULL)
+    if ((instance->pidfile = strdup(config->pidfile)) == NULL)
         return error_set(error, "out of memory");
-    service->pidfile_fd = pidfile_lock(service->pidfile, error);
-    return service->pidfile_fd < 0 ? -1 : 0;
+    instance->pidfile_fd = pidfile_lock(instance->pidfile, error);
+    return instance->pidfile_fd < 0 ? -1 : 0;
 }
 
-static int go_to_background(struct service *service, const struct config *config,
+static int go_to_background(struct instance *instance, const struct config *config,
                             struct error *error)
 {
-    int result = daemon_fork(&service->starter, error);
+    int result = daemon_fork(&instance->starter, error);
 
-    if (result == 0 && service->starter < 0 && !config->log_file && access(_PATH_LOG, F_OK) != 0)
+    if (result == 0 && instance->starter < 0 && !config->log_file && access(_PATH_LOG, F_OK) != 0)
         (void)fputs("tpoold: running, but there is no syslog at " _PATH_LOG
                     "; --log-file would keep the log\n",
                     stderr);
@@ -87,7 +87,7 @@ static int go_to_background(struct service *service, const struct config *config
 }
 
 /* Returns 1 if this process is to serve, 0 if it has started a daemon that does, or -1. */
-static int prepare(struct service *service, const struct config *config,
+static int prepare(struct instance *instance, const struct config *config,
                    struct listeners *activated, struct error *error)
 {
     /* A write to a closed peer, or to a log at its size limit, must fail and not kill. */
@@ -95,18 +95,18 @@ static int prepare(struct service *service, const struct config *config,
     (void)signal(SIGXFSZ, SIG_IGN);
 
     if (daemon_fill_streams(error) != 0 || systemd_take_sockets(activated, error) != 0 ||
-        (config->daemon && go_to_background(service, config, error) != 0))
+        (config->daemon && go_to_background(instance, config, error) != 0))
         return -1;
-    if (config->daemon && service->starter < 0)
+    if (config->daemon && instance->starter < 0)
         return 0;
-    return claim(service, config, error) == 0 ? 1 : -1;
+    return claim(instance, config, error) == 0 ? 1 : -1;
 }
 
-static int serve(struct service *service, struct config *config, struct error *error)
+static int serve(struct instance *instance, struct config *config, struct error *error)
 {
     struct generation origin = {0};
     struct generation *first = NULL;
-    int prepared = prepare(service, config, &origin.listeners, error);
+    int prepared = prepare(instance, config, &origin.listeners, error);
 
     if (prepared > 0)
         first = generation_open(config, &origin, error);
@@ -118,20 +118,20 @@ static int serve(struct service *service, struct config *config, struct error *e
 
     report_to(first->logs.log[LOGS_MAIN]);
     if (first->config->no_master)
-        return solo_run(service, first, error);
-    return master_run(service, first, error);
+        return solo_run(instance, first, error);
+    return master_run(instance, first, error);
 }
 
-int service_run(struct config *config, int argc, char *const *argv, struct error *error)
+int instance_run(struct config *config, int argc, char *const *argv, struct error *error)
 {
-    struct service service = {.argc = argc, .argv = argv, .pidfile_fd = -1, .starter = -1};
-    int status = serve(&service, config, error);
+    struct instance instance = {.argc = argc, .argv = argv, .pidfile_fd = -1, .starter = -1};
+    int status = serve(&instance, config, error);
 
-    if (status < 0 && service.starter >= 0)
-        channel_send(service.starter, MESSAGE_FAILED, error->text);
-    service_remove_pidfile(&service);
-    service_leave(&service);
-    free(service.pidfile);
-    stats_free(service.stats);
+    if (status < 0 && instance.starter >= 0)
+        channel_send(instance.starter, MESSAGE_FAILED, error->text);
+    instance_remove_pidfile(&instance);
+    instance_leave(&instance);
+    free(instance.pidfile);
+    stats_free(instance.stats);
     return status;
 }
