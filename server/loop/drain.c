@@ -1,9 +1,35 @@
 /* Stopping: accept no more, and finish all that was accepted. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "server/base/clock.h"
 #include "server/loop/dispatch.h"
 #include "server/loop/state.h"
+
+static void remove_acceptor(struct loop *loop, struct acceptor *acceptor, bool empty_backlog)
+{
+    if (empty_backlog)
+        acceptor_empty_backlog(acceptor);
+    TAILQ_REMOVE(&loop->acceptors, acceptor, link);
+    acceptor_close(acceptor);
+    free(acceptor);
+}
+
+void loop_close_listener(struct loop *loop, const char *address)
+{
+    struct acceptor *acceptor = NULL;
+
+    TAILQ_FOREACH (acceptor, &loop->acceptors, link) {
+        struct address bound;
+        char text[ADDRESS_TEXT_SIZE];
+
+        if (address_of_socket(&bound, acceptor->fd) == 0 &&
+            strcmp(address_format(&bound, text), address) == 0) {
+            remove_acceptor(loop, acceptor, true);
+            return;
+        }
+    }
+}
 
 void drain_close_acceptors(struct loop *loop, bool admin_too)
 {
@@ -11,13 +37,9 @@ void drain_close_acceptors(struct loop *loop, bool admin_too)
 
     while (acceptor != NULL) {
         struct acceptor *next = TAILQ_NEXT(acceptor, link);
-        if (admin_too || !acceptor->protocol->is_admin) {
-            if (loop->phase == PHASE_DRAINING && loop->how != LOOP_RETIRE)
-                acceptor_empty_backlog(acceptor);
-            TAILQ_REMOVE(&loop->acceptors, acceptor, link);
-            acceptor_close(acceptor);
-            free(acceptor);
-        }
+        if (admin_too || !acceptor->protocol->is_admin)
+            remove_acceptor(loop, acceptor,
+                            loop->phase == PHASE_DRAINING && loop->how != LOOP_RETIRE);
         acceptor = next;
     }
 }

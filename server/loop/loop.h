@@ -44,6 +44,10 @@ struct loop *loop_new(const struct loop_options *options, struct error *error);
 /* Serves a listening, non-blocking socket, which becomes the loop's to close, even on failure. */
 int loop_listen(struct loop *loop, int fd, enum listener_kind kind, struct error *error);
 
+/* For a listener that no other worker will take over: accepts all that waits in its backlog, and
+ * closes it. `address` is the bound one, as address_format writes it. */
+void loop_close_listener(struct loop *loop, const char *address);
+
 struct event_base *loop_base(struct loop *loop);
 
 /* Begins a drain. A later call can only bring it forward. */

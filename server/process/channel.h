@@ -18,6 +18,7 @@ enum message_kind {
 
     /* To a worker. */
     MESSAGE_SERVE,
+    MESSAGE_CLOSE_LISTENER, /* a reload has removed it; the text is its address */
     MESSAGE_RETIRE,
     MESSAGE_STOP,
     MESSAGE_MAIN_LOG, /* these two carry the descriptor of a reopened file */

@@ -101,6 +101,25 @@ void crew_admit(struct crew *crew)
         child_admit(crew->seats[i].child);
 }
 
+static void tell_serving(const struct crew *crew, enum message_kind kind, const char *text)
+{
+    for (unsigned i = 0; i < crew->size; i++) {
+        const struct child *child = crew->seats[i].child;
+        if (child != NULL && child->state == CHILD_SERVING)
+            channel_send(child->channel, kind, text);
+    }
+}
+
+void crew_close_listeners(const struct crew *crew, const struct listeners *kept)
+{
+    const struct listeners *own = &crew->generation->listeners;
+    char text[ADDRESS_TEXT_SIZE];
+
+    for (size_t i = 0; i < own->count; i++)
+        if (listeners_find(kept, &own->items[i]) == NULL)
+            tell_serving(crew, MESSAGE_CLOSE_LISTENER, address_format(&own->items[i].bound, text));
+}
+
 void crew_dismiss(struct crew *crew, enum message_kind order)
 {
     for (unsigned i = 0; i < crew->size; i++)

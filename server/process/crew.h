@@ -34,6 +34,9 @@ bool crew_is_ready(const struct crew *crew);
 /* Tells a ready crew to serve. */
 void crew_admit(struct crew *crew);
 
+/* Has its serving workers empty and close each listener that `kept` does not share. */
+void crew_close_listeners(const struct crew *crew, const struct listeners *kept);
+
 /* Dismisses every worker, and starts no more. */
 void crew_dismiss(struct crew *crew, enum message_kind order);
 

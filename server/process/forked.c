@@ -32,21 +32,28 @@ static void on_stuck(void *context)
     channel_send(forked->channel, MESSAGE_REPLACE, "has a stuck handler");
 }
 
-/* Deals with a reopened log itself, and then returns MESSAGE_NONE. */
+static void take_log(struct forked *forked, enum log_role role, int fd)
+{
+    if (fd < 0) {
+        report(ERROR, "cannot reopen a log: out of descriptors");
+        return;
+    }
+    logs_redirect(&forked->worker.generation->logs, role, fd);
+    close(fd);
+}
+
+/* Deals with a reopened log or a removed listener itself, and then returns MESSAGE_NONE. */
 static enum message_kind take_order(struct forked *forked, bool wait)
 {
     struct message message;
     enum message_kind kind = channel_receive(forked->channel, &message, wait);
 
-    if (kind != MESSAGE_MAIN_LOG && kind != MESSAGE_ACCESS_LOG)
+    if (kind == MESSAGE_MAIN_LOG || kind == MESSAGE_ACCESS_LOG)
+        take_log(forked, kind == MESSAGE_MAIN_LOG ? LOGS_MAIN : LOGS_ACCESS, message.fd);
+    else if (kind == MESSAGE_CLOSE_LISTENER)
+        loop_close_listener(forked->worker.loop, message.cause.text);
+    else
         return kind;
-    if (message.fd < 0) {
-        report(ERROR, "cannot reopen a log: out of descriptors");
-        return MESSAGE_NONE;
-    }
-    logs_redirect(&forked->worker.generation->logs,
-                  kind == MESSAGE_MAIN_LOG ? LOGS_MAIN : LOGS_ACCESS, message.fd);
-    close(message.fd);
     return MESSAGE_NONE;
 }
 

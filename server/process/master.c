@@ -40,10 +40,15 @@ static void shed(void *context, struct generation *kept)
         generation_free(other->generation);
 }
 
+/* The master lets go of the sockets first. If it held one after the workers had emptied its
+ * backlog, more connections could enter, only to be reset. */
 static void disband(struct crew *crew, const struct generation *kept)
 {
+    listeners_unlink(&crew->generation->listeners, &kept->listeners);
+    listeners_close(&crew->generation->listeners);
+    crew_close_listeners(crew, &kept->listeners);
     crew_dismiss(crew, MESSAGE_RETIRE);
-    generation_discard(crew->generation, kept);
+    generation_free(crew->generation);
     free(crew);
 }
 
@@ -58,9 +63,9 @@ static void stop(struct master *master)
 {
     master->stopping = true;
     drop_next(master);
-    crew_dismiss(master->current, MESSAGE_STOP);
-    /* The workers' copies keep the ports open through --drain-delay, and no longer. */
+    /* First, as in disband. The workers' copies keep the ports open through --drain-delay. */
     listeners_close(&master->current->generation->listeners);
+    crew_dismiss(master->current, MESSAGE_STOP);
 }
 
 static void finish_start(struct master *master)

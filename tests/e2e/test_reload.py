@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 from client import PATIENCE, Client, open_socket
-from control import is_refused, reload, reload_fully, stalled_worker, stalling, wait_count
+from control import (is_refused, reload, reload_fully, stalled_worker, stalling, wait_count,
+                     worker_of)
 from harness import SANITIZED, wait_until
 from procfs import descriptors
 
@@ -61,6 +62,23 @@ def test_listeners_come_go_and_change_their_kind(start, conf, tmp_path):
     for address in server.addresses["echo"]:
         with Client(open_socket(address)) as client:
             client.send("ping").expect("ping")
+
+
+@pytest.mark.parametrize("removed", ["0", "unix:{}/gone"])
+def test_a_removed_listeners_backlog_is_served_and_a_kept_ones_is_left(start, conf, removed):
+    settings = f"max-connections = 1\nhttp = unix:{conf.parent}/kept\n"
+    conf.write_text(f"{settings}http = {removed.format(conf.parent)}\n")
+    server = start("-c", conf, listen=())
+    kept, gone = server.addresses["http"]
+    old = worker_of(server.connect())  # and it has no room for another
+    waiting = [Client(open_socket(address)).ask("/whoami") for address in [kept] * 2 + [gone] * 3]
+    conf.write_text(settings)
+    reload(server)
+    served_by_old = []
+    for client in waiting:
+        with client:
+            served_by_old.append(client.reply().json()["pid"] == old)
+    assert served_by_old == [False] * 2 + [True] * 3
 
 
 def test_a_listener_can_widen_to_every_interface_and_narrow_again(start, conf):
