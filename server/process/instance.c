@@ -14,6 +14,7 @@
 #include "server/process/daemon.h"
 #include "server/process/master.h"
 #include "server/process/pidfile.h"
+#include "server/process/signals.h"
 #include "server/process/solo.h"
 #include "server/process/systemd.h"
 
@@ -99,6 +100,7 @@ static int prepare(struct instance *instance, const struct config *config,
         return -1;
     if (config->daemon && instance->starter < 0)
         return 0;
+    signals_defer_harmless(); /* before the pidfile invites them */
     return claim(instance, config, error) == 0 ? 1 : -1;
 }
 

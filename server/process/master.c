@@ -127,6 +127,11 @@ static void finish_reload(struct master *master)
     instance_announce(master->instance);
 }
 
+static bool too_many_drain(const struct master *master)
+{
+    return watch_count_old_crews(&master->children, master->current->number) >= MAX_OLD_CREWS;
+}
+
 /* Takes every step that is due, and returns when the next will be. */
 static uint64_t advance(struct master *master)
 {
@@ -135,7 +140,7 @@ static uint64_t advance(struct master *master)
     if (master->next != NULL)
         finish_reload(master);
     if (master->reload_wanted && !master->stopping && master->current->admitted && !master->next &&
-        watch_count_old_crews(&master->children, master->current->number) < MAX_OLD_CREWS)
+        !too_many_drain(master))
         begin_reload(master);
 
     uint64_t due_ns = crew_fill(master->current, &master->children);
@@ -172,17 +177,26 @@ static void stop_on(struct master *master, int number)
             child_interrupt(child);
 }
 
+static void want_reload(struct master *master)
+{
+    if (master->stopping) {
+        report(WARN, "SIGHUP is ignored: the server is stopping");
+        return;
+    }
+    report(INFO, "reloading on SIGHUP%s",
+           too_many_drain(master) ? ", once the workers of an earlier reload have drained" : "");
+    master->reload_wanted = true;
+}
+
 static void take_signals(struct master *master)
 {
     for (int number; (number = signals_next(master->signals)) != 0;) {
-        if (number == SIGHUP) {
-            report(INFO, "reloading on SIGHUP");
-            master->reload_wanted = true;
-        } else if (number == SIGUSR1) {
+        if (number == SIGHUP)
+            want_reload(master);
+        else if (number == SIGUSR1)
             reopen_logs(master);
-        } else if (number != SIGCHLD) {
+        else if (number != SIGCHLD)
             stop_on(master, number);
-        }
     }
 }
 

@@ -18,6 +18,16 @@ static sigset_t change_mask(int how)
     return set;
 }
 
+void signals_defer_harmless(void)
+{
+    sigset_t set;
+
+    sigemptyset(&set);
+    sigaddset(&set, SIGHUP);
+    sigaddset(&set, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+}
+
 int signals_open(void)
 {
     /* If whoever started us ignored it, workers would vanish with no status to collect. */

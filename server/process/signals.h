@@ -8,6 +8,10 @@
 
 extern const int signals_handled[SIGNALS_COUNT];
 
+/* Keeps HUP and USR1 pending until they can be handled: left alone, they would end a server that
+ * is still starting. The others may do so. */
+void signals_defer_harmless(void);
+
 /* For the master: blocks them, and SIGCHLD, and returns a non-blocking signalfd, or -1 with errno.
  * A worker is thus born with them blocked, and misses none before it has its handlers. */
 int signals_open(void);

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from client import PATIENCE, Client, open_socket
 from control import (is_refused, reload, reload_fully, stalled_worker, stalling, wait_count,
-                     worker_of)
+                     with_and_without_master, worker_of)
 from harness import SANITIZED, wait_until
 from procfs import descriptors
 
@@ -141,7 +141,7 @@ def test_a_reload_waits_while_three_generations_drain(start):
         held += server.hold(1)
         reload(server)
         server.wait_stats(lambda stats: sum(w["state"] == "serving" for w in stats["workers"]) == 1)
-    reload(server, "reloading on SIGHUP")
+    reload(server, "reloading on SIGHUP, once the workers of an earlier reload have drained")
     assert server.stats()["worker_starts"] == 4
     server.gate.open()
     for client in held:
@@ -165,3 +165,25 @@ def test_a_reload_that_hangs_does_not_hold_up_a_stop(start, tmp_path):
     server.signal(signal.SIGHUP)
     stalled_worker(server)
     assert server.stop() == 0
+
+
+def test_a_hup_during_a_stop_says_that_it_is_ignored(start):
+    server = start(gated=True)
+    [held] = server.hold(1)
+    server.signal(signal.SIGTERM)
+    server.wait_log("stopping on SIGTERM")
+    reload(server, "SIGHUP is ignored: the server is stopping")
+    server.gate.open()
+    assert held.reply().status == 200
+
+
+@with_and_without_master
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGUSR1])
+def test_hup_and_usr1_do_not_end_a_server_that_is_starting(start, tmp_path, mode, number):
+    (stall := tmp_path / "stall").touch()
+    server = start("-t", 2, *mode, *stalling("start", stall), wait=False)
+    stalled_worker(server)
+    server.signal(number)
+    stall.unlink()
+    server.wait_listening()
+    assert server.get("/pid").status == 200
