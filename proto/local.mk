@@ -1,6 +1,8 @@
 libproto_a_SOURCES += \
 	proto/ascii.c \
 	proto/ascii.h \
+	proto/base64.c \
+	proto/base64.h \
 	proto/http_chunked.c \
 	proto/http_chunked.h \
 	proto/http_field.c \

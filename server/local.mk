@@ -9,6 +9,7 @@ include server/base/local.mk
 include server/config/local.mk
 include server/endpoints/local.mk
 include server/handlers/local.mk
+include server/json/local.mk
 include server/loop/local.mk
 include server/process/local.mk
 include server/protocols/local.mk

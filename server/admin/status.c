@@ -2,22 +2,7 @@
 #include "server/admin/pages.h"
 #include "server/admin/snapshot.h"
 #include "server/config/config.h"
-#include "server/endpoints/json.h"
-
-static void write_number(struct json *json, const char *name, uint64_t number)
-{
-    json_name(json, name);
-    json_number(json, number);
-}
-
-static void write_text(struct json *json, const char *name, const char *text)
-{
-    json_name(json, name);
-    if (text == NULL)
-        json_null(json);
-    else
-        json_bytes(json, span_of(text));
-}
+#include "server/json/json.h"
 
 /* UINT64_MAX, which stands for no bound, is null. */
 static void write_seconds(struct json *json, const char *name, uint64_t ns)
@@ -35,7 +20,7 @@ static void write_labelled(struct json *json, const struct snapshot_measure *mea
     json_name(json, measure->key);
     json_open_object(json);
     for (size_t i = 0; i < measure->count; i++)
-        write_number(json, measure->word(i), values[measure->first + i]);
+        json_number_member(json, measure->word(i), values[measure->first + i]);
     json_close_object(json);
 }
 
@@ -43,7 +28,7 @@ static void write_measures(struct json *json, const uint64_t *values)
 {
     for (const struct snapshot_measure *measure = snapshot_measures; measure->key; measure++) {
         if (measure->label == NULL)
-            write_number(json, measure->key, values[measure->first]);
+            json_number_member(json, measure->key, values[measure->first]);
         else
             write_labelled(json, measure, values);
     }
@@ -54,7 +39,7 @@ static void write_bucket(struct json *json, size_t index, uint64_t count)
     json_open_object(json);
     write_seconds(json, "above", index == 0 ? 0 : stats_bucket_bound_ns(index - 1));
     write_seconds(json, "up_to", stats_bucket_bound_ns(index));
-    write_number(json, "count", count);
+    json_number_member(json, "count", count);
     json_close_object(json);
 }
 
@@ -63,7 +48,7 @@ static void write_histogram(struct json *json, const char *name,
 {
     json_name(json, name);
     json_open_object(json);
-    write_number(json, "count", histogram->count);
+    json_number_member(json, "count", histogram->count);
     write_seconds(json, "sum", histogram->sum_ns);
     json_name(json, "buckets");
     json_open_array(json);
@@ -78,8 +63,8 @@ static void write_histogram(struct json *json, const char *name,
 static void write_worker(struct json *json, const struct snapshot_worker *worker)
 {
     json_open_object(json);
-    write_number(json, "pid", (uint64_t)worker->pid);
-    write_text(json, "state", worker->state);
+    json_number_member(json, "pid", (uint64_t)worker->pid);
+    json_text_member(json, "state", worker->state);
     write_seconds(json, "uptime_seconds", worker->uptime_ns);
     write_measures(json, worker->values);
     json_close_object(json);
@@ -101,13 +86,13 @@ static void write_server(struct json *json, const struct snapshot *snapshot)
 {
     const struct config *config = request_config(json->request);
 
-    write_text(json, "name", config->name);
-    write_text(json, "version", PACKAGE_VERSION);
+    json_text_member(json, "name", config->name);
+    json_text_member(json, "version", PACKAGE_VERSION);
     write_seconds(json, "uptime_seconds", snapshot->uptime_ns);
     json_name(json, "ready");
-    json_document(json, admin_unready_cause(json->request) ? SPAN("false") : SPAN("true"));
-    write_text(json, "when_full", config->block_when_full ? "block" : "reject");
-    write_number(json, "worker_starts", snapshot->worker_starts);
+    json_bool(json, admin_unready_cause(json->request) == NULL);
+    json_text_member(json, "when_full", config->block_when_full ? "block" : "reject");
+    json_number_member(json, "worker_starts", snapshot->worker_starts);
 }
 
 void status_serve(tpoold_request_t *request)

@@ -3,23 +3,8 @@
 
 #include "server/base/clock.h"
 #include "server/config/config.h"
-#include "server/endpoints/json.h"
 #include "server/endpoints/routes.h"
-
-static void write_text(struct json *json, const char *name, const char *text)
-{
-    json_name(json, name);
-    if (text != NULL)
-        json_bytes(json, span_of(text));
-    else
-        json_null(json);
-}
-
-static void write_number(struct json *json, const char *name, uint64_t number)
-{
-    json_name(json, name);
-    json_number(json, number);
-}
+#include "server/json/json.h"
 
 static void write_tls(struct json *json, const struct peer_tls *tls)
 {
@@ -29,10 +14,10 @@ static void write_tls(struct json *json, const struct peer_tls *tls)
         return;
     }
     json_open_object(json);
-    write_text(json, "version", tls->version);
-    write_text(json, "cipher", tls->cipher);
-    write_text(json, "server_name", tls->server_name);
-    write_text(json, "client_subject", tls->client_subject);
+    json_text_member(json, "version", tls->version);
+    json_text_member(json, "cipher", tls->cipher);
+    json_text_member(json, "server_name", tls->server_name);
+    json_text_member(json, "client_subject", tls->client_subject);
     json_close_object(json);
 }
 
@@ -43,14 +28,14 @@ void about_whoami(tpoold_request_t *request)
     struct json json;
 
     json_begin(&json, request);
-    write_text(&json, "name", request_config(request)->name);
-    write_number(&json, "pid", (uint64_t)getpid());
-    write_number(&json, "thread", (uint64_t)gettid());
-    write_number(&json, "connection", input->peer->connection_id);
-    write_number(&json, "request", input->number);
-    write_text(&json, "peer", peer_host(input->peer, host));
-    write_number(&json, "peer_port", peer_port(input->peer));
-    write_number(&json, "queue_wait_us", input->queue_ns / NS_PER_US);
+    json_text_member(&json, "name", request_config(request)->name);
+    json_number_member(&json, "pid", (uint64_t)getpid());
+    json_number_member(&json, "thread", (uint64_t)gettid());
+    json_number_member(&json, "connection", input->peer->connection_id);
+    json_number_member(&json, "request", input->number);
+    json_text_member(&json, "peer", peer_host(input->peer, host));
+    json_number_member(&json, "peer_port", peer_port(input->peer));
+    json_number_member(&json, "queue_wait_us", input->queue_ns / NS_PER_US);
     write_tls(&json, input->peer->tls);
     json_end(&json);
 }

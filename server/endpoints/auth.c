@@ -1,8 +1,8 @@
 /* Endpoints that ask for credentials. They guard nothing: the path holds the password. */
-#include "server/endpoints/base64.h"
-#include "server/endpoints/json.h"
+#include "proto/base64.h"
 #include "server/endpoints/routes.h"
 #include "server/endpoints/status.h"
+#include "server/json/json.h"
 
 /* Empty unless Authorization is of that scheme. */
 static struct span credentials(const tpoold_request_t *request, struct span scheme)
@@ -27,7 +27,7 @@ static void welcome(tpoold_request_t *request, const char *name, struct span ide
 
     json_begin(&json, request);
     json_name(&json, "authenticated");
-    json_true(&json);
+    json_bool(&json, true);
     json_name(&json, name);
     json_bytes(&json, identity);
     json_end(&json);

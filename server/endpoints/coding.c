@@ -52,7 +52,7 @@ static void send_coded(tpoold_request_t *request, const char *coding, const char
     tpoold_add_header(request, "Content-Encoding", coding);
     json_begin(&json, request);
     json_name(&json, member);
-    json_true(&json);
+    json_bool(&json, true);
     describe_members(&json, DESCRIBE_HEADERS | DESCRIBE_METHOD | DESCRIBE_ORIGIN);
     json_end(&json);
     compress_body(request, json.out, wrapper);

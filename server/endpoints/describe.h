@@ -2,7 +2,7 @@
 #ifndef SERVER_ENDPOINTS_DESCRIBE_H
 #define SERVER_ENDPOINTS_DESCRIBE_H
 
-#include "server/endpoints/json.h"
+#include "server/json/json.h"
 
 /* The members to write. */
 enum {

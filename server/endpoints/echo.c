@@ -1,10 +1,10 @@
 /* Endpoints that give back the client's own bytes. */
+#include "proto/base64.h"
 #include "proto/http_reply.h"
 #include "proto/utf8.h"
-#include "server/endpoints/base64.h"
-#include "server/endpoints/json.h"
 #include "server/endpoints/param.h"
 #include "server/endpoints/routes.h"
+#include "server/json/json.h"
 
 void echo_body(tpoold_request_t *request)
 {

@@ -3,7 +3,7 @@
 #ifndef SERVER_ENDPOINTS_FIELDS_H
 #define SERVER_ENDPOINTS_FIELDS_H
 
-#include "server/endpoints/json.h"
+#include "server/json/json.h"
 
 struct field {
     struct span name;

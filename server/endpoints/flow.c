@@ -2,8 +2,8 @@
 
 #include "server/base/clock.h"
 #include "server/base/macros.h"
-#include "server/endpoints/json.h"
 #include "server/endpoints/status.h"
+#include "server/json/json.h"
 
 /* Pieces that are due closer together than this share a step. */
 #define MIN_PAUSE_NS NS_PER_MS

@@ -1,8 +1,6 @@
 tpoold_SOURCES += \
 	server/endpoints/about.c \
 	server/endpoints/auth.c \
-	server/endpoints/base64.c \
-	server/endpoints/base64.h \
 	server/endpoints/bytes.c \
 	server/endpoints/cache.c \
 	server/endpoints/coding.c \
@@ -19,12 +17,6 @@ tpoold_SOURCES += \
 	server/endpoints/headers.c \
 	server/endpoints/headers.h \
 	server/endpoints/inspect.c \
-	server/endpoints/json.c \
-	server/endpoints/json.h \
-	server/endpoints/json_check.c \
-	server/endpoints/json_check.h \
-	server/endpoints/json_memory.c \
-	server/endpoints/json_memory.h \
 	server/endpoints/lines.c \
 	server/endpoints/location.c \
 	server/endpoints/location.h \

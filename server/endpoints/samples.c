@@ -1,7 +1,7 @@
 /* Sample documents. The JSON and the XML have the structure of httpbin's, with other words. */
-#include "server/endpoints/json.h"
 #include "server/endpoints/random.h"
 #include "server/endpoints/routes.h"
+#include "server/json/json.h"
 
 #define HTML_TYPE "text/html; charset=utf-8"
 

@@ -1,6 +1,6 @@
 /* Base64 (RFC 4648). */
-#ifndef SERVER_ENDPOINTS_BASE64_H
-#define SERVER_ENDPOINTS_BASE64_H
+#ifndef PROTO_BASE64_H
+#define PROTO_BASE64_H
 
 #include "proto/span.h"
 

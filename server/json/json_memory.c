@@ -1,4 +1,4 @@
-#include "server/endpoints/json_memory.h"
+#include "server/json/json_memory.h"
 
 #include <assert.h>
 #include <string.h>

@@ -1,10 +1,10 @@
-#include "server/endpoints/json_check.h"
+#include "server/json/json_check.h"
 
 #include <assert.h>
 #include <yajl/yajl_parse.h>
 
 #include "proto/utf8.h"
-#include "server/endpoints/json_memory.h"
+#include "server/json/json_memory.h"
 
 static int descend(void *context)
 {

@@ -1,4 +1,4 @@
-#include "server/endpoints/base64.h"
+#include "proto/base64.h"
 
 static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 

@@ -1,6 +1,6 @@
 /* Tells whether bytes are JSON (RFC 8259), in linear time and constant memory. */
-#ifndef SERVER_ENDPOINTS_JSON_CHECK_H
-#define SERVER_ENDPOINTS_JSON_CHECK_H
+#ifndef SERVER_JSON_JSON_CHECK_H
+#define SERVER_JSON_JSON_CHECK_H
 
 #include "proto/span.h"
 

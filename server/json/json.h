@@ -1,12 +1,12 @@
 /* Writes a JSON object, on one line, into a reply's body. In an object, names and values take
  * turns. No call needs checking: without memory the request fails as a whole. */
-#ifndef SERVER_ENDPOINTS_JSON_H
-#define SERVER_ENDPOINTS_JSON_H
+#ifndef SERVER_JSON_JSON_H
+#define SERVER_JSON_JSON_H
 
 #include <yajl/yajl_gen.h>
 
-#include "server/endpoints/json_memory.h"
 #include "server/handlers/builtin.h"
+#include "server/json/json_memory.h"
 
 #define JSON_TYPE "application/json"
 #define BINARY_TYPE "application/octet-stream"
@@ -29,7 +29,7 @@ void json_close_object(struct json *json);
 void json_open_array(struct json *json);
 void json_close_array(struct json *json);
 void json_null(struct json *json);
-void json_true(struct json *json);
+void json_bool(struct json *json, bool value);
 void json_number(struct json *json, uint64_t number);
 
 /* A string that is known to be UTF-8. */
@@ -48,6 +48,10 @@ static inline void json_bytes(struct json *json, struct span bytes)
 {
     json_typed_bytes(json, bytes, SPAN(BINARY_TYPE));
 }
+
+/* A name and its value. Text is written as by json_bytes, and NULL as null. */
+void json_text_member(struct json *json, const char *name, const char *text);
+void json_number_member(struct json *json, const char *name, uint64_t number);
 
 /* Any bytes, as a string with one character for each. */
 void json_latin1(struct json *json, struct span bytes);

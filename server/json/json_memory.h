@@ -1,7 +1,7 @@
 /* Memory for YAJL, which does not check what an allocator returns. So it gets a block on the
  * caller's stack, and is used only in ways whose needs have a bound that the block covers. */
-#ifndef SERVER_ENDPOINTS_JSON_MEMORY_H
-#define SERVER_ENDPOINTS_JSON_MEMORY_H
+#ifndef SERVER_JSON_JSON_MEMORY_H
+#define SERVER_JSON_JSON_MEMORY_H
 
 #include <stdalign.h>
 #include <stddef.h>

@@ -1,9 +1,9 @@
-#include "server/endpoints/json.h"
+#include "server/json/json.h"
 
+#include "proto/base64.h"
 #include "proto/http_reply.h"
 #include "proto/utf8.h"
-#include "server/endpoints/base64.h"
-#include "server/endpoints/json_check.h"
+#include "server/json/json_check.h"
 
 #define DATA_SCHEME SPAN("data:")
 #define DATA_ENCODING SPAN(";base64,")
@@ -66,9 +66,9 @@ void json_null(struct json *json)
     yajl_gen_null(json->generator);
 }
 
-void json_true(struct json *json)
+void json_bool(struct json *json, bool value)
 {
-    yajl_gen_bool(json->generator, true);
+    yajl_gen_bool(json->generator, value);
 }
 
 /* YAJL writes a "number" as it is given, which serves for any value that is already JSON. */
@@ -129,6 +129,21 @@ void json_typed_bytes(struct json *json, struct span bytes, struct span type)
         json_utf8(json, bytes);
     else
         put_data_url(json, bytes, type);
+}
+
+void json_text_member(struct json *json, const char *name, const char *text)
+{
+    json_name(json, name);
+    if (text != NULL)
+        json_bytes(json, span_of(text));
+    else
+        json_null(json);
+}
+
+void json_number_member(struct json *json, const char *name, uint64_t number)
+{
+    json_name(json, name);
+    json_number(json, number);
 }
 
 static size_t count_non_ascii(struct span bytes)
