@@ -101,7 +101,7 @@ static void fill_alphabet(char *out, size_t size, uint64_t seed, uint64_t offset
         memcpy(out + done, out, MIN(done, size - done));
 }
 
-/* Narrows the flow to the range that `header` asks for; false if that lies outside it. Anything
+/* Narrows the flow to the range that `header` asks for; false if that holds none of it. Anything
  * but one range of bytes is ignored, as RFC 9110 14.2 allows. */
 static bool select_range(struct span header, struct flow *flow)
 {
@@ -120,7 +120,8 @@ static bool select_range(struct span header, struct flow *flow)
         first = last < flow->size ? flow->size - last : 0;
         last = flow->size - 1;
     }
-    if (first > last || last >= flow->size)
+    last = MIN(last, flow->size - 1); /* RFC 9110 14.1.2 */
+    if (first > last)
         return false;
     flow->offset = first;
     flow->size = last - first + 1;

@@ -78,6 +78,16 @@ def test_a_paced_reply_takes_its_duration(server, path, size):
     assert time.monotonic() - began >= 0.05
 
 
+@pytest.mark.parametrize("wanted, status, served, body", [
+    ("23-26", 206, "23-25", b"xyz"), ("25-99999999999", 206, "25-25", b"z"),
+    ("26-99", 416, "*", b"")])
+def test_a_range_that_ends_past_the_resource_is_served_to_its_end(server, wanted, status, served,
+                                                                  body):
+    reply = server.get("/range/26", headers={"Range": f"bytes={wanted}"})
+    assert (reply.status, reply.body) == (status, body)
+    assert reply.headers["content-range"] == f"bytes {served}/26"
+
+
 def test_a_range_far_into_a_large_resource(server):
     first = 5_000_000_000
     reply = server.get("/range/9000000000", headers={"Range": f"bytes={first}-{first + 69999}"})

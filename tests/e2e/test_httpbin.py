@@ -135,7 +135,7 @@ def test_statuses_and_headers_match(server, asked):
     case("/drip?numbytes=5&duration=0.005&code=503&delay=0.001"),
     case("/range/1000?chunk_size=7"),
     *(case("/range/100", headers={"Range": wanted}) for wanted in (
-        "bytes=10-39", "bytes=90-", "bytes=-5", "bytes=-500", "bytes=0-99", "bytes=0-100",
+        "bytes=10-39", "bytes=90-", "bytes=-5", "bytes=-500", "bytes=0-99",
         "bytes=9-5", "bytes=100-", "bytes=-0", "bytes=-", "bytes=x-y", "lines=1-2")),
 ])
 def test_bodies_match(server, asked):
