@@ -30,6 +30,8 @@ struct exchange_input {
     struct span body; /* with its chunk framing under ROUTE_RAW_BODY, else decoded */
     uint64_t number;  /* of this request on its connection, from 1 */
     uint64_t queue_ns;
+    bool
+        rehearsal; /* no client waits: a built-in handler reads its parameters, and takes no time */
     bool (*is_cancelled)(struct tpoold_request *request); /* may be NULL */
 };
 
@@ -69,6 +71,7 @@ struct exchange_state {
     bool head_sent;
     bool has_type;
     bool sandboxed;
+    bool gave_error; /* the reply is tpoold_error's */
 
     /* Strings that have been asked for, so that asking in every step costs nothing more. */
     const char *method, *path, *subpath, *query, *body, *peer;

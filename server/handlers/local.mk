@@ -10,6 +10,8 @@ tpoold_SOURCES += \
 	server/handlers/exchange.h \
 	server/handlers/failure.c \
 	server/handlers/failure.h \
+	server/handlers/fallback.c \
+	server/handlers/fallback.h \
 	server/handlers/module.c \
 	server/handlers/module.h \
 	server/handlers/module_files.c \

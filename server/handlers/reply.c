@@ -205,6 +205,7 @@ void tpoold_error(tpoold_request_t *request, int status, const char *format, ...
     exchange_discard_reply(request);
     tpoold_set_status(request, status);
     tpoold_sandbox(request);
+    request->state.gave_error = true;
 
     va_list arguments;
     va_start(arguments, format);

@@ -196,6 +196,15 @@ int router_set_fallback(struct router *router, const char *target, struct error 
     return 0;
 }
 
+const struct route *router_fallback(const struct router *router, struct span method)
+{
+    if (router->fallback_path.size == 0)
+        return NULL;
+
+    const struct entry *entry = match(router, method, router->fallback_path);
+    return entry != NULL ? &entry->as_fallback : NULL;
+}
+
 const struct route *router_find(const struct router *router, const char *raw,
                                 const struct http_head *head)
 {
@@ -210,8 +219,9 @@ const struct route *router_find(const struct router *router, const char *raw,
     const struct entry *entry = match(router, method, path);
     if (entry != NULL)
         return &entry->route;
-    entry = router->fallback_path.size > 0 ? match(router, method, router->fallback_path) : NULL;
-    return entry != NULL ? &entry->as_fallback : &router->not_found.route;
+
+    const struct route *fallback = router_fallback(router, method);
+    return fallback != NULL ? fallback : &router->not_found.route;
 }
 
 const struct route *router_route_at(const struct router *router, size_t index)

@@ -30,6 +30,9 @@ const struct route *router_find(const struct router *router, const char *raw,
 /* The routes in the order they were added, and then NULL. */
 const struct route *router_route_at(const struct router *router, size_t index);
 
+/* The route that answers `method` on an unknown path; NULL without --fallback. */
+const struct route *router_fallback(const struct router *router, struct span method);
+
 /* The path and query of the --fallback target. */
 struct span router_fallback_path(const struct router *router);
 struct span router_fallback_query(const struct router *router);

@@ -7,6 +7,7 @@
 #include "server/base/report.h"
 #include "server/config/config.h"
 #include "server/endpoints/endpoints.h"
+#include "server/handlers/fallback.h"
 #include "server/handlers/module.h"
 #include "server/handlers/router.h"
 
@@ -52,7 +53,9 @@ static int add_routes(struct site *site, const struct module_files *files, struc
     }
     if (config->fallback == NULL)
         return 0;
-    return router_set_fallback(site->router, config->fallback, error);
+    if (router_set_fallback(site->router, config->fallback, error) < 0)
+        return -1;
+    return fallback_check(site->router, config->fallback, error);
 }
 
 static struct site *site_new(const struct config *config, struct stats *stats)

@@ -92,6 +92,26 @@ def test_fallback_to_nowhere_fails_the_start():
     assert "--fallback /nowhere: no route has that path" in done.stderr
 
 
+@pytest.mark.parametrize("target, cause", [
+    ("/sleep/abc", "duration must be a length of time"), ("/burn/1h", "duration must be at most"),
+    ("/sleep/1?status=99", "status must be"), ("/delay", "duration must be"),
+    ("/bytes/x", "n must be"), ("/drip?code=204", "code must be"),
+    ("/redirect-to?url=//elsewhere.example", "url must be on this host")])
+def test_fallback_with_a_bad_parameter_fails_the_start(target, cause):
+    for flags in (["--check"], ["--http", "0"]):
+        done = run_tpoold(*flags, "--fallback", target)
+        assert done.returncode != 0
+        assert f"--fallback {target}: {cause}" in done.stderr
+
+
+@pytest.mark.parametrize("target", [
+    "/sleep/1h?status=400", "/burn/1h", "/delay/1h", "/status/400", "/bytes/9999999999", "/post",
+    "/fault/hang", "/whoami", "/anything", "/gzip", "/readyz", "/basic-auth/a/b"])
+def test_checking_a_good_fallback_waits_for_nothing(target):
+    done = run_tpoold("--check", "--max-delay", "0", "--fallback", target)
+    assert done.returncode == 0, done.stderr
+
+
 def test_name_is_on_every_reply(start, routed):
     server = start(*ROUTES, *CALLS, "--name", "blue 1")
     replies = [server.get(path) for path in ["/a", "/unknown", "/make", "/healthz"]]
