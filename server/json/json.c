@@ -77,12 +77,6 @@ static void put_verbatim(struct json *json, struct span text)
     yajl_gen_number(json->generator, text.data, text.size);
 }
 
-void json_number(struct json *json, uint64_t number)
-{
-    char digits[HTTP_NUMBER_MAX];
-    put_verbatim(json, span_between(digits, http_put_number(digits, number)));
-}
-
 void json_utf8(struct json *json, struct span text)
 {
     const char *data = text.size > 0 ? text.data : "";
@@ -142,8 +136,10 @@ void json_text_member(struct json *json, const char *name, const char *text)
 
 void json_number_member(struct json *json, const char *name, uint64_t number)
 {
+    char digits[HTTP_NUMBER_MAX];
+
     json_name(json, name);
-    json_number(json, number);
+    put_verbatim(json, span_between(digits, http_put_number(digits, number)));
 }
 
 static size_t count_non_ascii(struct span bytes)

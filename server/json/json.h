@@ -30,7 +30,6 @@ void json_open_array(struct json *json);
 void json_close_array(struct json *json);
 void json_null(struct json *json);
 void json_bool(struct json *json, bool value);
-void json_number(struct json *json, uint64_t number);
 
 /* A string that is known to be UTF-8. */
 void json_utf8(struct json *json, struct span text);
