@@ -20,7 +20,9 @@ TPOOLD = BUILD / "tpoold"
 
 HAS_TLS = "#define HAVE_OPENSSL" in (BUILD / "configured.h").read_text()
 HAS_SYSTEMD = "#define HAVE_LIBSYSTEMD" in (BUILD / "configured.h").read_text()
-SANITIZED = bool(re.search(r"^CFLAGS =.*-fsanitize", (BUILD / "GNUmakefile").read_text(), re.M))
+CFLAGS = re.search(r"^CFLAGS =(.*)", (BUILD / "GNUmakefile").read_text(), re.M)[1]
+SANITIZED = "-fsanitize" in CFLAGS
+INSTRUMENTED = SANITIZED or "--coverage" in CFLAGS
 
 SANITIZER_REPORT = re.compile(r"Sanitizer|runtime error:")
 WORKER_DEATH = re.compile(r"worker \d+ (was killed|exited with)")

@@ -12,7 +12,7 @@ import pytest
 
 from client import request
 from faults import SHORT, Call, Faults
-from harness import HAS_TLS, SANITIZED, wait_until
+from harness import HAS_TLS, INSTRUMENTED, wait_until
 
 BODY = bytes(range(256)) * 160
 FLAGS = "-t", 2, "--min-threads", 2, "--access-log", "access"
@@ -169,7 +169,7 @@ def test_client_is_served_after_accept_fails(server, faults):
 
 @pytest.mark.parametrize("call, error", [
     pytest.param(Call.ALLOCATE, errno.ENOMEM, id="allocate", marks=pytest.mark.skipif(
-        SANITIZED, reason="a sanitizer aborts when its own set-up of a thread cannot allocate")),
+        INSTRUMENTED, reason="sanitizers and gcov crash when their own allocations fail")),
     pytest.param(Call.FORK, errno.EAGAIN, id="fork"),
     pytest.param(Call.START_THREAD, errno.EAGAIN, id="thread"),
 ])

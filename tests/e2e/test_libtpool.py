@@ -4,15 +4,12 @@ import re
 import subprocess
 
 import pytest
-from harness import BUILD, ROOT
+from harness import BUILD, CFLAGS, INSTRUMENTED, ROOT
 
 STAGE = BUILD / "stage"
 HEADERS = (ROOT / "pool/tpool.h").read_text() + (ROOT / "pool/log.h").read_text()
 FUNCTIONS = set(re.findall(r"^\w+ \*?(\w+)\(", HEADERS, re.M))
 
-# A library built with a sanitizer or for coverage needs the same in the program.
-CFLAGS = re.search(r"^CFLAGS =(.*)", (BUILD / "GNUmakefile").read_text(), re.M)[1]
-INSTRUMENTED = "-fsanitize" in CFLAGS or "--coverage" in CFLAGS
 plain_only = pytest.mark.skipif(INSTRUMENTED, reason="instrumentation adds names and libraries")
 
 
