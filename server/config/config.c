@@ -1,7 +1,11 @@
 #include "server/config/config.h"
 
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "server/base/macros.h"
 #include "server/config/machine.h"
@@ -128,6 +132,22 @@ void config_free(struct config *config)
     free(config);
 }
 
+/* Only a warning: a service manager may make the folder just before the real start. */
+static void warn_of_missing_folder(const char *option, const char *path, config_warn_fn *warn)
+{
+    const char *slash = path != NULL ? strrchr(path, '/') : NULL;
+    char folder[PATH_MAX];
+    struct error warning;
+
+    if (slash == NULL)
+        return;
+    (void)snprintf(folder, sizeof(folder), "%.*s", (int)(slash + 1 - path), path);
+    if (access(folder, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR)) {
+        error_set(&warning, "--%s %s: there is no such folder", option, path);
+        warn(warning.text);
+    }
+}
+
 void config_warn(const struct config *config, config_warn_fn *warn)
 {
     struct error warning;
@@ -138,5 +158,10 @@ void config_warn(const struct config *config, config_warn_fn *warn)
                   config->max_connections, descriptors);
         warn(warning.text);
     }
+    warn_of_missing_folder("log-file", config->log_file, warn);
+    warn_of_missing_folder("access-log", config->access_log, warn);
+    warn_of_missing_folder("pidfile", config->pidfile, warn);
+    warn_of_missing_folder("ports-file", config->ports_file, warn);
+    warn_of_missing_folder("tls-cert-out", config->tls_cert_out, warn);
     environment_warn(warn);
 }

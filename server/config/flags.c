@@ -69,6 +69,12 @@ static const char *take_value(int code, int argc, char *const *argv)
     return "on";
 }
 
+/* As in `--name $UNSET --check`, which must not start a server named --check. */
+static bool took_next_flag(char *const *argv)
+{
+    return optarg != NULL && optarg == argv[optind - 1] && strncmp(optarg, "--", 2) == 0;
+}
+
 int flags_read(struct config *config, int argc, char *const *argv, struct error *error)
 {
     struct getopt_tables tables;
@@ -82,6 +88,9 @@ int flags_read(struct config *config, int argc, char *const *argv, struct error 
         if (code == ':')
             return error_set(error, "%s needs a value: %s", argv[optind - 1],
                              option_of(optopt)->argument);
+        if (took_next_flag(argv))
+            return error_set(error, "%s needs a value: %s, not the flag %s", argv[optind - 2],
+                             option_of(code)->argument, optarg);
         if (sources_set(config, option_of(code), take_value(code, argc, argv),
                         (struct config_origin){.source = CONFIG_FLAG}, error) != 0)
             return -1;

@@ -74,7 +74,9 @@ int generation_check(const struct config *config, struct error *error)
     int result = account_find(&account, config->user, error);
 
     account_free(&account);
-    return result == 0 && check_tls(config, error) == 0 ? check_modules(config, error) : -1;
+    if (result != 0 || listeners_check(config, error) != 0 || check_tls(config, error) != 0)
+        return -1;
+    return check_modules(config, error);
 }
 
 static void report_missing_from(const struct listeners *others, const struct listeners *listeners,

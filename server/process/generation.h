@@ -21,8 +21,8 @@ struct generation {
 struct generation *generation_open(struct config *config, const struct generation *previous,
                                    struct error *error);
 
-/* For --check: tries the user, the certificates and the modules. It binds no socket, writes no
- * file and runs no hook, so it is safe beside a running server. */
+/* For --check: tries the user, the addresses, the certificates and the modules. It binds no socket,
+ * writes no file and runs no hook, so it is safe beside a running server. */
 int generation_check(const struct config *config, struct error *error);
 
 /* Once its workers are ready: logs what is new since `previous`, and writes the files that tell

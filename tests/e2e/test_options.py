@@ -198,3 +198,31 @@ def test_check_binds_and_writes_nothing(start, tmp_path):
     assert settings("--http", start().address(), "--echo", "unix:s", "--pidfile", "p", "-d",
                     "--log-file", "l", "--ports-file", "f", cwd=folder)
     assert not list(folder.iterdir())
+
+
+@pytest.mark.parametrize("flag", ["--name", "--log-file", "-c"])
+def test_a_flag_with_no_value_does_not_take_the_next_flag_for_one(flag):
+    line = failure_of(run_tpoold("--check", flag, "--daemon"), 2)
+    assert f"{flag} needs a value" in line and "not the flag --daemon" in line
+
+
+def test_a_value_may_start_with_dashes_after_an_equals_sign():
+    assert "name = --x " in run_tpoold("--check", "--name=--x").stdout
+
+
+@pytest.mark.parametrize("mode, one, other", [
+    (["--check"], "8080", "127.0.0.1:8080"),
+    ([], "unix:socket", "UNIX:socket"),
+])
+def test_an_address_that_is_named_twice_is_refused(tmp_path, mode, one, other):
+    done = run_tpoold(*mode, "--http", one, "--echo", other, cwd=tmp_path)
+    assert "an earlier --http has that address" in failure_of(done, 1)
+
+
+@pytest.mark.parametrize("flag", ["--log-file", "--access-log", "--pidfile", "--ports-file",
+                                  "--tls-cert-out"])
+def test_check_warns_of_a_missing_folder(tmp_path, flag):
+    done = run_tpoold("--check", flag, "new/file", cwd=tmp_path)
+    assert done.returncode == 0 and f"{flag} new/file: there is no such folder" in done.stderr
+    (tmp_path / "new").mkdir()
+    assert run_tpoold("--check", flag, "new/file", cwd=tmp_path).stderr == ""
