@@ -20,15 +20,23 @@ void fields_add(struct fields *fields, struct span name, struct span value)
         fields->items[fields->count++] = (struct field){.name = name, .value = value};
 }
 
-/* The table is open-addressed, and at most half full. A slot holds an item's index plus one. */
-static uint32_t *find_slot(const struct fields *fields, uint32_t *table, size_t slots,
-                           struct span name)
+/* The table is open-addressed, and at most half full. A slot's bits within `mask` hold an item's
+ * index plus one. The rest hold some of its hash, which spares most looks at other items: in a
+ * large form each would miss the cache. Enters item `index`, and returns what it displaced. */
+static uint32_t enter(const struct fields *fields, uint32_t *table, uint32_t mask, uint32_t index)
 {
-    size_t at = random_hash(name) & (slots - 1);
+    struct span name = fields->items[index].name;
+    uint32_t hash = (uint32_t)random_hash(name);
+    uint32_t tag = hash & ~mask;
+    uint32_t at = hash & mask;
 
-    while (table[at] != 0 && !span_equals(fields->items[table[at] - 1].name, name))
-        at = (at + 1) & (slots - 1);
-    return &table[at];
+    while (table[at] != 0 && ((table[at] & ~mask) != tag ||
+                              !span_equals(fields->items[(table[at] & mask) - 1].name, name)))
+        at = (at + 1) & mask;
+
+    uint32_t displaced = table[at] & mask;
+    table[at] = tag | (index + 1);
+    return displaced;
 }
 
 void fields_link(struct fields *fields, tpoold_request_t *request)
@@ -45,12 +53,11 @@ void fields_link(struct fields *fields, tpoold_request_t *request)
 
     /* Going backwards, a slot always holds the next item of its name. */
     for (size_t i = fields->count; i-- > 0;) {
-        uint32_t *slot = find_slot(fields, table, slots, fields->items[i].name);
-        if (*slot != 0) {
-            fields->items[i].next = *slot - 1;
-            fields->items[*slot - 1].is_repeat = true;
+        uint32_t later = enter(fields, table, (uint32_t)(slots - 1), (uint32_t)i);
+        if (later != 0) {
+            fields->items[i].next = later - 1;
+            fields->items[later - 1].is_repeat = true;
         }
-        *slot = (uint32_t)i + 1;
     }
 }
 
