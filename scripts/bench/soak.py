@@ -1,8 +1,7 @@
 """Mixed load, overload, reloads and killed workers; fails unless memory and descriptors stay flat.
 
 A new worker would hide its predecessor's leak, so two servers take the same load: a steady one,
-whose workers last the whole run, and a restless one, which tries the master. The allocator's
-per-thread arenas take a few minutes to fill, so a run of under ten can mistake that for growth.
+whose workers last the whole run, and a restless one, which tries the master.
 """
 
 import argparse
