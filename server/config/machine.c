@@ -59,11 +59,15 @@ unsigned machine_cgroup_cpus(const char *root, const char *group)
     return lowest;
 }
 
-unsigned machine_cpus(void)
+unsigned machine_allowed_cpus(void)
 {
     cpu_set_t set;
-    unsigned cpus = sched_getaffinity(0, sizeof(set), &set) == 0 ? (unsigned)CPU_COUNT(&set) : 1;
+    return sched_getaffinity(0, sizeof(set), &set) == 0 ? (unsigned)CPU_COUNT(&set) : 1;
+}
 
+unsigned machine_cpus(void)
+{
+    unsigned cpus = machine_allowed_cpus();
     char line[PATH_MAX];
     const char *group = find_line("/proc/self/cgroup", UNIFIED, line);
     unsigned quota = group != NULL ? machine_cgroup_cpus("/sys/fs/cgroup", group) : UINT_MAX;

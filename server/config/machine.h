@@ -2,7 +2,10 @@
 #ifndef SERVER_CONFIG_MACHINE_H
 #define SERVER_CONFIG_MACHINE_H
 
-/* The CPUs that it may run on, or fewer if its cgroup has a quota. At least 1. */
+/* The CPUs that it may run on. At least 1. */
+unsigned machine_allowed_cpus(void);
+
+/* The same, or fewer if its cgroup has a quota. */
 unsigned machine_cpus(void);
 
 /* The lowest CPU quota, rounded up, of the cgroup `group` and its parents, mounted at `root`.

@@ -104,11 +104,17 @@ static void refuse_overflow(struct dispatcher *dispatcher)
     admission_note_fit(&dispatcher->admission);
 }
 
+/* By the loop's count, which can be a moment ahead of the pool's own. */
+static bool pool_should_have_room(const struct dispatcher *dispatcher)
+{
+    return dispatcher->accepted_count < dispatcher->admission.capacity;
+}
+
 /* Some pending items do not fit. Each item in the pool wakes the loop as it finishes, so only a
  * refusal that is not yet due needs a timer. */
 static void handle_overflow(struct dispatcher *dispatcher)
 {
-    if (dispatcher->accepted_count < dispatcher->admission.capacity) {
+    if (pool_should_have_room(dispatcher)) {
         sched_yield(); /* to a thread that has posted its item, and has yet to free its place */
     } else if (!dispatcher->service->config->block_when_full) {
         struct timeval soon = clock_timeval(RETRY_NS);
@@ -180,7 +186,6 @@ void dispatch_pass(struct dispatcher *dispatcher)
 
 bool dispatch_may_sleep(struct dispatcher *dispatcher)
 {
-    bool could_offer = dispatcher->pending_count > 0 &&
-                       dispatcher->accepted_count < dispatcher->admission.capacity;
+    bool could_offer = dispatcher->pending_count > 0 && pool_should_have_room(dispatcher);
     return !could_offer && mailbox_may_sleep(&dispatcher->mailbox);
 }

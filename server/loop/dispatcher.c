@@ -3,14 +3,9 @@
 
 #include <assert.h>
 #include <event2/event.h>
-#include <sched.h>
 #include <stdlib.h>
 
-static bool has_one_cpu(void)
-{
-    cpu_set_t cpus;
-    return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 && CPU_COUNT(&cpus) == 1;
-}
+#include "server/config/machine.h"
 
 struct dispatcher *dispatch_new(struct service *service, void (*on_stuck)(void *context),
                                 void *context, struct error *error)
@@ -23,7 +18,7 @@ struct dispatcher *dispatch_new(struct service *service, void (*on_stuck)(void *
 
     *dispatcher = (struct dispatcher){
         .service = service,
-        .one_cpu = has_one_cpu(),
+        .one_cpu = machine_allowed_cpus() == 1,
         .admission.capacity = (size_t)service->config->threads + (size_t)service->config->queue,
         .retry = evtimer_new(service->base, mailbox_on_wake, NULL),
         .expiry = {.on_stuck = on_stuck, .context = context},
