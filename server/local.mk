@@ -8,9 +8,12 @@ include server/admin/local.mk
 include server/base/local.mk
 include server/config/local.mk
 include server/endpoints/local.mk
-include server/handlers/local.mk
+include server/exchange/local.mk
 include server/json/local.mk
-include server/loop/local.mk
+include server/net/local.mk
 include server/process/local.mk
-include server/protocols/local.mk
-include server/tls/local.mk
+include server/stats/local.mk
+include server/wire/http1/local.mk
+include server/wire/tcp/local.mk
+include server/work/local.mk
+include server/worker/local.mk

@@ -16,7 +16,7 @@ check_DATA = $(test_modules)
 CLEANFILES += $(test_modules)
 EXTRA_DIST += $(test_modules:.so=.c) tests/pytest.ini $(wildcard $(srcdir)/tests/e2e/*.py)
 
-%.so: %.c server/handlers/tpoold.h
+%.so: %.c server/exchange/tpoold.h
 	$(AM_V_CC)$(MKDIR_P) $(@D) && $(COMPILE) -fPIC -shared $(LDFLAGS) -o $@ $< $(MODULE_LIBS)
 
 PHONY_TARGETS += check-unit check-e2e stage

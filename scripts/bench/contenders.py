@@ -34,7 +34,7 @@ def tpoold(*flags: str, access_log: bool = False, module: str = "") -> Contender
         if access_log:
             words += ["--access-log", run.new_path("access.log")]
         if module:
-            includes = f"-I{ROOT}/server/handlers", f"-I{ROOT}/pool"
+            includes = f"-I{ROOT}/server/exchange", f"-I{ROOT}/pool"
             built = compile_c(ROOT / module, run.directory, "-shared", "-fPIC", *includes)
             words += ["--handler", built]
         return [*words, "--workers", str(work.workers), *flags, *run.flags]

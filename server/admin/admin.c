@@ -1,9 +1,9 @@
 #include "server/admin/admin.h"
 
 #include "server/admin/pages.h"
-#include "server/admin/stats.h"
-#include "server/handlers/builtin.h"
-#include "server/handlers/site.h"
+#include "server/exchange/builtin.h"
+#include "server/exchange/site.h"
+#include "server/stats/stats.h"
 
 /* The page may run its own code and ask its own server, and nothing else. */
 #define PAGE_POLICY                                                                              \

@@ -3,10 +3,6 @@ tpoold_SOURCES += \
 	server/admin/admin.h \
 	server/admin/metrics.c \
 	server/admin/pages.h \
-	server/admin/snapshot.c \
-	server/admin/snapshot.h \
-	server/admin/stats.c \
-	server/admin/stats.h \
 	server/admin/status.c
 
 # The style, and then the scripts in the order in which they run.
@@ -23,10 +19,3 @@ EXTRA_DIST += server/admin/page/embed server/admin/page/index.html $(page_parts)
 
 server/admin/page_bytes.c: server/admin/page/embed server/admin/page/index.html $(page_parts)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(SHELL) $^ >$@.tmp && mv $@.tmp $@
-
-unit_tests += tests/unit/stats_test
-tests_unit_stats_test_SOURCES = \
-	tests/unit/stats_test.c \
-	server/admin/snapshot.c \
-	server/admin/stats.c \
-	server/base/refusal.c

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "server/admin/pages.h"
-#include "server/admin/snapshot.h"
 #include "server/base/clock.h"
-#include "server/handlers/builtin.h"
+#include "server/exchange/builtin.h"
+#include "server/stats/snapshot.h"
 
 static void describe(tpoold_request_t *request, const char *metric, const char *type,
                      const char *help)

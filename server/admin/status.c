@@ -1,8 +1,8 @@
 /* /stats, as JSON. */
 #include "server/admin/pages.h"
-#include "server/admin/snapshot.h"
 #include "server/config/config.h"
 #include "server/json/json.h"
+#include "server/stats/snapshot.h"
 
 /* UINT64_MAX, which stands for no bound, is null. */
 static void write_seconds(struct json *json, const char *name, uint64_t ns)

@@ -23,7 +23,7 @@ static void write_tls(struct json *json, const struct peer_tls *tls)
 
 void about_whoami(tpoold_request_t *request)
 {
-    const struct exchange_input *input = &request->input;
+    const struct peer *peer = request_peer(request);
     char host[INET6_ADDRSTRLEN];
     struct json json;
 
@@ -31,12 +31,12 @@ void about_whoami(tpoold_request_t *request)
     json_text_member(&json, "name", request_config(request)->name);
     json_number_member(&json, "pid", (uint64_t)getpid());
     json_number_member(&json, "thread", (uint64_t)gettid());
-    json_number_member(&json, "connection", input->peer->connection_id);
-    json_number_member(&json, "request", input->number);
-    json_text_member(&json, "peer", peer_host(input->peer, host));
-    json_number_member(&json, "peer_port", peer_port(input->peer));
-    json_number_member(&json, "queue_wait_us", input->queue_ns / NS_PER_US);
-    write_tls(&json, input->peer->tls);
+    json_number_member(&json, "connection", peer->connection_id);
+    json_number_member(&json, "request", request_number(request));
+    json_text_member(&json, "peer", peer_host(peer, host));
+    json_number_member(&json, "peer_port", peer_port(peer));
+    json_number_member(&json, "queue_wait_us", request_queue_ns(request) / NS_PER_US);
+    write_tls(&json, peer->tls);
     json_end(&json);
 }
 
@@ -55,6 +55,6 @@ void about_help(tpoold_request_t *request)
     const struct route *route;
 
     tpoold_print(request, "tpoold's endpoints. D is a duration: 250us, 20ms, 1.5s.\n\n");
-    for (size_t i = 0; (route = router_route_at(request->input.router, i)) != NULL; i++)
+    for (size_t i = 0; (route = router_route_at(request_router(request), i)) != NULL; i++)
         write_route(request, route);
 }

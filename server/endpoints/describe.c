@@ -29,7 +29,7 @@ static void write_origin(struct json *json)
     char host[INET6_ADDRSTRLEN];
 
     json_name(json, "origin");
-    json_utf8(json, span_of(peer_host(json->request->input.peer, host)));
+    json_utf8(json, span_of(peer_host(request_peer(json->request), host)));
 }
 
 static void write_url(struct json *json, const struct fields *headers)

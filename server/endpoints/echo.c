@@ -8,7 +8,7 @@
 
 void echo_body(tpoold_request_t *request)
 {
-    if (request->input.body.size == 0) {
+    if (request_body(request).size == 0) {
         /* The reply that load tests measure: ASCII needs no charset, and a constant no sandbox. */
         reply_set_type(request, "text/plain");
         reply_borrow(request, SPAN("hello from tpoold\n"));
@@ -21,12 +21,13 @@ void echo_body(tpoold_request_t *request)
     else
         reply_set_type(request, BINARY_TYPE);
     tpoold_sandbox(request);
-    reply_borrow(request, request->input.body);
+    reply_borrow(request, request_body(request));
 }
 
 void echo_dump(tpoold_request_t *request)
 {
-    reply_borrow(request, span_after(request->input.raw, request->input.head->start));
+    reply_borrow(request, request_raw_head(request));
+    reply_borrow(request, request_body(request));
 }
 
 void echo_base64(tpoold_request_t *request)

@@ -1,6 +1,6 @@
 /* Endpoints that misbehave at the socket, as failing servers do. */
 #include "server/endpoints/routes.h"
-#include "server/handlers/builtin.h"
+#include "server/exchange/builtin.h"
 
 void fault_reset(tpoold_request_t *request)
 {

@@ -39,7 +39,7 @@ static void join_values(tpoold_request_t *request, const struct fields *headers,
 
 static struct fields list_lines(tpoold_request_t *request)
 {
-    struct span lines = http_head_fields(request->input.head, request->input.raw.data);
+    struct span lines = request_fields(request);
     struct http_field line;
     size_t count = 0;
     size_t name_bytes = 0;
@@ -88,13 +88,13 @@ bool headers_say_https(const struct fields *headers, const tpoold_request_t *req
         schemes = fields_find(headers, SPAN("X-Forwarded-Protocol"));
     if (span_next_item(&schemes, ',', &first))
         return span_equals_nocase(first, SPAN("https"));
-    return request->input.peer->tls != NULL ||
+    return request_peer(request)->tls != NULL ||
            span_equals_nocase(fields_find(headers, SPAN("X-Forwarded-Ssl")), SPAN("on"));
 }
 
 struct span headers_host(const tpoold_request_t *request)
 {
-    struct span host = http_span(request->input.raw.data, request->input.head->host);
+    struct span host = request_authority(request);
     return host.size > 0 ? host : SPAN("localhost");
 }
 

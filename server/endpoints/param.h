@@ -4,7 +4,7 @@
 #define SERVER_ENDPOINTS_PARAM_H
 
 #include "proto/url.h"
-#include "server/handlers/builtin.h"
+#include "server/exchange/builtin.h"
 
 struct param {
     tpoold_request_t *request;

@@ -41,9 +41,9 @@ static struct payload read_multipart(tpoold_request_t *request, struct span type
     struct multipart_part part;
     struct census census = {0};
 
-    multipart_start(&reader, type, request->input.body);
+    multipart_start(&reader, type, request_body(request));
     if (!count_parts(reader, &census))
-        return (struct payload){.data = request->input.body};
+        return (struct payload){.data = request_body(request)};
 
     struct payload payload = {.form = fields_new(request, census.values),
                               .files = fields_new(request, census.files)};
@@ -59,7 +59,7 @@ static struct payload read_multipart(tpoold_request_t *request, struct span type
 
 struct payload payload_read(tpoold_request_t *request)
 {
-    struct payload payload = {.data = request->input.body};
+    struct payload payload = {.data = request_body(request)};
     if (payload.data.size == 0)
         return payload;
 

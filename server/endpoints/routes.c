@@ -1,7 +1,7 @@
 #include "server/endpoints/routes.h"
 
 #include "server/endpoints/endpoints.h"
-#include "server/handlers/router.h"
+#include "server/exchange/router.h"
 
 #define ANY NULL
 

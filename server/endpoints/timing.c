@@ -40,7 +40,7 @@ static void hold_thread(tpoold_request_t *request, void (*spend)(uint64_t ns), c
         !status_draw(param_from_query(request, "status"), &status))
         return;
 
-    if (ns > 0 && !request->input.rehearsal)
+    if (ns > 0 && !request_is_dry_run(request))
         spend(ns);
     status_set(request, status);
     if (status_allows_content(status))

@@ -5,7 +5,7 @@
 
 #include <yajl/yajl_gen.h>
 
-#include "server/handlers/builtin.h"
+#include "server/exchange/builtin.h"
 #include "server/json/json_memory.h"
 
 #define JSON_TYPE "application/json"

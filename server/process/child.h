@@ -4,9 +4,9 @@
 
 #include <sys/queue.h>
 
-#include "server/admin/stats.h"
 #include "server/process/channel.h"
 #include "server/process/generation.h"
+#include "server/stats/stats.h"
 
 #define CHILD_NO_DEADLINE UINT64_MAX
 

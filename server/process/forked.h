@@ -3,8 +3,8 @@
 #ifndef SERVER_PROCESS_FORKED_H
 #define SERVER_PROCESS_FORKED_H
 
-#include "server/admin/stats.h"
 #include "server/process/generation.h"
+#include "server/stats/stats.h"
 
 struct forked_options {
     struct generation *generation;

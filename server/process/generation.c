@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "server/base/report.h"
-#include "server/handlers/site.h"
+#include "server/net/tls/tls.h"
 #include "server/process/ports_file.h"
-#include "server/tls/tls.h"
+#include "server/worker/tables.h"
 
 static int open_parts(struct generation *generation, const struct generation *previous,
                       struct error *error)
@@ -61,7 +61,7 @@ static int check_modules(const struct config *config, struct error *error)
     if (!config->no_master && (files = module_files_read(config, error)) == NULL)
         return -1;
 
-    struct site *site = site_open(config, NULL, files, error);
+    struct site *site = site_open(config, &tables_builtin, NULL, files, error);
     int result = site != NULL ? 0 : -1;
     site_close(site);
     module_files_free(files);

@@ -8,7 +8,6 @@
 #include <syslog.h>
 #include <unistd.h>
 
-#include "server/admin/snapshot.h"
 #include "server/base/report.h"
 #include "server/process/channel.h"
 #include "server/process/daemon.h"
@@ -17,6 +16,7 @@
 #include "server/process/signals.h"
 #include "server/process/solo.h"
 #include "server/process/systemd.h"
+#include "server/stats/snapshot.h"
 
 static void close_once(int *fd)
 {

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "server/base/report.h"
-#include "server/handlers/site.h"
+#include "server/worker/tables.h"
 
 static void report_from_libevent(int severity, const char *text)
 {
@@ -16,7 +16,8 @@ static int start_site(struct worker *worker, struct error *error)
 {
     struct generation *generation = worker->generation;
 
-    worker->site = site_open(generation->config, worker->stats, generation->modules, error);
+    worker->site =
+        site_open(generation->config, &tables_builtin, worker->stats, generation->modules, error);
     module_files_free(generation->modules);
     generation->modules = NULL;
     worker->site_started = worker->site != NULL && site_start(worker->site, error) == 0;

@@ -4,9 +4,9 @@
 
 #include <event2/event.h>
 
-#include "server/loop/loop.h"
 #include "server/process/generation.h"
 #include "server/process/signals.h"
+#include "server/worker/loop.h"
 
 struct worker {
     /* The caller sets these, and zeros the rest. */

@@ -1,4 +1,4 @@
-#include "server/loop/admission.h"
+#include "server/work/admission.h"
 #include "tests/unit/suite.h"
 
 #define START_NS UINT64_C(1000000000)

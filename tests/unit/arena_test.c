@@ -1,4 +1,4 @@
-#include "server/handlers/arena.h"
+#include "server/exchange/arena.h"
 
 #include <stdalign.h>
 #include <stdint.h>

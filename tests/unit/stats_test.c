@@ -1,8 +1,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "server/admin/snapshot.h"
 #include "server/base/clock.h"
+#include "server/stats/snapshot.h"
 #include "tests/unit/suite.h"
 
 static struct stats *stats;

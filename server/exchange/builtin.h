@@ -1,0 +1,74 @@
+/* What the server's own handlers may do beyond tpoold.h. A span lasts as long as the request. */
+#ifndef SERVER_EXCHANGE_BUILTIN_H
+#define SERVER_EXCHANGE_BUILTIN_H
+
+#include <tpoold.h>
+
+#include "server/exchange/exchange.h"
+#include "server/exchange/router.h"
+
+struct config;
+struct site;
+struct stats;
+
+const struct site *request_site(const tpoold_request_t *request);
+const struct config *request_config(const tpoold_request_t *request);
+struct stats *request_stats(const tpoold_request_t *request);
+
+const struct router *request_router(const tpoold_request_t *request);
+const struct peer *request_peer(const tpoold_request_t *request);
+
+/* Its place on its connection, from 1; and how long it waited for a thread. */
+uint64_t request_number(const tpoold_request_t *request);
+uint64_t request_queue_ns(const tpoold_request_t *request);
+
+/* No client waits: the handler should read its parameters, and take no time. */
+bool request_is_dry_run(const tpoold_request_t *request);
+
+/* The host and port that the client named; may be empty. */
+struct span request_authority(const tpoold_request_t *request);
+
+/* The headers, as lines for http_field_next. */
+struct span request_fields(const tpoold_request_t *request);
+
+/* The head as it was sent. */
+struct span request_raw_head(const tpoold_request_t *request);
+
+/* What tpoold_body gives. */
+struct span request_body(const tpoold_request_t *request);
+
+/* As the client sent them, still encoded. */
+struct span request_method(const tpoold_request_t *request);
+struct span request_path(const tpoold_request_t *request);
+struct span request_query(const tpoold_request_t *request);
+
+/* What steers the route, still encoded: its path, and what tpoold_subpath and tpoold_param read.
+ * They come from --fallback's value when that chose the route, and otherwise from the client. */
+struct span request_routed_path(const tpoold_request_t *request);
+struct span request_subpath(const tpoold_request_t *request);
+struct span request_params(const tpoold_request_t *request);
+
+/* The first header of that name; `data` is NULL if there is none. */
+struct span request_header(const tpoold_request_t *request, const char *name);
+
+/* tpoold_alloc without the zeroing. */
+void *request_alloc(tpoold_request_t *request, size_t size);
+
+/* Begins the reply, and gives this step's body to append to in place. Its failure to grow is
+ * noticed when the step ends. */
+struct buffer *reply_body(tpoold_request_t *request);
+
+/* tpoold_write with no copy, for bytes of the request or of static storage. */
+void reply_borrow(tpoold_request_t *request, struct span bytes);
+
+/* tpoold_add_header for spans. */
+void reply_add_header(tpoold_request_t *request, struct span name, struct span value);
+
+/* Sets Content-Type to a constant of ours, which needs no check. */
+void reply_set_type(tpoold_request_t *request, const char *type);
+
+/* Ends with EXCHANGE_CUT, _RESET or _HANG, after sending the reply so far if one has begun. That
+ * may be shorter than its declared length. */
+void reply_fault(tpoold_request_t *request, enum exchange_ending ending);
+
+#endif

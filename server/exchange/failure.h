@@ -1,0 +1,41 @@
+/* Why a request's reply cannot be the one that its handler is making. The first failure sticks,
+ * and exchange_step acts on it. */
+#ifndef SERVER_EXCHANGE_FAILURE_H
+#define SERVER_EXCHANGE_FAILURE_H
+
+#include "server/base/macros.h"
+#include "server/exchange/exchange.h"
+
+/* Each is the status that it leads to. */
+enum failure {
+    FAILURE_NUL = 400, /* text that was asked for as a string holds a NUL */
+    FAILURE_HANDLER = 500,
+    FAILURE_MEMORY = 503,
+};
+
+enum mistake {
+    MISTAKE_STATUS,
+    MISTAKE_HEADER,
+    MISTAKE_FRAMING,
+    MISTAKE_LENGTH,
+    MISTAKE_LATE,
+    MISTAKE_CALL,
+    MISTAKE_NO_REPLY,
+    MISTAKE_COUNT
+};
+
+void failure_set(struct tpoold_request *request, enum failure failure);
+
+/* A FAILURE_HANDLER that is logged. The text goes on from "the handler of GET /path". */
+void failure_blame(struct tpoold_request *request, enum mistake mistake, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* Whether there has been one, counting a buffer of the reply that could not grow. */
+static inline bool failure_noticed(struct tpoold_request *request)
+{
+    if (request->reply.headers.failed || request->reply.body.failed)
+        failure_set(request, FAILURE_MEMORY);
+    return request->state.failure != 0;
+}
+
+#endif

@@ -1,0 +1,36 @@
+tpoold_SOURCES += \
+	server/exchange/answers.c \
+	server/exchange/answers.h \
+	server/exchange/arena.c \
+	server/exchange/arena.h \
+	server/exchange/builtin.h \
+	server/exchange/cors.c \
+	server/exchange/cors.h \
+	server/exchange/exchange.c \
+	server/exchange/exchange.h \
+	server/exchange/failure.c \
+	server/exchange/failure.h \
+	server/exchange/fallback.c \
+	server/exchange/fallback.h \
+	server/exchange/module.c \
+	server/exchange/module.h \
+	server/exchange/module_files.c \
+	server/exchange/module_files.h \
+	server/exchange/reply.c \
+	server/exchange/request.c \
+	server/exchange/route.c \
+	server/exchange/route.h \
+	server/exchange/router.c \
+	server/exchange/router.h \
+	server/exchange/site.c \
+	server/exchange/site.h
+
+public_HEADERS += server/exchange/tpoold.h
+pkgconfig_DATA += server/exchange/tpoold.pc
+EXTRA_DIST += server/exchange/tpoold.pc.in
+dist_man_MANS += server/exchange/tpoold.3
+
+test_modules += tests/modules/calls.so tests/modules/hooks.so tests/modules/routes.so
+
+unit_tests += tests/unit/arena_test
+tests_unit_arena_test_SOURCES = tests/unit/arena_test.c server/exchange/arena.c server/base/budget.c

@@ -1,0 +1,190 @@
+#include "server/exchange/module.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "server/base/report.h"
+#include "server/config/config.h"
+
+/* Where tpoold_fail writes, while this thread is in a start hook. */
+static _Thread_local struct error *hook_cause;
+
+static void *load(const char *file, int descriptor, struct error *error)
+{
+    char path[PATH_MAX + sizeof "./"];
+
+    /* A name with no slash would be looked for among the system's libraries. */
+    if (descriptor < 0)
+        (void)snprintf(path, sizeof path, "%s%s", strchr(file, '/') != NULL ? "" : "./", file);
+    else
+        (void)snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+
+    /* NOW: a missing symbol is an error here, and not a crash in some later request. */
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (library == NULL) {
+        const char *cause = dlerror();
+        size_t size = strlen(path);
+        if (strncmp(cause, path, size) == 0 && strncmp(cause + size, ": ", 2) == 0)
+            cause += size + 2;
+        error_set(error, "--handler %s: cannot load it: %s", file, cause);
+    }
+    return library;
+}
+
+static int check(const tpoold_module_t *declared, const char *file, struct error *error)
+{
+    if (declared == NULL)
+        return error_set(error,
+                         "--handler %s: it lacks the symbol tpoold_module, which "
+                         "TPOOLD_MODULE(...) defines",
+                         file);
+    if (declared->abi != TPOOLD_ABI)
+        return error_set(error,
+                         "--handler %s: it was built for ABI version %u and this server has %d; "
+                         "rebuild it with this server's tpoold.h",
+                         file, declared->abi, TPOOLD_ABI);
+    if (declared->routes == NULL && declared->start == NULL)
+        return error_set(error, "--handler %s: its TPOOLD_MODULE has no .routes", file);
+    return 0;
+}
+
+int module_open(tpoold_server_t *module, const struct config *config, const char *file,
+                int descriptor, struct error *error)
+{
+    void *library = load(file, descriptor, error);
+    if (library == NULL)
+        return -1;
+
+    module->config = config;
+    module->file = file;
+    module->declared = dlsym(library, "tpoold_module");
+    atomic_init(&module->ready, true);
+    if (check(module->declared, file, error) < 0)
+        return -1;
+
+    errno = pthread_key_create(&module->thread_state, NULL);
+    return errno == 0 ? 0 : error_set(error, "--handler %s: pthread_key_create: %m", file);
+}
+
+void module_close(tpoold_server_t *module)
+{
+    pthread_key_delete(module->thread_state);
+}
+
+static void enter_hook(struct error *error)
+{
+    error_set(error, "it gave no cause");
+    hook_cause = error;
+}
+
+static int leave_hook(const tpoold_server_t *module, const char *hook, int result,
+                      struct error *error)
+{
+    hook_cause = NULL;
+    if (result == 0)
+        return 0;
+    return error_set(error, "--handler %s: its %s hook failed: %s", module->file, hook,
+                     error->text);
+}
+
+int module_start(tpoold_server_t *module, struct error *error)
+{
+    if (module->declared->start == NULL)
+        return 0;
+    enter_hook(error);
+    return leave_hook(module, "start", module->declared->start(module), error);
+}
+
+void module_stop(tpoold_server_t *module)
+{
+    if (module->declared->stop != NULL)
+        module->declared->stop(module);
+}
+
+static void stop_thread(tpoold_server_t *module, void *state)
+{
+    if (module->declared->thread_stop != NULL)
+        module->declared->thread_stop(module, state);
+}
+
+int module_thread_start(tpoold_server_t *module, struct error *error)
+{
+    void *state = NULL;
+
+    if (module->declared->thread_start == NULL)
+        return 0;
+    enter_hook(error);
+    if (leave_hook(module, "thread_start", module->declared->thread_start(module, &state), error))
+        return -1;
+
+    errno = pthread_setspecific(module->thread_state, state);
+    if (errno == 0)
+        return 0;
+    error_set(error, "--handler %s: pthread_setspecific: %m", module->file);
+    stop_thread(module, state);
+    return -1;
+}
+
+void module_thread_stop(tpoold_server_t *module)
+{
+    stop_thread(module, module_thread_state(module));
+}
+
+void *module_thread_state(const tpoold_server_t *module)
+{
+    return pthread_getspecific(module->thread_state);
+}
+
+int tpoold_fail(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    if (hook_cause != NULL)
+        (void)vsnprintf(hook_cause->text, sizeof hook_cause->text, format, arguments);
+    else if (report_log() != NULL)
+        log_vprintf(report_log(), TPOOL_LOG_ERROR, format, arguments);
+    va_end(arguments);
+    return -1;
+}
+
+void tpoold_log(enum tpoold_level level, const char *format, ...)
+{
+    static const int levels[] = {
+        [TPOOLD_DEBUG] = TPOOL_LOG_DEBUG,
+        [TPOOLD_INFO] = TPOOL_LOG_INFO,
+        [TPOOLD_WARN] = TPOOL_LOG_WARN,
+        [TPOOLD_ERROR] = TPOOL_LOG_ERROR,
+    };
+    va_list arguments;
+
+    va_start(arguments, format);
+    if (report_log() != NULL)
+        log_vprintf(report_log(), levels[MIN((size_t)level, TPOOLD_ERROR)], format, arguments);
+    va_end(arguments);
+}
+
+const char *tpoold_setting(const tpoold_server_t *server, const char *key)
+{
+    const struct string_list *settings = &server->config->settings;
+    size_t size = strlen(key);
+
+    for (size_t i = settings->count; i > 0; i--) {
+        const char *setting = settings->items[i - 1];
+        if (strncmp(setting, key, size) == 0 && setting[size] == '=')
+            return setting + size + 1;
+    }
+    return NULL;
+}
+
+void tpoold_set_ready(tpoold_server_t *server, bool ready)
+{
+    /* Relaxed: the flag guards no other memory. */
+    if (atomic_exchange_explicit(&server->ready, ready, memory_order_relaxed) != ready)
+        report(ready ? TPOOL_LOG_INFO : TPOOL_LOG_WARN, "--handler %s reports that it is %s",
+               server->file, ready ? "ready" : "not ready");
+}

@@ -1,0 +1,35 @@
+/* One loaded handler module, which knows itself as a tpoold_server_t, and its hooks. */
+#ifndef SERVER_EXCHANGE_MODULE_H
+#define SERVER_EXCHANGE_MODULE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <tpoold.h>
+
+#include "server/base/error.h"
+
+struct config;
+
+struct tpoold_server {
+    const struct config *config;
+    const char *file;
+    const tpoold_module_t *declared;
+    pthread_key_t thread_state;
+    atomic_bool ready;
+};
+
+/* Loads `file`: from its copy at `descriptor`, unless that is -1. The code stays until the process
+ * ends, as it may have started threads of its own. Every error here names the file. */
+int module_open(tpoold_server_t *module, const struct config *config, const char *file,
+                int descriptor, struct error *error);
+void module_close(tpoold_server_t *module);
+
+int module_start(tpoold_server_t *module, struct error *error);
+void module_stop(tpoold_server_t *module);
+
+/* For the calling thread. */
+int module_thread_start(tpoold_server_t *module, struct error *error);
+void module_thread_stop(tpoold_server_t *module);
+void *module_thread_state(const tpoold_server_t *module);
+
+#endif

@@ -1,0 +1,223 @@
+/* Building a reply. A call after a failure does no harm, as exchange_step discards the result. */
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "proto/http_reply.h"
+#include "server/exchange/builtin.h"
+#include "server/exchange/failure.h"
+
+#define SHOWN_BYTES 60 /* of a header's name, in the log */
+#define USUAL_TEXT_BYTES 128
+
+static bool head_is_open(tpoold_request_t *request, const char *change)
+{
+    if (request->state.head_sent && !request->state.cancelled)
+        failure_blame(request, MISTAKE_LATE, "%s after the head was sent", change);
+    return !request->state.head_sent;
+}
+
+void tpoold_set_status(tpoold_request_t *request, int status)
+{
+    if (status < 200 || status > 599)
+        failure_blame(request, MISTAKE_STATUS, "set status %d, outside 200 to 599", status);
+    else if (head_is_open(request, "set a status"))
+        request->reply.status = status;
+}
+
+void tpoold_set_length(tpoold_request_t *request, uint64_t size)
+{
+    if (size > INT64_MAX)
+        failure_blame(request, MISTAKE_LENGTH, "declared a length of %" PRIu64, size);
+    else if (head_is_open(request, "declared a length"))
+        request->reply.length = (int64_t)size;
+}
+
+void tpoold_sandbox(tpoold_request_t *request)
+{
+    if (!request->state.sandboxed && head_is_open(request, "asked for a sandbox"))
+        request->state.sandboxed = true;
+}
+
+static void add_line(tpoold_request_t *request, struct span name, struct span value)
+{
+    struct buffer *lines = &request->reply.headers;
+    size_t size = name.size + value.size + strlen(": \r\n");
+    char *out = buffer_reserve(lines, size);
+    if (out == NULL)
+        return;
+
+    out = http_put(http_put(out, name), SPAN(": "));
+    http_put(http_put(out, value), SPAN("\r\n"));
+    lines->size += size;
+}
+
+static bool is_named(struct span name, struct span wanted)
+{
+    return name.size == wanted.size && span_equals_nocase(name, wanted);
+}
+
+static void take_length(tpoold_request_t *request, struct span value)
+{
+    uint64_t size = 0;
+    int64_t before = request->reply.length;
+
+    if (!span_to_number(value, &size))
+        failure_blame(request, MISTAKE_LENGTH, "gave a Content-Length that is not a number");
+    else if (before >= 0 && (uint64_t)before != size)
+        failure_blame(request, MISTAKE_LENGTH, "declared two different lengths");
+    else
+        tpoold_set_length(request, size);
+}
+
+static void take_connection(tpoold_request_t *request, struct span value)
+{
+    if (span_equals_nocase(value, SPAN("close")))
+        request->reply.ending = EXCHANGE_CLOSE;
+    else if (!span_equals_nocase(value, SPAN("keep-alive")))
+        failure_blame(request, MISTAKE_FRAMING, "set Connection to neither close nor keep-alive");
+}
+
+static void take_header(tpoold_request_t *request, struct span name, struct span value)
+{
+    if (is_named(name, SPAN("Content-Length"))) {
+        take_length(request, span_trim(value));
+    } else if (is_named(name, SPAN("Connection"))) {
+        take_connection(request, span_trim(value));
+    } else if (is_named(name, SPAN("Transfer-Encoding"))) {
+        failure_blame(request, MISTAKE_FRAMING, "set Transfer-Encoding, which is the server's job");
+    } else {
+        request->state.has_type |= is_named(name, SPAN("Content-Type"));
+        request->reply.has_date |= is_named(name, SPAN("Date"));
+        add_line(request, name, value);
+    }
+}
+
+void reply_add_header(tpoold_request_t *request, struct span name, struct span value)
+{
+    int shown = (int)MIN(name.size, SHOWN_BYTES);
+
+    if (!http_is_field_name(name))
+        failure_blame(request, MISTAKE_HEADER, "gave the invalid header name \"%.*s\"", shown,
+                      name.data);
+    else if (!http_is_field_value(value))
+        failure_blame(request, MISTAKE_HEADER,
+                      "put CR, LF or another control character in the header %.*s", shown,
+                      name.data);
+    else if (head_is_open(request, "added a header"))
+        take_header(request, name, value);
+}
+
+void tpoold_add_header(tpoold_request_t *request, const char *name, const char *value)
+{
+    if (name == NULL || value == NULL)
+        failure_blame(request, MISTAKE_CALL, "passed NULL to tpoold_add_header");
+    else
+        reply_add_header(request, span_of(name), span_of(value));
+}
+
+void reply_set_type(tpoold_request_t *request, const char *type)
+{
+    request->state.has_type = true;
+    add_line(request, SPAN("Content-Type"), span_of(type));
+}
+
+struct buffer *reply_body(tpoold_request_t *request)
+{
+    struct exchange_reply *reply = &request->reply;
+
+    if (reply->status == 0)
+        reply->status = 200;
+    if (reply->borrowed.size > 0) {
+        buffer_append(&reply->body, reply->borrowed.data, reply->borrowed.size);
+        reply->borrowed = (struct span){NULL, 0};
+    }
+    return &reply->body;
+}
+
+void reply_borrow(tpoold_request_t *request, struct span bytes)
+{
+    struct buffer *body = reply_body(request);
+
+    if (body->size == 0)
+        request->reply.borrowed = bytes;
+    else
+        buffer_append(body, bytes.data, bytes.size);
+}
+
+void tpoold_write(tpoold_request_t *request, const void *data, size_t size)
+{
+    if (data == NULL && size > 0)
+        failure_blame(request, MISTAKE_CALL, "passed NULL to tpoold_write");
+    else
+        buffer_append(reply_body(request), data, size);
+}
+
+void tpoold_print(tpoold_request_t *request, const char *text)
+{
+    if (text == NULL)
+        failure_blame(request, MISTAKE_CALL, "passed NULL to tpoold_print");
+    else
+        buffer_append_text(reply_body(request), text);
+}
+
+/* Formats in place, and again if the room at hand was too small. */
+PRINTF_LIKE(2, 0)
+static void write_formatted(tpoold_request_t *request, const char *format, va_list arguments)
+{
+    struct buffer *body = reply_body(request);
+    size_t needed = USUAL_TEXT_BYTES;
+
+    for (char *out; (out = buffer_reserve(body, needed)) != NULL;) {
+        size_t room = body->capacity - body->size;
+        va_list attempt;
+        va_copy(attempt, arguments);
+        int size = vsnprintf(out, room, format, attempt);
+        va_end(attempt);
+
+        if (size < 0) {
+            failure_blame(request, MISTAKE_CALL, "gave a format that printf refuses");
+            return;
+        }
+        if ((size_t)size < room) {
+            body->size += (size_t)size;
+            return;
+        }
+        needed = (size_t)size + 1;
+    }
+}
+
+void tpoold_printf(tpoold_request_t *request, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    write_formatted(request, format, arguments);
+    va_end(arguments);
+}
+
+void tpoold_error(tpoold_request_t *request, int status, const char *format, ...)
+{
+    if (request->state.head_sent) {
+        failure_set(request, FAILURE_HANDLER);
+        return;
+    }
+    failure_noticed(request); /* before the discarding hides it */
+    exchange_discard_reply(request);
+    tpoold_set_status(request, status);
+    tpoold_sandbox(request);
+    request->state.gave_error = true;
+
+    va_list arguments;
+    va_start(arguments, format);
+    write_formatted(request, format, arguments);
+    va_end(arguments);
+
+    struct buffer *body = &request->reply.body;
+    if (body->size == 0 || body->data[body->size - 1] != '\n')
+        buffer_append_text(body, "\n");
+}
+
+void reply_fault(tpoold_request_t *request, enum exchange_ending ending)
+{
+    request->reply.ending = ending;
+}

@@ -1,0 +1,196 @@
+#include "server/exchange/site.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "server/base/report.h"
+#include "server/config/config.h"
+#include "server/exchange/fallback.h"
+#include "server/exchange/module.h"
+#include "server/exchange/router.h"
+
+struct site {
+    const struct config *config;
+    const struct site_tables *tables;
+    struct stats *stats;
+    struct router *router;
+    struct router *admin_router;
+
+    struct report_limit thread_failures;
+    pthread_mutex_t lock; /* over the next field */
+    struct error thread_failure;
+
+    size_t module_count;
+    tpoold_server_t modules[];
+};
+
+static int add_handler(struct site *site, const char *name, int descriptor, struct error *error)
+{
+    if (strcmp(name, CONFIG_BUILTIN) == 0)
+        return router_add(site->router, site->tables->endpoints, "the built-in endpoints", NULL,
+                          error);
+
+    tpoold_server_t *module = &site->modules[site->module_count];
+    if (module_open(module, site->config, name, descriptor, error) < 0)
+        return -1;
+    site->module_count++;
+    return router_add(site->router, module->declared->routes, name, module, error);
+}
+
+static int add_routes(struct site *site, const struct module_files *files, struct error *error)
+{
+    const struct config *config = site->config;
+
+    if (router_add(site->admin_router, site->tables->admin, "the admin pages", NULL, error) < 0 ||
+        router_add(site->admin_router, site->tables->probes, "the probes", NULL, error) < 0 ||
+        router_add(site->router, site->tables->probes, "the probes", NULL, error) < 0)
+        return -1;
+
+    for (size_t i = 0; i < config->handlers.count; i++) {
+        int descriptor = files != NULL ? module_files_descriptor(files, i) : -1;
+        if (add_handler(site, config->handlers.items[i], descriptor, error) < 0)
+            return -1;
+    }
+    if (config->fallback == NULL)
+        return 0;
+    if (router_set_fallback(site->router, config->fallback, error) < 0)
+        return -1;
+    return fallback_check(site->router, config->fallback, error);
+}
+
+static struct site *site_new(const struct config *config, const struct site_tables *tables,
+                             struct stats *stats)
+{
+    struct site *site = calloc(1, sizeof *site + config->handlers.count * sizeof site->modules[0]);
+    if (site == NULL)
+        return NULL;
+
+    site->config = config;
+    site->tables = tables;
+    site->stats = stats;
+    site->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    site->router = router_new(site, config, false);
+    site->admin_router = router_new(site, config, true);
+    if (site->router == NULL || site->admin_router == NULL) {
+        site_close(site);
+        return NULL;
+    }
+    return site;
+}
+
+struct site *site_open(const struct config *config, const struct site_tables *tables,
+                       struct stats *stats, const struct module_files *files, struct error *error)
+{
+    struct site *site = site_new(config, tables, stats);
+
+    if (site == NULL) {
+        error_set(error, "cannot set up the routes: %m");
+    } else if (add_routes(site, files, error) < 0) {
+        site_close(site);
+        return NULL;
+    }
+    return site;
+}
+
+void site_close(struct site *site)
+{
+    if (site == NULL)
+        return;
+    router_free(site->admin_router);
+    router_free(site->router);
+    for (size_t i = 0; i < site->module_count; i++)
+        module_close(&site->modules[i]);
+    pthread_mutex_destroy(&site->lock);
+    free(site);
+}
+
+/* The first `count` modules, last first. */
+static void stop_modules(struct site *site, size_t count, void (*stop)(tpoold_server_t *module))
+{
+    while (count > 0)
+        stop(&site->modules[--count]);
+}
+
+/* All the modules in order, or none. */
+static int start_modules(struct site *site,
+                         int (*start)(tpoold_server_t *module, struct error *error),
+                         void (*stop)(tpoold_server_t *module), struct error *error)
+{
+    for (size_t i = 0; i < site->module_count; i++) {
+        if (start(&site->modules[i], error) < 0) {
+            stop_modules(site, i, stop);
+            return -1;
+        }
+    }
+    return 0;
+}
+
+int site_start(struct site *site, struct error *error)
+{
+    return start_modules(site, module_start, module_stop, error);
+}
+
+void site_stop(struct site *site)
+{
+    stop_modules(site, site->module_count, module_stop);
+}
+
+int site_thread_start(struct site *site)
+{
+    struct error error;
+
+    if (start_modules(site, module_thread_start, module_thread_stop, &error) == 0)
+        return 0;
+
+    report_limited(&site->thread_failures, TPOOL_LOG_ERROR, "%s", error.text);
+    pthread_mutex_lock(&site->lock);
+    if (site->thread_failure.text[0] == '\0')
+        site->thread_failure = error;
+    pthread_mutex_unlock(&site->lock);
+    errno = ECANCELED;
+    return -1;
+}
+
+void site_thread_stop(struct site *site)
+{
+    stop_modules(site, site->module_count, module_thread_stop);
+}
+
+bool site_thread_failure(struct site *site, struct error *error)
+{
+    pthread_mutex_lock(&site->lock);
+    bool failed = site->thread_failure.text[0] != '\0';
+    if (failed)
+        *error = site->thread_failure;
+    pthread_mutex_unlock(&site->lock);
+    return failed;
+}
+
+const struct router *site_router(const struct site *site)
+{
+    return site->router;
+}
+
+const struct router *site_admin_router(const struct site *site)
+{
+    return site->admin_router;
+}
+
+const struct config *site_config(const struct site *site)
+{
+    return site->config;
+}
+
+struct stats *site_stats(const struct site *site)
+{
+    return site->stats;
+}
+
+bool site_is_ready(const struct site *site)
+{
+    for (size_t i = 0; i < site->module_count; i++) {
+        if (!atomic_load_explicit(&site->modules[i].ready, memory_order_relaxed))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,55 @@
+/* Everything that a worker serves: its modules, with their hooks, and the routers over them. */
+#ifndef SERVER_EXCHANGE_SITE_H
+#define SERVER_EXCHANGE_SITE_H
+
+#include <stdbool.h>
+#include <tpoold.h>
+
+#include "server/base/error.h"
+#include "server/exchange/module_files.h"
+
+struct config;
+struct router;
+struct site;
+struct stats;
+
+/* The server's own routes. */
+struct site_tables {
+    const tpoold_route_t *endpoints; /* for `--handler builtin` */
+    const tpoold_route_t *probes;    /* on every listener */
+    const tpoold_route_t *admin;
+};
+
+/* Loads the modules, and checks their routes and --fallback. It runs no hook, but a module's
+ * constructors do run, so the master leaves this to its children. `files` were read for the same
+ * config, and may be freed afterwards; with NULL, each module is loaded from its own path, where
+ * debuggers and profilers find its symbols. `config` and `stats` must outlive the site; `stats`
+ * may be NULL if it will not serve. Returns NULL on failure. */
+struct site *site_open(const struct config *config, const struct site_tables *tables,
+                       struct stats *stats, const struct module_files *files, struct error *error);
+
+/* Takes NULL too. */
+void site_close(struct site *site);
+
+/* The process hooks, before the pool starts and after it ends. A start that fails has stopped
+ * what it started. */
+int site_start(struct site *site, struct error *error);
+void site_stop(struct site *site);
+
+/* The same for the calling pool thread. A failure (-1) has been logged. */
+int site_thread_start(struct site *site);
+void site_thread_stop(struct site *site);
+
+/* If a thread hook has failed, sets `error` to the first such cause, and returns true. */
+bool site_thread_failure(struct site *site, struct error *error);
+
+const struct router *site_router(const struct site *site);
+const struct router *site_admin_router(const struct site *site);
+
+const struct config *site_config(const struct site *site);
+struct stats *site_stats(const struct site *site);
+
+/* False while a module reports that it is not. Any thread may ask. */
+bool site_is_ready(const struct site *site);
+
+#endif

@@ -1,0 +1,161 @@
+#include "server/net/acceptor.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "server/base/clock.h"
+
+#define ACCEPTS_PER_TURN 64
+#define GIVE_WAY_NS NS_PER_MS
+#define BACK_OFF_NS (50 * NS_PER_MS)
+
+/* Unsent bytes that a socket may hold. With the kernel's megabytes, a slow reader would look
+ * stalled for as long as it took over a third of them. */
+#define UNSENT_BYTES (256 * 1024)
+
+static void retry_after(struct acceptor *acceptor, uint64_t ns)
+{
+    struct timeval delay = clock_timeval(ns);
+
+    if (!evtimer_pending(&acceptor->retry, NULL))
+        evtimer_add(&acceptor->retry, &delay);
+}
+
+static void set_accepting(struct acceptor *acceptor, bool accepting)
+{
+    if (acceptor->protocol->class.uses_pool)
+        balance_set_accepting(acceptor->balance, accepting);
+}
+
+/* False once the backlog is empty, or cannot be taken from for now. */
+static bool accept_one(struct acceptor *acceptor)
+{
+    union peer_address address = {0};
+    socklen_t size = sizeof(address);
+
+    int fd = accept4(acceptor->fd, &address.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (fd >= 0) {
+        if (acceptor->protocol->class.uses_pool)
+            balance_note_accepted(acceptor->balance);
+        connections_add(acceptor->connections, fd, &address, acceptor->protocol, acceptor->source);
+        return true;
+    }
+    if (errno == EINTR || errno == ECONNABORTED)
+        return true;
+    if (errno != EAGAIN) {
+        report_limited(&acceptor->error_limit, TPOOL_LOG_ERROR, "accept: %m; new clients wait");
+        set_accepting(acceptor, false);
+        retry_after(acceptor, BACK_OFF_NS);
+    }
+    return false;
+}
+
+static bool may_accept(struct acceptor *acceptor)
+{
+    const struct listener_class *class = &acceptor->protocol->class;
+
+    acceptor->at_limit = !connections_have_room(acceptor->connections, class->has_reserve);
+    if (!class->uses_pool)
+        return !acceptor->at_limit;
+
+    bool able =
+        !acceptor->at_limit && turns_admit(acceptor->connections->service->turns, &acceptor->turn);
+    set_accepting(acceptor, able);
+    if (able && balance_gives_way(acceptor->balance)) {
+        retry_after(acceptor, GIVE_WAY_NS);
+        return false;
+    }
+    return able;
+}
+
+static void take_turn(struct turn *turn)
+{
+    struct acceptor *acceptor = CONTAINER_OF(turn, struct acceptor, turn);
+
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        if (!may_accept(acceptor) || !accept_one(acceptor))
+            return;
+    }
+    turns_defer(acceptor->connections->service->turns, turn);
+}
+
+static void on_event(evutil_socket_t fd, short what, void *context)
+{
+    struct acceptor *acceptor = context;
+
+    (void)fd;
+    (void)what;
+    if (!acceptor->at_limit)
+        take_turn(&acceptor->turn);
+}
+
+static void on_retry(evutil_socket_t fd, short what, void *context)
+{
+    struct acceptor *acceptor = context;
+    struct pollfd backlog = {.fd = acceptor->fd, .events = POLLIN};
+
+    (void)fd;
+    (void)what;
+    if (poll(&backlog, 1, 0) != 0) {
+        balance_note_unclaimed(acceptor->balance);
+        take_turn(&acceptor->turn);
+    }
+}
+
+/* Accepted sockets inherit these. A Unix socket has neither, and needs neither. */
+static void set_tcp_options(int fd)
+{
+    static const int on = 1;
+    static const int unsent = UNSENT_BYTES;
+
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &unsent, sizeof(unsent));
+}
+
+int acceptor_start(struct acceptor *acceptor)
+{
+    struct event_base *base = acceptor->connections->service->base;
+
+    set_tcp_options(acceptor->fd);
+    acceptor->turn.run = take_turn;
+    evtimer_assign(&acceptor->retry, base, on_retry, acceptor);
+    event_assign(&acceptor->event, base, acceptor->fd, EV_READ | EV_ET | EV_PERSIST, on_event,
+                 acceptor);
+    set_accepting(acceptor, true);
+    return event_add(&acceptor->event, NULL);
+}
+
+void acceptor_close(struct acceptor *acceptor)
+{
+    set_accepting(acceptor, false);
+    turns_cancel(&acceptor->turn);
+    event_del(&acceptor->retry);
+    event_del(&acceptor->event);
+    close(acceptor->fd);
+}
+
+void acceptors_check_room(struct acceptor_list *acceptors)
+{
+    struct acceptor *first = NULL;
+    struct acceptor *acceptor = NULL;
+
+    TAILQ_FOREACH (acceptor, acceptors, link) {
+        if (acceptor->at_limit &&
+            connections_have_room(acceptor->connections, acceptor->protocol->class.has_reserve)) {
+            turns_defer(acceptor->connections->service->turns, &acceptor->turn);
+            first = first == NULL ? acceptor : first;
+        }
+    }
+    if (first != NULL) {
+        TAILQ_REMOVE(acceptors, first, link);
+        TAILQ_INSERT_TAIL(acceptors, first, link);
+    }
+}
+
+void acceptor_empty_backlog(struct acceptor *acceptor)
+{
+    for (int i = 0; i < SOMAXCONN && accept_one(acceptor); i++) {
+    }
+}

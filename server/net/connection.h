@@ -1,0 +1,147 @@
+/* A connection, as a protocol sees it. It belongs to the loop: no other thread may touch it, but
+ * for reading `peer`. No call blocks. Any call that does I/O may close the connection, whose memory
+ * then lasts until the end of the pass. */
+#ifndef SERVER_NET_CONNECTION_H
+#define SERVER_NET_CONNECTION_H
+
+#include <event2/event.h>
+#include <event2/event_struct.h>
+
+#include "server/net/listener_class.h"
+#include "server/net/transport.h"
+#include "server/net/turns.h"
+#include "server/work/job.h"
+#include "server/work/service.h"
+
+struct connection;
+
+/* A protocol embeds this in its state for the process. */
+struct protocol {
+    struct service *service;
+    struct listener_class class;
+
+    /* The transport is ready. `advance` follows. May be NULL. */
+    void (*open)(struct connection *connection);
+
+    /* Does all that can be done now. It may be called when there is nothing. */
+    void (*advance)(struct connection *connection);
+
+    /* The connection's deadline has passed. */
+    void (*expire)(struct connection *connection);
+
+    /* The connection is no longer the protocol's. Called once, from within the call that ended
+     * it, so whoever made that call must not touch what this frees. */
+    void (*close)(struct connection *connection);
+
+    /* Releases memory that is kept only for speed. May be NULL. */
+    void (*trim)(struct protocol *protocol);
+};
+
+/* What a connection is waiting for. In a drain, the quiet ones get only a moment. */
+enum deadline {
+    DEADLINE_NONE,
+    DEADLINE_FRESH, /* quiet: its first byte, or the end of its handshake */
+    DEADLINE_IDLE,  /* quiet: another request */
+    DEADLINE_ECHO,  /* quiet: more to echo */
+    DEADLINE_HEAD,
+    DEADLINE_IO,
+    DEADLINE_LINGER,
+    DEADLINE_COUNT
+};
+
+enum close_reason {
+    CLOSE_FINISHED,
+    CLOSE_QUIET,
+    CLOSE_REFUSED,
+    CLOSE_BROKEN,
+    CLOSE_NO_MEMORY,
+    CLOSE_STALLED, /* this and the next reset the connection */
+    CLOSE_ABORTED,
+};
+
+enum stage {
+    STAGE_PROXY,
+    STAGE_HANDSHAKE,
+    STAGE_OPEN,
+    STAGE_LINGER,
+    STAGE_CLOSED,
+};
+
+struct connection {
+    /* The protocol's. */
+    struct protocol *protocol;
+    struct job *job;  /* its one work item, if it has any input or output */
+    uint64_t counter; /* starts at 0 */
+
+    struct peer peer;
+
+    /* The loop's. */
+    struct stream stream;
+    struct connections *all;
+    TAILQ_ENTRY(connection) link;
+    struct turn turn;
+    struct event io;
+    struct event timer;
+    enum stage stage;
+    enum deadline deadline;
+    uint8_t holds;
+    uint8_t calls_left; /* reads and writes, in this turn */
+    uint8_t linger_rounds;
+    bool watches_writes;
+    bool submitted_brief; /* in this turn */
+    bool overdue;         /* its deadline passed while it was paused */
+    bool heard;           /* in this round of lingering */
+};
+
+static inline bool connection_is_open(const struct connection *connection)
+{
+    return connection->stage == STAGE_OPEN;
+}
+
+/* Whether a read might give bytes, or the end of input. */
+static inline bool connection_has_input(const struct connection *connection)
+{
+    const struct stream *stream = &connection->stream;
+    return stream->readable || stream->transport->has_input(stream);
+}
+
+/* Whether the protocol may take input now. If not, `advance` is called when it may, and the
+ * connection does not expire before then. */
+bool connection_admit(struct connection *connection);
+
+/* Returns a count; 0 at the end of input; IO_AGAIN, and `advance` is called when there may be more;
+ * or IO_FAILED, and the connection is closed. */
+ssize_t connection_read(struct connection *connection, void *data, size_t size);
+
+/* Sends `parts`, and moves each past what was sent. Returns 0 once all is out; IO_AGAIN, under
+ * --io-timeout, and `advance` is called when there may be room; or IO_FAILED, as above. */
+int connection_send(struct connection *connection, struct iovec *parts, int count);
+
+/* Promises to linger or close as soon as the output in hand is sent. */
+static inline void connection_expect_close(struct connection *connection)
+{
+    connection->stream.closing = true;
+}
+
+/* Sends the connection's work item across the pool. The connection has no deadline meanwhile. */
+void connection_submit(struct connection *connection, enum crossing crossing);
+
+/* Calls `advance`, in a new turn: for when the item is back, or a delay is over. */
+void connection_resume(struct connection *connection);
+
+/* The first starts the deadline anew. The second lets it run on, if it is running. */
+void connection_restart_deadline(struct connection *connection, enum deadline deadline);
+void connection_keep_deadline(struct connection *connection, enum deadline deadline);
+
+/* Ends the output, and closes once the peer has had time to read it. Closing with unread input
+ * would send a reset, which destroys output that is still on its way. */
+void connection_linger(struct connection *connection);
+
+/* Closes at once. It does nothing to a connection that is closed. */
+void connection_close(struct connection *connection, enum close_reason reason);
+
+/* A work item holds its connection, whose memory then outlasts its closing. */
+void connection_hold(struct connection *connection);
+void connection_drop(struct connection *connection);
+
+#endif

@@ -1,0 +1,122 @@
+/* Connections' deadlines. Each kind is one of libevent's common timeouts, a queue in place of a
+ * heap, so that starting one costs the same with ten thousand connections as with one. */
+#include "server/base/clock.h"
+#include "server/net/connections.h"
+
+#define LINGER_ROUND_NS NS_PER_S
+
+/* In a drain, how long a quiet connection gets for bytes that may be on their way. */
+#define DRAIN_GRACE_NS NS_PER_S
+
+static const struct timeval *common_timeout(struct connections *all, uint64_t ns)
+{
+    struct timeval duration = clock_timeval(ns);
+    return event_base_init_common_timeout(all->service->base, &duration);
+}
+
+static uint64_t shorter(uint64_t a_ns, uint64_t b_ns)
+{
+    return a_ns == 0 || b_ns == 0 ? MAX(a_ns, b_ns) : MIN(a_ns, b_ns);
+}
+
+int deadlines_init(struct connections *all)
+{
+    const struct config *config = all->service->config;
+    const uint64_t durations[DEADLINE_COUNT] = {
+        [DEADLINE_FRESH] = shorter(config->header_timeout_ns, config->idle_timeout_ns),
+        [DEADLINE_IDLE] = config->idle_timeout_ns,
+        [DEADLINE_ECHO] = config->echo_idle_timeout_ns,
+        [DEADLINE_HEAD] = config->header_timeout_ns,
+        [DEADLINE_IO] = config->io_timeout_ns,
+        [DEADLINE_LINGER] = LINGER_ROUND_NS,
+    };
+
+    for (size_t i = 0; i < DEADLINE_COUNT; i++) {
+        if (durations[i] != 0 && (all->timeouts[i] = common_timeout(all, durations[i])) == NULL)
+            return -1;
+    }
+    all->drain_grace = common_timeout(all, DRAIN_GRACE_NS);
+    return all->drain_grace == NULL ? -1 : 0;
+}
+
+static bool is_quiet(enum deadline deadline)
+{
+    return deadline == DEADLINE_FRESH || deadline == DEADLINE_IDLE || deadline == DEADLINE_ECHO;
+}
+
+static const struct timeval *timeout_of(const struct connections *all, enum deadline deadline)
+{
+    if (is_quiet(deadline) && service_is_draining(all->service))
+        return all->drain_grace;
+    return all->timeouts[deadline];
+}
+
+static void arm(struct connection *connection)
+{
+    const struct connections *all = connection->all;
+    const struct timeval *timeout = timeout_of(all, connection->deadline);
+
+    connection->overdue = false;
+    if (timeout == NULL)
+        event_del(&connection->timer);
+    else
+        event_add(&connection->timer, timeout);
+}
+
+void connection_restart_deadline(struct connection *connection, enum deadline deadline)
+{
+    connection->deadline = deadline;
+    arm(connection);
+}
+
+void connection_keep_deadline(struct connection *connection, enum deadline deadline)
+{
+    const struct connections *all = connection->all;
+
+    /* A first head's time counts from the accept. libevent shares equal common timeouts. */
+    if (connection->deadline == DEADLINE_FRESH && deadline == DEADLINE_HEAD &&
+        timeout_of(all, DEADLINE_FRESH) == timeout_of(all, DEADLINE_HEAD))
+        connection->deadline = deadline;
+    if (connection->deadline != deadline)
+        connection_restart_deadline(connection, deadline);
+}
+
+void deadline_expire(struct connection *connection)
+{
+    connection->overdue = false;
+    connection->deadline = DEADLINE_NONE;
+    if (connection->stage == STAGE_OPEN)
+        connection->protocol->expire(connection);
+    else if (connection->stage == STAGE_LINGER)
+        linger_expire(connection);
+    else
+        connection_close(connection, CLOSE_QUIET);
+}
+
+/* What a paused connection lacks may be waiting in its socket, so it gets to read first. */
+static void on_timer(evutil_socket_t fd, short what, void *context)
+{
+    struct connection *connection = context;
+
+    (void)fd;
+    (void)what;
+    if (turns_is_paused(connection->all->service->turns, &connection->turn))
+        connection->overdue = true;
+    else
+        deadline_expire(connection);
+}
+
+void deadline_attach(struct connection *connection)
+{
+    evtimer_assign(&connection->timer, connection->all->service->base, on_timer, connection);
+}
+
+void deadlines_begin_drain(struct connections *all)
+{
+    struct connection *connection = NULL;
+
+    TAILQ_FOREACH (connection, &all->open, link) {
+        if (is_quiet(connection->deadline))
+            arm(connection);
+    }
+}

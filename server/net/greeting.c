@@ -1,0 +1,101 @@
+/* What comes before a connection's protocol: the PROXY header, then the transport's handshake. */
+#include <errno.h>
+#include <string.h>
+
+#include "proto/proxy.h"
+#include "server/base/clock.h"
+#include "server/net/connections.h"
+
+/* A pass starts no handshake step after this, so that a storm cannot starve open connections. */
+#define HANDSHAKES_NS_PER_PASS NS_PER_MS
+
+static void adopt_address(union peer_address *address, const struct proxy_header *header)
+{
+    if (header->family == PROXY_IPV4) {
+        address->v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(header->port)};
+        memcpy(&address->v4.sin_addr, header->address, sizeof(address->v4.sin_addr));
+    } else if (header->family == PROXY_IPV6) {
+        address->v6 =
+            (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = htons(header->port)};
+        memcpy(&address->v6.sin6_addr, header->address, sizeof(address->v6.sin6_addr));
+    }
+}
+
+/* Reads exactly the header's bytes, which a peek has shown to be there. */
+static bool consume(struct stream *stream, char *scratch, size_t size)
+{
+    while (size > 0) {
+        ssize_t count = recv(stream->fd, scratch, size, 0);
+        if (count > 0)
+            size -= (size_t)count;
+        else if (count == 0 || errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+/* Peeks, so that what follows the header stays in the socket for the transport. */
+static void read_proxy_header(struct connection *connection)
+{
+    struct stream *stream = &connection->stream;
+    struct proxy_header header;
+    char data[PROXY_MAX_BYTES];
+
+    ssize_t count = recv(stream->fd, data, sizeof(data), MSG_PEEK);
+    if (count <= 0) {
+        if (count == 0 || errno != EAGAIN)
+            connection_close(connection, count == 0 ? CLOSE_FINISHED : CLOSE_BROKEN);
+        return;
+    }
+
+    enum proxy_result result = proxy_parse(&header, data, (size_t)count);
+    if (result == PROXY_BAD) {
+        service_count_refusal(connection->all->service, REFUSAL_BAD_REQUEST, header.error);
+        connection_close(connection, CLOSE_REFUSED);
+    } else if (result == PROXY_DONE && consume(stream, data, header.size)) {
+        adopt_address(&connection->peer.address, &header);
+        connection->stage = STAGE_HANDSHAKE;
+    } else if (result == PROXY_DONE || stream->hung_up) {
+        connection_close(connection, CLOSE_BROKEN);
+    }
+}
+
+static int shake_hands(struct connection *connection)
+{
+    struct connections *all = connection->all;
+    struct stream *stream = &connection->stream;
+
+    if (stream->transport->handshake == NULL)
+        return 0;
+    if (!stream->readable && !stream->blocked)
+        return IO_AGAIN;
+    if (all->handshake_ns >= HANDSHAKES_NS_PER_PASS) {
+        turns_defer(all->service->turns, &connection->turn);
+        return IO_AGAIN;
+    }
+
+    uint64_t start = clock_now_ns();
+    int result = stream->transport->handshake(stream, &connection->peer);
+    all->handshake_ns += clock_now_ns() - start;
+    return result;
+}
+
+void greeting_advance(struct connection *connection)
+{
+    if (connection->stage == STAGE_PROXY && connection->stream.readable)
+        read_proxy_header(connection);
+    if (connection->stage != STAGE_HANDSHAKE)
+        return;
+
+    int result = shake_hands(connection);
+    if (result == IO_NOT_TLS)
+        service_count_refusal(connection->all->service, REFUSAL_BAD_REQUEST,
+                              "plain HTTP was sent to an HTTPS port");
+    if (result == IO_FAILED || result == IO_NOT_TLS) {
+        connection_linger(connection); /* the transport may have said why */
+    } else if (connection_settle(connection, result) == 0) {
+        connection->stage = STAGE_OPEN;
+        if (connection->protocol->open != NULL)
+            connection->protocol->open(connection);
+    }
+}

@@ -1,0 +1,133 @@
+/* Certificate and key files, read and written. Every error names the option and the file. */
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <sys/stat.h>
+
+#include "server/config/config.h"
+#include "server/net/tls/tls_context.h"
+
+/* OpenSSL's words for a file with nothing of the right kind in it would help nobody. */
+static int fail_to_load(struct error *error, const char *option, const char *path,
+                        const char *wanted)
+{
+    unsigned long code = ERR_peek_error();
+    const char *cause = tls_take_cause();
+
+    if (ERR_SYSTEM_ERROR(code) || ERR_GET_LIB(code) == ERR_LIB_SSL)
+        return error_set(error, "%s %s: %s", option, path, cause);
+    return error_set(error, "%s %s: found no valid %s in PEM form (%s)", option, path, wanted,
+                     cause);
+}
+
+/* By default OpenSSL would ask at the terminal, and a reload would hang there. */
+static int refuse_passphrase(char *passphrase, int size, int writing, void *was_asked)
+{
+    (void)passphrase;
+    (void)size;
+    (void)writing;
+    *(bool *)was_asked = true;
+    return -1;
+}
+
+static EVP_PKEY *read_key(const char *path, struct error *error)
+{
+    BIO *file = BIO_new_file(path, "re");
+    bool is_encrypted = false;
+    EVP_PKEY *key =
+        file != NULL ? PEM_read_bio_PrivateKey(file, NULL, refuse_passphrase, &is_encrypted) : NULL;
+
+    BIO_free(file);
+    if (is_encrypted)
+        error_set(error, "--tls-key %s: the key needs a passphrase; remove it with openssl pkey",
+                  path);
+    else if (key == NULL)
+        fail_to_load(error, "--tls-key", path, "private key");
+    return key;
+}
+
+static int load_identity(SSL_CTX *ssl, const struct config *config, struct error *error)
+{
+    if (!SSL_CTX_use_certificate_chain_file(ssl, config->tls_cert))
+        return fail_to_load(error, "--tls-cert", config->tls_cert, "certificate");
+
+    EVP_PKEY *key = read_key(config->tls_key, error);
+    int result = 0;
+
+    if (key == NULL)
+        return -1;
+    if (!X509_check_private_key(SSL_CTX_get0_certificate(ssl), key))
+        result =
+            error_set(error, "--tls-key %s does not match the first certificate in --tls-cert %s",
+                      config->tls_key, config->tls_cert);
+    else if (!SSL_CTX_use_PrivateKey(ssl, key))
+        result = fail_to_load(error, "--tls-key", config->tls_key, "private key");
+    EVP_PKEY_free(key);
+    return result;
+}
+
+static int use_temporary(SSL_CTX *ssl, const struct tls_context *previous, struct error *error)
+{
+    bool done = previous != NULL && previous->is_temporary
+                    ? SSL_CTX_use_cert_and_key(ssl, SSL_CTX_get0_certificate(previous->ssl),
+                                               SSL_CTX_get0_privatekey(previous->ssl), NULL, 1)
+                    : tls_temporary_make(ssl);
+
+    return done ? 0 : error_set(error, "cannot make a temporary certificate: %s", tls_take_cause());
+}
+
+static int require_client_certificates(SSL_CTX *ssl, const char *path, struct error *error)
+{
+    STACK_OF(X509_NAME) *names =
+        SSL_CTX_load_verify_file(ssl, path) ? SSL_load_client_CA_file(path) : NULL;
+
+    if (names == NULL)
+        return fail_to_load(error, "--tls-client-ca", path, "certificate");
+    SSL_CTX_set_client_CA_list(ssl, names);
+    SSL_CTX_set_verify(ssl, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, NULL);
+
+    /* Naming an intermediate authority admits its clients, and not all of its root's. */
+    X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(ssl), X509_V_FLAG_PARTIAL_CHAIN);
+    return 0;
+}
+
+int tls_certificates_load(struct tls_context *context, const struct config *config,
+                          const struct tls_context *previous, struct error *error)
+{
+    context->is_temporary = config->tls_cert == NULL;
+
+    int result = context->is_temporary ? use_temporary(context->ssl, previous, error)
+                                       : load_identity(context->ssl, config, error);
+    if (result == 0 && config->tls_client_ca != NULL)
+        result = require_client_certificates(context->ssl, config->tls_client_ca, error);
+    ERR_clear_error();
+    return result;
+}
+
+static bool is_same_file(const char *path, const char *other_path)
+{
+    struct stat file;
+    struct stat other;
+
+    return other_path != NULL && stat(path, &file) == 0 && stat(other_path, &other) == 0 &&
+           file.st_dev == other.st_dev && file.st_ino == other.st_ino;
+}
+
+int tls_context_export(const struct tls_context *context, const struct config *config,
+                       struct error *error)
+{
+    const char *path = config->tls_cert_out;
+
+    if (path == NULL)
+        return 0;
+    if (is_same_file(path, config->tls_cert) || is_same_file(path, config->tls_key) ||
+        is_same_file(path, config->tls_client_ca))
+        return error_set(error, "--tls-cert-out %s: another TLS option reads that file", path);
+
+    BIO *file = BIO_new_file(path, "we");
+    bool written = file != NULL &&
+                   PEM_write_bio_X509(file, SSL_CTX_get0_certificate(context->ssl)) &&
+                   BIO_flush(file) == 1;
+
+    BIO_free(file);
+    return written ? 0 : error_set(error, "--tls-cert-out %s: %s", path, tls_take_cause());
+}

@@ -1,0 +1,109 @@
+/* Which protocols and ciphers are offered, and how sessions resume. */
+#include "server/net/tls/tls_context.h"
+
+#include <openssl/err.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Only forward secrecy with authenticated encryption; the quickest first. */
+#define TLS12_CIPHERS "ECDHE+AES128+AESGCM:ECDHE+AESGCM:ECDHE+CHACHA20"
+#define TLS13_CIPHERS "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"
+
+/* No finite-field group: a client could pick one that takes the loop tens of milliseconds. */
+#define GROUPS "X25519:P-256:P-384:P-521"
+
+const char *tls_take_cause(void)
+{
+    unsigned long code = ERR_peek_error();
+    const char *cause =
+        ERR_SYSTEM_ERROR(code) ? strerror(ERR_GET_REASON(code)) : ERR_reason_error_string(code);
+
+    ERR_clear_error();
+    return cause != NULL ? cause : "unknown cause";
+}
+
+static int select_protocol(SSL *ssl, const unsigned char **chosen, unsigned char *chosen_size,
+                           const unsigned char *offered, unsigned offered_size, void *unused)
+{
+    static const unsigned char ours[] = "\x08http/1.1\x08http/1.0";
+    unsigned char *match;
+
+    (void)ssl;
+    (void)unused;
+    if (SSL_select_next_proto(&match, chosen_size, ours, sizeof(ours) - 1, offered, offered_size) !=
+        OPENSSL_NPN_NEGOTIATED)
+        return SSL_TLSEXT_ERR_ALERT_FATAL; /* RFC 7301, 3.2 */
+    *chosen = match;
+    return SSL_TLSEXT_ERR_OK;
+}
+
+/* A resumed TLS 1.2 session remembers its server name only if that was acknowledged. */
+static int accept_any_name(SSL *ssl, int *alert, void *unused)
+{
+    (void)ssl;
+    (void)alert;
+    (void)unused;
+    return SSL_TLSEXT_ERR_OK;
+}
+
+static bool set_protocols(SSL_CTX *ssl)
+{
+    /* A request is framed by HTTP, so an end without close_notify is only a half-close. */
+    SSL_CTX_set_options(ssl, SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION |
+                                 SSL_OP_NO_COMPRESSION | SSL_OP_CIPHER_SERVER_PREFERENCE |
+                                 SSL_OP_PRIORITIZE_CHACHA);
+    SSL_CTX_set_mode(ssl, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
+    SSL_CTX_set_read_ahead(ssl, 1);
+    SSL_CTX_set_alpn_select_cb(ssl, select_protocol, NULL);
+    SSL_CTX_set_tlsext_servername_callback(ssl, accept_any_name);
+    return SSL_CTX_set_min_proto_version(ssl, TLS1_2_VERSION) &&
+           SSL_CTX_set_cipher_list(ssl, TLS12_CIPHERS) &&
+           SSL_CTX_set_ciphersuites(ssl, TLS13_CIPHERS) && SSL_CTX_set1_groups_list(ssl, GROUPS);
+}
+
+/* A cache would be one worker's; a ticket's key is inherited by all. Each context has a new key,
+ * so no session outlives the client CA that admitted it. */
+static bool set_resumption(SSL_CTX *ssl)
+{
+    static const unsigned char name[] = "tpoold";
+
+    SSL_CTX_set_session_cache_mode(ssl, SSL_SESS_CACHE_OFF);
+    return SSL_CTX_set_num_tickets(ssl, 1) &&
+           SSL_CTX_set_session_id_context(ssl, name, sizeof(name));
+}
+
+static int set_up(struct tls_context *context, struct error *error)
+{
+    context->ssl = SSL_CTX_new(TLS_server_method());
+    context->wire_method = tls_wire_method_new();
+    if (context->ssl == NULL || context->wire_method == NULL || !set_protocols(context->ssl) ||
+        !set_resumption(context->ssl))
+        return error_set(error, "cannot set up TLS: %s", tls_take_cause());
+    return 0;
+}
+
+struct tls_context *tls_context_new(const struct config *config, const struct tls_context *previous,
+                                    struct error *error)
+{
+    struct tls_context *context = calloc(1, sizeof(*context));
+
+    if (context == NULL) {
+        error_set(error, "cannot set up TLS: %m");
+        return NULL;
+    }
+    ERR_clear_error();
+    if (set_up(context, error) < 0 || tls_certificates_load(context, config, previous, error) < 0) {
+        tls_context_free(context);
+        return NULL;
+    }
+    return context;
+}
+
+void tls_context_free(struct tls_context *context)
+{
+    if (context == NULL)
+        return;
+    SSL_CTX_free(context->ssl);
+    BIO_meth_free(context->wire_method);
+    free(context);
+}

@@ -1,0 +1,32 @@
+/* The context's insides, for this folder alone. */
+#ifndef SERVER_NET_TLS_TLS_CONTEXT_H
+#define SERVER_NET_TLS_TLS_CONTEXT_H
+
+#include <openssl/ssl.h>
+#include <stdbool.h>
+
+#include "server/net/tls/tls.h"
+#include "server/net/tls/tls_wire.h"
+
+struct tls_context {
+    struct transport_source source;
+    SSL_CTX *ssl;
+    BIO_METHOD *wire_method;
+    bool is_temporary; /* its certificate */
+
+    /* Each worker's loop lends these to one stream at a time, for the length of a call. */
+    char record[TLS_RECORD_BYTES];
+    struct tls_batch batch;
+};
+
+/* Gives context->ssl its certificate and key, and what it needs to check those of clients. */
+int tls_certificates_load(struct tls_context *context, const struct config *config,
+                          const struct tls_context *previous, struct error *error);
+
+/* Gives `ssl` a new key, and a certificate for localhost that it signed itself. */
+bool tls_temporary_make(SSL_CTX *ssl);
+
+/* The cause of OpenSSL's last failure on this thread, which it then forgets. Static. */
+const char *tls_take_cause(void);
+
+#endif

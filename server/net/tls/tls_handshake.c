@@ -1,0 +1,110 @@
+/* A handshake: what it learns about the client, and what is said when it fails. */
+#include <openssl/err.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "proto/http_reply.h"
+#include "server/base/refusal.h"
+#include "server/base/report.h"
+#include "server/net/tls/tls_stream.h"
+
+static void answer_plain_request(struct stream *stream)
+{
+    static const char cause[] = ": plain HTTP was sent to an HTTPS port; use https://\n";
+    const char *reason = refusal_word(REFUSAL_BAD_REQUEST);
+    char date[HTTP_DATE_BYTES + 1];
+    char reply[512];
+
+    *http_put_date(date, time(NULL)) = '\0';
+
+    int size = snprintf(reply, sizeof(reply),
+                        "HTTP/1.1 400 Bad Request\r\n"
+                        "Date: %s\r\n"
+                        "Content-Type: text/plain; charset=utf-8\r\n"
+                        "Content-Length: %zu\r\n"
+                        "Connection: close\r\n"
+                        "X-Tpoold-Refused: %s\r\n"
+                        "\r\n%s%s",
+                        date, strlen(reason) + strlen(cause), reason, reason, cause);
+    socket_write(stream, &(struct iovec){reply, (size_t)size}, 1);
+}
+
+static const char *take_failure_cause(const struct tls_stream *tls)
+{
+    long verdict = SSL_get_verify_result(tls->ssl);
+    const char *cause = tls_take_cause();
+
+    if (verdict != X509_V_OK)
+        return X509_verify_cert_error_string(verdict);
+    return tls->wire.ended || tls->wire.failed ? "the connection was lost" : cause;
+}
+
+static int fail(struct tls_stream *tls, const struct peer *peer)
+{
+    static struct report_limit limit;
+    const char *cause = take_failure_cause(tls);
+    char host[INET6_ADDRSTRLEN];
+
+    tls->input = TLS_INPUT_FAILED;
+    if (tls->wire.is_plain) {
+        answer_plain_request(tls->wire.stream);
+        return IO_NOT_TLS;
+    }
+
+    /* Health checks connect and leave without a word. */
+    if (tls->wire.started)
+        report_limited(&limit, TPOOL_LOG_INFO, "TLS handshake with %s failed: %s",
+                       peer_host(peer, host), cause);
+    return IO_FAILED;
+}
+
+/* As RFC 4514 writes it, in UTF-8 with control characters escaped. NULL for lack of memory. */
+static char *subject_of(const X509 *certificate)
+{
+    BIO *memory = BIO_new(BIO_s_mem());
+    char *subject = NULL;
+    char *text;
+
+    if (memory != NULL &&
+        X509_NAME_print_ex(memory, X509_get_subject_name(certificate), 0,
+                           XN_FLAG_RFC2253 & ~ASN1_STRFLGS_ESC_MSB) >= 0 &&
+        BIO_write(memory, "", 1) == 1 && BIO_get_mem_data(memory, &text) > 0)
+        subject = strdup(text);
+    BIO_free(memory);
+    return subject;
+}
+
+static int finish(struct tls_stream *tls, struct peer *peer)
+{
+    const X509 *certificate = SSL_get0_peer_certificate(tls->ssl);
+
+    if (certificate != NULL) {
+        tls->client_subject = subject_of(certificate);
+        if (tls->client_subject == NULL)
+            return fail(tls, peer);
+    }
+    tls->facts = (struct peer_tls){
+        .version = SSL_get_version(tls->ssl),
+        .cipher = SSL_get_cipher_name(tls->ssl),
+        .server_name = SSL_get_servername(tls->ssl, TLSEXT_NAMETYPE_host_name),
+        .client_subject = tls->client_subject,
+    };
+    peer->tls = &tls->facts;
+    return 0;
+}
+
+int tls_handshake(struct stream *stream, struct peer *peer)
+{
+    struct tls_stream *tls = stream->state;
+
+    /* OpenSSL's first step allocates tens of kilobytes, which a silent client should not cost. */
+    if (!tls->wire.started && !stream->readable)
+        return IO_AGAIN;
+
+    int status = SSL_get_error(tls->ssl, SSL_do_handshake(tls->ssl));
+    int flushed = tls_wire_flush(&tls->wire);
+
+    if (flushed == IO_FAILED || (status != SSL_ERROR_NONE && status != SSL_ERROR_WANT_READ))
+        return fail(tls, peer);
+    return status == SSL_ERROR_NONE && flushed == 0 ? finish(tls, peer) : IO_AGAIN;
+}

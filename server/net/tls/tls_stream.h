@@ -1,0 +1,26 @@
+/* One connection's TLS state, for this folder alone. */
+#ifndef SERVER_NET_TLS_TLS_STREAM_H
+#define SERVER_NET_TLS_TLS_STREAM_H
+
+#include "server/net/tls/tls_context.h"
+
+enum tls_input {
+    TLS_INPUT_OPEN,
+    TLS_INPUT_STARVED, /* OpenSSL has at most a part of a record */
+    TLS_INPUT_ENDED,
+    TLS_INPUT_FAILED,
+};
+
+struct tls_stream {
+    SSL *ssl;
+    struct tls_context *context;
+    struct tls_wire wire;
+    struct peer_tls facts;
+    char *client_subject;
+    enum tls_input input;
+};
+
+/* The transport's `handshake`. */
+int tls_handshake(struct stream *stream, struct peer *peer);
+
+#endif

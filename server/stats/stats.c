@@ -1,0 +1,129 @@
+#include "server/stats/stats.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "server/base/clock.h"
+
+/* Ten bounds, from above `ns` to ten times that. No step is more than a third, which limits the
+ * error of a percentile. */
+#define DECADE_BUCKETS 10
+#define DECADE(ns)                                                                             \
+    (ns) * 5 / 4, (ns)*3 / 2, (ns)*2, (ns)*5 / 2, (ns)*3, (ns)*4, (ns)*5, (ns)*6, (ns)*15 / 2, \
+        (ns)*10
+
+static const uint64_t bounds_ns[STATS_BUCKETS] = {
+    10 * NS_PER_US,    DECADE(10 * NS_PER_US), DECADE(100 * NS_PER_US),
+    DECADE(NS_PER_MS), DECADE(10 * NS_PER_MS), DECADE(100 * NS_PER_MS),
+    DECADE(NS_PER_S),  DECADE(10 * NS_PER_S),  UINT64_MAX,
+};
+
+/* The master alone writes all but the slots. */
+struct stats {
+    uint64_t made_at_ns;
+    stats_value slot_count;
+    stats_value worker_starts;
+    struct stats_slot slots[STATS_MAX_SLOTS];
+};
+
+struct stats *stats_new(void)
+{
+    /* The mapping starts as zeros, and a slot costs no memory until it is first claimed. */
+    struct stats *stats =
+        mmap(NULL, sizeof(*stats), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (stats == MAP_FAILED)
+        return NULL;
+    stats->made_at_ns = clock_now_ns();
+    return stats;
+}
+
+void stats_free(struct stats *stats)
+{
+    if (stats != NULL)
+        munmap(stats, sizeof(*stats));
+}
+
+struct stats_slot *stats_claim(struct stats *stats)
+{
+    size_t index = 0;
+    while (index < STATS_MAX_SLOTS && stats->slots[index].claimed)
+        index++;
+    if (index == STATS_MAX_SLOTS) {
+        errno = ENOSPC;
+        return NULL;
+    }
+
+    struct stats_slot *slot = &stats->slots[index];
+    slot->claimed = true;
+    stats_set(&slot->claimed_at_ns, clock_now_ns());
+    memcpy(&slot->inherited, &slot->counters, sizeof(slot->inherited));
+    stats_add(&stats->worker_starts, 1);
+    if (index == stats_slot_count(stats))
+        stats_add(&stats->slot_count, 1);
+    return slot;
+}
+
+void stats_enter(struct stats_slot *slot)
+{
+    atomic_store_explicit(&slot->pid, getpid(), memory_order_relaxed);
+}
+
+void stats_release(struct stats *stats, struct stats_slot *slot)
+{
+    assert((size_t)(slot - stats->slots) < stats_slot_count(stats) && slot->claimed);
+    atomic_store_explicit(&slot->pid, 0, memory_order_relaxed);
+    memset(&slot->gauges, 0, sizeof(slot->gauges));
+    slot->claimed = false;
+}
+
+struct stats_slot *stats_own_slot(struct stats *stats)
+{
+    pid_t pid = getpid();
+    size_t index = 0;
+    while (stats_pid(&stats->slots[index]) != pid) {
+        index++;
+        assert(index < stats_slot_count(stats));
+    }
+    return &stats->slots[index];
+}
+
+size_t stats_slot_count(const struct stats *stats)
+{
+    return stats_get(&stats->slot_count);
+}
+
+struct stats_slot *stats_slot_at(struct stats *stats, size_t index)
+{
+    return &stats->slots[index];
+}
+
+uint64_t stats_uptime_ns(const struct stats *stats)
+{
+    return clock_now_ns() - stats->made_at_ns;
+}
+
+uint64_t stats_worker_starts(const struct stats *stats)
+{
+    return stats_get(&stats->worker_starts);
+}
+
+void stats_observe(struct stats_histogram *histogram, uint64_t ns)
+{
+    /* From the short end, where a server that is fast enough to care spends its time. */
+    size_t bucket = 0;
+    while (bucket + DECADE_BUCKETS < STATS_BUCKETS && ns > bounds_ns[bucket + DECADE_BUCKETS])
+        bucket += DECADE_BUCKETS;
+    while (ns > bounds_ns[bucket])
+        bucket++;
+
+    stats_add(&histogram->buckets[bucket], 1);
+    stats_add(&histogram->sum_ns, ns);
+}
+
+uint64_t stats_bucket_bound_ns(size_t bucket)
+{
+    return bounds_ns[bucket];
+}

@@ -1,0 +1,125 @@
+/* Counters in memory that all processes share, so that any worker can report for all of them.
+ *
+ * Each live worker has a slot. A slot's counters are never reset: its next worker counts on from
+ * there, so their sums survive reloads and crashes. Every access is relaxed, as a reader wants
+ * only recent values, and one process's death can leave nothing locked. */
+#ifndef SERVER_STATS_STATS_H
+#define SERVER_STATS_STATS_H
+
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "server/base/refusal.h"
+
+#define STATS_MAX_SLOTS 1024
+
+/* Up to 10 us, ten a decade from there to 100 s, and beyond. */
+#define STATS_BUCKETS 72
+
+typedef _Atomic uint64_t stats_value;
+
+struct stats_histogram {
+    stats_value buckets[STATS_BUCKETS];
+    stats_value sum_ns;
+};
+
+/* Written by the worker's loop alone. Probes and admin requests are not counted. */
+struct stats_counters {
+    stats_value requests;     /* answered by a handler, whatever the status */
+    stats_value responses[6]; /* the same, by status / 100; [0] is a fault with no reply */
+    stats_value rejected[REFUSAL_COUNT];
+    stats_value cancelled; /* requests whose client left before their reply was made */
+    stats_value echo_blocks;
+    stats_value accepted; /* connections */
+    stats_value bytes_in;
+    stats_value bytes_out;
+    stats_value log_dropped;
+    struct stats_histogram queue_wait;
+    struct stats_histogram handler;
+};
+
+/* Zeros while the slot has no worker. */
+struct stats_gauges {
+    /* Written by the worker's loop. */
+    stats_value max_threads;
+    stats_value max_queue;
+    stats_value connections; /* without admin's */
+    stats_value buffered_bytes;
+    stats_value submitted; /* work items put in the pool, less those taken back */
+    stats_value stopping;  /* 1 from the start of a stop, its --drain-delay included */
+    stats_value retiring;  /* 1 once it accepts no more: a stop or a reload */
+
+    /* Read by the other workers' loops, to share out new connections. */
+    stats_value accepting;
+    stats_value accept_turns;
+
+    /* Written by its pool threads. Waiting is submitted - started; busy is started - finished. */
+    alignas(64) stats_value started;
+    stats_value finished;
+    stats_value threads;
+};
+
+struct stats_slot {
+    alignas(64) _Atomic pid_t pid; /* 0: no worker */
+    struct stats_counters counters;
+    struct stats_gauges gauges;
+
+    /* Written by the master, while the slot has no worker. */
+    bool claimed;
+    stats_value claimed_at_ns;
+    struct stats_counters inherited; /* what the slot's earlier workers counted */
+};
+
+struct stats;
+
+/* The master makes the table before it forks. NULL with errno on failure. */
+struct stats *stats_new(void);
+void stats_free(struct stats *stats);
+
+/* The master claims a slot before a fork (NULL if none is free), and releases it once it has
+ * reaped the worker. The worker calls stats_enter first, which sets `pid`. */
+struct stats_slot *stats_claim(struct stats *stats);
+void stats_enter(struct stats_slot *slot);
+void stats_release(struct stats *stats, struct stats_slot *slot);
+
+/* The slot that the calling process has entered. */
+struct stats_slot *stats_own_slot(struct stats *stats);
+
+/* The slots that have ever been used are those below stats_slot_count. */
+size_t stats_slot_count(const struct stats *stats);
+struct stats_slot *stats_slot_at(struct stats *stats, size_t index);
+
+uint64_t stats_uptime_ns(const struct stats *stats);
+uint64_t stats_worker_starts(const struct stats *stats);
+
+static inline pid_t stats_pid(const struct stats_slot *slot)
+{
+    return atomic_load_explicit(&slot->pid, memory_order_relaxed);
+}
+
+static inline uint64_t stats_get(const stats_value *value)
+{
+    return atomic_load_explicit(value, memory_order_relaxed);
+}
+
+static inline void stats_set(stats_value *value, uint64_t number)
+{
+    atomic_store_explicit(value, number, memory_order_relaxed);
+}
+
+/* For a value with one writer, which needs no locked instruction. */
+static inline void stats_add(stats_value *value, uint64_t number)
+{
+    stats_set(value, stats_get(value) + number);
+}
+
+/* One writer too. Called twice for every request. */
+void stats_observe(struct stats_histogram *histogram, uint64_t ns);
+
+/* The longest duration that a bucket counts; the last bucket's is UINT64_MAX. */
+uint64_t stats_bucket_bound_ns(size_t bucket);
+
+#endif

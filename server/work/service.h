@@ -1,0 +1,42 @@
+/* What the parts of one process's server share. It is all the loop's, but for the marked fields. */
+#ifndef SERVER_WORK_SERVICE_H
+#define SERVER_WORK_SERVICE_H
+
+#include <log.h>
+
+#include "server/base/budget.h"
+#include "server/base/report.h"
+#include "server/config/config.h"
+#include "server/stats/stats.h"
+
+struct service {
+    const struct config *config; /* any thread */
+    struct site *site;           /* any thread */
+    struct event_base *base;
+    struct turns *turns;
+    struct dispatcher *dispatcher;
+    struct stats_counters *counters;
+    struct stats_gauges *gauges;
+    log_t *access_log; /* NULL: off */
+    struct report_limit refusal_limits[REFUSAL_COUNT];
+
+    struct budget budget; /* any thread */
+    atomic_bool draining; /* any thread */
+};
+
+/* Relaxed: a reply that misses the news keeps its connection, which the drain then finds idle. */
+static inline bool service_is_draining(const struct service *service)
+{
+    return atomic_load_explicit(&service->draining, memory_order_relaxed);
+}
+
+/* Counts a refusal, and logs it at a limited rate. */
+static inline void service_count_refusal(struct service *service, enum refusal refusal,
+                                         const char *cause)
+{
+    stats_add(&service->counters->rejected[refusal], 1);
+    report_limited(&service->refusal_limits[refusal], TPOOL_LOG_WARN, "refused %s: %s",
+                   refusal_word(refusal), cause);
+}
+
+#endif

@@ -1,0 +1,130 @@
+/* Stopping: accept no more, and finish all that was accepted. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/base/clock.h"
+#include "server/work/dispatch.h"
+#include "server/worker/state.h"
+
+static void remove_acceptor(struct loop *loop, struct acceptor *acceptor, bool empty_backlog)
+{
+    if (empty_backlog)
+        acceptor_empty_backlog(acceptor);
+    TAILQ_REMOVE(&loop->acceptors, acceptor, link);
+    acceptor_close(acceptor);
+    free(acceptor);
+}
+
+void loop_close_listener(struct loop *loop, const char *address)
+{
+    struct acceptor *acceptor = NULL;
+
+    TAILQ_FOREACH (acceptor, &loop->acceptors, link) {
+        struct address bound;
+        char text[ADDRESS_TEXT_SIZE];
+
+        if (address_of_socket(&bound, acceptor->fd) == 0 &&
+            strcmp(address_format(&bound, text), address) == 0) {
+            remove_acceptor(loop, acceptor, true);
+            return;
+        }
+    }
+}
+
+void drain_close_acceptors(struct loop *loop, bool admin_too)
+{
+    struct acceptor *acceptor = TAILQ_FIRST(&loop->acceptors);
+
+    while (acceptor != NULL) {
+        struct acceptor *next = TAILQ_NEXT(acceptor, link);
+        if (admin_too || acceptor->protocol->class.uses_pool)
+            remove_acceptor(loop, acceptor,
+                            loop->phase == PHASE_DRAINING && loop->how != LOOP_RETIRE);
+        acceptor = next;
+    }
+}
+
+static void enter_phase(struct loop *loop, enum phase phase, uint64_t duration_ns)
+{
+    struct timeval duration = clock_timeval(duration_ns);
+
+    loop->phase = phase;
+    evtimer_del(&loop->phase_timer);
+    if (duration_ns != 0)
+        evtimer_add(&loop->phase_timer, &duration);
+}
+
+/* In a stop, admin answers until the work is done, so that the drain can be watched. */
+static void begin_drain(struct loop *loop)
+{
+    if (loop->phase < PHASE_DRAINING) {
+        enter_phase(loop, PHASE_DRAINING, loop->service.config->drain_timeout_ns);
+        atomic_store_explicit(&loop->service.draining, true, memory_order_relaxed);
+        stats_set(&loop->service.gauges->retiring, 1);
+        deadlines_begin_drain(&loop->connections);
+    }
+    drain_close_acceptors(loop, loop->how != LOOP_STOP);
+}
+
+void loop_drain(struct loop *loop, enum loop_stop how)
+{
+    uint64_t delay_ns = loop->service.config->drain_delay_ns;
+
+    if (how != LOOP_RETIRE)
+        stats_set(&loop->service.gauges->stopping, 1);
+    if (loop->phase == PHASE_DELAYING && how == LOOP_STOP)
+        return;
+
+    loop->how = how;
+    if (loop->phase == PHASE_SERVING && how == LOOP_STOP && delay_ns != 0)
+        enter_phase(loop, PHASE_DELAYING, delay_ns);
+    else
+        begin_drain(loop);
+}
+
+static void on_phase_timer(evutil_socket_t fd, short what, void *context)
+{
+    struct loop *loop = context;
+
+    (void)fd;
+    (void)what;
+    if (loop->phase == PHASE_DELAYING)
+        begin_drain(loop);
+    else
+        loop->phase = PHASE_OVERDUE;
+}
+
+void drain_init(struct loop *loop)
+{
+    evtimer_assign(&loop->phase_timer, loop->service.base, on_phase_timer, loop);
+}
+
+static size_t work_left(const struct loop *loop)
+{
+    const struct dispatcher *dispatcher = loop->service.dispatcher;
+    return dispatch_outstanding(dispatcher) - dispatch_stuck(dispatcher);
+}
+
+bool drain_is_finished(struct loop *loop)
+{
+    if (loop->phase != PHASE_DRAINING)
+        return loop->phase == PHASE_OVERDUE;
+    if (loop->connections.count > 0 || work_left(loop) > 0)
+        return false;
+    drain_close_acceptors(loop, true);
+    return loop->connections.admin_count == 0;
+}
+
+bool drain_report(const struct loop *loop)
+{
+    const struct connections *connections = &loop->connections;
+    size_t items = dispatch_outstanding(loop->service.dispatcher);
+    size_t open = connections->count + connections->admin_count - connections->lingering_count;
+
+    if (loop->phase == PHASE_OVERDUE && items + open > 0)
+        report(TPOOL_LOG_ERROR, "--drain-timeout has passed: cut %zu connections, %zu work items",
+               open, items);
+    else if (items > 0)
+        report(TPOOL_LOG_ERROR, "leaving %zu stuck handlers behind", items);
+    return items + open == 0;
+}

@@ -1,0 +1,141 @@
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "server/exchange/site.h"
+#include "server/net/tls/tls.h"
+#include "server/wire/http1/http.h"
+#include "server/wire/tcp/echo.h"
+#include "server/work/dispatch.h"
+#include "server/worker/state.h"
+
+static int run_pass(struct loop *loop)
+{
+    bool may_sleep = !turns_any_due(&loop->turns) && dispatch_may_sleep(loop->service.dispatcher);
+
+    if (event_base_loop(loop->service.base, EVLOOP_ONCE | (may_sleep ? 0 : EVLOOP_NONBLOCK)) < 0)
+        return -1;
+    turns_run(&loop->turns);
+    dispatch_pass(loop->service.dispatcher);
+    connections_end_pass(&loop->connections);
+    acceptors_check_room(&loop->acceptors);
+    upkeep_end_pass(loop);
+    return 0;
+}
+
+bool loop_run(struct loop *loop)
+{
+    while (!drain_is_finished(loop)) {
+        if (run_pass(loop) != 0) {
+            report(TPOOL_LOG_FATAL, "event_base_loop: %m");
+            return false;
+        }
+    }
+    return drain_report(loop);
+}
+
+static struct event_base *new_base(void)
+{
+    struct event_config *config = event_config_new();
+    if (config == NULL)
+        return NULL;
+
+    /* The coarse clock ticks every 4 ms, which is twice the grace of a burst. */
+    event_config_require_features(config, EV_FEATURE_ET | EV_FEATURE_EARLY_CLOSE);
+    event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV |
+                                      EVENT_BASE_FLAG_PRECISE_TIMER);
+    struct event_base *base = event_base_new_with_config(config);
+    event_config_free(config);
+    return base;
+}
+
+static int set_up(struct loop *loop, const struct loop_options *options, struct error *error)
+{
+    struct service *service = &loop->service;
+
+    service->base = new_base();
+    if (service->base == NULL || connections_init(&loop->connections, service) != 0)
+        return error_set(error, "cannot set up libevent: %m");
+    drain_init(loop);
+    upkeep_init(loop);
+
+    loop->protocols[LISTENER_HTTP] =
+        http_new(service, site_router(options->site), LISTENER_CLASS_SERVICE);
+    loop->protocols[LISTENER_ADMIN] =
+        http_new(service, site_admin_router(options->site), LISTENER_CLASS_ADMIN);
+    loop->protocols[LISTENER_ECHO] = echo_new(service);
+    if (loop->protocols[LISTENER_HTTP] == NULL || loop->protocols[LISTENER_ADMIN] == NULL ||
+        loop->protocols[LISTENER_ECHO] == NULL)
+        return error_set(error, "cannot set up the protocols: %m");
+
+    service->dispatcher = dispatch_new(service, options->on_stuck, options->context, error);
+    turns_init(&loop->turns, service->dispatcher);
+    stats_set(&service->gauges->max_threads, options->config->threads);
+    stats_set(&service->gauges->max_queue, options->config->queue);
+    return service->dispatcher == NULL ? -1 : 0;
+}
+
+struct loop *loop_new(const struct loop_options *options, struct error *error)
+{
+    struct loop *loop = calloc(1, sizeof(*loop));
+    if (loop == NULL) {
+        error_set(error, "cannot set up the loop: %m");
+        return NULL;
+    }
+
+    loop->service = (struct service){
+        .config = options->config,
+        .site = options->site,
+        .turns = &loop->turns,
+        .counters = &options->slot->counters,
+        .gauges = &options->slot->gauges,
+        .access_log = options->access_log,
+        .budget.limit = options->config->max_buffered_bytes,
+    };
+    loop->balance = (struct balance){.stats = options->stats, .own = &options->slot->gauges};
+    loop->tls = options->tls;
+    TAILQ_INIT(&loop->acceptors);
+    if (set_up(loop, options, error) != 0) {
+        loop_free(loop);
+        return NULL;
+    }
+    return loop;
+}
+
+int loop_listen(struct loop *loop, int fd, enum listener_kind kind, struct error *error)
+{
+    struct acceptor *acceptor = malloc(sizeof(*acceptor));
+    if (acceptor == NULL) {
+        error_set(error, "cannot watch a listener: %m");
+        close(fd);
+        return -1;
+    }
+
+    *acceptor = (struct acceptor){
+        .fd = fd,
+        .protocol = loop->protocols[kind == LISTENER_HTTPS ? LISTENER_HTTP : kind],
+        .source = kind == LISTENER_HTTPS ? tls_source(loop->tls) : NULL,
+        .connections = &loop->connections,
+        .balance = &loop->balance,
+    };
+    TAILQ_INSERT_TAIL(&loop->acceptors, acceptor, link);
+    return acceptor_start(acceptor) == 0 ? 0 : error_set(error, "cannot watch a listener: %m");
+}
+
+struct event_base *loop_base(struct loop *loop)
+{
+    return loop->service.base;
+}
+
+void loop_free(struct loop *loop)
+{
+    drain_close_acceptors(loop, true);
+    linger_close_all(&loop->connections);
+    if (loop->service.dispatcher != NULL)
+        dispatch_free(loop->service.dispatcher);
+    upkeep_trim_protocols(loop);
+    for (size_t i = 0; i < LISTENER_KINDS; i++)
+        free(loop->protocols[i]);
+    if (loop->service.base != NULL)
+        event_base_free(loop->service.base);
+    free(loop);
+}

@@ -1,0 +1,64 @@
+/* One process's server: a libevent loop, its connections and its pool. Every call is for the main
+ * thread. The caller ignores SIGPIPE, and adds its own events (signals, the master's channel) to
+ * loop_base(). */
+#ifndef SERVER_WORKER_LOOP_H
+#define SERVER_WORKER_LOOP_H
+
+#include <log.h>
+#include <stdbool.h>
+
+#include "server/base/error.h"
+#include "server/config/address.h"
+#include "server/config/config.h"
+#include "server/stats/stats.h"
+
+struct event_base;
+struct loop;
+struct site;
+struct tls_context;
+
+/* What these point to must outlive the loop. */
+struct loop_options {
+    const struct config *config;
+    struct site *site;       /* started */
+    struct tls_context *tls; /* NULL without an HTTPS listener */
+    struct stats *stats;
+    struct stats_slot *slot;
+    log_t *access_log; /* NULL: off */
+
+    /* Called once, when a handler has run for twice --handler-timeout. The loop serves on until it
+     * is told to drain, and that drain does not wait for such handlers. */
+    void (*on_stuck)(void *context);
+    void *context;
+};
+
+enum loop_stop {
+    LOOP_RETIRE, /* other workers take over the listeners: drain now */
+    LOOP_STOP,   /* fail /readyz, serve on for --drain-delay, empty the backlogs, then drain */
+    LOOP_LEAVE,  /* the same with no delay, so that the ports are free at once */
+};
+
+/* Starts the pool's threads, and so runs the modules' thread hooks. NULL on failure. */
+struct loop *loop_new(const struct loop_options *options, struct error *error);
+
+/* Serves a listening, non-blocking socket, which becomes the loop's to close, even on failure. */
+int loop_listen(struct loop *loop, int fd, enum listener_kind kind, struct error *error);
+
+/* For a listener that no other worker will take over: accepts all that waits in its backlog, and
+ * closes it. `address` is the bound one, as address_format writes it. */
+void loop_close_listener(struct loop *loop, const char *address);
+
+struct event_base *loop_base(struct loop *loop);
+
+/* Begins a drain. A later call can only bring it forward. */
+void loop_drain(struct loop *loop, enum loop_stop how);
+
+/* Serves until a drain ends. True if all accepted work was finished. False if some was cut, at
+ * --drain-timeout or because its handler is stuck, which has been logged: a handler may still be
+ * running then, so the process must close its logs' output and _exit without loop_free. */
+bool loop_run(struct loop *loop);
+
+/* Joins the pool's threads. The caller frees its own events first. */
+void loop_free(struct loop *loop);
+
+#endif

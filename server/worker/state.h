@@ -1,0 +1,50 @@
+/* The loop's state, shared by its three files: loop.c builds and runs it, drain.c ends it, and
+ * upkeep.c does its chores. */
+#ifndef SERVER_WORKER_STATE_H
+#define SERVER_WORKER_STATE_H
+
+#include "server/net/acceptor.h"
+#include "server/worker/loop.h"
+
+enum phase {
+    PHASE_SERVING,
+    PHASE_DELAYING, /* --drain-delay */
+    PHASE_DRAINING,
+    PHASE_OVERDUE, /* --drain-timeout has passed */
+};
+
+struct loop {
+    struct service service;
+    struct turns turns;
+    struct connections connections;
+    struct balance balance;
+    struct tls_context *tls;
+    struct protocol *protocols[LISTENER_KINDS]; /* HTTPS uses HTTP's */
+    struct acceptor_list acceptors;
+
+    enum phase phase;
+    enum loop_stop how;
+    struct event phase_timer;
+
+    struct event tidy_timer;
+    bool tidy_is_due;
+    uint64_t tidy_activity;
+    uint64_t dropped_lines; /* already published */
+};
+
+/* drain.c */
+
+void drain_init(struct loop *loop);
+void drain_close_acceptors(struct loop *loop, bool admin_too);
+bool drain_is_finished(struct loop *loop);
+
+/* Logs what a finished drain has cut. True if nothing. */
+bool drain_report(const struct loop *loop);
+
+/* upkeep.c */
+
+void upkeep_init(struct loop *loop);
+void upkeep_end_pass(struct loop *loop);
+void upkeep_trim_protocols(struct loop *loop);
+
+#endif

@@ -1,0 +1,10 @@
+#include "server/worker/tables.h"
+
+#include "server/admin/admin.h"
+#include "server/endpoints/endpoints.h"
+
+const struct site_tables tables_builtin = {
+    .endpoints = endpoints_routes,
+    .probes = probe_routes,
+    .admin = admin_routes,
+};

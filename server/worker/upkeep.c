@@ -1,0 +1,86 @@
+/* The loop's chores: giving memory back, and publishing numbers that are counted elsewhere. */
+#include <malloc.h>
+
+#include "server/base/clock.h"
+#include "server/worker/state.h"
+
+/* Memory kept for speed goes back to the system once the loop has been idle for about this long. */
+#define TIDY_NS NS_PER_S
+
+#define HEAP_BLOCK_BYTES (4 * 1024 * 1024)
+#define HEAP_SLACK_BYTES (32 * 1024 * 1024)
+
+void upkeep_trim_protocols(struct loop *loop)
+{
+    for (size_t i = 0; i < LISTENER_KINDS; i++) {
+        if (loop->protocols[i] != NULL && loop->protocols[i]->trim != NULL)
+            loop->protocols[i]->trim(loop->protocols[i]);
+    }
+}
+
+/* A number that changes whenever the process does any work but admin's. */
+static uint64_t activity(const struct loop *loop)
+{
+    const struct stats_counters *counters = loop->service.counters;
+    return stats_get(&counters->bytes_in) + stats_get(&counters->bytes_out) +
+           stats_get(&counters->accepted) + loop->connections.count;
+}
+
+static void on_tidy_timer(evutil_socket_t fd, short what, void *context)
+{
+    struct loop *loop = context;
+
+    (void)fd;
+    (void)what;
+    loop->tidy_is_due = false;
+    if (activity(loop) == loop->tidy_activity) {
+        upkeep_trim_protocols(loop);
+        malloc_trim(0);
+    }
+}
+
+static void schedule_tidying(struct loop *loop)
+{
+    if (!loop->tidy_is_due && activity(loop) != loop->tidy_activity) {
+        struct timeval delay = clock_timeval(TIDY_NS);
+        loop->tidy_activity = activity(loop);
+        loop->tidy_is_due = evtimer_add(&loop->tidy_timer, &delay) == 0;
+    }
+}
+
+static uint64_t dropped_lines(const struct service *service)
+{
+    log_t *log = report_log();
+    uint64_t count = log == NULL ? 0 : log_dropped(log);
+
+    if (service->access_log != NULL && service->access_log != log)
+        count += log_dropped(service->access_log);
+    return count;
+}
+
+static void publish(struct loop *loop)
+{
+    struct service *service = &loop->service;
+    uint64_t dropped = dropped_lines(service);
+
+    stats_set(&service->gauges->buffered_bytes, budget_used(&service->budget));
+    stats_add(&service->counters->log_dropped, dropped - loop->dropped_lines);
+    loop->dropped_lines = dropped;
+}
+
+void upkeep_init(struct loop *loop)
+{
+    /* Left to itself, malloc gives large buffers back after each batch, and every page of them
+     * then faults in again. Tidying gives them back instead, which it can do only for the main
+     * arena; and with one arena, a buffer that one thread has freed serves any other. */
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, HEAP_BLOCK_BYTES);
+    mallopt(M_TRIM_THRESHOLD, HEAP_SLACK_BYTES);
+    evtimer_assign(&loop->tidy_timer, loop->service.base, on_tidy_timer, loop);
+}
+
+void upkeep_end_pass(struct loop *loop)
+{
+    schedule_tidying(loop);
+    publish(loop);
+}
