@@ -1,4 +1,6 @@
 /* One connection's events, reads and writes. */
+#include <poll.h>
+
 #include "server/net/connections.h"
 #include "server/work/dispatch.h"
 
@@ -162,11 +164,16 @@ int connection_send(struct connection *connection, struct iovec *parts, int coun
     return (int)result;
 }
 
-void connection_submit(struct connection *connection, enum crossing crossing)
+bool connection_peer_is_gone(const struct connection *connection)
 {
-    connection->submitted_brief = connection->job->brief;
-    connection_keep_deadline(connection, DEADLINE_NONE);
-    dispatch_submit(connection->all->service->dispatcher, connection->job, crossing);
+    struct pollfd socket = {.fd = connection->stream.fd};
+    return poll(&socket, 1, 0) > 0;
+}
+
+void connection_reset_if_cut(struct connection *connection, bool on)
+{
+    struct linger reset = {.l_onoff = on};
+    setsockopt(connection->stream.fd, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
 }
 
 void connection_resume(struct connection *connection)

@@ -10,10 +10,19 @@
 #include "server/net/listener_class.h"
 #include "server/net/transport.h"
 #include "server/net/turns.h"
-#include "server/work/job.h"
 #include "server/work/service.h"
 
 struct connection;
+
+enum close_reason {
+    CLOSE_FINISHED,
+    CLOSE_QUIET,
+    CLOSE_REFUSED,
+    CLOSE_BROKEN,
+    CLOSE_NO_MEMORY,
+    CLOSE_STALLED, /* this and the next reset the connection */
+    CLOSE_ABORTED,
+};
 
 /* A protocol embeds this in its state for the process. */
 struct protocol {
@@ -31,7 +40,7 @@ struct protocol {
 
     /* The connection is no longer the protocol's. Called once, from within the call that ended
      * it, so whoever made that call must not touch what this frees. */
-    void (*close)(struct connection *connection);
+    void (*close)(struct connection *connection, enum close_reason reason);
 
     /* Releases memory that is kept only for speed. May be NULL. */
     void (*trim)(struct protocol *protocol);
@@ -45,18 +54,9 @@ enum deadline {
     DEADLINE_ECHO,  /* quiet: more to echo */
     DEADLINE_HEAD,
     DEADLINE_IO,
+    DEADLINE_PROBE, /* the moment to find out whether a peer whose input has ended is still there */
     DEADLINE_LINGER,
     DEADLINE_COUNT
-};
-
-enum close_reason {
-    CLOSE_FINISHED,
-    CLOSE_QUIET,
-    CLOSE_REFUSED,
-    CLOSE_BROKEN,
-    CLOSE_NO_MEMORY,
-    CLOSE_STALLED, /* this and the next reset the connection */
-    CLOSE_ABORTED,
 };
 
 enum stage {
@@ -70,8 +70,8 @@ enum stage {
 struct connection {
     /* The protocol's. */
     struct protocol *protocol;
-    struct job *job;  /* its one work item, if it has any input or output */
-    uint64_t counter; /* starts at 0 */
+    void *session; /* NULL while there is no input or output in hand */
+    uint64_t memo; /* what it remembers without a session; starts at 0 */
 
     struct peer peer;
 
@@ -123,8 +123,25 @@ static inline void connection_expect_close(struct connection *connection)
     connection->stream.closing = true;
 }
 
-/* Sends the connection's work item across the pool. The connection has no deadline meanwhile. */
-void connection_submit(struct connection *connection, enum crossing crossing);
+/* Says that a brief work item has just been submitted, whose write will show a reset. */
+static inline void connection_expect_write(struct connection *connection)
+{
+    connection->submitted_brief = true;
+}
+
+/* Whether the peer has sent its last byte, which need not have been read yet. */
+static inline bool connection_input_has_ended(const struct connection *connection)
+{
+    return connection->stream.hung_up;
+}
+
+/* Whether the peer is known to take no more output. After a close, a Unix socket says so at once,
+ * and a TCP socket only once something has been written to it. */
+bool connection_peer_is_gone(const struct connection *connection);
+
+/* While this is on, any close but connection_linger resets the connection, even the kernel's after
+ * a crash. It is for output whose end only the close would mark. */
+void connection_reset_if_cut(struct connection *connection, bool on);
 
 /* Calls `advance`, in a new turn: for when the item is back, or a delay is over. */
 void connection_resume(struct connection *connection);

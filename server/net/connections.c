@@ -70,7 +70,7 @@ void connections_add(struct connections *all, int fd, const union peer_address *
     connection_take_turn(&connection->turn);
 }
 
-void connections_withdraw(struct connection *connection, enum stage next)
+void connections_withdraw(struct connection *connection, enum stage next, enum close_reason reason)
 {
     struct connections *all = connection->all;
     enum stage stage = connection->stage;
@@ -84,7 +84,7 @@ void connections_withdraw(struct connection *connection, enum stage next)
         TAILQ_REMOVE(&all->open, connection, link);
     }
     if (stage == STAGE_OPEN)
-        connection->protocol->close(connection);
+        connection->protocol->close(connection, reason);
 }
 
 static const char *describe(enum close_reason reason)
@@ -100,11 +100,10 @@ static const char *describe(enum close_reason reason)
 
 static void say_goodbye(struct connection *connection, enum close_reason reason)
 {
-    static const struct linger reset = {.l_onoff = 1};
     struct stream *stream = &connection->stream;
 
     if (reason == CLOSE_STALLED || reason == CLOSE_ABORTED)
-        setsockopt(stream->fd, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
+        connection_reset_if_cut(connection, true);
     else if (connection_is_open(connection) && reason != CLOSE_BROKEN)
         stream->transport->finish(stream);
 }
@@ -125,7 +124,7 @@ void connection_close(struct connection *connection, enum close_reason reason)
     count(connection, -1);
 
     connection_hold(connection);
-    connections_withdraw(connection, STAGE_CLOSED);
+    connections_withdraw(connection, STAGE_CLOSED, reason);
     connection_drop(connection);
 }
 

@@ -40,7 +40,7 @@ void connections_add(struct connections *all, int fd, const union peer_address *
 void connections_end_pass(struct connections *all);
 
 /* Takes a connection from its protocol, and out of its list. */
-void connections_withdraw(struct connection *connection, enum stage next);
+void connections_withdraw(struct connection *connection, enum stage next, enum close_reason reason);
 
 /* connection.c */
 

@@ -20,7 +20,7 @@ void connection_linger(struct connection *connection)
         stream->transport->finish(stream);
     shutdown(stream->fd, SHUT_WR);
 
-    connections_withdraw(connection, STAGE_LINGER);
+    connections_withdraw(connection, STAGE_LINGER, CLOSE_FINISHED);
     TAILQ_INSERT_TAIL(&all->lingering, connection, link);
     all->lingering_count++;
     keep_within_cap(all);

@@ -10,12 +10,12 @@
 
 static bool advance_once(struct connection *connection)
 {
-    if (connection->job == NULL) {
+    if (connection->session == NULL) {
         return connection_has_input(connection) && connection_admit(connection) &&
                http_job_new(connection) != NULL;
     }
 
-    struct http_job *job = http_job_of(connection->job);
+    struct http_job *job = http_job_of(connection->session);
     switch (job->phase) {
     case PHASE_HEAD:
     case PHASE_BODY:
@@ -42,7 +42,7 @@ static void expire(struct connection *connection)
         REFUSAL_CLIENT_TIMEOUT, 408, "the head did not arrive within --header-timeout", false};
     static const struct http_refusal slow_body = {
         REFUSAL_CLIENT_TIMEOUT, 408, "the body stalled for longer than --io-timeout", false};
-    struct http_job *job = connection->job == NULL ? NULL : http_job_of(connection->job);
+    struct http_job *job = connection->session == NULL ? NULL : http_job_of(connection->session);
 
     if (job == NULL || job->phase == PHASE_HANG) {
         connection_close(connection, CLOSE_QUIET);
@@ -70,13 +70,14 @@ static void abandon(struct http_job *job)
     job_cancel(&job->job);
 }
 
-static void close_connection(struct connection *connection)
+static void close_connection(struct connection *connection, enum close_reason reason)
 {
-    if (connection->job == NULL)
+    (void)reason;
+    if (connection->session == NULL)
         return;
 
-    struct http_job *job = http_job_of(connection->job);
-    connection->job = NULL;
+    struct http_job *job = http_job_of(connection->session);
+    connection->session = NULL;
     if (job->phase == PHASE_POOL)
         job_cancel(&job->job);
     else
@@ -85,7 +86,7 @@ static void close_connection(struct connection *connection)
 
 static bool has_client(const struct http_job *job)
 {
-    return job->connection->job == &job->job;
+    return job->connection->session == &job->job;
 }
 
 static void take_output(struct http_job *job)

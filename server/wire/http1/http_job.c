@@ -51,7 +51,7 @@ struct http_job *http_job_new(struct connection *connection)
         return NULL;
     }
     job->connection = connection;
-    connection->job = &job->job;
+    connection->session = &job->job;
     connection_hold(connection);
     return job;
 }
@@ -79,8 +79,8 @@ void http_job_free(struct http_job *job)
 {
     struct http *http = job->http;
 
-    if (job->connection->job == &job->job)
-        job->connection->job = NULL;
+    if (job->connection->session == &job->job)
+        job->connection->session = NULL;
     connection_drop(job->connection);
     http_job_set_upload(job, false);
     job->input_used = 0;

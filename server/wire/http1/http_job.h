@@ -10,6 +10,7 @@
 #include "server/exchange/exchange.h"
 #include "server/exchange/router.h"
 #include "server/net/connection.h"
+#include "server/work/dispatch.h"
 
 #define HTTP_BATCH 16
 

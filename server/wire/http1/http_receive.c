@@ -81,8 +81,8 @@ static bool start(struct http_job *job)
     add_request(job, &job->requests[0]);
     while (!on_loop && extend_batch(job)) {
     }
-    job->first_number = connection->counter + 1;
-    connection->counter += job->count;
+    job->first_number = connection->memo + 1;
+    connection->memo += job->count;
     if (on_loop)
         http_answer_on_loop(job);
     else

@@ -73,7 +73,7 @@ void http_refuse_running(struct http_job *job, struct http_refusal refusal)
     struct connection *connection = job->connection;
 
     job_cancel(&job->job);
-    connection->job = NULL;
+    connection->session = NULL;
 
     struct http_job *sender = http_job_new(connection);
     if (sender == NULL)

@@ -7,7 +7,10 @@ void http_submit(struct http_job *job, enum crossing crossing)
 {
     job->phase = PHASE_POOL;
     job->job.brief = crossing == CROSSING_REQUEST && http_is_quick(&job->requests[0]);
-    connection_submit(job->connection, crossing);
+    if (job->job.brief)
+        connection_expect_write(job->connection);
+    connection_keep_deadline(job->connection, DEADLINE_NONE);
+    dispatch_submit(job->connection->protocol->service->dispatcher, &job->job, crossing);
 }
 
 static void on_delay(evutil_socket_t fd, short what, void *context)

@@ -5,7 +5,7 @@
 #include "server/base/buffer.h"
 #include "server/work/dispatch.h"
 
-/* A stream's blocks grow while it fills them. The connection's `counter` holds their size. */
+/* A stream's blocks grow while it fills them. The connection's `memo` holds their size. */
 #define TINY_BLOCK_BYTES 768
 #define MIN_BLOCK_BYTES (2 * BUDGET_SMALL_BYTES) /* leaves small requests their reserve */
 #define MAX_BLOCK_BYTES ((size_t)256 * 1024)
@@ -27,7 +27,7 @@ static struct echo_job *echo_job_of(struct job *job)
 
 static void free_job(struct echo_job *echo)
 {
-    echo->connection->job = NULL;
+    echo->connection->session = NULL;
     connection_drop(echo->connection);
     buffer_free(&echo->block);
     free(echo);
@@ -79,7 +79,7 @@ static struct echo_job *new_job(struct connection *connection)
     echo->job.brief = true;
     echo->connection = connection;
     echo->block.budget = &connection->protocol->service->budget;
-    connection->job = &echo->job;
+    connection->session = &echo->job;
     connection_hold(connection);
     return echo;
 }
@@ -87,7 +87,10 @@ static struct echo_job *new_job(struct connection *connection)
 static void submit(struct echo_job *echo, enum crossing crossing)
 {
     echo->in_pool = true;
-    connection_submit(echo->connection, crossing);
+    if (echo->job.brief)
+        connection_expect_write(echo->connection);
+    connection_keep_deadline(echo->connection, DEADLINE_NONE);
+    dispatch_submit(echo->connection->protocol->service->dispatcher, &echo->job, crossing);
 }
 
 static struct iovec make_room(struct echo_job *echo, size_t wanted)
@@ -112,10 +115,10 @@ static void read_block(struct connection *connection)
     if (echo == NULL)
         return;
 
-    struct iovec room = make_room(echo, connection->counter);
+    struct iovec room = make_room(echo, connection->memo);
     ssize_t count = connection_read(connection, room.iov_base, room.iov_len);
     if (count > 0) {
-        connection->counter = next_block_size(room.iov_len, (size_t)count);
+        connection->memo = next_block_size(room.iov_len, (size_t)count);
         echo->input = (struct iovec){room.iov_base, (size_t)count};
         submit(echo, CROSSING_BLOCK);
     } else if (count == IO_AGAIN) {
@@ -127,15 +130,15 @@ static void read_block(struct connection *connection)
 
 static void advance(struct connection *connection)
 {
-    if (connection->job != NULL) {
-        struct echo_job *echo = echo_job_of(connection->job);
+    if (connection->session != NULL) {
+        struct echo_job *echo = echo_job_of(connection->session);
         if (echo->in_pool || connection_send(connection, &echo->output, 1) != 0)
             return;
         free_job(echo);
     }
     if (connection_has_input(connection) && connection_admit(connection))
         read_block(connection);
-    if (connection_is_open(connection) && connection->job == NULL)
+    if (connection_is_open(connection) && connection->session == NULL)
         connection_keep_deadline(connection, DEADLINE_ECHO);
 }
 
@@ -154,17 +157,18 @@ static void open_connection(struct connection *connection)
 
 static void expire(struct connection *connection)
 {
-    connection_close(connection, connection->job == NULL ? CLOSE_QUIET : CLOSE_STALLED);
+    connection_close(connection, connection->session == NULL ? CLOSE_QUIET : CLOSE_STALLED);
 }
 
-static void close_connection(struct connection *connection)
+static void close_connection(struct connection *connection, enum close_reason reason)
 {
-    if (connection->job == NULL)
+    (void)reason;
+    if (connection->session == NULL)
         return;
-    if (echo_job_of(connection->job)->in_pool)
-        job_cancel(connection->job);
+    if (echo_job_of(connection->session)->in_pool)
+        job_cancel(connection->session);
     else
-        free_job(echo_job_of(connection->job));
+        free_job(echo_job_of(connection->session));
 }
 
 struct protocol *echo_new(struct service *service)
