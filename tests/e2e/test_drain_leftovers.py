@@ -24,7 +24,6 @@ def test_an_empty_line_after_a_body_does_not_keep_the_connection(start):
     assert closes(drain_with_a_request_held(start(gated=True), sent).reply())
 
 
-def test_a_pipeline_that_is_always_cut_mid_request_is_told_to_close(start):
-    begun, rest = request()[:5], request()[5:]
-    client = drain_with_a_request_held(start(gated=True), request("/gate") + begun)
-    assert closes(client.reply()) or closes(client.send(rest + begun).reply())
+def test_a_pipeline_that_is_cut_mid_request_is_told_to_close(start):
+    sent = request("/gate") + request()[:5]
+    assert closes(drain_with_a_request_held(start(gated=True), sent).reply())

@@ -179,8 +179,9 @@ class TestProcesses:
             server = start(*FLAGS, listen=["http"], env=faults.env, wait=False)
             server.may_lose_workers = True
             wait_until(lambda: server.process.poll() is not None or "listening" in server.log)
-            server.stop()
-            assert server.wait() == 0 or (server.wait() in (1, 2) and server.log.strip())
+            if server.stop() != 0:
+                assert server.wait() in (1, 2)  # 2 if it was reading its options.
+                assert re.search("^tpoold: | ERROR ", server.log, re.M), "it did not say why"
             assert "was killed" not in server.log
 
         faults.each_in_turn(call, error, start_and_stop)

@@ -99,11 +99,11 @@ def test_every_instance_serves_and_sees_the_real_client(fleet):
 
 
 def test_only_idempotent_methods_run_again(fleet):
-    cases = [(method, path) for method in ["GET", "PUT", "POST", "PATCH"]
-             for path in ["/status/503", "/fault/close"]]
+    statuses = {"/status/503": 503, "/fault/close": 502}
+    cases = [(method, path) for method in ["GET", "PUT", "POST", "PATCH"] for path in statuses]
     for method, path in cases:
         reply = fleet.get(f"{path}?{method}", method, body="x")
-        assert reply.status in (502, 503) and "x-tpoold-refused" not in reply.headers
+        assert reply.status == statuses[path] and "x-tpoold-refused" not in reply.headers
     expected = {f"{path}?{method}": 4 if method in ("GET", "PUT") else 1 for method, path in cases}
     assert fleet.stop_and_count(r"/\w+/\w+\?[A-Z]+", sum(expected.values())) == expected
 

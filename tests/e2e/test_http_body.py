@@ -78,6 +78,8 @@ def test_http_1_0_is_never_sent_100(server):
     ({"Content-Length": 9}, b"hi"),
     (CHUNKED, b"2\r\nhi\r\n"),
 ], ids=["length", "chunks"])
-def test_a_body_that_is_cut_short_is_never_served(server, framing, data):
-    answer = server.connect().ask("/", "POST", framing, data).half_close().read_to_end()
-    assert answer == b"" or answer.startswith(b"HTTP/1.1 400 ")
+def test_a_body_that_is_cut_short_gets_400(server, framing, data):
+    client = server.connect().ask("/", "POST", framing, data).half_close()
+    reply = client.reply()
+    assert reply.status == 400 and "ended before it was complete" in reply.text
+    client.expect_close()

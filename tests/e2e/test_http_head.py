@@ -80,7 +80,7 @@ def test_refused_with_its_cause_and_nothing_after_it_is_read(server, case):
 
 
 def test_options_asterisk_is_served(server):
-    assert server.get("*", "OPTIONS").status in (200, 204)
+    assert server.get("*", "OPTIONS").status == 204
 
 
 def test_the_date_is_now(server):

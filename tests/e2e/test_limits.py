@@ -64,10 +64,12 @@ def test_chunks_past_the_limit_are_413(small, path):
     expect_refusal(small.connect().ask(path, "POST", CHUNKED, chunks), 413)
 
 
-@pytest.mark.parametrize("endless", [b"1;" + b"x" * 200_000, b"0\r\n" + b"A: b\r\n" * 30_000],
-                         ids=["extension", "trailers"])
-def test_chunk_framing_has_a_limit_too(small, endless):
-    assert small.connect().ask("/", "POST", CHUNKED, endless).reply().status in (400, 413, 431)
+@pytest.mark.parametrize("endless, status", [
+    (b"1;" + b"x" * 2 * MAX_HEADER, 413),
+    (b"0\r\n" + b"A: b\r\n" * MAX_HEADER, 431),
+], ids=["extension", "trailers"])
+def test_chunk_framing_has_a_limit_too(small, endless, status):
+    expect_refusal(small.connect().ask("/", "POST", CHUNKED, endless), status)
 
 
 def test_at_the_connection_limit_the_next_waits_for_a_close(start):

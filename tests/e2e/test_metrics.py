@@ -32,6 +32,7 @@ def test_the_manual_names_every_metric_key_and_reason(start):
     server = start()
     stats = server.stats()
     metrics = re.findall(r"^# TYPE (\S+)", server.get("/metrics", kind="admin").text, re.M)
+    assert "tpoold_requests_total" in metrics
     manual = (ROOT / "docs/monitoring.md").read_text()
     assert [name for name in [*metrics, *stats, *stats["rejected"]]
             if not re.search(f"`{name}[`{{]", manual)] == []

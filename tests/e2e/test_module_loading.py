@@ -38,7 +38,7 @@ def refusal(*modules):
     """Why the server will not start, which --check says too."""
     flags = ["--http", "0", *(word for name in modules for word in ["--handler", name])]
     checked, started = run_tpoold("--check", *flags), run_tpoold(*flags)
-    assert checked.returncode in (1, 2) and started.returncode in (1, 2)
+    assert (checked.returncode, started.returncode) == (1, 1)
     cause = checked.stderr.removeprefix("tpoold: ").strip()
     assert cause in started.stderr
     assert str(modules[-1]) in cause and "/proc/" not in cause

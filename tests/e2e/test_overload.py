@@ -110,12 +110,18 @@ def test_a_queue_that_only_refusals_have_emptied_still_stands(start):
 
 def test_queue_target_lets_a_burst_use_the_whole_queue(start):
     server = start("-t1", "-q10", "--queue-target=250us")
-    clients = [server.connect() for _ in range(10)]
-    began = time.monotonic()
-    for client in clients:
-        client.ask("/sleep/1ms")
-    for client in clients:
-        assert client.reply().status == 200 or time.monotonic() - began >= STANDING_SECONDS
+
+    def statuses_of_a_burst():
+        """None if the machine was so slow that the queue stood, as that is no burst."""
+        clients = [server.connect() for _ in range(10)]
+        server.wait_stats(busy=0, queue_depth=0)
+        began = time.monotonic()
+        for client in clients:
+            client.ask("/sleep/1ms")
+        statuses = [client.reply().status for client in clients]
+        return statuses if time.monotonic() - began < STANDING_SECONDS else None
+
+    assert wait_until(statuses_of_a_burst, "a burst") == [200] * 10
 
 
 def test_queue_target_spares_work_that_has_waited_less_than_it(start):

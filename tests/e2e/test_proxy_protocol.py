@@ -3,6 +3,7 @@
 import contextlib
 import ipaddress
 import struct
+import time
 
 import pytest
 
@@ -84,7 +85,9 @@ def test_without_a_good_header_nothing_is_served(proxied, kind, opening):
 @pytest.mark.parametrize("kind", ["http", "echo"])
 def test_an_unfinished_header_ends_at_the_header_timeout(start, kind):
     server = start("--proxy-protocol", "--header-timeout", "200ms")
+    began = time.monotonic()
     wait_until(server.connect(kind).send(V1[:-1]).is_hung_up, "the close")
+    assert time.monotonic() - began >= 0.18  # libevent's clock is the coarse one.
 
 
 def test_when_it_is_off_no_claimed_address_is_trusted(start):

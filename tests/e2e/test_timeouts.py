@@ -44,13 +44,14 @@ def test_a_later_head_on_the_connection_has_the_same_deadline(serve):
 def test_a_connection_that_sends_nothing_is_closed(start):
     server = start("--header-timeout", DEADLINE)
     with takes_at_least(DEADLINE):
-        answer = server.connect().read_to_end()
-    assert answer == b"" or answer.startswith(b"HTTP/1.1 408 ")
+        server.connect().expect_close()
 
 
 def test_endless_empty_lines_do_not_keep_a_connection(start):
-    client = start("--header-timeout", DEADLINE).connect()
-    wait_until(lambda: not client.send("\r\n").is_quiet(), "the deadline")
+    server = start("--header-timeout", DEADLINE)
+    with takes_at_least(DEADLINE):
+        client = server.connect()
+        wait_until(lambda: not client.send("\r\n").is_quiet(), "the deadline")
 
 
 def test_a_body_that_stalls_gets_408(serve):

@@ -148,4 +148,4 @@ def test_a_client_ca_admits_its_clients_alone(start, tmp_path, root, version):
 @pytest.mark.skipif(HAS_TLS, reason="built with OpenSSL")
 def test_a_build_without_openssl_says_so():
     done = run_tpoold("--https", "0")
-    assert done.returncode != 0 and "--without-openssl" in done.stderr
+    assert done.returncode == 1 and "--without-openssl" in done.stderr

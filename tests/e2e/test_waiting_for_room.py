@@ -1,8 +1,6 @@
 """What waits for room in the pool keeps its place and its deadline, and costs no CPU."""
 
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 from harness import wait_until
 from procfs import is_resting
@@ -40,21 +38,18 @@ def test_an_echo_block_stays_ahead_of_later_requests_when_one_expires(start):
     stream.expect("b")
 
 
-def test_under_block_pauses_do_not_renew_the_deadline_of_a_head(start):
-    server = start("-t", 1, "-q", 0, "--when-full", "block", "--header-timeout", 0.5)
-    enough = threading.Event()
+def test_under_block_a_pause_does_not_renew_the_deadline_of_a_head(start):
+    server = start("-t", 1, "-q", 0, "--when-full", "block", "--header-timeout", "1s", gated=True)
+    slow, blocked = server.connect(), server.connect()
+    assert [slow.get("/").status, blocked.get("/").status] == [200, 200]
+    slow.send("GET / HTTP/1.1\r\nHost: a")
+    server.hold(1)
+    blocked.ask("/")
+    since = server.stats()["uptime_seconds"]
+    slow.send("a")
+    server.wait_stats(lambda stats: stats["uptime_seconds"] > since + 1.1)
+    assert slow.is_quiet(), "the connection was not paused"
 
-    def keep_the_pool_full():
-        with server.connect() as client:
-            while not enough.is_set():
-                client.get("/sleep/5ms")
-
-    with ThreadPoolExecutor(4) as crowd:
-        for _ in range(4):
-            crowd.submit(keep_the_pool_full)
-        try:
-            slow = server.connect().send("GET / HTTP/1.1\r\nX: ")
-            wait_until(lambda: not slow.send("a").is_quiet(), "the head's deadline")
-        finally:
-            enough.set()
-    assert slow.reply().status == 408
+    server.gate.open()
+    assert [blocked.reply().status, blocked.get("/").status] == [200, 200]  # It has resumed by now.
+    assert slow.send("\r\n\r\n").reply().status == 408

@@ -12,6 +12,7 @@ enum {
 /* Check allocates too, so a test arms these only while it asserts nothing. */
 static atomic_bool is_armed;
 static atomic_int calls_until_failure;
+static atomic_int injected_error;
 static _Atomic(void *) blocks[BLOCKS_MAX];
 static atomic_int threads_unjoined;
 static atomic_bool refuses_threads;
@@ -22,11 +23,11 @@ static atomic_long wall_clock_step_s;
     type __wrap_##name(__VA_ARGS__); \
     type __wrap_##name(__VA_ARGS__)
 
-static bool should_fail(void)
+static bool should_fail(int error)
 {
     if (!is_armed || calls_until_failure-- != 0)
         return false;
-    errno = ENOMEM;
+    errno = injected_error = error;
     return true;
 }
 
@@ -47,17 +48,17 @@ static void *track(void *block)
 
 WRAP(void *, malloc, size_t size)
 {
-    return should_fail() ? NULL : track(__real_malloc(size));
+    return should_fail(ENOMEM) ? NULL : track(__real_malloc(size));
 }
 
 WRAP(void *, calloc, size_t items, size_t size)
 {
-    return should_fail() ? NULL : track(__real_calloc(items, size));
+    return should_fail(ENOMEM) ? NULL : track(__real_calloc(items, size));
 }
 
 WRAP(void *, aligned_alloc, size_t alignment, size_t size)
 {
-    return should_fail() ? NULL : track(__real_aligned_alloc(alignment, size));
+    return should_fail(ENOMEM) ? NULL : track(__real_aligned_alloc(alignment, size));
 }
 
 WRAP(void, free, void *block)
@@ -69,7 +70,7 @@ WRAP(void, free, void *block)
 WRAP(int, pthread_create, pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
      void *arg)
 {
-    if (refuses_threads || should_fail())
+    if (refuses_threads || should_fail(EAGAIN))
         return EAGAIN;
     threads_unjoined++;
     return __real_pthread_create(thread, attributes, run, arg);
@@ -111,7 +112,7 @@ static int fail_each_call_in_turn(int (*scenario)(void))
             ASSERT_OK(error);
             return calls;
         }
-        ck_assert(error == ENOMEM || error == EAGAIN);
+        ck_assert_int_eq(error, injected_error);
     }
 }
 
