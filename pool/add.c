@@ -172,7 +172,8 @@ static int finish_take_back(tpool_t *pool, bool taken)
         atomic_fetch_add(&pool->done, 1);
         tpool__progress_notify(pool);
     }
-    pthread_mutex_unlock(&pool->lock);
+    /* A thread that saw the queue empty during a withdrawal has summoned nobody. */
+    tpool__crew_summon_and_unlock(pool);
     return result_of(taken ? 0 : ENOENT);
 }
 
@@ -191,4 +192,30 @@ int tpool_take_back_if(tpool_t *pool, const void *arg)
     tpool_task_t task;
     pthread_mutex_lock(&pool->lock);
     return finish_take_back(pool, take_if(&pool->queue, arg, &task));
+}
+
+/* With the lock, which keeps the slots still while takers move the head. */
+static bool remove_first_with(tpool_t *pool, const void *arg)
+{
+    struct queue *queue = &pool->queue;
+    uint64_t end = queue->added;
+    uint64_t number = atomic_load(&queue->head);
+    while (number < end &&
+           (queue_read(queue, number).arg != arg || !tpool__queue_remove(queue, number)))
+        number++;
+
+    if (queue->added > end) {
+        note_brevity(pool, false);
+        pool->totals.renumbered += queue->added - end;
+        atomic_fetch_add(&pool->done, queue->added - end);
+    }
+    return number < end;
+}
+
+int tpool_withdraw(tpool_t *pool, const void *arg)
+{
+    if (pool == NULL)
+        return result_of(EINVAL);
+    pthread_mutex_lock(&pool->lock);
+    return finish_take_back(pool, remove_first_with(pool, arg));
 }

@@ -113,6 +113,22 @@ static bool should_grow(tpool_t *pool)
            tpool__now_ns() >= pool->no_start_before_ns;
 }
 
+/* With the lock, which it releases for the hook. A destroy waits for it. */
+static void report_start_failure(tpool_t *pool)
+{
+    int error = pool->start_error;
+    int cancel_state;
+
+    pool->reporter_count++;
+    pthread_mutex_unlock(&pool->lock);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pool->options.thread_failed(error, pool->options.context);
+    pthread_setcancelstate(cancel_state, &cancel_state);
+    pthread_mutex_lock(&pool->lock);
+    pool->reporter_count--;
+    tpool__waiter_wake_all(&pool->owner);
+}
+
 /* Returns the sleeper to nudge, if there is one. */
 static struct waiter *summon(tpool_t *pool)
 {
@@ -130,6 +146,8 @@ static struct waiter *summon(tpool_t *pool)
     } else if (!tpool__crew_start_thread(pool)) {
         /* Nobody sleeps, so every thread there is will come back to the queue by itself. */
         atomic_store(&pool->searching, false);
+        if (pool->options.thread_failed != NULL)
+            report_start_failure(pool);
     }
     return sleeper;
 }

@@ -48,7 +48,8 @@ unit_tests += \
 	tests/unit/pool_fault_test \
 	tests/unit/pool_life_test \
 	tests/unit/pool_race_test \
-	tests/unit/pool_threads_test
+	tests/unit/pool_threads_test \
+	tests/unit/pool_withdraw_test
 EXTRA_DIST += tests/unit/log_fixture.h tests/unit/pool_fixture.h
 
 # --wrap reaches only what is linked statically.

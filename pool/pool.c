@@ -151,8 +151,9 @@ int tpool_stats(tpool_t *pool, tpool_stats_t *stats)
         .blocked = pool->adder_count,
         .max_threads = pool->max_threads,
         .queue = pool->max_waiting,
-        .accepted = pool->queue.added + pool->totals.ran_inline,
-        .completed = done - pool->totals.taken_back + pool->totals.ran_inline,
+        .accepted = pool->queue.added - pool->totals.renumbered + pool->totals.ran_inline,
+        .completed =
+            done - pool->totals.renumbered - pool->totals.taken_back + pool->totals.ran_inline,
         .rejected = pool->totals.rejected,
         .taken_back = pool->totals.taken_back,
         .threads_started = pool->totals.started,
@@ -195,7 +196,8 @@ static uint64_t begin_destroy(tpool_t *pool, bool finish)
 static void await_everyone(tpool_t *pool)
 {
     pthread_mutex_lock(&pool->lock);
-    while (pool->alive > 0 || pool->adder_count > 0 || pool->watcher_count > 0)
+    while (pool->alive > 0 || pool->adder_count > 0 || pool->watcher_count > 0 ||
+           pool->reporter_count > 0)
         await_change(pool);
     pthread_mutex_unlock(&pool->lock);
     if (pool->has_unjoined)

@@ -75,9 +75,11 @@ struct tpool {
     struct waiter_list owner;    /* the caller of tpool_create() or tpool_destroy() */
     size_t adder_count;
     size_t watcher_count;
+    size_t reporter_count; /* callers inside the thread_failed hook */
 
     struct {
         uint64_t rejected, taken_back, ran_inline, started, retired, start_failures;
+        uint64_t renumbered; /* tasks that left the queue only to join it again */
     } totals;
 };
 

@@ -95,3 +95,24 @@ bool tpool__queue_add(struct queue *queue, const tpool_task_t *tasks, size_t cou
     atomic_store(&queue->tail, queue->added);
     return true;
 }
+
+bool tpool__queue_remove(struct queue *queue, uint64_t number)
+{
+    uint64_t end = queue->added;
+    uint64_t head = atomic_load(&queue->head);
+    do {
+        if (head > number)
+            return false;
+    } while (!atomic_compare_exchange_weak(&queue->head, &head, head == number ? head + 1 : end));
+    if (head == number)
+        return true;
+
+    /* Should the writing wrap around, it reaches only slots that have been read. */
+    struct ring *ring = atomic_load(&queue->ring);
+    for (; head < end; head++) {
+        if (head != number)
+            ring_write(ring, queue->added++, queue_read(queue, head));
+    }
+    atomic_store(&queue->tail, queue->added);
+    return true;
+}

@@ -43,6 +43,11 @@ void tpool__queue_free(struct queue *queue);
 /* Adder only. Appends the tasks; false, with none added, if memory ran out. */
 bool tpool__queue_add(struct queue *queue, const tpool_task_t *tasks, size_t count);
 
+/* Adder only. Removes the task of this number; false if a taker had it first. Unless it is the
+ * oldest, the others are taken too and added again in order, so `added` grows by their count and
+ * the queue looks empty for a moment. */
+bool tpool__queue_remove(struct queue *queue, uint64_t number);
+
 static inline tpool_task_t queue_read(struct queue *queue, uint64_t number)
 {
     /* Acquire: a new ring comes with the tasks that were copied into it. */

@@ -58,11 +58,15 @@ typedef struct tpool_options {
     /* Nonzero: an idle thread sleeps at once. That suits an adder that needs the CPU to handle
      * each result, as an event loop does. */
     size_t no_spin;
+
+    /* Hears that the system refused a thread after creation, on whichever thread asked for it:
+     * one of the pool's, or yours inside a call. It may call tpool_stats() and nothing else. */
+    void (*thread_failed)(int error, void *context);
 } tpool_options_t;
 
 /* clang-format off */
 #define TPOOL_OPTIONS_INIT \
-    {sizeof(tpool_options_t), 0, 0, TPOOL_BLOCK, 0, 0, 0, NULL, NULL, NULL, NULL, NULL, 0}
+    {sizeof(tpool_options_t), 0, 0, TPOOL_BLOCK, 0, 0, 0, NULL, NULL, NULL, NULL, NULL, 0, NULL}
 /* clang-format on */
 
 typedef struct tpool_stats {
@@ -75,7 +79,7 @@ typedef struct tpool_stats {
     uint64_t accepted;        /* this and the rest are totals since creation */
     uint64_t completed;       /* tasks that have returned */
     uint64_t rejected;        /* tasks refused for want of room */
-    uint64_t taken_back;      /* by tpool_take_back() and tpool_take_back_if() */
+    uint64_t taken_back;      /* withdrawn ones included */
     uint64_t threads_started; /* the first ones included */
     uint64_t threads_retired; /* for idleness, or after a resize */
     uint64_t start_failures;  /* threads that the system or the start hook refused */
@@ -131,6 +135,11 @@ int tpool_take_back(tpool_t *pool, tpool_task_t *task);
 
 /* Removes the oldest waiting task only if its argument is `arg`; otherwise ENOENT. */
 int tpool_take_back_if(tpool_t *pool, const void *arg);
+
+/* Removes the oldest waiting task whose argument is `arg`, wherever it stands, which frees its
+ * place; the others keep their order. ENOENT if no such task waits. Unless it is the oldest of
+ * all, this takes time in proportion to the number that wait. */
+int tpool_withdraw(tpool_t *pool, const void *arg);
 
 /* Waits until no task is running or waiting, for at most timeout_ms or TPOOL_FOREVER.
  * Errors: ETIMEDOUT; EDEADLK from one of the pool's tasks. */

@@ -177,6 +177,31 @@ START_TEST(work_runs_on_the_last_thread_when_no_other_can_start)
 }
 END_TEST
 
+/* Reading the statistics would deadlock under the pool's lock. */
+static void note_failure(int error, void *heard)
+{
+    if (stats().start_failures > 0)
+        *(atomic_int *)heard = error;
+}
+
+START_TEST(hook_hears_of_a_thread_refused_after_creation)
+{
+    atomic_int heard = 0;
+    const tpool_options_t *options =
+        OPTIONS(.threads = 2, .idle_ms = 1, .thread_failed = note_failure, .context = &heard);
+    create(options);
+    AWAIT(stats().threads == 1);
+    refuses_threads = true;
+    ASSERT_RETURNS(tpool_create(options), NULL, EAGAIN);
+    ck_assert_int_eq(heard, 0);
+
+    ASSERT_OK(tpool_add_work(pool, wait_at_gate, NULL));
+    ASSERT_OK(add_count());
+    AWAIT(heard == EAGAIN);
+    finish();
+}
+END_TEST
+
 START_TEST(wall_clock_moves_no_timeout)
 {
     for (long step_s = -3600; step_s <= 3600; step_s += 7200) {
@@ -198,5 +223,5 @@ Suite *test_suite(void)
 {
     return SUITE_OF("pool: faults", each_allocation_and_thread_start_fails_in_turn,
                     work_runs_on_the_last_thread_when_no_other_can_start,
-                    wall_clock_moves_no_timeout);
+                    hook_hears_of_a_thread_refused_after_creation, wall_clock_moves_no_timeout);
 }
