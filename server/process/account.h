@@ -1,4 +1,4 @@
-/* --user: looked up once in the master, so that a worker needs no name instance to start. */
+/* --user: looked up once in the master, so that a worker needs no name service to start. */
 #ifndef SERVER_PROCESS_ACCOUNT_H
 #define SERVER_PROCESS_ACCOUNT_H
 

@@ -36,7 +36,7 @@ static _Noreturn void become_worker(struct children *children, const struct fork
         if (sibling->channel >= 0)
             close(sibling->channel);
     report_to(options->generation->logs.log[LOGS_MAIN]);
-    children->shed(children->context, options->generation);
+    children->after_fork(children->context, options->generation);
     forked_run(options);
 }
 
@@ -80,7 +80,7 @@ struct child *child_spawn(struct children *children, struct generation *generati
     return child;
 }
 
-void child_admit(struct child *child)
+void child_serve(struct child *child)
 {
     child->state = CHILD_SERVING;
     child->since_ns = clock_now_ns();
@@ -88,26 +88,26 @@ void child_admit(struct child *child)
     report(TPOOL_LOG_DEBUG, "worker %d is serving", (int)child->pid);
 }
 
-void child_dismiss(struct child *child, enum message_kind order, const struct config *config)
+void child_shut_down(struct child *child, enum message_kind command, const struct config *config)
 {
-    uint64_t delay_ns = order == MESSAGE_STOP ? config->drain_delay_ns : 0;
+    uint64_t delay_ns = command == MESSAGE_STOP ? config->drain_delay_ns : 0;
 
     if (child->state == CHILD_SERVING) {
         child->state = CHILD_DRAINING;
         child->deadline_ns = deadline_after(config->drain_timeout_ns, delay_ns + EXIT_GRACE_NS);
     } else {
-        child->state = CHILD_UNWANTED;
+        child->state = CHILD_EXITING;
         child->deadline_ns = deadline_after(SHORT_GRACE_NS, 0);
     }
-    child->seat = NULL;
-    channel_send(child->channel, order, "");
+    child->member = NULL;
+    channel_send(child->channel, command, "");
 }
 
 void child_interrupt(struct child *child)
 {
     /* A worker whose loop runs gets the chance to write out its logs. */
     (void)kill(child->pid, child->state == CHILD_DRAINING ? SIGINT : SIGKILL);
-    child->state = CHILD_UNWANTED;
+    child->state = CHILD_EXITING;
     child->deadline_ns = deadline_after(SHORT_GRACE_NS, 0);
 }
 

@@ -12,10 +12,10 @@
 
 enum child_state {
     CHILD_STARTING,
-    CHILD_READY, /* and waiting for the rest of its crew */
+    CHILD_READY, /* and waiting for the rest of its set */
     CHILD_SERVING,
-    CHILD_DRAINING, /* dismissed after it served */
-    CHILD_UNWANTED, /* dismissed before that, so its end is of no interest */
+    CHILD_DRAINING, /* shut down after it served */
+    CHILD_EXITING,  /* shut down before that, so its end is of no interest */
 };
 
 struct child {
@@ -28,8 +28,8 @@ struct child {
     uint64_t deadline_ns; /* when to kill it */
     struct error cause;   /* why it is ending, if that is known before its status */
 
-    unsigned crew_number;
-    struct seat *seat; /* NULL once dismissed */
+    unsigned set_number;
+    struct member *member; /* NULL once shut down */
 };
 
 /* All the master's workers, of every generation. */
@@ -38,7 +38,7 @@ struct children {
     struct stats *stats;
 
     /* Runs first in a new worker, to close whatever the master holds besides `kept`. */
-    void (*shed)(void *context, struct generation *kept);
+    void (*after_fork)(void *context, struct generation *kept);
     void *context;
 };
 
@@ -47,10 +47,10 @@ struct child *child_spawn(struct children *children, struct generation *generati
                           struct error *error);
 
 /* Tells a ready worker to serve. */
-void child_admit(struct child *child);
+void child_serve(struct child *child);
 
-/* `order` is MESSAGE_RETIRE or MESSAGE_STOP; `config` is the worker's own. */
-void child_dismiss(struct child *child, enum message_kind order, const struct config *config);
+/* `command` is MESSAGE_RETIRE or MESSAGE_STOP; `config` is the worker's own. */
+void child_shut_down(struct child *child, enum message_kind command, const struct config *config);
 
 /* Ends it with no drain. */
 void child_interrupt(struct child *child);

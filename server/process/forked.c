@@ -6,12 +6,12 @@
 
 #include "server/base/report.h"
 #include "server/process/channel.h"
-#include "server/process/worker.h"
+#include "server/process/worker_process.h"
 
 struct forked {
-    struct worker worker;
+    struct worker_process worker;
     int channel;
-    struct event *orders;
+    struct event *commands;
 };
 
 /* HUP and USR1 are the master's business, though `killall` sends them here too. */
@@ -21,7 +21,7 @@ static void on_signal(evutil_socket_t number, short events, void *context)
 
     (void)events;
     if (number == SIGINT)
-        worker_abandon(&forked->worker, EXIT_SUCCESS);
+        worker_process_abandon(&forked->worker, EXIT_SUCCESS);
     if (number == SIGTERM || number == SIGQUIT)
         channel_send(forked->channel, MESSAGE_REPLACE, "was told to stop");
 }
@@ -43,7 +43,7 @@ static void take_log(struct forked *forked, enum log_role role, int fd)
 }
 
 /* Deals with a reopened log or a removed listener itself, and then returns MESSAGE_NONE. */
-static enum message_kind take_order(struct forked *forked, bool wait)
+static enum message_kind take_command(struct forked *forked, bool wait)
 {
     struct message message;
     enum message_kind kind = channel_receive(forked->channel, &message, wait);
@@ -57,10 +57,10 @@ static enum message_kind take_order(struct forked *forked, bool wait)
     return MESSAGE_NONE;
 }
 
-static void on_order(evutil_socket_t channel, short events, void *context)
+static void on_command(evutil_socket_t channel, short events, void *context)
 {
     struct forked *forked = context;
-    enum message_kind kind = take_order(forked, false);
+    enum message_kind kind = take_command(forked, false);
 
     (void)channel;
     (void)events;
@@ -70,7 +70,7 @@ static void on_order(evutil_socket_t channel, short events, void *context)
         loop_drain(forked->worker.loop, LOOP_STOP);
     } else if (kind == MESSAGE_CLOSED) {
         report(WARN, "the master is gone: finishing accepted work, and leaving");
-        event_del(forked->orders);
+        event_del(forked->commands);
         loop_drain(forked->worker.loop, LOOP_LEAVE);
     }
 }
@@ -87,12 +87,12 @@ static int die_with(pid_t master, struct error *error)
 static int start(struct forked *forked, pid_t master, struct error *error)
 {
     if (account_enter(&forked->worker.generation->account, error) != 0 ||
-        die_with(master, error) != 0 || worker_start(&forked->worker, error) != 0)
+        die_with(master, error) != 0 || worker_process_start(&forked->worker, error) != 0)
         return -1;
 
-    forked->orders = event_new(loop_base(forked->worker.loop), forked->channel,
-                               EV_READ | EV_PERSIST, on_order, forked);
-    if (forked->orders == NULL || event_add(forked->orders, NULL) != 0)
+    forked->commands = event_new(loop_base(forked->worker.loop), forked->channel,
+                                 EV_READ | EV_PERSIST, on_command, forked);
+    if (forked->commands == NULL || event_add(forked->commands, NULL) != 0)
         return error_set(error, "cannot watch the master's channel: %m");
     return 0;
 }
@@ -103,14 +103,14 @@ static void serve_when_told(struct forked *forked)
 
     channel_send(forked->channel, MESSAGE_READY, "");
     do
-        kind = take_order(forked, true);
+        kind = take_command(forked, true);
     while (kind == MESSAGE_NONE);
     if (kind != MESSAGE_SERVE)
         return;
 
     (void)prctl(PR_SET_PDEATHSIG, 0);
     if (!loop_run(forked->worker.loop))
-        worker_abandon(&forked->worker, EXIT_FAILURE);
+        worker_process_abandon(&forked->worker, EXIT_FAILURE);
 }
 
 void forked_run(const struct forked_options *options)
@@ -118,21 +118,21 @@ void forked_run(const struct forked_options *options)
     struct forked forked = {.channel = options->channel};
     struct error error;
 
-    forked.worker = (struct worker){.generation = options->generation,
-                                    .stats = options->stats,
-                                    .slot = options->slot,
-                                    .on_signal = on_signal,
-                                    .on_stuck = on_stuck,
-                                    .context = &forked};
+    forked.worker = (struct worker_process){.generation = options->generation,
+                                            .stats = options->stats,
+                                            .slot = options->slot,
+                                            .on_signal = on_signal,
+                                            .on_stuck = on_stuck,
+                                            .context = &forked};
     bool started = start(&forked, options->master, &error) == 0;
     if (started)
         serve_when_told(&forked);
     else
         channel_send(forked.channel, MESSAGE_FAILED, error.text);
 
-    if (forked.orders != NULL)
-        event_free(forked.orders);
-    worker_stop(&forked.worker);
+    if (forked.commands != NULL)
+        event_free(forked.commands);
+    worker_process_stop(&forked.worker);
     logs_close(&options->generation->logs);
     exit(started ? EXIT_SUCCESS : EXIT_FAILURE);
 }

@@ -14,7 +14,7 @@
 #include "server/process/master.h"
 #include "server/process/pidfile.h"
 #include "server/process/signals.h"
-#include "server/process/solo.h"
+#include "server/process/single.h"
 #include "server/process/systemd.h"
 #include "server/stats/snapshot.h"
 
@@ -120,7 +120,7 @@ static int serve(struct instance *instance, struct config *config, struct error 
 
     report_to(first->logs.log[LOGS_MAIN]);
     if (first->config->no_master)
-        return solo_run(instance, first, error);
+        return single_run(instance, first, error);
     return master_run(instance, first, error);
 }
 

@@ -122,21 +122,21 @@ static bool can_stand_for(const struct listener *old, const struct listener *wan
 
 static int carry_over(struct listeners *listeners, const struct listener *old, struct error *error)
 {
-    struct listener *heir = NULL;
+    struct listener *successor = NULL;
 
-    for (size_t i = 0; i < listeners->count && heir == NULL; i++)
+    for (size_t i = 0; i < listeners->count && successor == NULL; i++)
         if (listeners->items[i].fd < 0 && can_stand_for(old, &listeners->items[i]))
-            heir = &listeners->items[i];
-    if (heir == NULL && !old->activated)
+            successor = &listeners->items[i];
+    if (successor == NULL && !old->activated)
         return 0;
-    if (heir == NULL && (heir = append(listeners, *old, error)) == NULL)
+    if (successor == NULL && (successor = append(listeners, *old, error)) == NULL)
         return -1;
 
-    heir->bound = old->bound;
-    heir->activated = old->activated;
-    heir->inode = old->inode;
-    heir->fd = fcntl(old->fd, F_DUPFD_CLOEXEC, 0);
-    return heir->fd < 0 ? refuse(heir, error) : 0;
+    successor->bound = old->bound;
+    successor->activated = old->activated;
+    successor->inode = old->inode;
+    successor->fd = fcntl(old->fd, F_DUPFD_CLOEXEC, 0);
+    return successor->fd < 0 ? refuse(successor, error) : 0;
 }
 
 /* A reload from 127.0.0.1:80 to :80 needs both sockets for a moment. So the sockets that are on

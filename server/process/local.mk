@@ -3,7 +3,6 @@ tpoold_SOURCES += \
 	server/process/account.c server/process/account.h \
 	server/process/channel.c server/process/channel.h \
 	server/process/child.c server/process/child.h \
-	server/process/crew.c server/process/crew.h \
 	server/process/daemon.c server/process/daemon.h \
 	server/process/forked.c server/process/forked.h \
 	server/process/generation.c server/process/generation.h \
@@ -15,11 +14,12 @@ tpoold_SOURCES += \
 	server/process/ports_file.c server/process/ports_file.h \
 	server/process/reload.c server/process/reload.h \
 	server/process/signals.c server/process/signals.h \
+	server/process/single.c server/process/single.h \
 	server/process/sockets.c server/process/sockets.h \
-	server/process/solo.c server/process/solo.h \
 	server/process/systemd.h \
 	server/process/watch.c server/process/watch.h \
-	server/process/worker.c server/process/worker.h
+	server/process/worker_process.c server/process/worker_process.h \
+	server/process/worker_set.c server/process/worker_set.h
 
 if HAVE_LIBSYSTEMD
 tpoold_SOURCES += server/process/systemd.c

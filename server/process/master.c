@@ -5,22 +5,22 @@
 #include <unistd.h>
 
 #include "server/base/report.h"
-#include "server/process/crew.h"
 #include "server/process/reload.h"
 #include "server/process/signals.h"
 #include "server/process/systemd.h"
 #include "server/process/watch.h"
+#include "server/process/worker_set.h"
 
-/* A reload waits while this many earlier crews still drain, so that processes cannot pile up. */
-#define MAX_OLD_CREWS 3
+/* A reload waits while this many earlier sets still drain, so that processes cannot pile up. */
+#define MAX_OLD_SETS 3
 
 struct master {
     struct instance *instance;
     struct children children;
     int signals;
-    struct crew *current; /* the first crew, then the last to have been admitted */
-    struct crew *next;    /* of a reload under way */
-    unsigned crews_made;
+    struct worker_set *current; /* the first set, then the last to have begun serving */
+    struct worker_set *next;    /* of a reload under way */
+    unsigned sets_made;
     bool reload_wanted;
     bool stopping;
     int status; /* for master_run to return */
@@ -29,10 +29,10 @@ struct master {
 
 static const struct generation nothing;
 
-static void shed(void *context, struct generation *kept)
+static void after_fork(void *context, struct generation *kept)
 {
     struct master *master = context;
-    struct crew *other = master->current->generation == kept ? master->next : master->current;
+    struct worker_set *other = master->current->generation == kept ? master->next : master->current;
 
     close(master->signals);
     instance_leave(master->instance);
@@ -42,20 +42,20 @@ static void shed(void *context, struct generation *kept)
 
 /* The master lets go of the sockets first. If it held one after the workers had emptied its
  * backlog, more connections could enter, only to be reset. */
-static void disband(struct crew *crew, const struct generation *kept)
+static void retire_set(struct worker_set *set, const struct generation *kept)
 {
-    listeners_unlink(&crew->generation->listeners, &kept->listeners);
-    listeners_close(&crew->generation->listeners);
-    crew_close_listeners(crew, &kept->listeners);
-    crew_dismiss(crew, MESSAGE_RETIRE);
-    generation_free(crew->generation);
-    free(crew);
+    listeners_unlink(&set->generation->listeners, &kept->listeners);
+    listeners_close(&set->generation->listeners);
+    worker_set_close_listeners(set, &kept->listeners);
+    worker_set_shut_down(set, MESSAGE_RETIRE);
+    generation_free(set->generation);
+    free(set);
 }
 
 static void drop_next(struct master *master)
 {
     if (master->next != NULL)
-        disband(master->next, master->current->generation);
+        retire_set(master->next, master->current->generation);
     master->next = NULL;
 }
 
@@ -63,24 +63,24 @@ static void stop(struct master *master)
 {
     master->stopping = true;
     drop_next(master);
-    /* First, as in disband. The workers' copies keep the ports open through --drain-delay. */
+    /* First, as in retire_set. The workers' copies keep the ports open through --drain-delay. */
     listeners_close(&master->current->generation->listeners);
-    crew_dismiss(master->current, MESSAGE_STOP);
+    worker_set_shut_down(master->current, MESSAGE_STOP);
 }
 
 static void finish_start(struct master *master)
 {
-    struct crew *crew = master->current;
+    struct worker_set *set = master->current;
 
-    if (!crew->failed && !crew_is_ready(crew))
+    if (!set->failed && !worker_set_is_ready(set))
         return;
-    if (crew->failed || generation_publish(crew->generation, &nothing, &crew->failure) != 0) {
-        *master->error = crew->failure;
+    if (set->failed || generation_publish(set->generation, &nothing, &set->failure) != 0) {
+        *master->error = set->failure;
         master->status = -1;
         stop(master);
         return;
     }
-    crew_admit(crew);
+    worker_set_serve(set);
     instance_announce(master->instance);
 }
 
@@ -99,7 +99,8 @@ static void begin_reload(struct master *master)
     systemd_notify("RELOADING=1");
     struct generation *generation =
         reload_open(master->instance, master->current->generation, &error);
-    if (generation != NULL && (master->next = crew_new(generation, ++master->crews_made)) == NULL) {
+    if (generation != NULL &&
+        (master->next = worker_set_new(generation, ++master->sets_made)) == NULL) {
         generation_discard(generation, master->current->generation);
         error_set(&error, "out of memory");
     }
@@ -109,42 +110,42 @@ static void begin_reload(struct master *master)
 
 static void finish_reload(struct master *master)
 {
-    struct crew *old = master->current;
-    struct crew *crew = master->next;
+    struct worker_set *old = master->current;
+    struct worker_set *set = master->next;
 
-    if (!crew->failed && !crew_is_ready(crew))
+    if (!set->failed && !worker_set_is_ready(set))
         return;
-    if (crew->failed || generation_publish(crew->generation, old->generation, &crew->failure)) {
-        fail_reload(master, &crew->failure);
+    if (set->failed || generation_publish(set->generation, old->generation, &set->failure)) {
+        fail_reload(master, &set->failure);
         return;
     }
-    crew_admit(crew);
-    master->current = crew;
+    worker_set_serve(set);
+    master->current = set;
     master->next = NULL;
-    report_to(crew->generation->logs.log[LOGS_MAIN]);
-    disband(old, crew->generation);
+    report_to(set->generation->logs.log[LOGS_MAIN]);
+    retire_set(old, set->generation);
     report(INFO, "reloaded");
     instance_announce(master->instance);
 }
 
 static bool too_many_drain(const struct master *master)
 {
-    return watch_count_old_crews(&master->children, master->current->number) >= MAX_OLD_CREWS;
+    return watch_count_old_sets(&master->children, master->current->number) >= MAX_OLD_SETS;
 }
 
 /* Takes every step that is due, and returns when the next will be. */
 static uint64_t advance(struct master *master)
 {
-    if (!master->stopping && !master->current->admitted)
+    if (!master->stopping && !master->current->serving)
         finish_start(master);
     if (master->next != NULL)
         finish_reload(master);
-    if (master->reload_wanted && !master->stopping && master->current->admitted && !master->next &&
+    if (master->reload_wanted && !master->stopping && master->current->serving && !master->next &&
         !too_many_drain(master))
         begin_reload(master);
 
-    uint64_t due_ns = crew_fill(master->current, &master->children);
-    uint64_t next_due_ns = master->next ? crew_fill(master->next, &master->children) : due_ns;
+    uint64_t due_ns = worker_set_fill(master->current, &master->children);
+    uint64_t next_due_ns = master->next ? worker_set_fill(master->next, &master->children) : due_ns;
     return MIN(due_ns, next_due_ns);
 }
 
@@ -157,8 +158,8 @@ static void reopen_logs(struct master *master)
     if (master->next != NULL)
         logs_reopen(&master->next->generation->logs);
     LIST_FOREACH (child, &master->children.list, link) {
-        const struct crew *crew = child->seat != NULL ? child->seat->crew : master->current;
-        child_send_logs(child, &crew->generation->logs);
+        const struct worker_set *set = child->member != NULL ? child->member->set : master->current;
+        child_send_logs(child, &set->generation->logs);
     }
     report(INFO, "reopened the logs");
 }
@@ -210,7 +211,7 @@ static void supervise(struct master *master)
 
         /* Signals first: one that is sent to the whole group reaches the workers too. */
         take_signals(master);
-        if (!watch_attend(&master->children) && master->stopping)
+        if (!watch_handle_events(&master->children) && master->stopping)
             master->status = EXIT_FAILURE;
     }
 }
@@ -219,10 +220,11 @@ int master_run(struct instance *instance, struct generation *first, struct error
 {
     struct master master = {.instance = instance, .error = error};
 
-    master.children = (struct children){.stats = instance->stats, .shed = shed, .context = &master};
+    master.children =
+        (struct children){.stats = instance->stats, .after_fork = after_fork, .context = &master};
     if ((master.signals = signals_open()) < 0)
         master.status = error_set(error, "cannot watch for signals: %m");
-    else if ((master.current = crew_new(first, 0)) == NULL)
+    else if ((master.current = worker_set_new(first, 0)) == NULL)
         master.status = error_set(error, "out of memory");
     else
         supervise(&master);

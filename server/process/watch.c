@@ -5,7 +5,7 @@
 
 #include "server/base/clock.h"
 #include "server/base/report.h"
-#include "server/process/crew.h"
+#include "server/process/worker_set.h"
 
 /* Keeps the timeout within an int. */
 #define LONGEST_SLEEP_NS (3600 * NS_PER_S)
@@ -35,14 +35,14 @@ void watch_wait(const struct children *children, int signals, uint64_t until_ns)
     (void)poll(watched, count, milliseconds_until(until_ns));
 }
 
-static bool bury(struct children *children, struct child *child, int status)
+static bool reap(struct children *children, struct child *child, int status)
 {
-    crew_hear(child); /* its last words */
+    worker_set_receive(child); /* it may have said why it ends */
     child_explain(child, status);
 
     bool cut = child->state == CHILD_DRAINING && status != 0;
-    if (child->seat != NULL)
-        crew_lose(child);
+    if (child->member != NULL)
+        worker_set_handle_exit(child);
     else if (cut)
         report(WARN, "a drain was cut short: %s", child->cause.text);
     child_free(children, child);
@@ -57,7 +57,7 @@ static struct child *find(const struct children *children, pid_t pid)
     return child;
 }
 
-bool watch_attend(struct children *children)
+bool watch_handle_events(struct children *children)
 {
     struct child *child;
     bool clean = true;
@@ -65,25 +65,25 @@ bool watch_attend(struct children *children)
     pid_t pid;
 
     LIST_FOREACH (child, &children->list, link) {
-        crew_hear(child);
+        worker_set_receive(child);
         child_kill_if_late(child, clock_now_ns());
     }
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
         if ((child = find(children, pid)) != NULL)
-            clean &= bury(children, child, status);
+            clean &= reap(children, child, status);
     return clean;
 }
 
-unsigned watch_count_old_crews(const struct children *children, unsigned current)
+unsigned watch_count_old_sets(const struct children *children, unsigned current)
 {
     unsigned count = 0;
     const struct child *child;
 
     LIST_FOREACH (child, &children->list, link) {
         const struct child *first = LIST_FIRST(&children->list);
-        while (first->crew_number != child->crew_number)
+        while (first->set_number != child->set_number)
             first = LIST_NEXT(first, link);
-        count += first == child && child->crew_number != current;
+        count += first == child && child->set_number != current;
     }
     return count;
 }

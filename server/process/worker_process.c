@@ -1,4 +1,4 @@
-#include "server/process/worker.h"
+#include "server/process/worker_process.h"
 
 #include <unistd.h>
 
@@ -12,7 +12,7 @@ static void report_from_libevent(int severity, const char *text)
                    text);
 }
 
-static int start_site(struct worker *worker, struct error *error)
+static int start_site(struct worker_process *worker, struct error *error)
 {
     struct generation *generation = worker->generation;
 
@@ -24,7 +24,7 @@ static int start_site(struct worker *worker, struct error *error)
     return worker->site_started ? 0 : -1;
 }
 
-static int start_loop(struct worker *worker, struct error *error)
+static int start_loop(struct worker_process *worker, struct error *error)
 {
     struct generation *generation = worker->generation;
     const struct loop_options options = {
@@ -43,7 +43,7 @@ static int start_loop(struct worker *worker, struct error *error)
     return worker->loop != NULL ? 0 : -1;
 }
 
-static int hand_over_sockets(struct worker *worker, struct error *error)
+static int hand_over_sockets(struct worker_process *worker, struct error *error)
 {
     struct listeners *listeners = &worker->generation->listeners;
 
@@ -56,7 +56,7 @@ static int hand_over_sockets(struct worker *worker, struct error *error)
     return 0;
 }
 
-static int watch_signals(struct worker *worker, struct error *error)
+static int watch_signals(struct worker_process *worker, struct error *error)
 {
     for (size_t i = 0; i < SIGNALS_COUNT; i++) {
         worker->signals[i] = evsignal_new(loop_base(worker->loop), signals_handled[i],
@@ -68,7 +68,7 @@ static int watch_signals(struct worker *worker, struct error *error)
     return 0;
 }
 
-int worker_start(struct worker *worker, struct error *error)
+int worker_process_start(struct worker_process *worker, struct error *error)
 {
     stats_enter(worker->slot);
     if (logs_start_writers(&worker->generation->logs, error) != 0 ||
@@ -78,7 +78,7 @@ int worker_start(struct worker *worker, struct error *error)
     return watch_signals(worker, error);
 }
 
-void worker_stop(struct worker *worker)
+void worker_process_stop(struct worker_process *worker)
 {
     /* With its event gone, a second TERM would kill the process in the midst of a stop hook. */
     signals_block();
@@ -92,7 +92,7 @@ void worker_stop(struct worker *worker)
     site_close(worker->site);
 }
 
-void worker_abandon(struct worker *worker, int status)
+void worker_process_abandon(struct worker_process *worker, int status)
 {
     logs_flush(&worker->generation->logs);
     _exit(status);

@@ -1,6 +1,7 @@
-/* A serving process, from its modules to its loop; the same under a master as alone. */
-#ifndef SERVER_PROCESS_WORKER_H
-#define SERVER_PROCESS_WORKER_H
+/* Starts and stops a worker's process: its logs, modules and signals, around the loop that
+ * server/worker/ assembles. The same under a master as alone. */
+#ifndef SERVER_PROCESS_WORKER_PROCESS_H
+#define SERVER_PROCESS_WORKER_PROCESS_H
 
 #include <event2/event.h>
 
@@ -8,7 +9,7 @@
 #include "server/process/signals.h"
 #include "server/worker/loop.h"
 
-struct worker {
+struct worker_process {
     /* The caller sets these, and zeros the rest. */
     struct generation *generation;
     struct stats *stats;
@@ -24,13 +25,14 @@ struct worker {
 };
 
 /* Does all that can fail, so that only loop_run is left. The generation's sockets pass to the
- * loop. Call it once the process has its final user. Even after a failure, worker_stop follows. */
-int worker_start(struct worker *worker, struct error *error);
+ * loop. Call it once the process has its final user. Even after a failure, worker_process_stop
+ * follows. */
+int worker_process_start(struct worker_process *worker, struct error *error);
 
 /* Joins the threads and runs the modules' stop hooks. Not after a loop_run that returned false. */
-void worker_stop(struct worker *worker);
+void worker_process_stop(struct worker_process *worker);
 
 /* Writes out the logs, and exits while handlers may still be running. */
-_Noreturn void worker_abandon(struct worker *worker, int status);
+_Noreturn void worker_process_abandon(struct worker_process *worker, int status);
 
 #endif

@@ -1,0 +1,83 @@
+#include "server/process/single.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/base/report.h"
+#include "server/process/systemd.h"
+#include "server/process/worker_process.h"
+
+struct single {
+    struct instance *instance;
+    struct worker_process worker;
+    int status;
+};
+
+static void report_last(struct single *single)
+{
+    logs_flush(&single->worker.generation->logs);
+    instance_report_totals(single->instance);
+}
+
+static _Noreturn void abandon(struct single *single, int status)
+{
+    listeners_unlink(&single->worker.generation->listeners, &(struct listeners){0});
+    instance_remove_pidfile(single->instance);
+    report_last(single);
+    worker_process_abandon(&single->worker, status);
+}
+
+static void on_signal(evutil_socket_t number, short events, void *context)
+{
+    struct single *single = context;
+
+    (void)events;
+    if (number == SIGUSR1) {
+        logs_reopen(&single->worker.generation->logs);
+    } else if (number == SIGHUP) {
+        report(WARN, "SIGHUP is ignored: a reload needs the master that --no-master leaves out");
+    } else {
+        report(INFO, "stopping on SIG%s", sigabbrev_np(number));
+        systemd_notify("STOPPING=1");
+        if (number == SIGINT)
+            abandon(single, EXIT_SUCCESS);
+        loop_drain(single->worker.loop, LOOP_STOP);
+    }
+}
+
+static void on_stuck(void *context)
+{
+    struct single *single = context;
+
+    report(ERROR, "stopping: a handler is stuck, and there is no master to replace this process");
+    single->status = EXIT_FAILURE;
+    loop_drain(single->worker.loop, LOOP_LEAVE);
+}
+
+int single_run(struct instance *instance, struct generation *generation, struct error *error)
+{
+    const struct generation nothing = {0};
+    struct single single = {.instance = instance};
+
+    single.worker = (struct worker_process){.generation = generation,
+                                            .stats = instance->stats,
+                                            .slot = stats_claim(instance->stats),
+                                            .on_signal = on_signal,
+                                            .on_stuck = on_stuck,
+                                            .context = &single};
+    bool started = account_enter(&generation->account, error) == 0 &&
+                   worker_process_start(&single.worker, error) == 0 &&
+                   generation_publish(generation, &nothing, error) == 0;
+    if (started) {
+        logs_flush(&generation->logs);
+        instance_announce(instance);
+        if (!loop_run(single.worker.loop))
+            abandon(&single, EXIT_FAILURE);
+    }
+
+    worker_process_stop(&single.worker);
+    if (started)
+        report_last(&single);
+    generation_discard(generation, &nothing);
+    return started ? single.status : -1;
+}

@@ -1,0 +1,179 @@
+#include "server/process/worker_set.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "server/base/clock.h"
+#include "server/base/report.h"
+#include "server/config/units.h"
+
+/* A worker that serves for this long clears its member's failures. */
+#define STABLE_NS NS_PER_S
+
+/* A few deaths in a row may be chance, and cost no wait. The longest wait is short, as a request
+ * that crashes a module must not keep everyone else out for long. */
+#define FAILURES_BEFORE_BACKOFF 5
+#define FIRST_BACKOFF_NS (50 * NS_PER_MS)
+#define MAX_DOUBLINGS 6
+
+struct worker_set *worker_set_new(struct generation *generation, unsigned number)
+{
+    unsigned size = generation->config->workers;
+    struct worker_set *set = calloc(1, sizeof(*set) + size * sizeof(set->members[0]));
+    if (set == NULL)
+        return NULL;
+
+    set->generation = generation;
+    set->number = number;
+    set->size = size;
+    for (unsigned i = 0; i < size; i++)
+        set->members[i].set = set;
+    return set;
+}
+
+static uint64_t backoff_ns(unsigned failures)
+{
+    if (failures <= FAILURES_BEFORE_BACKOFF)
+        return 0;
+    return FIRST_BACKOFF_NS << MIN(failures - FAILURES_BEFORE_BACKOFF - 1, MAX_DOUBLINGS);
+}
+
+static void record_failure(struct member *member, const struct error *cause)
+{
+    struct worker_set *set = member->set;
+    char text[UNITS_TEXT_SIZE];
+
+    if (!set->serving) {
+        if (!set->failed)
+            set->failure = *cause;
+        set->failed = true;
+        return;
+    }
+
+    uint64_t wait_ns = backoff_ns(++member->failures);
+    member->due_ns = clock_now_ns() + wait_ns;
+    if (wait_ns == 0)
+        report(ERROR, "%s; starting another", cause->text);
+    else
+        report(ERROR, "%s; starting another in %s", cause->text,
+               units_format_duration(wait_ns, text));
+}
+
+static void start_member(struct member *member, struct children *children)
+{
+    struct error error;
+
+    member->child = child_spawn(children, member->set->generation, &error);
+    if (member->child == NULL) {
+        record_failure(member, &error);
+        return;
+    }
+    member->child->member = member;
+    member->child->set_number = member->set->number;
+}
+
+uint64_t worker_set_fill(struct worker_set *set, struct children *children)
+{
+    uint64_t next_ns = CHILD_NO_DEADLINE;
+
+    for (unsigned i = 0; i < set->size && !set->failed; i++) {
+        struct member *member = &set->members[i];
+        if (member->child == NULL && member->due_ns <= clock_now_ns())
+            start_member(member, children);
+        if (member->child == NULL)
+            next_ns = MIN(next_ns, member->due_ns);
+    }
+    return next_ns;
+}
+
+bool worker_set_is_ready(const struct worker_set *set)
+{
+    for (unsigned i = 0; i < set->size; i++)
+        if (set->members[i].child == NULL || set->members[i].child->state != CHILD_READY)
+            return false;
+    return true;
+}
+
+void worker_set_serve(struct worker_set *set)
+{
+    set->serving = true;
+    for (unsigned i = 0; i < set->size; i++)
+        child_serve(set->members[i].child);
+}
+
+static void tell_serving(const struct worker_set *set, enum message_kind kind, const char *text)
+{
+    for (unsigned i = 0; i < set->size; i++) {
+        const struct child *child = set->members[i].child;
+        if (child != NULL && child->state == CHILD_SERVING)
+            channel_send(child->channel, kind, text);
+    }
+}
+
+void worker_set_close_listeners(const struct worker_set *set, const struct listeners *kept)
+{
+    const struct listeners *own = &set->generation->listeners;
+    char text[ADDRESS_TEXT_SIZE];
+
+    for (size_t i = 0; i < own->count; i++)
+        if (listeners_find(kept, &own->items[i]) == NULL)
+            tell_serving(set, MESSAGE_CLOSE_LISTENER, address_format(&own->items[i].bound, text));
+}
+
+void worker_set_shut_down(struct worker_set *set, enum message_kind command)
+{
+    for (unsigned i = 0; i < set->size; i++)
+        if (set->members[i].child != NULL)
+            child_shut_down(set->members[i].child, command, set->generation->config);
+    set->size = 0;
+}
+
+static void mark_ready(struct child *child)
+{
+    child->state = CHILD_READY;
+    child->deadline_ns = CHILD_NO_DEADLINE;
+    if (child->member->set->serving)
+        child_serve(child);
+}
+
+/* New connections wait in the master's backlog until the successor is ready. */
+static void replace(struct child *child, const char *why)
+{
+    struct member *member = child->member;
+
+    report(WARN, "worker %d %s; replacing it", (int)child->pid, why);
+    child_shut_down(child, MESSAGE_RETIRE, member->set->generation->config);
+    member->child = NULL;
+}
+
+void worker_set_receive(struct child *child)
+{
+    struct message message;
+
+    while (child->channel >= 0 &&
+           channel_receive(child->channel, &message, false) != MESSAGE_NONE) {
+        if (message.fd >= 0)
+            close(message.fd);
+
+        if (message.kind == MESSAGE_READY && child->state == CHILD_STARTING) {
+            mark_ready(child);
+        } else if (message.kind == MESSAGE_FAILED) {
+            child->cause = message.cause;
+        } else if (message.kind == MESSAGE_REPLACE && child->state == CHILD_SERVING) {
+            replace(child, message.cause.text);
+        } else if (message.kind == MESSAGE_CLOSED) {
+            close(child->channel);
+            child->channel = -1;
+        }
+    }
+}
+
+void worker_set_handle_exit(struct child *child)
+{
+    struct member *member = child->member;
+
+    if (child->state == CHILD_SERVING && clock_now_ns() - child->since_ns >= STABLE_NS)
+        member->failures = 0;
+    member->child = NULL;
+    record_failure(member, &child->cause);
+}

@@ -1,0 +1,49 @@
+/* The workers of one generation: --workers members, each kept running. Until the set serves,
+ * any failure fails it as a whole; after that, a worker that dies is replaced. */
+#ifndef SERVER_PROCESS_WORKER_SET_H
+#define SERVER_PROCESS_WORKER_SET_H
+
+#include "server/process/child.h"
+
+struct member {
+    struct worker_set *set;
+    struct child *child; /* NULL: it has no process */
+    unsigned failures;   /* workers in a row that died soon after starting */
+    uint64_t due_ns;     /* when its next process may start */
+};
+
+struct worker_set {
+    struct generation *generation; /* the master's to free */
+    unsigned number;
+    bool serving;
+    bool failed;
+    struct error failure;
+    unsigned size; /* 0 once shut down */
+    struct member members[];
+};
+
+/* NULL for lack of memory. Once shut down, it is freed with free(). */
+struct worker_set *worker_set_new(struct generation *generation, unsigned number);
+
+/* Starts a worker for each member that lacks one and is due. Returns when the next will be, or
+ * CHILD_NO_DEADLINE. */
+uint64_t worker_set_fill(struct worker_set *set, struct children *children);
+
+bool worker_set_is_ready(const struct worker_set *set);
+
+/* Tells a ready set to serve. */
+void worker_set_serve(struct worker_set *set);
+
+/* Has its serving workers empty and close each listener that `kept` does not share. */
+void worker_set_close_listeners(const struct worker_set *set, const struct listeners *kept);
+
+/* Shuts down every worker, and starts no more. */
+void worker_set_shut_down(struct worker_set *set, enum message_kind command);
+
+/* Acts on all that a worker has sent, whether or not it is still a member. */
+void worker_set_receive(struct child *child);
+
+/* Schedules a successor to a worker that has ended unasked, for the reason in child->cause. */
+void worker_set_handle_exit(struct child *child);
+
+#endif
