@@ -1,6 +1,6 @@
 /* Tasks going into a pool, and coming back out unrun. */
-#include "pool/crew.h"
 #include "pool/progress.h"
+#include "pool/threads.h"
 
 enum {
     INLINE_DEPTH_MAX = 64
@@ -46,7 +46,7 @@ static int accept_what_fits(tpool_t *pool, const tpool_task_t *tasks, size_t cou
 }
 
 /* If tasks waited for room in their own pool, all of its threads could end up waiting. */
-static int run_inline(struct worker *self, tpool_task_t task)
+static int run_inline(struct pool_thread *self, tpool_task_t task)
 {
     if (self->inline_depth == INLINE_DEPTH_MAX)
         return EDEADLK;
@@ -63,7 +63,7 @@ static int run_inline(struct worker *self, tpool_task_t task)
 static int add_to_full(tpool_t *pool, const tpool_task_t *tasks, size_t count, uint64_t deadline_ns,
                        size_t *added)
 {
-    struct worker *self = tpool__current_worker(pool);
+    struct pool_thread *self = tpool__current_thread(pool);
     if (self != NULL) {
         int error = run_inline(self, tasks[0]);
         *added = error == 0;
@@ -88,7 +88,7 @@ static size_t add_some(tpool_t *pool, const tpool_task_t *tasks, size_t count, s
         error = add_to_full(pool, tasks, count, manner.deadline_ns, &added);
     if (error == EAGAIN || error == ETIMEDOUT || error == EDEADLK)
         pool->totals.rejected += count;
-    tpool__crew_summon_and_unlock(pool);
+    tpool__threads_summon_and_unlock(pool);
 
     if (error != 0)
         errno = error;
@@ -173,7 +173,7 @@ static int finish_take_back(tpool_t *pool, bool taken)
         tpool__progress_notify(pool);
     }
     /* A thread that saw the queue empty during a withdrawal has summoned nobody. */
-    tpool__crew_summon_and_unlock(pool);
+    tpool__threads_summon_and_unlock(pool);
     return result_of(taken ? 0 : ENOENT);
 }
 

@@ -1,7 +1,6 @@
 # The private headers hide what they declare, so the library exports only the public names.
 libtpool_la_SOURCES += \
 	pool/add.c \
-	pool/crew.c pool/crew.h \
 	pool/log.c \
 	pool/log_escape.c pool/log_escape.h \
 	pool/log_line.c pool/log_line.h \
@@ -11,9 +10,10 @@ libtpool_la_SOURCES += \
 	pool/progress.c pool/progress.h \
 	pool/queue.c pool/queue.h \
 	pool/result.h \
-	pool/thread.c pool/thread.h \
-	pool/waiter.c pool/waiter.h \
-	pool/worker.c pool/worker.h
+	pool/run.c pool/run.h \
+	pool/system.c pool/system.h \
+	pool/threads.c pool/threads.h \
+	pool/waiter.c pool/waiter.h
 libtpool_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0
 
 public_HEADERS += pool/log.h pool/tpool.h

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pool/thread.h"
+#include "pool/system.h"
 #include "pool/waiter.h"
 
 enum {
@@ -106,7 +106,7 @@ int log__writer_start(struct log_writer **started, struct log_output *output,
     TAILQ_INIT(&writer->sleeper);
     TAILQ_INIT(&writer->flushers);
 
-    int error = tpool__thread_start(&writer->thread, 0, writer_main, writer);
+    int error = tpool__system_start_thread(&writer->thread, 0, writer_main, writer);
     if (error == 0)
         *started = writer;
     else

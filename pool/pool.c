@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pool/crew.h"
 #include "pool/progress.h"
-#include "pool/thread.h"
+#include "pool/system.h"
+#include "pool/threads.h"
 
 /* Where the first release's options ended. No caller's struct is shorter. */
 #define OPTIONS_SIZE_MIN (offsetof(tpool_options_t, context) + sizeof(void *))
@@ -28,7 +28,7 @@ static bool copy_options(tpool_options_t *to, const tpool_options_t *from)
 static bool resolve_options(tpool_options_t *options)
 {
     if (options->threads == 0)
-        options->threads = tpool__usable_cpus();
+        options->threads = tpool__system_usable_cpus();
     if (options->min_threads == 0)
         options->min_threads = 1;
     return options->min_threads > 0 && options->min_threads <= options->threads &&
@@ -46,7 +46,7 @@ static tpool_t *pool_new(const tpool_options_t *options)
         .notify_at = NOBODY_WAITS,
         .brief_from = NONE_BRIEF,
         .options = *options,
-        .may_spin = !options->no_spin && tpool__usable_cpus() > 1,
+        .may_spin = !options->no_spin && tpool__system_usable_cpus() > 1,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .max_threads = (size_t)options->threads,
         .max_waiting = (size_t)options->queue,
@@ -76,7 +76,7 @@ static void await_change(tpool_t *pool)
 static int start_all_threads(tpool_t *pool)
 {
     pthread_mutex_lock(&pool->lock);
-    while (pool->alive < pool->max_threads && tpool__crew_start_thread(pool))
+    while (pool->alive < pool->max_threads && tpool__threads_start_one(pool))
         continue;
     while (pool->starting > 0)
         await_change(pool);
@@ -122,12 +122,12 @@ int tpool_resize(tpool_t *pool, int threads, int queue)
     if (is_open) {
         pool->max_threads = (size_t)threads;
         pool->max_waiting = (size_t)queue;
-        tpool__crew_note_surplus(pool);
+        tpool__threads_note_surplus(pool);
         if (pool->ready > pool->max_threads)
             tpool__waiter_wake_all(&pool->sleepers);
         tpool__progress_notify(pool);
     }
-    tpool__crew_summon_and_unlock(pool);
+    tpool__threads_summon_and_unlock(pool);
     return result_of(is_open ? 0 : ESHUTDOWN);
 }
 
@@ -208,7 +208,7 @@ int tpool_destroy(tpool_t *pool, int finish)
 {
     if (pool == NULL)
         return result_of(EINVAL);
-    if (tpool__current_worker(pool) != NULL)
+    if (tpool__current_thread(pool) != NULL)
         return result_of(EDEADLK);
 
     int cancel_state;

@@ -84,7 +84,7 @@ struct tpool {
 };
 
 /* A pool thread's own state, on its stack. */
-struct worker {
+struct pool_thread {
     tpool_t *pool;
     struct waiter waiter;
     uint64_t tail_seen;
@@ -96,7 +96,7 @@ struct worker {
 };
 
 /* The calling thread, if it belongs to `pool`; else NULL. */
-struct worker *tpool__current_worker(const tpool_t *pool);
+struct pool_thread *tpool__current_thread(const tpool_t *pool);
 
 #pragma GCC visibility pop
 

@@ -68,7 +68,7 @@ int tpool_wait(tpool_t *pool, int64_t timeout_ms)
 {
     if (pool == NULL)
         return result_of(EINVAL);
-    if (tpool__current_worker(pool) != NULL)
+    if (tpool__current_thread(pool) != NULL)
         return result_of(EDEADLK);
 
     struct waiter self;

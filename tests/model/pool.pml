@@ -54,8 +54,8 @@ inline remove_sleeper(who)
     }
 }
 
-/* crew.c */
-inline crew_start_thread()
+/* threads.c */
+inline threads_start_one()
 {
     d_step {
         do
@@ -69,7 +69,7 @@ inline crew_start_thread()
     }
 }
 
-inline crew_summon_and_unlock()
+inline threads_summon_and_unlock()
 {
     if
     :: !searching && queue_length > 0 &&
@@ -83,7 +83,7 @@ inline crew_summon_and_unlock()
                    state[sleepers[sleeper_count]] = SUMMONED;
                    sleepers[sleeper_count] = 0
                }
-            :: sleeper_count == 0 -> crew_start_thread()
+            :: sleeper_count == 0 -> threads_start_one()
 #ifdef STARTS_FAIL
             :: sleeper_count == 0 -> searching = false
 #endif
@@ -132,7 +132,7 @@ inline progress_finish_task()
     seen = 0
 }
 
-/* worker.c */
+/* run.c */
 inline drop_token()
 {
     if
@@ -141,7 +141,7 @@ inline drop_token()
     fi
 }
 
-inline worker_pass_token()
+inline run_pass_token()
 {
     if
     :: has_token ->
@@ -151,7 +151,7 @@ inline worker_pass_token()
         :: else ->
             if
 #ifndef NO_CHAIN
-            :: queue_length > 0 -> lock(); crew_summon_and_unlock()
+            :: queue_length > 0 -> lock(); threads_summon_and_unlock()
 #endif
             :: else
             fi
@@ -190,7 +190,7 @@ inline leave()
 {
     ready--;
     assert(ready > 0 || destroying);
-    crew_summon_and_unlock();
+    threads_summon_and_unlock();
     goto departing
 }
 
@@ -240,10 +240,10 @@ inline park()
     fi
 }
 
-/* crew.c */
+/* threads.c */
 inline enlist()
 {
-    worker_pass_token();
+    run_pass_token();
     lock();
     starting--;
     if
@@ -258,7 +258,7 @@ inline depart()
 {
     lock();
     d_step { alive--; launched[self] = false; state[self] = 0 };
-    crew_summon_and_unlock()
+    threads_summon_and_unlock()
 }
 
 proctype thread_main(byte self)
@@ -270,13 +270,13 @@ proctype thread_main(byte self)
 end_not_started:
     atomic { launched[self] -> has_token = true };
     enlist();
-worker_serve:
+run_tasks:
     take();
     spin();
     park();
-    goto worker_serve;
+    goto run_tasks;
 run_task:
-    worker_pass_token();
+    run_pass_token();
 #ifdef BARRIER
     head == TASKS;
 #endif
@@ -285,7 +285,7 @@ run_task:
 #endif
     d_step { finished++; task = 0 };
     progress_finish_task();
-    goto worker_serve;
+    goto run_tasks;
 departing:
     depart();
     goto end_not_started
@@ -308,7 +308,7 @@ inline add_some()
     :: else
     fi;
     tail++;
-    crew_summon_and_unlock()
+    threads_summon_and_unlock()
 }
 
 /* pool.c */
@@ -340,7 +340,7 @@ init
 
     atomic {
         do
-        :: alive < THREADS -> run thread_main(alive); crew_start_thread()
+        :: alive < THREADS -> run thread_main(alive); threads_start_one()
         :: else -> break
         od
     };

@@ -1,4 +1,4 @@
-#include "pool/thread.h"
+#include "pool/system.h"
 
 #include <sched.h>
 #include <signal.h>
@@ -13,7 +13,8 @@ static void fill_asynchronous(sigset_t *signals)
         sigdelset(signals, faults[i]);
 }
 
-int tpool__thread_start(pthread_t *thread, size_t stack_size, void *(*run)(void *), void *arg)
+int tpool__system_start_thread(pthread_t *thread, size_t stack_size, void *(*run)(void *),
+                               void *arg)
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -32,7 +33,7 @@ int tpool__thread_start(pthread_t *thread, size_t stack_size, void *(*run)(void 
     return error;
 }
 
-int tpool__usable_cpus(void)
+int tpool__system_usable_cpus(void)
 {
     cpu_set_t cpus;
     /* It fails on a machine with more CPUs than the set has bits. */

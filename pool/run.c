@@ -1,7 +1,7 @@
-#include "pool/worker.h"
+#include "pool/run.h"
 
-#include "pool/crew.h"
 #include "pool/progress.h"
+#include "pool/threads.h"
 
 enum {
     /* About what a sleep and a wake-up would cost. */
@@ -9,7 +9,7 @@ enum {
     LOOK_INTERVAL_NS = 3000,
 };
 
-static bool drop_token(struct worker *self)
+static bool drop_token(struct pool_thread *self)
 {
     if (!self->has_token)
         return false;
@@ -19,22 +19,22 @@ static bool drop_token(struct worker *self)
 }
 
 /* A thread that is starting has no task yet, and its hook may be slow. */
-static bool only_brief_tasks_wait(const struct worker *self)
+static bool only_brief_tasks_wait(const struct pool_thread *self)
 {
     return self->is_ready && self->head_seen >= atomic_load(&self->pool->brief_from);
 }
 
-void tpool__worker_pass_token(struct worker *self)
+void tpool__run_pass_token(struct pool_thread *self)
 {
     if (drop_token(self) && !only_brief_tasks_wait(self) && queue_length(&self->pool->queue) > 0) {
         pthread_mutex_lock(&self->pool->lock);
-        tpool__crew_summon_and_unlock(self->pool);
+        tpool__threads_summon_and_unlock(self->pool);
     }
 }
 
 /* A thread that looked at the tail after every tiny task would take its cache line from the adder
  * each time, and slow it severalfold. Spaced out, each look finds a run of tasks. */
-static void pace_looks(struct worker *self)
+static void pace_looks(struct pool_thread *self)
 {
     uint64_t now_ns;
     while ((now_ns = tpool__now_ns()) < self->next_look_ns) {
@@ -45,7 +45,7 @@ static void pace_looks(struct worker *self)
     self->next_look_ns = now_ns + LOOK_INTERVAL_NS;
 }
 
-static bool take(struct worker *self, tpool_task_t *task)
+static bool take(struct pool_thread *self, tpool_task_t *task)
 {
     struct queue *queue = &self->pool->queue;
     if (self->has_token)
@@ -59,7 +59,7 @@ static bool take(struct worker *self, tpool_task_t *task)
 }
 
 /* Only the token's holder spins, so an idle pool never keeps more than one CPU busy. */
-static bool spin(struct worker *self, tpool_task_t *task)
+static bool spin(struct pool_thread *self, tpool_task_t *task)
 {
     tpool_t *pool = self->pool;
     if (!pool->may_spin || (!self->has_token && atomic_exchange(&pool->searching, true)))
@@ -84,12 +84,12 @@ static void leave(tpool_t *pool)
 {
     pool->ready--;
     pool->totals.retired += pool->phase != PHASE_DESTROYING;
-    tpool__crew_note_surplus(pool);
-    tpool__crew_summon_and_unlock(pool);
+    tpool__threads_note_surplus(pool);
+    tpool__threads_summon_and_unlock(pool);
 }
 
 /* Returns false if the thread has retired. A summons that beats it to the lock wins. */
-static bool end_idle_time(struct worker *self)
+static bool end_idle_time(struct pool_thread *self)
 {
     tpool_t *pool = self->pool;
 
@@ -107,7 +107,7 @@ static bool end_idle_time(struct worker *self)
 
 /* Releases the lock. The last to sleep is the first woken, so under a trickle of work the others
  * stay idle and retire. At the minimum no timer is needed: the pool grows only when none sleeps. */
-static bool sleep_until_needed(struct worker *self)
+static bool sleep_until_needed(struct pool_thread *self)
 {
     tpool_t *pool = self->pool;
     bool is_timed = can_spare(pool, pool->ready + pool->starting);
@@ -122,7 +122,7 @@ static bool sleep_until_needed(struct worker *self)
 
 /* Returns false if the thread has left. Adds hold the lock too, so an add either comes before the
  * re-check here, or finds this thread among the sleepers and the token free. */
-static bool park(struct worker *self)
+static bool park(struct pool_thread *self)
 {
     tpool_t *pool = self->pool;
 
@@ -140,7 +140,7 @@ static bool park(struct worker *self)
     return sleep_until_needed(self);
 }
 
-static bool find_task(struct worker *self, tpool_task_t *task)
+static bool find_task(struct pool_thread *self, tpool_task_t *task)
 {
     /* Relaxed: park() decides, under the lock. */
     if (atomic_load_explicit(&self->pool->has_surplus, memory_order_relaxed))
@@ -148,13 +148,13 @@ static bool find_task(struct worker *self, tpool_task_t *task)
     return take(self, task) || spin(self, task);
 }
 
-void tpool__worker_serve(struct worker *self)
+void tpool__run_tasks(struct pool_thread *self)
 {
     self->is_ready = true;
     do {
         tpool_task_t task;
         while (find_task(self, &task)) {
-            tpool__worker_pass_token(self);
+            tpool__run_pass_token(self);
             task.routine(task.arg);
             progress_finish_task(self->pool);
         }

@@ -1,21 +1,21 @@
-#include "pool/crew.h"
+#include "pool/threads.h"
 
-#include "pool/thread.h"
-#include "pool/worker.h"
+#include "pool/run.h"
+#include "pool/system.h"
 
 /* Without a pause, threads that fail their start hook would summon each other for ever. */
 enum {
     START_RETRY_MS = 20
 };
 
-static _Thread_local struct worker *current_worker;
+static _Thread_local struct pool_thread *current_thread;
 
-struct worker *tpool__current_worker(const tpool_t *pool)
+struct pool_thread *tpool__current_thread(const tpool_t *pool)
 {
-    return current_worker != NULL && current_worker->pool == pool ? current_worker : NULL;
+    return current_thread != NULL && current_thread->pool == pool ? current_thread : NULL;
 }
 
-void tpool__crew_note_surplus(tpool_t *pool)
+void tpool__threads_note_surplus(tpool_t *pool)
 {
     atomic_store(&pool->has_surplus, pool->ready > pool->max_threads);
 }
@@ -35,19 +35,19 @@ static int run_start_hook(const tpool_options_t *options)
     return errno != 0 ? errno : ECANCELED;
 }
 
-static bool enlist(struct worker *self)
+static bool enlist(struct pool_thread *self)
 {
     tpool_t *pool = self->pool;
 
     /* The hook may be slow, and must not hold up the wake-ups of other threads. */
-    tpool__worker_pass_token(self);
+    tpool__run_pass_token(self);
     int error = run_start_hook(&pool->options);
 
     pthread_mutex_lock(&pool->lock);
     if (error == 0) {
         pool->ready++;
         pool->totals.started++;
-        tpool__crew_note_surplus(pool);
+        tpool__threads_note_surplus(pool);
     } else {
         note_start_failure(pool, error);
     }
@@ -68,7 +68,7 @@ static void depart(tpool_t *pool)
     if (--pool->alive == 0)
         tpool__waiter_wake_all(&pool->owner);
     /* Work may have come while this thread still counted against the maximum. */
-    tpool__crew_summon_and_unlock(pool);
+    tpool__threads_summon_and_unlock(pool);
 
     if (has_previous)
         pthread_join(previous, NULL);
@@ -78,25 +78,25 @@ static void depart(tpool_t *pool)
 static void *thread_main(void *arg)
 {
     tpool_t *pool = arg;
-    struct worker self = {.pool = pool, .has_token = true};
+    struct pool_thread self = {.pool = pool, .has_token = true};
 
-    current_worker = &self;
+    current_thread = &self;
     if (pool->name[0] != '\0')
         pthread_setname_np(pthread_self(), pool->name);
     if (enlist(&self)) {
-        tpool__worker_serve(&self);
+        tpool__run_tasks(&self);
         if (pool->options.thread_stop != NULL)
             pool->options.thread_stop(pool->options.context);
     }
-    current_worker = NULL;
+    current_thread = NULL;
     depart(pool);
     return NULL;
 }
 
-bool tpool__crew_start_thread(tpool_t *pool)
+bool tpool__threads_start_one(tpool_t *pool)
 {
     pthread_t thread;
-    int error = tpool__thread_start(&thread, pool->options.stack_size, thread_main, pool);
+    int error = tpool__system_start_thread(&thread, pool->options.stack_size, thread_main, pool);
     if (error != 0) {
         note_start_failure(pool, error);
         return false;
@@ -143,7 +143,7 @@ static struct waiter *summon(tpool_t *pool)
     if (sleeper != NULL) {
         TAILQ_REMOVE(&pool->sleepers, sleeper, link);
         waiter_set_state(sleeper, WAITER_SUMMONED);
-    } else if (!tpool__crew_start_thread(pool)) {
+    } else if (!tpool__threads_start_one(pool)) {
         /* Nobody sleeps, so every thread there is will come back to the queue by itself. */
         atomic_store(&pool->searching, false);
         if (pool->options.thread_failed != NULL)
@@ -152,7 +152,7 @@ static struct waiter *summon(tpool_t *pool)
     return sleeper;
 }
 
-void tpool__crew_summon_and_unlock(tpool_t *pool)
+void tpool__threads_summon_and_unlock(tpool_t *pool)
 {
     struct waiter *sleeper = summon(pool);
     pthread_mutex_unlock(&pool->lock);
