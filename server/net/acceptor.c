@@ -60,8 +60,7 @@ static bool may_accept(struct acceptor *acceptor)
     if (!class->uses_pool)
         return !acceptor->at_limit;
 
-    bool able =
-        !acceptor->at_limit && turns_admit(acceptor->connections->service->turns, &acceptor->turn);
+    bool able = !acceptor->at_limit && turns_admit(&acceptor->connections->turns, &acceptor->turn);
     set_accepting(acceptor, able);
     if (able && balance_gives_way(acceptor->balance)) {
         retry_after(acceptor, GIVE_WAY_NS);
@@ -78,7 +77,7 @@ static void take_turn(struct turn *turn)
         if (!may_accept(acceptor) || !accept_one(acceptor))
             return;
     }
-    turns_defer(acceptor->connections->service->turns, turn);
+    turns_defer(&acceptor->connections->turns, turn);
 }
 
 static void on_event(evutil_socket_t fd, short what, void *context)
@@ -144,7 +143,7 @@ void acceptors_check_room(struct acceptor_list *acceptors)
     TAILQ_FOREACH (acceptor, acceptors, link) {
         if (acceptor->at_limit &&
             connections_have_room(acceptor->connections, acceptor->protocol->class.has_reserve)) {
-            turns_defer(acceptor->connections->service->turns, &acceptor->turn);
+            turns_defer(&acceptor->connections->turns, &acceptor->turn);
             first = first == NULL ? acceptor : first;
         }
     }

@@ -17,13 +17,13 @@ void connection_take_turn(struct turn *turn)
 
     connection->calls_left = CALLS_PER_TURN;
     if (connection->stage < STAGE_OPEN)
-        greeting_advance(connection);
+        opening_advance(connection);
     if (connection->stage == STAGE_OPEN)
         connection->protocol->advance(connection);
     if (connection->stage == STAGE_LINGER)
         linger_advance(connection);
     if (connection->overdue && connection->stage != STAGE_CLOSED &&
-        !turns_is_paused(connection->all->service->turns, turn))
+        !turns_is_paused(&connection->all->turns, turn))
         deadline_expire(connection);
 }
 
@@ -32,7 +32,7 @@ static void close_if_reset(struct connection *connection)
     int error = 0;
     socklen_t size = sizeof(error);
 
-    if (getsockopt(connection->stream.fd, SOL_SOCKET, SO_ERROR, &error, &size) != 0 || error != 0)
+    if (getsockopt(connection->socket.fd, SOL_SOCKET, SO_ERROR, &error, &size) != 0 || error != 0)
         connection_close(connection, CLOSE_BROKEN);
 }
 
@@ -41,8 +41,8 @@ static void on_event(evutil_socket_t fd, short what, void *context)
     struct connection *connection = context;
 
     (void)fd;
-    connection->stream.readable |= (what & (EV_READ | EV_CLOSED)) != 0;
-    connection->stream.hung_up |= (what & EV_CLOSED) != 0;
+    connection->socket.readable |= (what & (EV_READ | EV_CLOSED)) != 0;
+    connection->socket.hung_up |= (what & EV_CLOSED) != 0;
     connection->submitted_brief = false;
     connection_take_turn(&connection->turn);
 
@@ -61,7 +61,7 @@ int connection_watch(struct connection *connection, bool writes)
     if (event_initialized(&connection->io))
         event_del(&connection->io);
     connection->watches_writes = writes;
-    event_assign(&connection->io, connection->all->service->base, connection->stream.fd, what,
+    event_assign(&connection->io, connection->all->service->base, connection->socket.fd, what,
                  on_event, connection);
     return event_add(&connection->io, NULL);
 }
@@ -69,13 +69,13 @@ int connection_watch(struct connection *connection, bool writes)
 bool connection_admit(struct connection *connection)
 {
     return !connection->protocol->class.uses_pool ||
-           turns_admit(connection->all->service->turns, &connection->turn);
+           turns_admit(&connection->all->turns, &connection->turn);
 }
 
 bool connection_spend_call(struct connection *connection)
 {
     if (connection->calls_left == 0) {
-        turns_defer(connection->all->service->turns, &connection->turn);
+        turns_defer(&connection->all->turns, &connection->turn);
         return false;
     }
     connection->calls_left--;
@@ -87,7 +87,7 @@ ssize_t connection_settle(struct connection *connection, ssize_t result)
 {
     if (result == IO_FAILED) {
         connection_close(connection, CLOSE_BROKEN);
-    } else if (connection->stream.blocked && !connection->watches_writes &&
+    } else if (connection->socket.blocked && !connection->watches_writes &&
                connection_watch(connection, true) != 0) {
         connection_close(connection, CLOSE_NO_MEMORY);
         return IO_FAILED;
@@ -105,12 +105,12 @@ static void note_read(struct connections *all, size_t count)
 
 ssize_t connection_read(struct connection *connection, void *data, size_t size)
 {
-    struct stream *stream = &connection->stream;
+    struct socket *socket = &connection->socket;
 
     if (!connection_has_input(connection) || !connection_spend_call(connection))
         return IO_AGAIN;
 
-    ssize_t count = connection_settle(connection, stream->transport->read(stream, data, size));
+    ssize_t count = connection_settle(connection, socket->transport->read(socket, data, size));
     if (count > 0 && connection->protocol->class.is_counted)
         note_read(connection->all, (size_t)count);
     return count;
@@ -129,18 +129,18 @@ static void skip_sent(struct iovec *parts, size_t sent)
 /* Makes one write. Returns a count, 0 if nothing is left, IO_AGAIN or IO_FAILED. */
 static ssize_t send_some(struct connection *connection, struct iovec *parts, int count)
 {
-    struct stream *stream = &connection->stream;
+    struct socket *socket = &connection->socket;
 
     while (count > 0 && parts[count - 1].iov_len == 0)
         count--;
     for (; count > 0 && parts->iov_len == 0; parts++)
         count--;
     if (count == 0)
-        return stream->transport->flush(stream);
+        return socket->transport->flush(socket);
     if (!connection_spend_call(connection))
         return IO_AGAIN;
 
-    ssize_t sent = stream->transport->write(stream, parts, count);
+    ssize_t sent = socket->transport->write(socket, parts, count);
     if (sent > 0)
         skip_sent(parts, (size_t)sent);
     return sent;
@@ -166,17 +166,23 @@ int connection_send(struct connection *connection, struct iovec *parts, int coun
 
 bool connection_peer_is_gone(const struct connection *connection)
 {
-    struct pollfd socket = {.fd = connection->stream.fd};
-    return poll(&socket, 1, 0) > 0;
+    struct pollfd state = {.fd = connection->socket.fd};
+    return poll(&state, 1, 0) > 0;
 }
 
 void connection_reset_if_cut(struct connection *connection, bool on)
 {
     struct linger reset = {.l_onoff = on};
-    setsockopt(connection->stream.fd, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
+    setsockopt(connection->socket.fd, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
 }
 
 void connection_resume(struct connection *connection)
 {
     connection_take_turn(&connection->turn);
+}
+
+bool connection_should_move(struct connection *connection)
+{
+    (void)connection;
+    return false;
 }

@@ -22,6 +22,7 @@ enum close_reason {
     CLOSE_NO_MEMORY,
     CLOSE_STALLED, /* this and the next reset the connection */
     CLOSE_ABORTED,
+    CLOSE_DRAIN_TIMEOUT, /* resets it if it has a session */
 };
 
 /* A protocol embeds this in its state for the process. */
@@ -76,7 +77,7 @@ struct connection {
     struct peer peer;
 
     /* The loop's. */
-    struct stream stream;
+    struct socket socket;
     struct connections *all;
     TAILQ_ENTRY(connection) link;
     struct turn turn;
@@ -101,8 +102,8 @@ static inline bool connection_is_open(const struct connection *connection)
 /* Whether a read might give bytes, or the end of input. */
 static inline bool connection_has_input(const struct connection *connection)
 {
-    const struct stream *stream = &connection->stream;
-    return stream->readable || stream->transport->has_input(stream);
+    const struct socket *socket = &connection->socket;
+    return socket->readable || socket->transport->has_input(socket);
 }
 
 /* Whether the protocol may take input now. If not, `advance` is called when it may, and the
@@ -120,7 +121,7 @@ int connection_send(struct connection *connection, struct iovec *parts, int coun
 /* Promises to linger or close as soon as the output in hand is sent. */
 static inline void connection_expect_close(struct connection *connection)
 {
-    connection->stream.closing = true;
+    connection->socket.closing = true;
 }
 
 /* Says that a brief work item has just been submitted, whose write will show a reset. */
@@ -132,7 +133,7 @@ static inline void connection_expect_write(struct connection *connection)
 /* Whether the peer has sent its last byte, which need not have been read yet. */
 static inline bool connection_input_has_ended(const struct connection *connection)
 {
-    return connection->stream.hung_up;
+    return connection->socket.hung_up;
 }
 
 /* Whether the peer is known to take no more output. After a close, a Unix socket says so at once,
@@ -142,6 +143,10 @@ bool connection_peer_is_gone(const struct connection *connection);
 /* While this is on, any close but connection_linger resets the connection, even the kernel's after
  * a crash. It is for output whose end only the close would mark. */
 void connection_reset_if_cut(struct connection *connection, bool on);
+
+/* Asked as each request arrives, before it is submitted. True if the client would be served sooner
+ * by another worker: end the connection politely after the reply, so that it connects again. */
+bool connection_should_move(struct connection *connection);
 
 /* Calls `advance`, in a new turn: for when the item is back, or a delay is over. */
 void connection_resume(struct connection *connection);

@@ -50,7 +50,7 @@ void connections_add(struct connections *all, int fd, const union peer_address *
     *connection = (struct connection){
         .protocol = protocol,
         .peer = {.connection_id = ++all->last_id, .address = *address},
-        .stream = {.fd = fd, .transport = &socket_transport},
+        .socket = {.fd = fd, .transport = &socket_transport},
         .all = all,
         .turn.run = connection_take_turn,
         .stage = service->config->proxy_protocol && protocol->class.is_proxied ? STAGE_PROXY
@@ -62,7 +62,7 @@ void connections_add(struct connections *all, int fd, const union peer_address *
     deadline_attach(connection);
 
     if (connection_watch(connection, false) != 0 ||
-        (source != NULL && source->attach(source, &connection->stream, &service->budget) != 0)) {
+        (source != NULL && source->attach(source, &connection->socket, &service->budget) != 0)) {
         connection_close(connection, CLOSE_NO_MEMORY);
         return;
     }
@@ -93,19 +93,19 @@ static const char *describe(enum close_reason reason)
         [CLOSE_FINISHED] = "finished",       [CLOSE_QUIET] = "quiet for too long",
         [CLOSE_REFUSED] = "refused",         [CLOSE_BROKEN] = "reset by the peer",
         [CLOSE_NO_MEMORY] = "out of memory", [CLOSE_STALLED] = "stalled for too long",
-        [CLOSE_ABORTED] = "aborted",
+        [CLOSE_ABORTED] = "aborted",         [CLOSE_DRAIN_TIMEOUT] = "cut at --drain-timeout",
     };
     return words[reason];
 }
 
 static void say_goodbye(struct connection *connection, enum close_reason reason)
 {
-    struct stream *stream = &connection->stream;
+    struct socket *socket = &connection->socket;
 
     if (reason == CLOSE_STALLED || reason == CLOSE_ABORTED)
         connection_reset_if_cut(connection, true);
     else if (connection_is_open(connection) && reason != CLOSE_BROKEN)
-        stream->transport->finish(stream);
+        socket->transport->finish(socket);
 }
 
 void connection_close(struct connection *connection, enum close_reason reason)
@@ -120,7 +120,7 @@ void connection_close(struct connection *connection, enum close_reason reason)
     say_goodbye(connection, reason);
     event_del(&connection->io);
     event_del(&connection->timer);
-    close(connection->stream.fd);
+    close(connection->socket.fd);
     count(connection, -1);
 
     connection_hold(connection);
@@ -148,7 +148,7 @@ void connections_end_pass(struct connections *all)
     all->handshake_ns = 0;
     while (connection != NULL) {
         struct connection *next = TAILQ_NEXT(connection, link);
-        connection->stream.transport->release(&connection->stream);
+        connection->socket.transport->release(&connection->socket);
         free(connection);
         connection = next;
     }

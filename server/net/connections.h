@@ -9,6 +9,7 @@ TAILQ_HEAD(connection_list, connection);
 
 struct connections {
     struct service *service;
+    struct turns turns;
     struct connection_list open;
     struct connection_list lingering; /* oldest first */
     struct connection_list closed;    /* to be freed at the end of the pass */
@@ -64,9 +65,9 @@ void deadline_expire(struct connection *connection);
 /* Gives each quiet connection its last moment. */
 void deadlines_begin_drain(struct connections *all);
 
-/* greeting.c: the stages before STAGE_OPEN. */
+/* opening.c: the stages before STAGE_OPEN. */
 
-void greeting_advance(struct connection *connection);
+void opening_advance(struct connection *connection);
 
 /* linger.c */
 

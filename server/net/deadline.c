@@ -102,7 +102,7 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
 
     (void)fd;
     (void)what;
-    if (turns_is_paused(connection->all->service->turns, &connection->turn))
+    if (turns_is_paused(&connection->all->turns, &connection->turn))
         connection->overdue = true;
     else
         deadline_expire(connection);

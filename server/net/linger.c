@@ -14,27 +14,27 @@ static void keep_within_cap(struct connections *all)
 void connection_linger(struct connection *connection)
 {
     struct connections *all = connection->all;
-    struct stream *stream = &connection->stream;
+    struct socket *socket = &connection->socket;
 
     if (connection_is_open(connection))
-        stream->transport->finish(stream);
-    shutdown(stream->fd, SHUT_WR);
+        socket->transport->finish(socket);
+    shutdown(socket->fd, SHUT_WR);
 
     connections_withdraw(connection, STAGE_LINGER, CLOSE_FINISHED);
     TAILQ_INSERT_TAIL(&all->lingering, connection, link);
     all->lingering_count++;
     keep_within_cap(all);
     connection_restart_deadline(connection, DEADLINE_LINGER);
-    if (stream->readable)
-        turns_defer(all->service->turns, &connection->turn);
+    if (socket->readable)
+        turns_defer(&all->turns, &connection->turn);
 }
 
 void linger_advance(struct connection *connection)
 {
     char dropped[64 * 1024];
 
-    while (connection->stream.readable && connection_spend_call(connection)) {
-        ssize_t count = socket_read(&connection->stream, dropped, sizeof(dropped));
+    while (connection->socket.readable && connection_spend_call(connection)) {
+        ssize_t count = socket_read(&connection->socket, dropped, sizeof(dropped));
         if (count == 0 || count == IO_FAILED) {
             connection_close(connection, CLOSE_FINISHED);
             return;

@@ -8,9 +8,9 @@ tpoold_SOURCES += \
 	server/net/connections.c \
 	server/net/connections.h \
 	server/net/deadline.c \
-	server/net/greeting.c \
 	server/net/linger.c \
 	server/net/listener_class.h \
+	server/net/opening.c \
 	server/net/socket.c \
 	server/net/transport.h \
 	server/net/turns.c \

@@ -13,7 +13,6 @@ struct service {
     const struct config *config; /* any thread */
     struct site *site;           /* any thread */
     struct event_base *base;
-    struct turns *turns;
     struct dispatcher *dispatcher;
     struct stats_counters *counters;
     struct stats_gauges *gauges;

@@ -10,11 +10,12 @@
 
 static int run_pass(struct loop *loop)
 {
-    bool may_sleep = !turns_any_due(&loop->turns) && dispatch_may_sleep(loop->service.dispatcher);
+    bool may_sleep =
+        !turns_any_due(&loop->connections.turns) && dispatch_may_sleep(loop->service.dispatcher);
 
     if (event_base_loop(loop->service.base, EVLOOP_ONCE | (may_sleep ? 0 : EVLOOP_NONBLOCK)) < 0)
         return -1;
-    turns_run(&loop->turns);
+    turns_run(&loop->connections.turns);
     dispatch_pass(loop->service.dispatcher);
     connections_end_pass(&loop->connections);
     acceptors_check_room(&loop->acceptors);
@@ -68,7 +69,7 @@ static int set_up(struct loop *loop, const struct loop_options *options, struct 
         return error_set(error, "cannot set up the protocols: %m");
 
     service->dispatcher = dispatch_new(service, options->on_stuck, options->context, error);
-    turns_init(&loop->turns, service->dispatcher);
+    turns_init(&loop->connections.turns, service->dispatcher);
     stats_set(&service->gauges->max_threads, options->config->threads);
     stats_set(&service->gauges->max_queue, options->config->queue);
     return service->dispatcher == NULL ? -1 : 0;
@@ -85,7 +86,6 @@ struct loop *loop_new(const struct loop_options *options, struct error *error)
     loop->service = (struct service){
         .config = options->config,
         .site = options->site,
-        .turns = &loop->turns,
         .counters = &options->slot->counters,
         .gauges = &options->slot->gauges,
         .access_log = options->access_log,

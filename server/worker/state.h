@@ -15,7 +15,6 @@ enum phase {
 
 struct loop {
     struct service service;
-    struct turns turns;
     struct connections connections;
     struct balance balance;
     struct tls_context *tls;

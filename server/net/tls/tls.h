@@ -20,7 +20,7 @@ struct tls_context *tls_context_new(const struct config *config, const struct tl
 int tls_context_export(const struct tls_context *context, const struct config *config,
                        struct error *error);
 
-/* Takes NULL too. Every stream attached to it must have been released. */
+/* Takes NULL too. Every socket attached to it must have been released. */
 void tls_context_free(struct tls_context *context);
 
 /* Makes TLS the transport of a listener's connections. It lasts as long as the context. */

@@ -75,8 +75,8 @@ static bool set_resumption(SSL_CTX *ssl)
 static int set_up(struct tls_context *context, struct error *error)
 {
     context->ssl = SSL_CTX_new(TLS_server_method());
-    context->wire_method = tls_wire_method_new();
-    if (context->ssl == NULL || context->wire_method == NULL || !set_protocols(context->ssl) ||
+    context->bio_method = tls_bio_method_new();
+    if (context->ssl == NULL || context->bio_method == NULL || !set_protocols(context->ssl) ||
         !set_resumption(context->ssl))
         return error_set(error, "cannot set up TLS: %s", tls_take_cause());
     return 0;
@@ -104,6 +104,6 @@ void tls_context_free(struct tls_context *context)
     if (context == NULL)
         return;
     SSL_CTX_free(context->ssl);
-    BIO_meth_free(context->wire_method);
+    BIO_meth_free(context->bio_method);
     free(context);
 }

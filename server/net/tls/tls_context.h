@@ -6,15 +6,15 @@
 #include <stdbool.h>
 
 #include "server/net/tls/tls.h"
-#include "server/net/tls/tls_wire.h"
+#include "server/net/tls/tls_bio.h"
 
 struct tls_context {
     struct transport_source source;
     SSL_CTX *ssl;
-    BIO_METHOD *wire_method;
+    BIO_METHOD *bio_method;
     bool is_temporary; /* its certificate */
 
-    /* Each worker's loop lends these to one stream at a time, for the length of a call. */
+    /* Each worker's loop lends these to one socket at a time, for the length of a call. */
     char record[TLS_RECORD_BYTES];
     struct tls_batch batch;
 };

@@ -6,9 +6,9 @@
 #include "proto/http_reply.h"
 #include "server/base/refusal.h"
 #include "server/base/report.h"
-#include "server/net/tls/tls_stream.h"
+#include "server/net/tls/tls_socket.h"
 
-static void answer_plain_request(struct stream *stream)
+static void answer_plain_request(struct socket *socket)
 {
     static const char cause[] = ": plain HTTP was sent to an HTTPS port; use https://\n";
     const char *reason = refusal_word(REFUSAL_BAD_REQUEST);
@@ -26,33 +26,33 @@ static void answer_plain_request(struct stream *stream)
                         "X-Tpoold-Refused: %s\r\n"
                         "\r\n%s%s",
                         date, strlen(reason) + strlen(cause), reason, reason, cause);
-    socket_write(stream, &(struct iovec){reply, (size_t)size}, 1);
+    socket_write(socket, &(struct iovec){reply, (size_t)size}, 1);
 }
 
-static const char *take_failure_cause(const struct tls_stream *tls)
+static const char *take_failure_cause(const struct tls_socket *tls)
 {
     long verdict = SSL_get_verify_result(tls->ssl);
     const char *cause = tls_take_cause();
 
     if (verdict != X509_V_OK)
         return X509_verify_cert_error_string(verdict);
-    return tls->wire.ended || tls->wire.failed ? "the connection was lost" : cause;
+    return tls->bio.ended || tls->bio.failed ? "the connection was lost" : cause;
 }
 
-static int fail(struct tls_stream *tls, const struct peer *peer)
+static int fail(struct tls_socket *tls, const struct peer *peer)
 {
     static struct report_limit limit;
     const char *cause = take_failure_cause(tls);
     char host[INET6_ADDRSTRLEN];
 
     tls->input = TLS_INPUT_FAILED;
-    if (tls->wire.is_plain) {
-        answer_plain_request(tls->wire.stream);
+    if (tls->bio.is_plain) {
+        answer_plain_request(tls->bio.socket);
         return IO_NOT_TLS;
     }
 
     /* Health checks connect and leave without a word. */
-    if (tls->wire.started)
+    if (tls->bio.started)
         report_limited(&limit, TPOOL_LOG_INFO, "TLS handshake with %s failed: %s",
                        peer_host(peer, host), cause);
     return IO_FAILED;
@@ -74,7 +74,7 @@ static char *subject_of(const X509 *certificate)
     return subject;
 }
 
-static int finish(struct tls_stream *tls, struct peer *peer)
+static int finish(struct tls_socket *tls, struct peer *peer)
 {
     const X509 *certificate = SSL_get0_peer_certificate(tls->ssl);
 
@@ -93,16 +93,16 @@ static int finish(struct tls_stream *tls, struct peer *peer)
     return 0;
 }
 
-int tls_handshake(struct stream *stream, struct peer *peer)
+int tls_handshake(struct socket *socket, struct peer *peer)
 {
-    struct tls_stream *tls = stream->state;
+    struct tls_socket *tls = socket->state;
 
     /* OpenSSL's first step allocates tens of kilobytes, which a silent client should not cost. */
-    if (!tls->wire.started && !stream->readable)
+    if (!tls->bio.started && !socket->readable)
         return IO_AGAIN;
 
     int status = SSL_get_error(tls->ssl, SSL_do_handshake(tls->ssl));
-    int flushed = tls_wire_flush(&tls->wire);
+    int flushed = tls_bio_flush(&tls->bio);
 
     if (flushed == IO_FAILED || (status != SSL_ERROR_NONE && status != SSL_ERROR_WANT_READ))
         return fail(tls, peer);

@@ -1,6 +1,6 @@
 /* One connection's TLS state, for this folder alone. */
-#ifndef SERVER_NET_TLS_TLS_STREAM_H
-#define SERVER_NET_TLS_TLS_STREAM_H
+#ifndef SERVER_NET_TLS_TLS_SOCKET_H
+#define SERVER_NET_TLS_TLS_SOCKET_H
 
 #include "server/net/tls/tls_context.h"
 
@@ -11,16 +11,16 @@ enum tls_input {
     TLS_INPUT_FAILED,
 };
 
-struct tls_stream {
+struct tls_socket {
     SSL *ssl;
     struct tls_context *context;
-    struct tls_wire wire;
+    struct tls_bio bio;
     struct peer_tls facts;
     char *client_subject;
     enum tls_input input;
 };
 
 /* The transport's `handshake`. */
-int tls_handshake(struct stream *stream, struct peer *peer);
+int tls_handshake(struct socket *socket, struct peer *peer);
 
 #endif

@@ -1,5 +1,5 @@
 /* The transport: reads and writes on a connection whose handshake is done. */
-#include "server/net/tls/tls_stream.h"
+#include "server/net/tls/tls_socket.h"
 
 #include <openssl/err.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 #include "proto/span.h"
 
 /* Returns 0 if it read nothing, and then tls->input says why. */
-static size_t read_record(struct tls_stream *tls, char *data, size_t size)
+static size_t read_record(struct tls_socket *tls, char *data, size_t size)
 {
     size_t count;
 
@@ -27,25 +27,25 @@ static size_t read_record(struct tls_stream *tls, char *data, size_t size)
 }
 
 /* An end that was met behind some data counts, as no event will announce it again. */
-static bool has_input(const struct stream *stream)
+static bool has_input(const struct socket *socket)
 {
-    const struct tls_stream *tls = stream->state;
+    const struct tls_socket *tls = socket->state;
 
     return tls->input == TLS_INPUT_OPEN ? SSL_has_pending(tls->ssl)
                                         : tls->input != TLS_INPUT_STARVED;
 }
 
-static bool is_input_over(const struct tls_stream *tls)
+static bool is_input_over(const struct tls_socket *tls)
 {
     return tls->input == TLS_INPUT_ENDED || tls->input == TLS_INPUT_FAILED;
 }
 
-static ssize_t read_stream(struct stream *stream, void *data, size_t size)
+static ssize_t read_tls(struct socket *socket, void *data, size_t size)
 {
-    struct tls_stream *tls = stream->state;
+    struct tls_socket *tls = socket->state;
     size_t total = 0;
 
-    while (total < size && !is_input_over(tls) && (stream->readable || has_input(stream))) {
+    while (total < size && !is_input_over(tls) && (socket->readable || has_input(socket))) {
         size_t count = read_record(tls, (char *)data + total, size - total);
 
         if (count == 0)
@@ -54,7 +54,7 @@ static ssize_t read_stream(struct stream *stream, void *data, size_t size)
     }
 
     /* Reading can make OpenSSL write: an alert, or its answer to a key update. */
-    if (tls->wire.batch->size > 0 && tls_wire_flush(&tls->wire) == IO_FAILED)
+    if (tls->bio.batch->size > 0 && tls_bio_flush(&tls->bio) == IO_FAILED)
         tls->input = TLS_INPUT_FAILED;
     if (total > 0 || tls->input == TLS_INPUT_ENDED)
         return (ssize_t)total;
@@ -79,7 +79,7 @@ static struct span take_run(struct cursor *cursor, size_t most)
 }
 
 /* Small parts share a record, as each record costs far more than a copy. */
-static bool write_record(struct tls_stream *tls, struct cursor *cursor, size_t size)
+static bool write_record(struct tls_socket *tls, struct cursor *cursor, size_t size)
 {
     char *record = tls->context->record;
     struct span run = take_run(cursor, size);
@@ -96,102 +96,102 @@ static bool write_record(struct tls_stream *tls, struct cursor *cursor, size_t s
     return SSL_write_ex(tls->ssl, record, size, &written);
 }
 
-static int flush_stream(struct stream *stream)
+static int flush_tls(struct socket *socket)
 {
-    struct tls_stream *tls = stream->state;
+    struct tls_socket *tls = socket->state;
 
-    return tls_wire_flush(&tls->wire);
+    return tls_bio_flush(&tls->bio);
 }
 
-static ssize_t write_stream(struct stream *stream, const struct iovec *parts, int count)
+static ssize_t write_tls(struct socket *socket, const struct iovec *parts, int count)
 {
-    struct tls_stream *tls = stream->state;
+    struct tls_socket *tls = socket->state;
     struct cursor cursor = {.next = parts};
-    int flushed = flush_stream(stream);
+    int flushed = flush_tls(socket);
     size_t size = 0;
 
     if (flushed != 0)
         return flushed;
     for (int i = 0; i < count; i++)
         size += parts[i].iov_len;
-    size = tls_wire_admit(&tls->wire, size);
-    for (size_t done = 0; done < size && !tls->wire.failed; done += TLS_RECORD_BYTES) {
+    size = tls_bio_admit(&tls->bio, size);
+    for (size_t done = 0; done < size && !tls->bio.failed; done += TLS_RECORD_BYTES) {
         if (!write_record(tls, &cursor, MIN(size - done, (size_t)TLS_RECORD_BYTES))) {
-            tls->wire.failed = true;
+            tls->bio.failed = true;
             ERR_clear_error();
         }
     }
-    return flush_stream(stream) == IO_FAILED ? IO_FAILED : (ssize_t)size;
+    return flush_tls(socket) == IO_FAILED ? IO_FAILED : (ssize_t)size;
 }
 
-static void finish_stream(struct stream *stream)
+static void finish_tls(struct socket *socket)
 {
-    struct tls_stream *tls = stream->state;
+    struct tls_socket *tls = socket->state;
 
     if (tls->input == TLS_INPUT_FAILED || !SSL_is_init_finished(tls->ssl))
         return;
     if (SSL_shutdown(tls->ssl) < 0)
         ERR_clear_error();
-    flush_stream(stream);
+    flush_tls(socket);
 }
 
-static void free_stream(struct tls_stream *tls)
+static void free_tls(struct tls_socket *tls)
 {
     SSL_free(tls->ssl);
-    tls_wire_clear(&tls->wire);
+    tls_bio_clear(&tls->bio);
     free(tls->client_subject);
     free(tls);
 }
 
-static void release_stream(struct stream *stream)
+static void release_tls(struct socket *socket)
 {
-    free_stream(stream->state);
-    stream->state = NULL;
+    free_tls(socket->state);
+    socket->state = NULL;
 }
 
 static const struct transport tls_transport = {
     .handshake = tls_handshake,
-    .read = read_stream,
+    .read = read_tls,
     .has_input = has_input,
-    .write = write_stream,
-    .flush = flush_stream,
-    .finish = finish_stream,
-    .release = release_stream,
+    .write = write_tls,
+    .flush = flush_tls,
+    .finish = finish_tls,
+    .release = release_tls,
 };
 
-static bool open_session(struct tls_stream *tls)
+static bool open_session(struct tls_socket *tls)
 {
     tls->ssl = SSL_new(tls->context->ssl);
 
-    BIO *bio = tls->ssl != NULL ? BIO_new(tls->context->wire_method) : NULL;
-    if (bio == NULL) {
+    BIO *handle = tls->ssl != NULL ? BIO_new(tls->context->bio_method) : NULL;
+    if (handle == NULL) {
         ERR_clear_error();
         return false;
     }
-    BIO_set_data(bio, &tls->wire);
-    BIO_set_init(bio, 1);
-    SSL_set_bio(tls->ssl, bio, bio);
+    BIO_set_data(handle, &tls->bio);
+    BIO_set_init(handle, 1);
+    SSL_set_bio(tls->ssl, handle, handle);
     SSL_set_accept_state(tls->ssl);
     return true;
 }
 
-static int attach(struct transport_source *source, struct stream *stream, struct budget *budget)
+static int attach(struct transport_source *source, struct socket *socket, struct budget *budget)
 {
     struct tls_context *context = CONTAINER_OF(source, struct tls_context, source);
-    struct tls_stream *tls = malloc(sizeof(*tls));
+    struct tls_socket *tls = malloc(sizeof(*tls));
 
     if (tls == NULL)
         return -1;
-    *tls = (struct tls_stream){
+    *tls = (struct tls_socket){
         .context = context,
-        .wire = {.stream = stream, .batch = &context->batch, .budget = budget},
+        .bio = {.socket = socket, .batch = &context->batch, .budget = budget},
     };
     if (!open_session(tls)) {
-        free_stream(tls);
+        free_tls(tls);
         return -1;
     }
-    stream->transport = &tls_transport;
-    stream->state = tls;
+    socket->transport = &tls_transport;
+    socket->state = tls;
     return 0;
 }
 

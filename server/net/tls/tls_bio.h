@@ -1,8 +1,8 @@
 /* What lies between OpenSSL and a socket. OpenSSL's writes always succeed: they gather in a batch
- * that leaves in one system call, and only what the socket refuses is copied and held. So a stream
+ * that leaves in one system call, and only what the socket refuses is copied and held. So a socket
  * that keeps up owns no memory here, and no write has to be repeated with the same bytes. */
-#ifndef SERVER_NET_TLS_TLS_WIRE_H
-#define SERVER_NET_TLS_TLS_WIRE_H
+#ifndef SERVER_NET_TLS_TLS_BIO_H
+#define SERVER_NET_TLS_TLS_BIO_H
 
 #include <openssl/bio.h>
 
@@ -22,8 +22,8 @@ struct tls_batch {
 };
 
 /* Starts as zeros, with the first three set. */
-struct tls_wire {
-    struct stream *stream;
+struct tls_bio {
+    struct socket *socket;
     struct tls_batch *batch;
     struct budget *budget;
     struct buffer held; /* encrypted, and refused by the socket */
@@ -35,17 +35,17 @@ struct tls_wire {
     bool failed;   /* the socket has, or output was lost */
 };
 
-BIO_METHOD *tls_wire_method_new(void);
+BIO_METHOD *tls_bio_method_new(void);
 
 /* Of `size` bytes, how many may be encrypted before the next flush. It sets room aside in the
  * budget, in case the socket refuses them. One record needs none: a full budget must slow a reply
  * under way, not cut it. Call it only while nothing is held. */
-size_t tls_wire_admit(struct tls_wire *wire, size_t size);
+size_t tls_bio_admit(struct tls_bio *bio, size_t size);
 
 /* Sends what is held and then the batch, which it always empties. 0, IO_AGAIN or IO_FAILED. */
-int tls_wire_flush(struct tls_wire *wire);
+int tls_bio_flush(struct tls_bio *bio);
 
 /* Drops what is held. */
-void tls_wire_clear(struct tls_wire *wire);
+void tls_bio_clear(struct tls_bio *bio);
 
 #endif

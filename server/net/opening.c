@@ -22,10 +22,10 @@ static void adopt_address(union peer_address *address, const struct proxy_header
 }
 
 /* Reads exactly the header's bytes, which a peek has shown to be there. */
-static bool consume(struct stream *stream, char *scratch, size_t size)
+static bool consume(struct socket *socket, char *scratch, size_t size)
 {
     while (size > 0) {
-        ssize_t count = recv(stream->fd, scratch, size, 0);
+        ssize_t count = recv(socket->fd, scratch, size, 0);
         if (count > 0)
             size -= (size_t)count;
         else if (count == 0 || errno != EINTR)
@@ -37,11 +37,11 @@ static bool consume(struct stream *stream, char *scratch, size_t size)
 /* Peeks, so that what follows the header stays in the socket for the transport. */
 static void read_proxy_header(struct connection *connection)
 {
-    struct stream *stream = &connection->stream;
+    struct socket *socket = &connection->socket;
     struct proxy_header header;
     char data[PROXY_MAX_BYTES];
 
-    ssize_t count = recv(stream->fd, data, sizeof(data), MSG_PEEK);
+    ssize_t count = recv(socket->fd, data, sizeof(data), MSG_PEEK);
     if (count <= 0) {
         if (count == 0 || errno != EAGAIN)
             connection_close(connection, count == 0 ? CLOSE_FINISHED : CLOSE_BROKEN);
@@ -52,10 +52,10 @@ static void read_proxy_header(struct connection *connection)
     if (result == PROXY_BAD) {
         service_count_refusal(connection->all->service, REFUSAL_BAD_REQUEST, header.error);
         connection_close(connection, CLOSE_REFUSED);
-    } else if (result == PROXY_DONE && consume(stream, data, header.size)) {
+    } else if (result == PROXY_DONE && consume(socket, data, header.size)) {
         adopt_address(&connection->peer.address, &header);
         connection->stage = STAGE_HANDSHAKE;
-    } else if (result == PROXY_DONE || stream->hung_up) {
+    } else if (result == PROXY_DONE || socket->hung_up) {
         connection_close(connection, CLOSE_BROKEN);
     }
 }
@@ -63,26 +63,26 @@ static void read_proxy_header(struct connection *connection)
 static int shake_hands(struct connection *connection)
 {
     struct connections *all = connection->all;
-    struct stream *stream = &connection->stream;
+    struct socket *socket = &connection->socket;
 
-    if (stream->transport->handshake == NULL)
+    if (socket->transport->handshake == NULL)
         return 0;
-    if (!stream->readable && !stream->blocked)
+    if (!socket->readable && !socket->blocked)
         return IO_AGAIN;
     if (all->handshake_ns >= HANDSHAKES_NS_PER_PASS) {
-        turns_defer(all->service->turns, &connection->turn);
+        turns_defer(&all->turns, &connection->turn);
         return IO_AGAIN;
     }
 
     uint64_t start = clock_now_ns();
-    int result = stream->transport->handshake(stream, &connection->peer);
+    int result = socket->transport->handshake(socket, &connection->peer);
     all->handshake_ns += clock_now_ns() - start;
     return result;
 }
 
-void greeting_advance(struct connection *connection)
+void opening_advance(struct connection *connection)
 {
-    if (connection->stage == STAGE_PROXY && connection->stream.readable)
+    if (connection->stage == STAGE_PROXY && connection->socket.readable)
         read_proxy_header(connection);
     if (connection->stage != STAGE_HANDSHAKE)
         return;
