@@ -1,7 +1,7 @@
 include scripts/bench/local.mk
 include scripts/deploy/local.mk
 
-EXTRA_DIST += scripts/coverage scripts/lint scripts/packages scripts/run scripts/test
+EXTRA_DIST += scripts/coverage scripts/layers scripts/lint scripts/packages scripts/run scripts/test
 
 EXTRA_DIST += scripts/fleet scripts/haproxy.cfg
 
