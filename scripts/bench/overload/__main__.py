@@ -5,9 +5,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench.overload import plot
-from bench.overload.report import CONTENDERS, results_table, targets_table
-from bench.overload.trial import CAPACITY, HANDLER_MS, HEAVY_LOAD, THREADS, Trial, run_trial
+from bench.overload import grid, plot
+from bench.overload.report import CONTENDERS, HEAVY_LOAD, has_targets, results_table, targets_table
+from bench.overload.trial import CAPACITY, HANDLER_MS, THREADS, Plan, run_trials
 from bench.tools import ROOT, BenchError, raise_descriptor_limit
 
 LOADS = [0.5, 1, 2, 4, 10]
@@ -31,31 +31,49 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--loads", type=positive, nargs="+", default=LOADS, help="multiples of the capacity"
     )
-    parser.add_argument("--seconds", type=positive, help="how long each load lasts")
+    parser.add_argument("--seconds", type=positive, help="how long each load is measured")
+    parser.add_argument(
+        "--only",
+        choices=["plot", "grid"],
+        help="the plot's loads, or the default settings at each load, patience and worker count",
+    )
     return parser.parse_args()
 
 
-def run_trials(options: argparse.Namespace, work: Path) -> list[Trial]:
+def show_plot(options: argparse.Namespace, work: Path) -> None:
     trials = []
     for load in sorted(options.loads):
         seconds = options.seconds or (HEAVY_SECONDS if load >= HEAVY_LOAD else SECONDS)
         for contender in CONTENDERS:
             print(f"{load:g}× for {seconds:g} s: {contender.name}", file=sys.stderr)
-            trials.append(run_trial(contender, load, seconds, options.binary.resolve(), work))
-    return trials
+            plan = Plan(contender, load, seconds, ends_calmly=has_targets(contender, load))
+            trials += run_trials([plan], options.binary.resolve(), work)
+    print(f"\n{THREADS} threads and a {HANDLER_MS} ms handler: 1× is {CAPACITY:g} a second.\n")
+    print(results_table(trials))
+    if max(options.loads) >= HEAVY_LOAD:
+        print(f"\n{targets_table(trials)}")
+    plot.draw(trials, options.plot)
+    print(f"The plot is {options.plot.resolve()}", file=sys.stderr)
+
+
+def show_grid(options: argparse.Namespace, work: Path) -> None:
+    trials = []
+    for patience in grid.PATIENCES:
+        plans = grid.plans(patience, options.seconds)
+        print(f"patience of {patience:g} s, for {plans[0].seconds:g} s", file=sys.stderr)
+        trials += run_trials(plans, options.binary.resolve(), work)
+    print(f"\ntpoold -t {grid.THREADS}, once {grid.SETTLING} patiences have passed.\n")
+    print(grid.table(trials))
 
 
 def main() -> None:
     options = parse_options()
     raise_descriptor_limit()
     with tempfile.TemporaryDirectory() as work:
-        trials = run_trials(options, Path(work))
-    print(f"{THREADS} threads and a {HANDLER_MS} ms handler: 1× is {CAPACITY:g} a second.\n")
-    print(results_table(trials))
-    if max(options.loads) >= HEAVY_LOAD:
-        print(f"\n{targets_table(trials)}")
-    plot.draw(trials, options.plot)
-    print(f"The plot is {options.plot.resolve()}", file=sys.stderr)
+        if options.only != "grid":
+            show_plot(options, Path(work))
+        if options.only != "plot":
+            show_grid(options, Path(work))
 
 
 if __name__ == "__main__":

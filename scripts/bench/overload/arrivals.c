@@ -1,11 +1,11 @@
 /* An open-loop load generator: evenly spaced clients, each with a connection of its own, that
  * arrive whether or not the earlier ones were answered.
  *
- *     arrivals PORT PATH RATE SECONDS [RATE SECONDS]...
+ *     arrivals PORT PATH PATIENCE RATE SECONDS [RATE SECONDS]...
  *
  * Prints a line for each client: its planned start, its latency (both in nanoseconds) and its
- * status, which is 0 if no whole reply came within a second. Latency counts from the planned
- * start, so a generator that falls behind makes the server look worse, never better. */
+ * status, which is 0 if no whole reply came within PATIENCE seconds. Latency counts from the
+ * planned start, so a generator that falls behind makes the server look worse, never better. */
 #include <arpa/inet.h>
 #include <err.h>
 #include <errno.h>
@@ -21,7 +21,6 @@
 
 #include "server/base/clock.h"
 
-#define PATIENCE_NS NS_PER_S
 #define EVENTS 256
 
 struct client {
@@ -38,6 +37,7 @@ struct client {
 struct run {
     struct sockaddr_in server;
     char *request;
+    uint64_t patience_ns;
     struct client *clients;
     size_t count;
     size_t started;
@@ -80,11 +80,11 @@ static uint64_t elapsed_ns(const struct run *run)
     return clock_now_ns() - run->zero_ns;
 }
 
-/* An ordinary close, as a client that gives up makes: the server is not told that it has gone. */
+/* An ordinary close, as a client that gives up makes: to the server it looks like a half-close. */
 static void finish(const struct run *run, struct client *client, bool whole)
 {
     client->latency_ns = elapsed_ns(run) - client->planned_ns;
-    client->answered = whole && client->latency_ns <= PATIENCE_NS;
+    client->answered = whole && client->latency_ns <= run->patience_ns;
     client->done = true;
     close(client->fd);
 }
@@ -137,8 +137,8 @@ static uint64_t keep_schedule(struct run *run)
         struct client *client = &run->clients[run->oldest];
         if (client->done)
             continue;
-        if (now_ns < client->planned_ns + PATIENCE_NS)
-            return MIN(next_ns, client->planned_ns + PATIENCE_NS);
+        if (now_ns < client->planned_ns + run->patience_ns)
+            return MIN(next_ns, client->planned_ns + run->patience_ns);
         finish(run, client, false);
     }
     return next_ns;
@@ -177,17 +177,18 @@ static void print_client(const struct client *client)
 
 int main(int argc, char **argv)
 {
-    if (argc < 5 || argc % 2 == 0)
-        errx(2, "usage: arrivals PORT PATH RATE SECONDS [RATE SECONDS]...");
+    if (argc < 6 || argc % 2 != 0)
+        errx(2, "usage: arrivals PORT PATH PATIENCE RATE SECONDS [RATE SECONDS]...");
 
     struct run run = {.server = {.sin_family = AF_INET,
                                  .sin_port = htons((uint16_t)positive(argv[1])),
-                                 .sin_addr.s_addr = htonl(INADDR_LOOPBACK)}};
+                                 .sin_addr.s_addr = htonl(INADDR_LOOPBACK)},
+                      .patience_ns = (uint64_t)(positive(argv[3]) * 1e9)};
     must(asprintf(&run.request, "GET %s HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n",
                   argv[2]),
          "asprintf");
     double from_seconds = 0;
-    for (int i = 3; i < argc; i += 2) {
+    for (int i = 4; i < argc; i += 2) {
         plan_phase(&run, from_seconds, positive(argv[i]), positive(argv[i + 1]));
         from_seconds += positive(argv[i + 1]);
     }

@@ -10,11 +10,14 @@ from bench.overload.report import CONTENDERS
 from bench.overload.trial import CAPACITY, HANDLER_MS, THREADS, UNANSWERED, Trial
 
 # A colour and a marker for each contender. The markers are hollow, as lines often coincide.
-STYLES = [("#2467d6", "o"), ("#12336e", "x"), ("#c8480b", "s"), ("#6b7482", "^")]
+STYLES = [
+    *(("#0f8a4f", "D"), ("#b0209a", "v"), ("#2467d6", "o"), ("#12336e", "x")),
+    *(("#c8480b", "s"), ("#6b7482", "^")),
+]
 
 
 def draw(trials: Sequence[Trial], file: Path) -> None:
-    figure = Figure(figsize=(11, 3.9), dpi=130)
+    figure = Figure(figsize=(11, 4.1), dpi=130)
     goodput, latency, silence = figure.subplots(1, 3)
 
     _panel(goodput, "Answered with 200, a second", trials, Trial.goodput)
@@ -33,17 +36,17 @@ def draw(trials: Sequence[Trial], file: Path) -> None:
 
     latency.set_xlabel(f"Offered load, in capacities ({THREADS} threads, {HANDLER_MS} ms each)")
     handles, names = latency.get_legend_handles_labels()
-    figure.legend(handles, names, loc="upper center", ncol=len(names), frameon=False)
-    figure.tight_layout(rect=(0, 0, 1, 0.92))
+    figure.legend(handles, names, loc="upper center", ncol=3, frameon=False)
+    figure.tight_layout(rect=(0, 0, 1, 0.88))
     figure.savefig(file)
 
 
 def _panel(axes: Any, title: str, trials: Sequence[Trial], read: Callable[[Trial], float]) -> None:
     for contender, (colour, marker) in zip(CONTENDERS, STYLES, strict=True):
-        own = [trial for trial in trials if trial.contender is contender]
-        points = [trial.load for trial in own], list(map(read, own))
+        own = [trial for trial in trials if trial.plan.contender is contender]
+        points = [trial.plan.load for trial in own], list(map(read, own))
         axes.plot(*points, label=contender.name, color=colour, marker=marker, fillstyle="none")
-    loads = sorted({trial.load for trial in trials})
+    loads = sorted({trial.plan.load for trial in trials})
     axes.set_xscale("log")
     axes.set_xticks(loads, [f"{load:g}×" for load in loads])
     axes.minorticks_off()

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from bench.overload.trial import CAPACITY, HEAVY_LOAD, UNANSWERED, Contender, Trial
+from bench.overload.trial import CAPACITY, UNANSWERED, Contender, Trial
 from bench.table import figure, markdown, verdict
 
 SHORT_QUEUE = Contender("tpoold -q 16", ["-q", "16"])
@@ -11,23 +11,31 @@ QUEUE_TARGET = Contender(
     "tpoold -q 1024 --queue-target 10ms", ["-q", "1024", "--queue-target", "10ms"]
 )
 CONTENDERS = [
+    Contender("tpoold"),
+    Contender("tpoold --queue-target off", ["--queue-target", "off"]),
     SHORT_QUEUE,
     QUEUE_TARGET,
     Contender("civetweb", peer=("civetweb.c", "-lcivetweb")),
     Contender("libmicrohttpd", peer=("microhttpd.c", "-lmicrohttpd")),
 ]
 
+# From this multiple of the capacity on, the two contenders that are tuned for it have targets.
+HEAVY_LOAD = 4
 SERVED_P99_MS = {SHORT_QUEUE.name: 75, QUEUE_TARGET.name: 50}
 QUEUE_FULL_P99_MS = 5
 LEAST_GOODPUT = 0.95
+
+
+def has_targets(contender: Contender, load: float) -> bool:
+    return load >= HEAVY_LOAD and contender.name in SERVED_P99_MS
 
 
 def results_table(trials: Sequence[Trial]) -> str:
     header = ["Load", "Server", "200s a second", "p50", "p99", "503", "p99 of 503s", "Unanswered"]
     rows = [
         [
-            f"{trial.load:g}×",
-            trial.contender.name,
+            f"{trial.plan.load:g}×",
+            trial.plan.contender.name,
             figure(trial.goodput()),
             _milliseconds(trial.percentile_ms(200, 0.5)),
             _milliseconds(trial.percentile_ms(200, 0.99)),
@@ -42,9 +50,9 @@ def results_table(trials: Sequence[Trial]) -> str:
 
 def targets_table(trials: Sequence[Trial]) -> str:
     rows = [
-        [f"{trial.load:g}×", trial.contender.name, target, measured, verdict(met)]
+        [f"{trial.plan.load:g}×", trial.plan.contender.name, target, measured, verdict(met)]
         for trial in trials
-        if trial.load >= HEAVY_LOAD and not trial.contender.peer
+        if has_targets(trial.plan.contender, trial.plan.load)
         for target, measured, met in _targets(trial)
     ]
     return markdown(["Load", "Server", "Target", "Measured", "Verdict"], rows)
@@ -53,8 +61,9 @@ def targets_table(trials: Sequence[Trial]) -> str:
 def _targets(trial: Trial) -> Iterator[tuple[str, str, bool]]:
     share = trial.goodput() / CAPACITY
     yield f"200s: {LEAST_GOODPUT:.0%} of capacity", f"{share:.1%}", share >= LEAST_GOODPUT
-    yield _under("p99 of 200s", trial.percentile_ms(200, 0.99), SERVED_P99_MS[trial.contender.name])
-    if trial.contender is SHORT_QUEUE:
+    limit_ms = SERVED_P99_MS[trial.plan.contender.name]
+    yield _under("p99 of 200s", trial.percentile_ms(200, 0.99), limit_ms)
+    if trial.plan.contender is SHORT_QUEUE:
         yield _under("p99 of 503s", trial.percentile_ms(503, 0.99), QUEUE_FULL_P99_MS)
     yield _none("unanswered", len(trial.under_load(UNANSWERED)))
     yield _none("failures a second after the load falls", trial.failed_after_recovery())
