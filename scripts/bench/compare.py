@@ -2,7 +2,8 @@
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import ClassVar
 
 from bench.contenders import NGINX, TPOOLD, Contender
@@ -27,6 +28,11 @@ class Comparison:
     peers: Sequence[Contender] = (NGINX,)
     stretch: int = 1  # Work that is slow to get going has longer rounds, and fewer.
     unit: str = "/s"
+
+    def against(self, baseline: Path) -> "Comparison":
+        """The same work, with another build of tpoold as the only peer."""
+        peer = self.ours.with_binary("baseline", baseline)
+        return replace(self, peers=[peer], target=None if self.target is None else 1)
 
     def measure(self, run: Run) -> list[str]:
         rounds = max(run.rounds // self.stretch, min(run.rounds, 3))

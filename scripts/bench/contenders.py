@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.run import Run
@@ -25,6 +25,15 @@ class Contender:
         address: Address = run.new_path("socket") if work.wire is Wire.UNIX else free_port()
         return serving(self.command(run, work, address), address, work.pinned)
 
+    def with_binary(self, name: str, binary: Path) -> "Contender":
+        """The same, on another build of tpoold."""
+
+        def command(run: Run, work: Work, address: Address) -> Command:
+            own = replace(run, binary=binary, directory=run.new_path(name).parent)
+            return self.command(own, work, address)
+
+        return Contender(name, command)
+
 
 def tpoold(*flags: str, access_log: bool = False, module: str = "") -> Contender:
     def command(run: Run, work: Work, address: Address) -> Command:
@@ -34,12 +43,17 @@ def tpoold(*flags: str, access_log: bool = False, module: str = "") -> Contender
         if access_log:
             words += ["--access-log", run.new_path("access.log")]
         if module:
-            includes = f"-I{ROOT}/server/exchange", f"-I{ROOT}/pool"
-            built = compile_c(ROOT / module, run.directory, "-shared", "-fPIC", *includes)
-            words += ["--handler", built]
+            words += ["--handler", _build_module(run, module)]
         return [*words, "--workers", str(work.workers), *flags, *run.flags]
 
     return Contender("tpoold", command)
+
+
+def _build_module(run: Run, source: str) -> Path:
+    """From the tree that the binary was built in, if any, as a module must match its server."""
+    tree = next((folder for folder in run.binary.parents if (folder / source).exists()), ROOT)
+    includes = [f"-I{header.parent}" for header in tree.glob("server/*/tpoold.h")]
+    return compile_c(tree / source, run.directory, "-shared", "-fPIC", f"-I{tree}/pool", *includes)
 
 
 def fleet(instances: int) -> Contender:

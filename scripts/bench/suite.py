@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
+from bench.compare import Comparison
 from bench.run import Run, scratch_directory
 from bench.table import markdown
 from bench.tools import BenchError, raise_descriptor_limit
@@ -38,6 +39,10 @@ def main(about: str | None, rows: Sequence[Row], rounds: int, seconds: float) ->
     for pattern in options.rows:
         if not any(fnmatch.fnmatch(row.name, pattern) for row in rows):
             parser.error(f"no row is named {pattern}; --help lists them")
+    if baseline := options.baseline:
+        if not baseline.is_file():
+            parser.error(f"--baseline {baseline}: no such file")
+        rows = [row.against(baseline) if isinstance(row, Comparison) else row for row in rows]
     raise_descriptor_limit()
     tables: dict[Sequence[str], list[list[str]]] = {}
     for row in rows:
@@ -67,6 +72,11 @@ def _parser(about: str | None, rows: Sequence[Row]) -> argparse.ArgumentParser:
     add = parser.add_argument
     add("rows", nargs="*", default=["*"], metavar="ROW", help="a name or a pattern, as in 'tls*'")
     add("--binary", type=Path, required=True, help="the tpoold to measure")
+    add(
+        "--baseline",
+        type=lambda text: Path(text).resolve(),
+        help="another build of tpoold, which takes the place of the peers in each row of rates",
+    )
     add("--flags", type=shlex.split, default=[], help="added to tpoold's, as in --flags='-t 4'")
     add("--rounds", type=int, help="for each server in a row (default: %(default)s)")
     add("--seconds", type=float, help="the length of a round (default: %(default)s)")
