@@ -1,31 +1,18 @@
 /* Endpoints whose reply has a content coding, whatever the client accepts. */
-#define ZLIB_CONST
 #include <assert.h>
-#include <zlib.h>
 
 #include "server/endpoints/describe.h"
 #include "server/endpoints/routes.h"
+#include "server/endpoints/zlib_memory.h"
 
 /* The text is a few headers. These need 20 KiB, where zlib's defaults need 260. */
 #define WINDOW_BITS 11
 #define MEMORY_LEVEL 3
-#define GZIP_WRAPPER 16
-
-static void *take_memory(void *request, unsigned count, unsigned size)
-{
-    return tpoold_alloc(request, (size_t)count * size);
-}
-
-static void leave_memory(void *request, void *memory)
-{
-    (void)request;
-    (void)memory;
-}
 
 /* zlib can fail only for lack of memory, which has failed the request. */
 static void compress_body(tpoold_request_t *request, struct buffer *body, int wrapper)
 {
-    z_stream stream = {.zalloc = take_memory, .zfree = leave_memory, .opaque = request};
+    z_stream stream = zlib_memory_stream(request);
 
     if (body->failed || deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, WINDOW_BITS + wrapper,
                                      MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
@@ -41,7 +28,6 @@ static void compress_body(tpoold_request_t *request, struct buffer *body, int wr
         buffer_clear(body);
         buffer_append(body, packed, stream.total_out);
     }
-    deflateEnd(&stream);
 }
 
 static void send_coded(tpoold_request_t *request, const char *coding, const char *member,
@@ -60,7 +46,7 @@ static void send_coded(tpoold_request_t *request, const char *coding, const char
 
 void coding_gzip(tpoold_request_t *request)
 {
-    send_coded(request, "gzip", "gzipped", GZIP_WRAPPER);
+    send_coded(request, "gzip", "gzipped", ZLIB_GZIP_WRAPPER);
 }
 
 void coding_deflate(tpoold_request_t *request)

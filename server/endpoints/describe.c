@@ -1,7 +1,19 @@
 #include "server/endpoints/describe.h"
 
+#include "server/endpoints/endpoints.h"
 #include "server/endpoints/headers.h"
 #include "server/endpoints/payload.h"
+#include "server/endpoints/splice.h"
+#include "server/json/json_check.h"
+
+/* The most that a byte of the head costs: in "a&", half a field, its slots and its JSON. */
+#define BYTES_PER_HEAD_BYTE 64
+
+/* What must outlast the first step. */
+struct body_description {
+    struct payload payload;
+    struct splice splice;
+};
 
 static void write_args(struct json *json)
 {
@@ -11,16 +23,22 @@ static void write_args(struct json *json)
     fields_write(&args, json, "args");
 }
 
-/* Returns the bytes that are shown as "data". */
-static struct span write_body(struct json *json)
+static void write_body(struct json *json, struct payload *payload, struct splice *splice)
 {
-    struct payload payload = payload_read(json->request);
-
     json_name(json, "data");
-    json_bytes(json, payload.data);
-    fields_write(&payload.files, json, "files");
-    fields_write(&payload.form, json, "form");
-    return payload.data;
+    splice_string(splice, json, payload->data);
+    json_name(json, "files");
+    splice_form(splice, json, &payload->files);
+    json_name(json, "form");
+    splice_form(splice, json, &payload->form);
+}
+
+static void write_document(struct json *json, struct span data, struct splice *splice)
+{
+    struct span document = json_check(data);
+
+    json_name(json, "json");
+    splice_verbatim(splice, json, document.size > 0 ? document : SPAN("null"));
 }
 
 /* httpbin would believe X-Forwarded-For, which any client can send. */
@@ -40,21 +58,19 @@ static void write_url(struct json *json, const struct fields *headers)
     json_bytes(json, headers_url(headers, request, request_path(request), request_query(request)));
 }
 
-void describe_members(struct json *json, unsigned members)
+/* `body` is NULL unless `members` has DESCRIBE_BODY. */
+static void write_members(struct json *json, unsigned members, struct body_description *body)
 {
     struct fields headers = headers_read(json->request);
-    struct span data = {NULL, 0};
 
     if (members & DESCRIBE_ARGS)
         write_args(json);
-    if (members & DESCRIBE_BODY)
-        data = write_body(json);
+    if (body != NULL)
+        write_body(json, &body->payload, &body->splice);
     if (members & DESCRIBE_HEADERS)
         headers_write(&headers, json);
-    if (members & DESCRIBE_JSON) {
-        json_name(json, "json");
-        json_document(json, data);
-    }
+    if (body != NULL && (members & DESCRIBE_JSON))
+        write_document(json, body->payload.data, &body->splice);
     if (members & DESCRIBE_METHOD) {
         json_name(json, "method");
         json_utf8(json, request_method(json->request));
@@ -65,11 +81,31 @@ void describe_members(struct json *json, unsigned members)
         write_url(json, &headers);
 }
 
+void describe_members(struct json *json, unsigned members)
+{
+    write_members(json, members, NULL);
+}
+
 void describe_reply(tpoold_request_t *request, unsigned members)
 {
+    struct body_description *body = NULL;
     struct json json;
 
+    if (members & DESCRIBE_BODY) {
+        body = tpoold_alloc(request, sizeof(*body));
+        if (body == NULL || !payload_read(request, &body->payload))
+            return;
+    }
     json_begin(&json, request);
-    describe_members(&json, members);
+    write_members(&json, members, body);
     json_end(&json);
+    if (body != NULL)
+        splice_send(&body->splice, request);
+}
+
+uint64_t endpoints_working_bytes(const struct config *config, struct span fields, size_t head_size,
+                                 uint64_t body_size)
+{
+    return (uint64_t)BYTES_PER_HEAD_BYTE * head_size +
+           payload_working_bytes(config, fields, body_size);
 }

@@ -18,10 +18,10 @@ enum {
     DESCRIBE_POST = DESCRIBE_GET | DESCRIBE_BODY | DESCRIBE_JSON,
 };
 
-/* Into an object that the caller has begun. */
+/* Into an object that the caller has begun. Not for DESCRIBE_BODY. */
 void describe_members(struct json *json, unsigned members);
 
-/* As the whole body of the reply. */
+/* As the whole body of the reply, in further steps if it is large. */
 void describe_reply(tpoold_request_t *request, unsigned members);
 
 #endif

@@ -1,10 +1,23 @@
 /* Endpoints that give back the client's own bytes. */
 #include "proto/base64.h"
+#include "proto/http_head.h"
 #include "proto/http_reply.h"
 #include "proto/utf8.h"
+#include "server/endpoints/flow.h"
 #include "server/endpoints/param.h"
 #include "server/endpoints/routes.h"
 #include "server/json/json.h"
+
+static void copy_codings(tpoold_request_t *request)
+{
+    struct span lines = request_fields(request);
+    struct span codings;
+
+    while (http_field_find(&lines, SPAN("Content-Encoding"), &codings)) {
+        if (http_is_field_value(codings))
+            reply_add_header(request, SPAN("Content-Encoding"), codings);
+    }
+}
 
 void echo_body(tpoold_request_t *request)
 {
@@ -20,14 +33,29 @@ void echo_body(tpoold_request_t *request)
         reply_add_header(request, SPAN("Content-Type"), type);
     else
         reply_set_type(request, BINARY_TYPE);
+    copy_codings(request);
     tpoold_sandbox(request);
+    reply_borrow(request, request_body(request));
+}
+
+static void dump_body(tpoold_request_t *request, void *state)
+{
+    (void)state;
     reply_borrow(request, request_body(request));
 }
 
 void echo_dump(tpoold_request_t *request)
 {
-    reply_borrow(request, request_raw_head(request));
-    reply_borrow(request, request_body(request));
+    struct span head = request_raw_head(request);
+    struct span body = request_body(request);
+
+    reply_borrow(request, head);
+    if (body.size <= FLOW_STEP_BYTES) {
+        dump_body(request, NULL);
+    } else { /* only a step's first bytes are sent without a copy */
+        tpoold_set_length(request, head.size + body.size);
+        tpoold_continue(request, dump_body, NULL, 0);
+    }
 }
 
 void echo_base64(tpoold_request_t *request)

@@ -91,8 +91,7 @@ static void write_values(const struct fields *fields, struct json *json, size_t 
     if (several)
         json_open_array(json);
     do {
-        struct span type = fields->types != NULL ? fields->types[at] : SPAN(BINARY_TYPE);
-        json_typed_bytes(json, fields->items[at].value, type);
+        json_bytes(json, fields->items[at].value);
         at = fields->items[at].next;
     } while (at != 0);
     if (several)

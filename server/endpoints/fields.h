@@ -1,4 +1,4 @@
-/* A list of names and values in which a name may repeat: a query, a form, headers, cookies. It
+/* A list of names and values in which a name may repeat: a query, headers, cookies. It
  * lives in the request's memory, and holds views, not copies. */
 #ifndef SERVER_ENDPOINTS_FIELDS_H
 #define SERVER_ENDPOINTS_FIELDS_H
@@ -17,7 +17,6 @@ struct fields {
     struct field *items;
     size_t count;
     size_t capacity;
-    struct span *types; /* optional: the media type of each item's value */
 };
 
 /* Build a list with these three, in order; the last sets `next` and `is_repeat`, in linear time.

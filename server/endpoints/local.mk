@@ -14,6 +14,12 @@ tpoold_SOURCES += \
 	server/endpoints/fields.h \
 	server/endpoints/flow.c \
 	server/endpoints/flow.h \
+	server/endpoints/form.c \
+	server/endpoints/form.h \
+	server/endpoints/form_parts.c \
+	server/endpoints/form_parts.h \
+	server/endpoints/form_url.c \
+	server/endpoints/form_url.h \
 	server/endpoints/headers.c \
 	server/endpoints/headers.h \
 	server/endpoints/inspect.c \
@@ -31,6 +37,11 @@ tpoold_SOURCES += \
 	server/endpoints/routes.c \
 	server/endpoints/routes.h \
 	server/endpoints/samples.c \
+	server/endpoints/splice.c \
+	server/endpoints/splice.h \
 	server/endpoints/status.c \
 	server/endpoints/status.h \
-	server/endpoints/timing.c
+	server/endpoints/timing.c \
+	server/endpoints/unpack.c \
+	server/endpoints/unpack.h \
+	server/endpoints/zlib_memory.h

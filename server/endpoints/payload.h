@@ -1,15 +1,22 @@
-/* A request's body, decoded by its Content-Type. */
+/* A request's body, decoded by its Content-Encoding and its Content-Type. */
 #ifndef SERVER_ENDPOINTS_PAYLOAD_H
 #define SERVER_ENDPOINTS_PAYLOAD_H
 
-#include "server/endpoints/fields.h"
+#include "server/endpoints/form.h"
+
+#define FORM_URL_TYPE "application/x-www-form-urlencoded"
+#define FORM_PARTS_TYPE "multipart/form-data"
 
 struct payload {
-    struct fields form;
-    struct fields files;
+    struct form form;
+    struct form files;
     struct span data; /* all of the body, unless it was a well-formed form */
 };
 
-struct payload payload_read(tpoold_request_t *request);
+/* Fills a payload of zeros. False once the request has failed or its reply has been made. */
+bool payload_read(tpoold_request_t *request, struct payload *payload);
+
+/* The most memory that this takes for a body with these header lines, apart from zlib's own. */
+uint64_t payload_working_bytes(const struct config *config, struct span fields, uint64_t body_size);
 
 #endif

@@ -69,12 +69,13 @@ void random_fill(char *out, size_t size, uint64_t seed, uint64_t offset)
 uint64_t random_hash(struct span bytes)
 {
     uint64_t hash = mix(thread_generator()->hash_key + bytes.size);
+    uint64_t word = 0;
 
-    for (size_t at = 0; at < bytes.size; at += WORD) {
-        uint64_t word = 0;
-        for (size_t i = at; i < MIN(at + WORD, bytes.size); i++)
-            word = word << 8 | (unsigned char)bytes.data[i];
+    for (; bytes.size >= WORD; bytes = span_after(bytes, WORD)) {
+        memcpy(&word, bytes.data, WORD);
         hash = mix(hash ^ word);
     }
-    return hash;
+    for (size_t i = 0; i < bytes.size; i++)
+        word = word << 8 | (unsigned char)bytes.data[i];
+    return mix(hash ^ word);
 }

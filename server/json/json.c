@@ -1,13 +1,7 @@
 #include "server/json/json.h"
 
-#include "proto/base64.h"
 #include "proto/http_reply.h"
-#include "proto/utf8.h"
 #include "server/json/json_check.h"
-
-#define DATA_SCHEME SPAN("data:")
-#define DATA_ENCODING SPAN(";base64,")
-#define BYTE_ORDER_MARK SPAN("\xEF\xBB\xBF")
 
 static void print(void *out, const char *text, size_t size)
 {
@@ -83,46 +77,22 @@ void json_utf8(struct json *json, struct span text)
     yajl_gen_string(json->generator, (const unsigned char *)data, text.size);
 }
 
-static bool skip_prefix(struct span *text, struct span prefix)
-{
-    if (!span_starts_with(*text, prefix))
-        return false;
-    *text = span_after(*text, prefix.size);
-    return true;
-}
-
-static bool looks_encoded(struct span text, struct span type)
-{
-    return skip_prefix(&text, DATA_SCHEME) && skip_prefix(&text, type) &&
-           skip_prefix(&text, DATA_ENCODING);
-}
-
-/* For a string that there is no memory for. The reply is lost, but names and values must stay in
- * step: YAJL writes nothing for one that is out of turn, and json_document counts on its bytes. */
-static void put_stand_in(struct json *json)
+/* YAJL sees an empty string, and so writes the punctuation around it. */
+size_t json_gap(struct json *json)
 {
     json_utf8(json, SPAN(""));
+    if (!json->out->failed)
+        json->out->size -= strlen("\"\"");
+    return json->out->size;
 }
 
-static void put_data_url(struct json *json, struct span bytes, struct span type)
+void json_bytes(struct json *json, struct span bytes)
 {
-    size_t prefix_size = DATA_SCHEME.size + type.size + DATA_ENCODING.size;
-    char *url = request_alloc(json->request, prefix_size + base64_encoded_size(bytes.size));
-    if (url == NULL) {
-        put_stand_in(json);
-        return;
-    }
+    struct json_string string = {.rest = bytes};
 
-    char *end = http_put(http_put(http_put(url, DATA_SCHEME), type), DATA_ENCODING);
-    json_utf8(json, span_between(url, base64_encode(end, bytes)));
-}
-
-void json_typed_bytes(struct json *json, struct span bytes, struct span type)
-{
-    if (utf8_is_valid(bytes) && !looks_encoded(bytes, type))
-        json_utf8(json, bytes);
-    else
-        put_data_url(json, bytes, type);
+    json_gap(json);
+    while (!json_string_write(&string, json->out))
+        continue;
 }
 
 void json_text_member(struct json *json, const char *name, const char *text)
@@ -172,41 +142,11 @@ void json_latin1(struct json *json, struct span bytes)
     }
 
     char *text = request_alloc(json->request, bytes.size + more);
-    if (text != NULL)
-        json_utf8(json, latin1_to_utf8(text, bytes));
-    else
-        put_stand_in(json);
-}
-
-static bool is_space(char byte)
-{
-    return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
-}
-
-static struct span trim_document(struct span text)
-{
-    skip_prefix(&text, BYTE_ORDER_MARK);
-    while (text.size > 0 && is_space(text.data[0]))
-        text = span_after(text, 1);
-    while (text.size > 0 && is_space(text.data[text.size - 1]))
-        text.size--;
-    return text;
+    json_utf8(json, text != NULL ? latin1_to_utf8(text, bytes) : SPAN(""));
 }
 
 void json_document(struct json *json, struct span text)
 {
-    struct buffer *out = json->out;
-
-    /* Checked where it lands in the reply, as there it can be given the LF that the check needs. */
-    text = trim_document(text);
-    put_verbatim(json, text);
-    buffer_append(out, "\n", 1);
-    if (out->failed)
-        return;
-
-    out->size--;
-    if (!json_check((struct span){out->data + out->size - text.size, text.size + 1})) {
-        out->size -= text.size;
-        buffer_append_text(out, "null");
-    }
+    struct span document = json_check(text);
+    put_verbatim(json, document.size > 0 ? document : SPAN("null"));
 }

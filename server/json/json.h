@@ -7,9 +7,9 @@
 
 #include "server/exchange/builtin.h"
 #include "server/json/json_memory.h"
+#include "server/json/json_string.h"
 
 #define JSON_TYPE "application/json"
-#define BINARY_TYPE "application/octet-stream"
 
 struct json {
     tpoold_request_t *request;
@@ -39,14 +39,8 @@ static inline void json_name(struct json *json, const char *name)
     json_utf8(json, span_of(name));
 }
 
-/* Any bytes, as a string from which they can be recovered: themselves if they are UTF-8, and
- * otherwise "data:TYPE;base64,...". Text that starts just as that would is encoded too. */
-void json_typed_bytes(struct json *json, struct span bytes, struct span type);
-
-static inline void json_bytes(struct json *json, struct span bytes)
-{
-    json_typed_bytes(json, bytes, SPAN(BINARY_TYPE));
-}
+/* Any bytes, as json_string.h describes. */
+void json_bytes(struct json *json, struct span bytes);
 
 /* A name and its value. Text is written as by json_bytes, and NULL as null. */
 void json_text_member(struct json *json, const char *name, const char *text);
@@ -57,5 +51,8 @@ void json_latin1(struct json *json, struct span bytes);
 
 /* `text` verbatim, but for a byte order mark and the space around it, if it is JSON; else null. */
 void json_document(struct json *json, struct span text);
+
+/* Leaves out a name or a value, and returns the offset in `out` at which it belongs. */
+size_t json_gap(struct json *json);
 
 #endif

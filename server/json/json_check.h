@@ -7,7 +7,8 @@
 /* Clients parse by recursion, and fail on a reply that nests much deeper. */
 #define JSON_MAX_DEPTH 512
 
-/* True for exactly one document, nested JSON_MAX_DEPTH deep at most. `line` must end in an LF. */
-bool json_check(struct span line);
+/* The one document that `text` holds, without a byte order mark or the space around it. Empty if
+ * `text` is anything else, or nests deeper than JSON_MAX_DEPTH. */
+struct span json_check(struct span text);
 
 #endif

@@ -4,4 +4,6 @@ tpoold_SOURCES += \
 	server/json/json_check.c \
 	server/json/json_check.h \
 	server/json/json_memory.c \
-	server/json/json_memory.h
+	server/json/json_memory.h \
+	server/json/json_string.c \
+	server/json/json_string.h

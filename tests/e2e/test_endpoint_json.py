@@ -93,7 +93,7 @@ def test_a_proxy_can_say_that_the_client_used_tls(server, header):
 
 
 @pytest.mark.parametrize("document", [
-    b"1" * 4000, b"1e999", b"-0.10", b'{"a": 1,\r\n "a": 2}', b'"\\ud800"',
+    b"-%s.%se+%s" % ((b"1" * 40000,) * 3), b"1e999", b"-0.10", b'{"a": 1,\r\n "a": 2}', b'"\\ud800"',
     b"[" * 512 + b"]" * 512], ids=range(6))
 def test_json_is_echoed_verbatim(server, document):
     reply = server.get("/post", "POST", body=b"\xef\xbb\xbf " + document + b"\r\n")
@@ -103,7 +103,9 @@ def test_json_is_echoed_verbatim(server, document):
 @pytest.mark.parametrize("text", [
     b"[1,\v2]", b"\f1", b'1 "open', b'{} "', b"1 2", b"{} tru", b"1,", b'"\xc0\x80"',
     b'"\xed\xa0\x80"', b'"a\nb"', b'"\\', b"[1,]", b"01", b"-", b"NaN", b"/**/1", b"1\0",
-    b'1, "url": 2', b'"' + b"a" * 100000, b"[" * 513 + b"]" * 513, b"[" * 100000], ids=range(21))
+    b'1, "url": 2', b'"' + b"a" * 100000, b"[" * 513 + b"]" * 513, b"[" * 100000,
+    b'["' + b"a" * 100000 + b"]", b'["' + b"a" * 100000 + b'\\"', b"[" + b"1" * 100000, b'1 "]',
+    b"0" * 100000, b"1" * 100000 + b"e"], ids=range(27))
 def test_what_is_not_json_is_null(server, text):
     reply = post(server, text)
     assert (reply["json"], recover(reply["data"])) == (None, text)
@@ -138,11 +140,9 @@ def test_a_large_form_keeps_every_value_in_order(server):
     assert form["form"] == {f"k{n}": [str(n), str(n + 50000)] for n in range(50000)}
 
 
-@pytest.mark.parametrize("headers, body", [
-    (FORM, b"a&" * 400000), (FORM, b"a=" + b"%00" * 330000), ({}, b"\0" * 900000),
-    ({}, b"\xff" * 1000000)], ids=["fields", "decoded", "escapes", "base64"])
-def test_working_memory_counts_against_the_budget(start, headers, body):
+def test_working_memory_counts_against_the_budget(start):
     server = start("--max-buffered", "3M", "--max-body", "1M")
-    assert server.get("/", "POST", headers, body).body == body
-    assert server.get("/post", "POST", headers, body).status == 503
-    assert server.get("/post", "POST", headers, body[:1000]).status == 200
+    body = b"a&" * 500000
+    assert server.get("/", "POST", FORM, body).body == body
+    assert server.get("/post", "POST", FORM, body).status == 503
+    assert server.get("/post", "POST", FORM, body[:1000]).status == 200

@@ -1,0 +1,212 @@
+#include "server/endpoints/form.h"
+
+#include "server/endpoints/random.h"
+
+/* A field's link holds the place of the next field of its name, or 0; and this mark. */
+#define IS_REPEAT (UINT32_C(1) << 31)
+
+#define RANK_PLACES 64
+
+/* Turns a place into the number of the field there, for RANK_PLACES places. */
+struct form_rank {
+    uint32_t before; /* how many fields have earlier places */
+    uint32_t starts; /* a bit for each two places */
+};
+
+/* Open addressing. A slot's bits within `mask` hold one more than the place of a name's latest
+ * field. The rest hold some of the name's hash, which spares most looks at other fields. */
+struct table {
+    uint32_t *slots;
+    size_t size;
+    uint32_t mask;
+};
+
+static uint64_t table_size(uint64_t names)
+{
+    return names + names / 3 + 1;
+}
+
+static uint64_t rank_count(uint64_t end)
+{
+    return end / RANK_PLACES + 1;
+}
+
+uint64_t form_index_bytes(uint64_t end, uint64_t count, uint64_t most_names)
+{
+    return (table_size(most_names) + count) * sizeof(uint32_t) +
+           rank_count(end) * sizeof(struct form_rank);
+}
+
+static uint32_t start_bit(uint32_t place)
+{
+    return UINT32_C(1) << (place % RANK_PLACES / 2);
+}
+
+static uint32_t *link_at(const struct form *form, uint32_t place)
+{
+    const struct form_rank *rank = &form->ranks[place / RANK_PLACES];
+    return &form->links[rank->before + __builtin_popcount(rank->starts & (start_bit(place) - 1))];
+}
+
+static bool make_links(struct form *form, tpoold_request_t *request)
+{
+    struct form_field field;
+
+    form->ranks = tpoold_alloc(request, rank_count(form->end) * sizeof(*form->ranks));
+    form->links = tpoold_alloc(request, form->count * sizeof(*form->links));
+    if (form->ranks == NULL || form->links == NULL)
+        return false;
+
+    for (uint32_t number = 0, place = 0; number < form->count; number++) {
+        struct form_rank *rank = &form->ranks[place / RANK_PLACES];
+
+        if (rank->starts == 0)
+            rank->before = number;
+        rank->starts |= start_bit(place);
+        form->read(form, &place, &field);
+    }
+    return true;
+}
+
+static uint64_t hash_of(struct json_string name)
+{
+    char block[JSON_BLOCK_BYTES];
+    uint64_t hash = random_hash(json_string_take(&name, block));
+
+    while (name.rest.size > 0) {
+        uint64_t both[] = {hash, random_hash(json_string_take(&name, block))};
+        hash = random_hash((struct span){(const char *)both, sizeof(both)});
+    }
+    return hash;
+}
+
+static bool has_name(const struct form *form, uint32_t place, struct json_string name)
+{
+    char ours[JSON_BLOCK_BYTES];
+    char theirs[JSON_BLOCK_BYTES];
+    struct form_field field;
+
+    form->read(form, &place, &field);
+    if (span_equals(field.name.rest, name.rest))
+        return true;
+    while (name.rest.size > 0 || field.name.rest.size > 0) {
+        if (!span_equals(json_string_take(&name, ours), json_string_take(&field.name, theirs)))
+            return false;
+    }
+    return true;
+}
+
+/* Returns one more than the place of the last field of that name, or 0 if this is the first. */
+static uint32_t enter(struct table *table, const struct form *form, uint32_t place,
+                      const struct json_string *name)
+{
+    uint64_t hash = json_string_is_word(name) ? random_hash(name->rest) : hash_of(*name);
+    uint32_t tag = (uint32_t)hash & ~table->mask;
+    size_t at = (size_t)((hash >> 32) * table->size >> 32);
+    uint32_t slot;
+
+    while ((slot = table->slots[at]) != 0 &&
+           ((slot & ~table->mask) != tag || !has_name(form, (slot & table->mask) - 1, *name)))
+        at = at + 1 < table->size ? at + 1 : 0;
+    table->slots[at] = tag | (place + 1);
+    return slot & table->mask;
+}
+
+static void link_fields(struct form *form, uint32_t earlier, uint32_t later)
+{
+    uint32_t *link = link_at(form, earlier);
+
+    if ((*link & IS_REPEAT) == 0)
+        form->json_size += strlen("[]");
+    *link |= later;
+    *link_at(form, later) = IS_REPEAT;
+}
+
+bool form_index(struct form *form, tpoold_request_t *request)
+{
+    if (form->count == 0)
+        return true;
+
+    struct table table = {.size = table_size(form->most_names),
+                          .mask = UINT32_MAX >> __builtin_clz(form->end + 1)};
+    table.slots = tpoold_alloc(request, table.size * sizeof(*table.slots));
+    if (table.slots == NULL)
+        return false;
+
+    form->json_size = strlen("{");
+    for (uint32_t number = 0, next = 0; number < form->count; number++) {
+        uint32_t place = next;
+        struct form_field field;
+
+        form->read(form, &next, &field);
+        form->json_size += json_string_size(&field.value) + strlen(",");
+
+        uint32_t earlier = enter(&table, form, place, &field.name);
+        if (earlier == 0)
+            form->json_size += json_string_size(&field.name) + strlen(":");
+        else if (form->links != NULL || make_links(form, request))
+            link_fields(form, earlier - 1, place);
+        else
+            return false;
+    }
+    return true;
+}
+
+/* Moves to the next field whose name is new, if there is one. */
+static bool begin_member(const struct form *form, struct form_cursor *cursor, struct buffer *out)
+{
+    while (cursor->number < form->count) {
+        uint32_t link = form->links != NULL ? form->links[cursor->number] : 0;
+
+        form->read(form, &cursor->place, &cursor->field);
+        cursor->number++;
+        if ((link & IS_REPEAT) == 0) {
+            buffer_append(out, cursor->number == 1 ? "{" : ",", 1);
+            cursor->next_value = link;
+            cursor->in_array = link != 0;
+            cursor->stage = FORM_IN_NAME;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void end_name(struct form_cursor *cursor, struct buffer *out)
+{
+    buffer_append(out, ":", 1);
+    if (cursor->in_array)
+        buffer_append(out, "[", 1);
+    cursor->stage = FORM_IN_VALUE;
+}
+
+static void end_value(const struct form *form, struct form_cursor *cursor, struct buffer *out)
+{
+    uint32_t place = cursor->next_value;
+
+    if (place != 0) {
+        buffer_append(out, ",", 1);
+        cursor->next_value = *link_at(form, place) & ~IS_REPEAT;
+        form->read(form, &place, &cursor->field);
+        return;
+    }
+    if (cursor->in_array)
+        buffer_append(out, "]", 1);
+    cursor->stage = FORM_BETWEEN;
+}
+
+bool form_write(struct form *form, struct buffer *out, size_t enough)
+{
+    struct form_cursor *cursor = &form->cursor;
+
+    while (out->size < enough && !out->failed) {
+        if (cursor->stage == FORM_BETWEEN && !begin_member(form, cursor, out))
+            return buffer_append(out, "}", 1);
+        if (cursor->stage == FORM_IN_NAME) {
+            if (json_string_write(&cursor->field.name, out))
+                end_name(cursor, out);
+        } else if (json_string_write(&cursor->field.value, out)) {
+            end_value(form, cursor, out);
+        }
+    }
+    return false;
+}

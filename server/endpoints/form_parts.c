@@ -1,0 +1,137 @@
+#include "server/endpoints/form_parts.h"
+
+#include "proto/http_head.h"
+#include "proto/multipart.h"
+#include "proto/utf8.h"
+#include "server/base/macros.h"
+
+#define PAGE_RECORDS 128
+#define NAME_MAX_BYTES 1024
+
+/* What the parser found in a part, kept because parsing is the slowest step. */
+struct record {
+    uint32_t content_at; /* in the body */
+    uint32_t content_size;
+    uint16_t name_back; /* from the content */
+    uint16_t name_size;
+    uint16_t type_back;
+    uint16_t type_size;
+};
+
+/* A place is twice a record's number. */
+struct records {
+    const char *body;
+    struct record *pages[];
+};
+
+static uint64_t most_parts(struct span type, uint64_t body_size)
+{
+    size_t boundary_size = http_value_parameter(type, SPAN("boundary")).size;
+    return body_size / (strlen("--\nContent-Disposition:;name=\n") + boundary_size) + 1;
+}
+
+static uint64_t records_size(uint64_t parts)
+{
+    return sizeof(struct records) + howmany(parts, PAGE_RECORDS) * sizeof(struct record *);
+}
+
+uint64_t form_parts_bytes(struct span type, uint64_t body_size)
+{
+    uint64_t parts = most_parts(type, body_size);
+
+    return 2 * records_size(parts) + (parts + 2 * (uint64_t)PAGE_RECORDS) * sizeof(struct record) +
+           form_index_bytes(2 * parts, parts, parts);
+}
+
+/* A name fits in one block. */
+static size_t decode_name(struct span *rest, char block[JSON_BLOCK_BYTES])
+{
+    size_t size = multipart_unescape(block, *rest);
+
+    rest->size = 0;
+    return size;
+}
+
+static void read_field(const struct form *form, uint32_t *place, struct form_field *field)
+{
+    const struct records *records = form->source;
+    uint32_t number = *place / 2;
+    const struct record *record = &records->pages[number / PAGE_RECORDS][number % PAGE_RECORDS];
+    const char *content = records->body + record->content_at;
+
+    *place += 2;
+    field->name = (struct json_string){.rest = {content - record->name_back, record->name_size},
+                                       .decode = decode_name};
+    field->value = (struct json_string){.rest = {content, record->content_size},
+                                        .type = {content - record->type_back, record->type_size}};
+}
+
+static bool fill_record(struct record *record, const struct multipart_part *part, const char *body)
+{
+    bool has_type = part->filename.data != NULL && part->content_type.size > 0 &&
+                    utf8_is_valid(part->content_type);
+    struct span name = part->name;
+    struct span type = has_type ? part->content_type : (struct span){name.data, 0};
+    if (name.data == NULL || name.size > NAME_MAX_BYTES || type.size > JSON_TYPE_MAX)
+        return false;
+
+    /* Empty content may not point into the body. */
+    const char *content = part->content.size > 0 ? part->content.data : MAX(name.data, type.data);
+    *record = (struct record){
+        .content_at = (uint32_t)(content - body),
+        .content_size = (uint32_t)part->content.size,
+        .name_back = (uint16_t)(content - name.data),
+        .name_size = (uint16_t)name.size,
+        .type_back = (uint16_t)(content - type.data),
+        .type_size = (uint16_t)type.size,
+    };
+    return content - MIN(name.data, type.data) <= UINT16_MAX;
+}
+
+static bool add_part(tpoold_request_t *request, struct form *form, struct records *records,
+                     const struct multipart_part *part)
+{
+    struct record record;
+    if (!fill_record(&record, part, records->body))
+        return false;
+
+    struct record **page = &records->pages[form->count / PAGE_RECORDS];
+    if (form->count % PAGE_RECORDS == 0)
+        *page = request_alloc(request, PAGE_RECORDS * sizeof(record));
+    if (*page == NULL)
+        return false;
+    (*page)[form->count % PAGE_RECORDS] = record;
+    form->most_names = ++form->count;
+    form->end = 2 * form->count;
+    return true;
+}
+
+bool form_parts_open(tpoold_request_t *request, struct span type, struct span body,
+                     struct form *values, struct form *files)
+{
+    struct records *records[2]; /* of values, and of files */
+    struct form forms[2];
+    struct multipart reader;
+    struct multipart_part part;
+    enum multipart_result result;
+
+    for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
+        records[i] = request_alloc(request, records_size(most_parts(type, body.size)));
+        if (records[i] == NULL)
+            return false;
+        records[i]->body = body.data;
+        forms[i] = (struct form){.read = read_field, .source = records[i]};
+    }
+
+    multipart_start(&reader, type, body);
+    while ((result = multipart_next(&reader, &part)) == MULTIPART_PART) {
+        bool is_file = part.filename.data != NULL;
+        if (!add_part(request, &forms[is_file], records[is_file], &part))
+            return false;
+    }
+    if (result != MULTIPART_END)
+        return false;
+    *values = forms[0];
+    *files = forms[1];
+    return true;
+}
