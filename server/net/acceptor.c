@@ -1,19 +1,15 @@
 #include "server/net/acceptor.h"
 
 #include <errno.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <unistd.h>
 
 #include "server/base/clock.h"
+#include "server/work/dispatch.h"
 
 #define ACCEPTS_PER_TURN 64
 #define GIVE_WAY_NS NS_PER_MS
 #define BACK_OFF_NS (50 * NS_PER_MS)
-
-/* Unsent bytes that a socket may hold. With the kernel's megabytes, a slow reader would look
- * stalled for as long as it took over a third of them. */
-#define UNSENT_BYTES (256 * 1024)
 
 static void retry_after(struct acceptor *acceptor, uint64_t ns)
 {
@@ -26,7 +22,7 @@ static void retry_after(struct acceptor *acceptor, uint64_t ns)
 static void set_accepting(struct acceptor *acceptor, bool accepting)
 {
     if (acceptor->protocol->class.uses_pool)
-        balance_set_accepting(acceptor->balance, accepting);
+        balance_set_accepting(&acceptor->connections->balance, accepting);
 }
 
 /* False once the backlog is empty, or cannot be taken from for now. */
@@ -37,8 +33,6 @@ static bool accept_one(struct acceptor *acceptor)
 
     int fd = accept4(acceptor->fd, &address.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0) {
-        if (acceptor->protocol->class.uses_pool)
-            balance_note_accepted(acceptor->balance);
         connections_add(acceptor->connections, fd, &address, acceptor->protocol, acceptor->source);
         return true;
     }
@@ -52,17 +46,33 @@ static bool accept_one(struct acceptor *acceptor)
     return false;
 }
 
+static bool has_backlog(const struct acceptor *acceptor)
+{
+    struct pollfd backlog = {.fd = acceptor->fd, .events = POLLIN};
+
+    return poll(&backlog, 1, 0) > 0 && (backlog.revents & POLLIN);
+}
+
+static bool gives_way(struct connections *all)
+{
+    return !balance_is_alone(&all->balance) &&
+           balance_gives_way(&all->balance, dispatch_outstanding(all->service->dispatcher),
+                             clock_now_ns());
+}
+
 static bool may_accept(struct acceptor *acceptor)
 {
     const struct listener_class *class = &acceptor->protocol->class;
 
+    acceptor->gave_way = false;
     acceptor->at_limit = !connections_have_room(acceptor->connections, class->has_reserve);
     if (!class->uses_pool)
         return !acceptor->at_limit;
 
     bool able = !acceptor->at_limit && turns_admit(&acceptor->connections->turns, &acceptor->turn);
     set_accepting(acceptor, able);
-    if (able && balance_gives_way(acceptor->balance)) {
+    if (able && gives_way(acceptor->connections)) {
+        acceptor->gave_way = true;
         retry_after(acceptor, GIVE_WAY_NS);
         return false;
     }
@@ -73,6 +83,8 @@ static void take_turn(struct turn *turn)
 {
     struct acceptor *acceptor = CONTAINER_OF(turn, struct acceptor, turn);
 
+    if (acceptor->is_closing)
+        return;
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
         if (!may_accept(acceptor) || !accept_one(acceptor))
             return;
@@ -93,31 +105,22 @@ static void on_event(evutil_socket_t fd, short what, void *context)
 static void on_retry(evutil_socket_t fd, short what, void *context)
 {
     struct acceptor *acceptor = context;
-    struct pollfd backlog = {.fd = acceptor->fd, .events = POLLIN};
+    bool is_unclaimed = has_backlog(acceptor);
 
     (void)fd;
     (void)what;
-    if (poll(&backlog, 1, 0) != 0) {
-        balance_note_unclaimed(acceptor->balance);
+    if (acceptor->gave_way)
+        balance_note_backlog(&acceptor->connections->balance, is_unclaimed, clock_now_ns());
+    acceptor->gave_way = false;
+    if (is_unclaimed)
         take_turn(&acceptor->turn);
-    }
-}
-
-/* Accepted sockets inherit these. A Unix socket has neither, and needs neither. */
-static void set_tcp_options(int fd)
-{
-    static const int on = 1;
-    static const int unsent = UNSENT_BYTES;
-
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &unsent, sizeof(unsent));
 }
 
 int acceptor_start(struct acceptor *acceptor)
 {
     struct event_base *base = acceptor->connections->service->base;
 
-    set_tcp_options(acceptor->fd);
+    socket_prepare_listener(acceptor->fd);
     acceptor->turn.run = take_turn;
     evtimer_assign(&acceptor->retry, base, on_retry, acceptor);
     event_assign(&acceptor->event, base, acceptor->fd, EV_READ | EV_ET | EV_PERSIST, on_event,
@@ -141,6 +144,8 @@ void acceptors_check_room(struct acceptor_list *acceptors)
     struct acceptor *acceptor = NULL;
 
     TAILQ_FOREACH (acceptor, acceptors, link) {
+        if (acceptor->gave_way && !gives_way(acceptor->connections))
+            take_turn(&acceptor->turn);
         if (acceptor->at_limit &&
             connections_have_room(acceptor->connections, acceptor->protocol->class.has_reserve)) {
             turns_defer(&acceptor->connections->turns, &acceptor->turn);
@@ -153,8 +158,20 @@ void acceptors_check_room(struct acceptor_list *acceptors)
     }
 }
 
-void acceptor_empty_backlog(struct acceptor *acceptor)
+void acceptor_begin_closing(struct acceptor *acceptor)
 {
-    for (int i = 0; i < SOMAXCONN && accept_one(acceptor); i++) {
-    }
+    if (acceptor->is_closing)
+        return;
+    acceptor->is_closing = true;
+    acceptor->accepts_left = SOMAXCONN;
+    acceptor->at_limit = false;
+    acceptor->gave_way = false;
+    set_accepting(acceptor, false);
+}
+
+bool acceptor_empty_backlog(struct acceptor *acceptor)
+{
+    while (acceptor->accepts_left > 0 && accept_one(acceptor))
+        acceptor->accepts_left--;
+    return acceptor->accepts_left == 0 || !has_backlog(acceptor);
 }

@@ -3,7 +3,6 @@
 #ifndef SERVER_NET_ACCEPTOR_H
 #define SERVER_NET_ACCEPTOR_H
 
-#include "server/net/balance.h"
 #include "server/net/connections.h"
 
 struct acceptor {
@@ -12,13 +11,15 @@ struct acceptor {
     struct protocol *protocol;
     struct transport_source *source; /* NULL: plain */
     struct connections *connections;
-    struct balance *balance;
     TAILQ_ENTRY(acceptor) link;
 
     struct event event;
     struct event retry;
     struct turn turn;
     bool at_limit;
+    bool gave_way; /* to another worker, which may not have taken the connection yet */
+    bool is_closing;
+    int accepts_left; /* while closing, so that new clients cannot keep it open */
     struct report_limit error_limit;
 };
 
@@ -28,11 +29,16 @@ TAILQ_HEAD(acceptor_list, acceptor);
 int acceptor_start(struct acceptor *acceptor);
 void acceptor_close(struct acceptor *acceptor);
 
-/* Once a pass: resumes those that the connection limit had stopped, if there is room again. They
- * take turns at going first. */
+/* Once a pass: resumes those that the connection limit had stopped, if there is room again, and
+ * those that gave way, if this worker is no longer the busier. The former take turns at going
+ * first. */
 void acceptors_check_room(struct acceptor_list *acceptors);
 
-/* Takes what is in the backlog, room or not. Closing the socket would reset those clients. */
-void acceptor_empty_backlog(struct acceptor *acceptor);
+/* Stops accepting, but for acceptor_empty_backlog. */
+void acceptor_begin_closing(struct acceptor *acceptor);
+
+/* Takes what is in the backlog, room or not, as closing the socket would reset those clients. False
+ * if descriptors ran out first: call it again in each pass, of which one will come. */
+bool acceptor_empty_backlog(struct acceptor *acceptor);
 
 #endif

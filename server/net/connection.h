@@ -36,7 +36,8 @@ struct protocol {
     /* Does all that can be done now. It may be called when there is nothing. */
     void (*advance)(struct connection *connection);
 
-    /* The connection's deadline has passed. */
+    /* The connection's deadline has passed, and `advance` has seen any input that was waiting.
+     * DEADLINE_IO does not pass while the peer may still be reading. */
     void (*expire)(struct connection *connection);
 
     /* The connection is no longer the protocol's. Called once, from within the call that ended
@@ -65,6 +66,7 @@ enum stage {
     STAGE_HANDSHAKE,
     STAGE_OPEN,
     STAGE_LINGER,
+    STAGE_DELIVER,
     STAGE_CLOSED,
 };
 
@@ -87,10 +89,13 @@ struct connection {
     enum deadline deadline;
     uint8_t holds;
     uint8_t calls_left; /* reads and writes, in this turn */
-    uint8_t linger_rounds;
-    bool watches_writes;
+    uint8_t rounds;     /* of its deadline, in a handshake or in lingering */
+    uint8_t extensions; /* of DEADLINE_IO, which its peer has earned by reading */
+    int64_t taken;      /* bytes that its peer had taken, at the last look */
+    uint32_t cohort;    /* see balance.h */
+    bool is_newcomer;
     bool submitted_brief; /* in this turn */
-    bool overdue;         /* its deadline passed while it was paused */
+    bool overdue;         /* its deadline has passed, but it gets a turn first */
     bool heard;           /* in this round of lingering */
 };
 
@@ -155,11 +160,13 @@ void connection_resume(struct connection *connection);
 void connection_restart_deadline(struct connection *connection, enum deadline deadline);
 void connection_keep_deadline(struct connection *connection, enum deadline deadline);
 
-/* Ends the output, and closes once the peer has had time to read it. Closing with unread input
- * would send a reset, which destroys output that is still on its way. */
+/* Ends the output, clears connection_reset_if_cut, and closes once the peer has had time to read
+ * it. Closing with unread input would send a reset, which destroys output that is still on its way.
+ */
 void connection_linger(struct connection *connection);
 
-/* Closes at once. It does nothing to a connection that is closed. */
+/* Takes the connection from its protocol at once, and does nothing if that has happened. Unless the
+ * close is a reset, the socket stays until the peer has the output that was sent. */
 void connection_close(struct connection *connection, enum close_reason reason);
 
 /* A work item holds its connection, whose memory then outlasts its closing. */

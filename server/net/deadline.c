@@ -1,13 +1,17 @@
 /* Connections' deadlines. Each kind is one of libevent's common timeouts, a queue in place of a
  * heap, so that starting one costs the same with ten thousand connections as with one. */
 #include "server/base/clock.h"
-#include "server/net/connections.h"
+#include "server/net/state.h"
 
 #define PROBE_NS (10 * NS_PER_MS)
 #define LINGER_ROUND_NS NS_PER_S
 
 /* In a drain, how long a quiet connection gets for bytes that may be on their way. */
 #define DRAIN_GRACE_NS NS_PER_S
+
+/* An extension is one more --io-timeout. At the default of 30 s, this asks for 2.2 kB/s. */
+#define BYTES_PER_EXTENSION (INT64_C(64) * 1024)
+#define MAX_EXTENSIONS 4
 
 static const struct timeval *common_timeout(struct connections *all, uint64_t ns)
 {
@@ -67,6 +71,8 @@ static void arm(struct connection *connection)
 
 void connection_restart_deadline(struct connection *connection, enum deadline deadline)
 {
+    if (deadline == DEADLINE_NONE)
+        connection_end_newcomer(connection);
     connection->deadline = deadline;
     arm(connection);
 }
@@ -83,34 +89,25 @@ void connection_keep_deadline(struct connection *connection, enum deadline deadl
         connection_restart_deadline(connection, deadline);
 }
 
-void deadline_expire(struct connection *connection)
+/* A peer's kernel takes output in gulps, and shows nothing while its reader works through one. So
+ * what it has taken since the last look earns it time. */
+bool deadline_extend_for_reader(struct connection *connection)
 {
-    connection->overdue = false;
-    connection->deadline = DEADLINE_NONE;
-    if (connection->stage == STAGE_OPEN)
-        connection->protocol->expire(connection);
-    else if (connection->stage == STAGE_LINGER)
-        linger_expire(connection);
-    else
-        connection_close(connection, CLOSE_QUIET);
-}
+    size_t untaken = socket_untaken(&connection->socket);
+    if (untaken == 0)
+        return false;
 
-/* What a paused connection lacks may be waiting in its socket, so it gets to read first. */
-static void on_timer(evutil_socket_t fd, short what, void *context)
-{
-    struct connection *connection = context;
+    int64_t taken = (int64_t)connection->socket.written - (int64_t)untaken;
+    int64_t gulp = MAX(taken - connection->taken, 0);
+    int64_t earned = (gulp + BYTES_PER_EXTENSION - 1) / BYTES_PER_EXTENSION;
+    int64_t extensions = MIN(connection->extensions + earned, MAX_EXTENSIONS);
 
-    (void)fd;
-    (void)what;
-    if (turns_is_paused(&connection->all->turns, &connection->turn))
-        connection->overdue = true;
-    else
-        deadline_expire(connection);
-}
-
-void deadline_attach(struct connection *connection)
-{
-    evtimer_assign(&connection->timer, connection->all->service->base, on_timer, connection);
+    connection->taken = taken;
+    if (extensions == 0)
+        return false;
+    connection->extensions = (uint8_t)(extensions - 1);
+    arm(connection);
+    return true;
 }
 
 void deadlines_begin_drain(struct connections *all)

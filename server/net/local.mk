@@ -3,17 +3,28 @@ tpoold_SOURCES += \
 	server/net/acceptor.h \
 	server/net/balance.c \
 	server/net/balance.h \
+	server/net/close.c \
 	server/net/connection.c \
 	server/net/connection.h \
 	server/net/connections.c \
 	server/net/connections.h \
 	server/net/deadline.c \
-	server/net/linger.c \
+	server/net/ending.c \
+	server/net/io.c \
 	server/net/listener_class.h \
 	server/net/opening.c \
+	server/net/share.c \
+	server/net/share.h \
 	server/net/socket.c \
+	server/net/socket.h \
+	server/net/state.h \
+	server/net/transport.c \
 	server/net/transport.h \
 	server/net/turns.c \
 	server/net/turns.h
+
+unit_tests += tests/unit/balance_test tests/unit/share_test
+tests_unit_balance_test_SOURCES = tests/unit/balance_test.c server/net/balance.c server/stats/stats.c
+tests_unit_share_test_SOURCES = tests/unit/share_test.c server/net/share.c
 
 include server/net/tls/local.mk

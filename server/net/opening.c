@@ -4,10 +4,10 @@
 
 #include "proto/proxy.h"
 #include "server/base/clock.h"
-#include "server/net/connections.h"
+#include "server/net/state.h"
 
-/* A pass starts no handshake step after this, so that a storm cannot starve open connections. */
-#define HANDSHAKES_NS_PER_PASS NS_PER_MS
+/* How often a handshake gets its time again, when that ran out while it was our turn. */
+#define MAX_RESTARTS 3
 
 static void adopt_address(union peer_address *address, const struct proxy_header *header)
 {
@@ -44,19 +44,19 @@ static void read_proxy_header(struct connection *connection)
     ssize_t count = recv(socket->fd, data, sizeof(data), MSG_PEEK);
     if (count <= 0) {
         if (count == 0 || errno != EAGAIN)
-            connection_close(connection, count == 0 ? CLOSE_FINISHED : CLOSE_BROKEN);
+            close_now(connection, count == 0 ? CLOSE_FINISHED : CLOSE_BROKEN);
         return;
     }
 
     enum proxy_result result = proxy_parse(&header, data, (size_t)count);
     if (result == PROXY_BAD) {
         service_count_refusal(connection->all->service, REFUSAL_BAD_REQUEST, header.error);
-        connection_close(connection, CLOSE_REFUSED);
+        close_now(connection, CLOSE_REFUSED);
     } else if (result == PROXY_DONE && consume(socket, data, header.size)) {
         adopt_address(&connection->peer.address, &header);
         connection->stage = STAGE_HANDSHAKE;
     } else if (result == PROXY_DONE || socket->hung_up) {
-        connection_close(connection, CLOSE_BROKEN);
+        close_now(connection, CLOSE_BROKEN);
     }
 }
 
@@ -69,14 +69,16 @@ static int shake_hands(struct connection *connection)
         return 0;
     if (!socket->readable && !socket->blocked)
         return IO_AGAIN;
-    if (all->handshake_ns >= HANDSHAKES_NS_PER_PASS) {
+    if (connection->overdue && socket->readable && connection->rounds++ < MAX_RESTARTS)
+        connection_restart_deadline(connection, DEADLINE_FRESH);
+    if (!share_has_time(&all->handshakes)) {
         turns_defer(&all->turns, &connection->turn);
         return IO_AGAIN;
     }
 
     uint64_t start = clock_now_ns();
     int result = socket->transport->handshake(socket, &connection->peer);
-    all->handshake_ns += clock_now_ns() - start;
+    all->handshakes.spent_ns += clock_now_ns() - start;
     return result;
 }
 
@@ -93,7 +95,7 @@ void opening_advance(struct connection *connection)
                               "plain HTTP was sent to an HTTPS port");
     if (result == IO_FAILED || result == IO_NOT_TLS) {
         connection_linger(connection); /* the transport may have said why */
-    } else if (connection_settle(connection, result) == 0) {
+    } else if (io_settle(connection, result) == 0) {
         connection->stage = STAGE_OPEN;
         if (connection->protocol->open != NULL)
             connection->protocol->open(connection);

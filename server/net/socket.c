@@ -1,25 +1,74 @@
-/* The plain transport. */
+#include "server/net/socket.h"
+
 #include <errno.h>
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdalign.h>
+#include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#include "server/net/transport.h"
+/* Unsent bytes that a socket may hold, in place of the kernel's megabytes. */
+#define UNSENT_BYTES (256 * 1024)
+
+static void set_option(int fd, int level, int name, int value)
+{
+    setsockopt(fd, level, name, &value, sizeof(value));
+}
+
+void socket_prepare_listener(int fd)
+{
+    set_option(fd, SOL_SOCKET, SO_OOBINLINE, 1);
+    set_option(fd, IPPROTO_TCP, TCP_INQ, 1);
+    set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+    set_option(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, UNSENT_BYTES);
+}
+
+void socket_prepare_unix(struct socket *socket)
+{
+    socket->is_unix = true;
+    set_option(socket->fd, SOL_SOCKET, SO_OOBINLINE, 1);
+}
+
+/* A short read need not have emptied the socket: it also stops before an urgent byte. TCP_INQ
+ * gives the answer with the read itself. A Unix socket has to be asked. */
+static bool has_more(const struct socket *socket, const struct msghdr *message)
+{
+    const struct cmsghdr *note = CMSG_FIRSTHDR(message);
+    int left = 1;
+
+    if (note != NULL && note->cmsg_level == IPPROTO_TCP && note->cmsg_type == TCP_CM_INQ)
+        memcpy(&left, CMSG_DATA(note), sizeof(left));
+    else
+        ioctl(socket->fd, SIOCINQ, &left);
+    return left > 0;
+}
 
 ssize_t socket_read(struct socket *socket, void *data, size_t size)
 {
     if (!socket->readable)
         return IO_AGAIN;
 
+    /* A Unix peer would use room for notes to pass descriptors. */
+    alignas(struct cmsghdr) char notes[CMSG_SPACE(sizeof(int))];
+    struct msghdr message = {
+        .msg_iov = &(struct iovec){data, size},
+        .msg_iovlen = 1,
+        .msg_control = notes,
+        .msg_controllen = socket->is_unix ? 0 : sizeof(notes),
+    };
     ssize_t count = 0;
     do {
-        count = recv(socket->fd, data, size, 0);
+        count = recvmsg(socket->fd, &message, 0);
     } while (count < 0 && errno == EINTR);
     if (count < 0 && errno != EAGAIN)
         return IO_FAILED;
 
-    /* A short read has emptied the socket, which saves asking again; but the end of input, if it
-     * came with those bytes, gets no event of its own. */
-    if (count < 0 || (count > 0 && (size_t)count < size && !socket->hung_up))
-        socket->readable = false;
+    /* The end of input, if it came with these bytes, gets no event of its own. */
+    socket->hung_up |= count == 0 && size > 0;
+    socket->readable = count >= 0 && (socket->hung_up || has_more(socket, &message));
     return count < 0 ? IO_AGAIN : count;
 }
 
@@ -37,36 +86,65 @@ ssize_t socket_write(struct socket *socket, const struct iovec *parts, int count
         sent = send_parts(socket, parts, count);
     } while (sent < 0 && errno == EINTR);
 
-    if (sent >= 0)
+    if (sent >= 0) {
+        socket->written += (uint64_t)sent;
         return sent;
+    }
     if (errno != EAGAIN)
         return IO_FAILED;
     socket->blocked = true;
     return IO_AGAIN;
 }
 
-static bool socket_has_input(const struct socket *socket)
+bool socket_poll(struct socket *socket)
 {
-    (void)socket;
-    return false;
+    struct pollfd state = {socket->fd, POLLIN | POLLRDHUP | (socket->blocked ? POLLOUT : 0), 0};
+
+    if (poll(&state, 1, 0) <= 0)
+        return false;
+    socket->readable |= (state.revents & ~POLLOUT) != 0;
+    socket->hung_up |= (state.revents & POLLRDHUP) != 0;
+    return true;
 }
 
-static int socket_flush(struct socket *socket)
+void socket_shut(struct socket *socket)
 {
-    (void)socket;
-    return 0;
+    shutdown(socket->fd, SHUT_WR);
+    socket->is_shut = true;
 }
 
-static void socket_nothing(struct socket *socket)
+void socket_set_reset(struct socket *socket, bool on)
 {
-    (void)socket;
+    struct linger reset = {.l_onoff = on};
+
+    if (socket->resets != on)
+        setsockopt(socket->fd, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
+    socket->resets = on;
 }
 
-const struct transport socket_transport = {
-    .read = socket_read,
-    .has_input = socket_has_input,
-    .write = socket_write,
-    .flush = socket_flush,
-    .finish = socket_nothing,
-    .release = socket_nothing,
-};
+bool socket_has_failed(const struct socket *socket)
+{
+    int error = 0;
+    socklen_t size = sizeof(error);
+
+    return getsockopt(socket->fd, SOL_SOCKET, SO_ERROR, &error, &size) != 0 || error != 0;
+}
+
+static bool is_connected(const struct socket *socket)
+{
+    struct sockaddr_storage peer;
+    socklen_t size = sizeof(peer);
+
+    return getpeername(socket->fd, (struct sockaddr *)&peer, &size) == 0;
+}
+
+/* TCP counts our FIN as a byte, and keeps its last count after a reset. */
+size_t socket_untaken(const struct socket *socket)
+{
+    int fin = socket->is_shut && !socket->is_unix;
+    int queued = 0;
+
+    if (ioctl(socket->fd, SIOCOUTQ, &queued) != 0 || queued <= fin || !is_connected(socket))
+        return 0;
+    return (size_t)(queued - fin);
+}

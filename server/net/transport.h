@@ -3,30 +3,9 @@
 #ifndef SERVER_NET_TRANSPORT_H
 #define SERVER_NET_TRANSPORT_H
 
-#include <stdbool.h>
-#include <sys/types.h>
-#include <sys/uio.h>
-
 #include "server/base/budget.h"
 #include "server/base/peer.h"
-
-/* Results, beside a count of bytes. */
-enum {
-    IO_AGAIN = -1,   /* call again after the socket's next event */
-    IO_FAILED = -2,  /* the connection is of no more use */
-    IO_NOT_TLS = -3, /* the same, from a handshake that met plain text and answered it */
-};
-
-/* Events are edge-triggered, so this remembers what the socket is known to be good for. */
-struct socket {
-    int fd;
-    bool readable; /* false: empty, as of the last event */
-    bool hung_up;  /* the peer has finished sending, so a short read does not mean empty */
-    bool blocked;  /* a write fell short: the loop must watch for room */
-    bool closing;  /* the socket is shut right after this output, so they can share a packet */
-    const struct transport *transport;
-    void *state; /* the transport's */
-};
+#include "server/net/socket.h"
 
 struct transport {
     /* Advances the handshake: 0 once it is done and peer->tls is set, which lasts until release.
@@ -45,8 +24,9 @@ struct transport {
     /* Returns 0 once all that was taken has reached the socket. */
     int (*flush)(struct socket *socket);
 
-    /* Tells the peer, if it can, that the output is complete. The loop then shuts the socket. */
-    void (*finish)(struct socket *socket);
+    /* Tells the peer, if it can, that the output is complete, and returns as a flush. The loop
+     * shuts the socket once a flush has returned 0. */
+    int (*finish)(struct socket *socket);
 
     /* Frees `state`. The socket is closed by then. */
     void (*release)(struct socket *socket);
@@ -59,11 +39,6 @@ struct transport_source {
     int (*attach)(struct transport_source *source, struct socket *socket, struct budget *budget);
 };
 
-extern const struct transport socket_transport;
-
-/* The plain transport's read and write, on which another is built. They keep the socket's flags,
- * and a read makes no system call when the socket is known to be empty. */
-ssize_t socket_read(struct socket *socket, void *data, size_t size);
-ssize_t socket_write(struct socket *socket, const struct iovec *parts, int count);
+extern const struct transport plain_transport;
 
 #endif

@@ -55,6 +55,9 @@ struct stats_gauges {
     /* Read by the other workers' loops, to share out new connections. */
     stats_value accepting;
     stats_value accept_turns;
+    stats_value newcomers; /* connections that have yet to send a request */
+    stats_value newcomers_until_ns;
+    stats_value passed_over; /* set by them, when it leaves connections waiting */
 
     /* Written by its pool threads. Waiting is submitted - started; busy is started - finished. */
     alignas(64) stats_value started;

@@ -6,13 +6,28 @@
 #include "server/work/dispatch.h"
 #include "server/worker/state.h"
 
-static void remove_acceptor(struct loop *loop, struct acceptor *acceptor, bool empty_backlog)
+static void remove_acceptor(struct loop *loop, struct acceptor *acceptor)
 {
-    if (empty_backlog)
-        acceptor_empty_backlog(acceptor);
     TAILQ_REMOVE(&loop->acceptors, acceptor, link);
     acceptor_close(acceptor);
     free(acceptor);
+}
+
+/* Returns whether any is still closing. */
+static bool remove_emptied_acceptors(struct loop *loop)
+{
+    struct acceptor *acceptor = TAILQ_FIRST(&loop->acceptors);
+    bool any_left = false;
+
+    while (acceptor != NULL) {
+        struct acceptor *next = TAILQ_NEXT(acceptor, link);
+        if (acceptor->is_closing && acceptor_empty_backlog(acceptor))
+            remove_acceptor(loop, acceptor);
+        else
+            any_left |= acceptor->is_closing;
+        acceptor = next;
+    }
+    return any_left;
 }
 
 void loop_close_listener(struct loop *loop, const char *address)
@@ -25,7 +40,8 @@ void loop_close_listener(struct loop *loop, const char *address)
 
         if (address_of_socket(&bound, acceptor->fd) == 0 &&
             strcmp(address_format(&bound, text), address) == 0) {
-            remove_acceptor(loop, acceptor, true);
+            acceptor_begin_closing(acceptor);
+            remove_emptied_acceptors(loop);
             return;
         }
     }
@@ -33,15 +49,20 @@ void loop_close_listener(struct loop *loop, const char *address)
 
 void drain_close_acceptors(struct loop *loop, bool admin_too)
 {
+    bool serves_backlog = loop->phase == PHASE_DRAINING && loop->how != LOOP_RETIRE;
     struct acceptor *acceptor = TAILQ_FIRST(&loop->acceptors);
 
     while (acceptor != NULL) {
         struct acceptor *next = TAILQ_NEXT(acceptor, link);
-        if (admin_too || acceptor->protocol->class.uses_pool)
-            remove_acceptor(loop, acceptor,
-                            loop->phase == PHASE_DRAINING && loop->how != LOOP_RETIRE);
+        if (admin_too || acceptor->protocol->class.uses_pool) {
+            if (serves_backlog)
+                acceptor_begin_closing(acceptor);
+            else if (!acceptor->is_closing || loop->phase != PHASE_DRAINING)
+                remove_acceptor(loop, acceptor);
+        }
         acceptor = next;
     }
+    remove_emptied_acceptors(loop);
 }
 
 static void enter_phase(struct loop *loop, enum phase phase, uint64_t duration_ns)
@@ -61,7 +82,7 @@ static void begin_drain(struct loop *loop)
         enter_phase(loop, PHASE_DRAINING, loop->service.config->drain_timeout_ns);
         atomic_store_explicit(&loop->service.draining, true, memory_order_relaxed);
         stats_set(&loop->service.gauges->retiring, 1);
-        deadlines_begin_drain(&loop->connections);
+        connections_begin_drain(&loop->connections);
     }
     drain_close_acceptors(loop, loop->how != LOOP_STOP);
 }
@@ -107,24 +128,24 @@ static size_t work_left(const struct loop *loop)
 
 bool drain_is_finished(struct loop *loop)
 {
-    if (loop->phase != PHASE_DRAINING)
+    if (remove_emptied_acceptors(loop) || loop->phase != PHASE_DRAINING)
         return loop->phase == PHASE_OVERDUE;
     if (loop->connections.count > 0 || work_left(loop) > 0)
         return false;
     drain_close_acceptors(loop, true);
-    return loop->connections.admin_count == 0;
+    return TAILQ_EMPTY(&loop->acceptors) && loop->connections.admin_count == 0;
 }
 
-bool drain_report(const struct loop *loop)
+bool drain_end(struct loop *loop)
 {
-    const struct connections *connections = &loop->connections;
     size_t items = dispatch_outstanding(loop->service.dispatcher);
-    size_t open = connections->count + connections->admin_count - connections->lingering_count;
+    bool has_backlog = remove_emptied_acceptors(loop);
+    size_t cut = connections_cut(&loop->connections);
 
-    if (loop->phase == PHASE_OVERDUE && items + open > 0)
-        report(TPOOL_LOG_ERROR, "--drain-timeout has passed: cut %zu connections, %zu work items",
-               open, items);
+    if (loop->phase == PHASE_OVERDUE && (items + cut > 0 || has_backlog))
+        report(TPOOL_LOG_ERROR, "--drain-timeout has passed: cut %zu connections, %zu work items%s",
+               cut, items, has_backlog ? ", and clients in the listen backlog" : "");
     else if (items > 0)
         report(TPOOL_LOG_ERROR, "leaving %zu stuck handlers behind", items);
-    return items + open == 0;
+    return items + cut == 0 && !has_backlog;
 }

@@ -31,7 +31,7 @@ bool loop_run(struct loop *loop)
             return false;
         }
     }
-    return drain_report(loop);
+    return drain_end(loop);
 }
 
 static struct event_base *new_base(void)
@@ -54,7 +54,7 @@ static int set_up(struct loop *loop, const struct loop_options *options, struct 
     struct service *service = &loop->service;
 
     service->base = new_base();
-    if (service->base == NULL || connections_init(&loop->connections, service) != 0)
+    if (service->base == NULL)
         return error_set(error, "cannot set up libevent: %m");
     drain_init(loop);
     upkeep_init(loop);
@@ -69,10 +69,13 @@ static int set_up(struct loop *loop, const struct loop_options *options, struct 
         return error_set(error, "cannot set up the protocols: %m");
 
     service->dispatcher = dispatch_new(service, options->on_stuck, options->context, error);
-    turns_init(&loop->connections.turns, service->dispatcher);
+    if (service->dispatcher == NULL)
+        return -1;
+    if (connections_init(&loop->connections, service, options->stats) != 0)
+        return error_set(error, "cannot set up libevent: %m");
     stats_set(&service->gauges->max_threads, options->config->threads);
     stats_set(&service->gauges->max_queue, options->config->queue);
-    return service->dispatcher == NULL ? -1 : 0;
+    return 0;
 }
 
 struct loop *loop_new(const struct loop_options *options, struct error *error)
@@ -91,7 +94,6 @@ struct loop *loop_new(const struct loop_options *options, struct error *error)
         .access_log = options->access_log,
         .budget.limit = options->config->max_buffered_bytes,
     };
-    loop->balance = (struct balance){.stats = options->stats, .own = &options->slot->gauges};
     loop->tls = options->tls;
     TAILQ_INIT(&loop->acceptors);
     if (set_up(loop, options, error) != 0) {
@@ -115,7 +117,6 @@ int loop_listen(struct loop *loop, int fd, enum listener_kind kind, struct error
         .protocol = loop->protocols[kind == LISTENER_HTTPS ? LISTENER_HTTP : kind],
         .source = kind == LISTENER_HTTPS ? tls_source(loop->tls) : NULL,
         .connections = &loop->connections,
-        .balance = &loop->balance,
     };
     TAILQ_INSERT_TAIL(&loop->acceptors, acceptor, link);
     return acceptor_start(acceptor) == 0 ? 0 : error_set(error, "cannot watch a listener: %m");
@@ -129,7 +130,7 @@ struct event_base *loop_base(struct loop *loop)
 void loop_free(struct loop *loop)
 {
     drain_close_acceptors(loop, true);
-    linger_close_all(&loop->connections);
+    connections_end_pass(&loop->connections);
     if (loop->service.dispatcher != NULL)
         dispatch_free(loop->service.dispatcher);
     upkeep_trim_protocols(loop);

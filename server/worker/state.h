@@ -16,7 +16,6 @@ enum phase {
 struct loop {
     struct service service;
     struct connections connections;
-    struct balance balance;
     struct tls_context *tls;
     struct protocol *protocols[LISTENER_KINDS]; /* HTTPS uses HTTP's */
     struct acceptor_list acceptors;
@@ -37,8 +36,8 @@ void drain_init(struct loop *loop);
 void drain_close_acceptors(struct loop *loop, bool admin_too);
 bool drain_is_finished(struct loop *loop);
 
-/* Logs what a finished drain has cut. True if nothing. */
-bool drain_report(const struct loop *loop);
+/* Cuts what a finished drain has left, and logs it. True if that is nothing. */
+bool drain_end(struct loop *loop);
 
 /* upkeep.c */
 

@@ -165,6 +165,13 @@ ssize_t recv(int fd, void *buf, size_t n, int flags)
     return may_transfer(READ, fd, &n) ? REAL(recv, fd, buf, n, flags) : -1;
 }
 
+ssize_t recvmsg(int fd, struct msghdr *message, int flags)
+{
+    if (message->msg_iovlen > 0 && !may_transfer(READ, fd, &message->msg_iov->iov_len))
+        return -1;
+    return REAL(recvmsg, fd, message, flags);
+}
+
 ssize_t send(int fd, const void *buf, size_t n, int flags)
 {
     return may_transfer(WRITE, fd, &n) ? REAL(send, fd, buf, n, flags) : -1;

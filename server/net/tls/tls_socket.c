@@ -124,15 +124,14 @@ static ssize_t write_tls(struct socket *socket, const struct iovec *parts, int c
     return flush_tls(socket) == IO_FAILED ? IO_FAILED : (ssize_t)size;
 }
 
-static void finish_tls(struct socket *socket)
+static int finish_tls(struct socket *socket)
 {
     struct tls_socket *tls = socket->state;
 
-    if (tls->input == TLS_INPUT_FAILED || !SSL_is_init_finished(tls->ssl))
-        return;
-    if (SSL_shutdown(tls->ssl) < 0)
+    if (tls->input != TLS_INPUT_FAILED && SSL_is_init_finished(tls->ssl) &&
+        SSL_shutdown(tls->ssl) < 0)
         ERR_clear_error();
-    flush_tls(socket);
+    return flush_tls(socket);
 }
 
 static void free_tls(struct tls_socket *tls)

@@ -90,6 +90,7 @@ struct http_job {
     unsigned recorded;  /* requests */
     bool reply_started; /* head_made, as of the last crossing */
     bool is_upload;
+    bool moves; /* the client, to another worker */
     uint64_t reserved_ns;
     TAILQ_ENTRY(http_job) link; /* in `uploads` or `spares` */
     struct http_chunked chunked;

@@ -83,6 +83,7 @@ static bool start(struct http_job *job)
     }
     job->first_number = connection->memo + 1;
     connection->memo += job->count;
+    job->moves = !on_loop && connection_should_move(connection);
     if (on_loop)
         http_answer_on_loop(job);
     else

@@ -62,7 +62,7 @@ static void begin_exchange(struct http_job *job, uint64_t now_ns)
 static bool ends_drain(const struct http_job *job)
 {
     const struct service *service = http_service(job);
-    if (!service_is_draining(service) || job->progress.finished + 1 < job->count)
+    if (!(service_is_draining(service) || job->moves) || job->progress.finished + 1 < job->count)
         return false;
 
     struct http_head next = {0};

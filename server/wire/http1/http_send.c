@@ -56,7 +56,8 @@ static bool may_skip_lingering(const struct http_job *job)
         return false;
 
     const struct http_request *last = &job->requests[job->count - 1];
-    return !last->head.keep_alive && last->reply_bytes <= BUDGET_SMALL_BYTES;
+    return !last->head.keep_alive && job->progress.delimited &&
+           last->reply_bytes <= BUDGET_SMALL_BYTES;
 }
 
 static bool move_on(struct http_job *job)
@@ -84,6 +85,8 @@ static bool move_on(struct http_job *job)
 
 bool http_send(struct http_job *job)
 {
+    if (job->progress.head_made && job->progress.has_body && !job->progress.delimited)
+        connection_reset_if_cut(job->connection, true);
     if (job->progress.ending == EXCHANGE_CLOSE)
         connection_expect_close(job->connection);
     if (connection_send(job->connection, job->progress.parts, PART_COUNT) != 0)

@@ -1,0 +1,133 @@
+/* One connection's reads and writes. */
+#include <poll.h>
+
+#include "server/net/state.h"
+
+/* A pass ends early once it has read this much, so that the bytes are handled and sent while they
+ * are in the cache. Its other events stay active for the next. */
+#define BYTES_PER_PASS ((size_t)256 * 1024)
+
+bool connection_admit(struct connection *connection)
+{
+    return !connection->protocol->class.uses_pool ||
+           turns_admit(&connection->all->turns, &connection->turn);
+}
+
+bool io_spend_call(struct connection *connection)
+{
+    if (connection->calls_left == 0) {
+        turns_defer(&connection->all->turns, &connection->turn);
+        return false;
+    }
+    connection->calls_left--;
+    return true;
+}
+
+bool io_watch_writes(struct connection *connection)
+{
+    struct event *io = &connection->io;
+    short what = event_get_events(io);
+
+    if (what & EV_WRITE)
+        return true;
+    event_del(io);
+    event_assign(io, event_get_base(io), connection->socket.fd, (short)(what | EV_WRITE),
+                 event_get_callback(io), connection);
+    if (event_add(io, NULL) == 0)
+        return true;
+    socket_set_reset(&connection->socket, true);
+    close_now(connection, CLOSE_NO_MEMORY);
+    return false;
+}
+
+/* Most sockets never fill, so writes are watched only from the first time that one does. */
+ssize_t io_settle(struct connection *connection, ssize_t result)
+{
+    if (result == IO_FAILED)
+        close_now(connection, CLOSE_BROKEN);
+    else if (connection->socket.blocked && !io_watch_writes(connection))
+        return IO_FAILED;
+    return result;
+}
+
+static void note_read(struct connections *all, size_t count)
+{
+    stats_add(&all->service->counters->bytes_in, count);
+    all->pass_bytes += count;
+    if (all->pass_bytes >= BYTES_PER_PASS)
+        event_base_loopbreak(all->service->base);
+}
+
+ssize_t connection_read(struct connection *connection, void *data, size_t size)
+{
+    struct socket *socket = &connection->socket;
+
+    if (!connection_has_input(connection) || !io_spend_call(connection))
+        return IO_AGAIN;
+
+    ssize_t count = io_settle(connection, socket->transport->read(socket, data, size));
+    if (count > 0 && connection->protocol->class.is_counted)
+        note_read(connection->all, (size_t)count);
+    return count;
+}
+
+static void skip_sent(struct iovec *parts, size_t sent)
+{
+    for (; sent > 0; parts++) {
+        size_t size = MIN(sent, parts->iov_len);
+        if (size > 0)
+            *parts = (struct iovec){(char *)parts->iov_base + size, parts->iov_len - size};
+        sent -= size;
+    }
+}
+
+/* Makes one write. Returns a count, 0 if nothing is left, IO_AGAIN or IO_FAILED. */
+static ssize_t send_some(struct connection *connection, struct iovec *parts, int count)
+{
+    struct socket *socket = &connection->socket;
+
+    while (count > 0 && parts[count - 1].iov_len == 0)
+        count--;
+    for (; count > 0 && parts->iov_len == 0; parts++)
+        count--;
+    if (count == 0)
+        return socket->transport->flush(socket);
+    if (!io_spend_call(connection))
+        return IO_AGAIN;
+
+    ssize_t sent = socket->transport->write(socket, parts, count);
+    if (sent > 0)
+        skip_sent(parts, (size_t)sent);
+    return sent;
+}
+
+int connection_send(struct connection *connection, struct iovec *parts, int count)
+{
+    uint64_t total = 0;
+    ssize_t result = 0;
+
+    connection_end_newcomer(connection);
+    while ((result = send_some(connection, parts, count)) > 0)
+        total += (uint64_t)result;
+    if (connection->protocol->class.is_counted)
+        stats_add(&connection->all->service->counters->bytes_out, total);
+
+    result = io_settle(connection, result);
+    if (result == IO_AGAIN && total > 0)
+        connection_restart_deadline(connection, DEADLINE_IO);
+    else if (result == IO_AGAIN)
+        connection_keep_deadline(connection, DEADLINE_IO);
+    return (int)result;
+}
+
+bool connection_peer_is_gone(const struct connection *connection)
+{
+    struct pollfd state = {.fd = connection->socket.fd};
+    return poll(&state, 1, 0) > 0;
+}
+
+void connection_reset_if_cut(struct connection *connection, bool on)
+{
+    if (connection_is_open(connection))
+        socket_set_reset(&connection->socket, on);
+}

@@ -1,0 +1,66 @@
+#include "server/base/clock.h"
+#include "server/net/share.h"
+#include "tests/unit/suite.h"
+
+#define STEP_NS (NS_PER_MS / 2)
+
+static uint64_t time_ns = NS_PER_S;
+
+static uint64_t now_ns(void)
+{
+    return time_ns;
+}
+
+/* A pass in which `waiting` handshakes want a step. Returns how many get it. */
+static int run_pass(struct share *share, int waiting, uint64_t others_ns)
+{
+    int steps = 0;
+
+    for (; steps < waiting && share_has_time(share); steps++)
+        share->spent_ns += STEP_NS;
+    time_ns += share->spent_ns + others_ns;
+    share_end_pass(share, now_ns);
+    return steps;
+}
+
+START_TEST(a_storm_alone_gets_a_millisecond_a_pass)
+{
+    struct share share = {0};
+
+    for (int i = 0; i < 5; i++)
+        ck_assert_int_eq(run_pass(&share, 1000, 0), 2);
+}
+END_TEST
+
+START_TEST(beside_long_passes_handshakes_get_half_of_the_time)
+{
+    struct share share = {0};
+
+    run_pass(&share, 1000, 50 * NS_PER_MS);
+    run_pass(&share, 1000, 50 * NS_PER_MS);
+    for (int i = 0; i < 5; i++)
+        ck_assert_int_eq(run_pass(&share, 1000, 50 * NS_PER_MS), 100);
+}
+END_TEST
+
+START_TEST(a_pass_that_may_have_slept_earns_nothing)
+{
+    struct share share = {0};
+
+    run_pass(&share, 1, 10 * NS_PER_S);
+    ck_assert_int_eq(run_pass(&share, 1000, 10 * NS_PER_S), 2);
+    ck_assert_int_eq(run_pass(&share, 1000, 0), 2);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("share");
+    TCase *tests = tcase_create("handshakes' time");
+
+    tcase_add_test(tests, a_storm_alone_gets_a_millisecond_a_pass);
+    tcase_add_test(tests, beside_long_passes_handshakes_get_half_of_the_time);
+    tcase_add_test(tests, a_pass_that_may_have_slept_earns_nothing);
+    suite_add_tcase(suite, tests);
+    return suite;
+}
