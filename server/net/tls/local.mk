@@ -10,7 +10,12 @@ tpoold_SOURCES += \
 	server/net/tls/tls_handshake.c \
 	server/net/tls/tls_socket.c \
 	server/net/tls/tls_socket.h \
-	server/net/tls/tls_temporary.c
+	server/net/tls/tls_temporary.c \
+	server/net/tls/tls_tickets.c \
+	server/net/tls/tls_tickets.h
 else
 tpoold_SOURCES += server/net/tls/tls_missing.c
 endif
+
+test_modules += tests/faults/calendar.so
+tests/faults/calendar.so: MODULE_LIBS = -fno-sanitize=all

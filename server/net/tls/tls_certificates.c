@@ -75,6 +75,38 @@ static int use_temporary(SSL_CTX *ssl, const struct tls_context *previous, struc
     return done ? 0 : error_set(error, "cannot make a temporary certificate: %s", tls_take_cause());
 }
 
+static bool is_revoked(X509_STORE *store, X509 *certificate)
+{
+    STACK_OF(X509_OBJECT) *objects = X509_STORE_get0_objects(store);
+
+    for (int i = 0; i < sk_X509_OBJECT_num(objects); i++) {
+        X509_CRL *list = X509_OBJECT_get0_X509_CRL(sk_X509_OBJECT_value(objects, i));
+        X509_REVOKED *entry;
+
+        if (list != NULL && X509_CRL_get0_by_cert(list, &entry, certificate) == 1)
+            return true;
+    }
+    return false;
+}
+
+/* The lists are trusted as the authorities beside them are. OpenSSL's own check would demand one
+ * from every authority, and cannot apply a root's list to an intermediate that ends the chain. */
+static int verify_client(X509_STORE_CTX *check, void *unused)
+{
+    (void)unused;
+    if (X509_verify_cert(check) != 1)
+        return 0;
+
+    STACK_OF(X509) *chain = X509_STORE_CTX_get0_chain(check);
+    for (int i = 0; i < sk_X509_num(chain); i++) {
+        if (is_revoked(X509_STORE_CTX_get0_store(check), sk_X509_value(chain, i))) {
+            X509_STORE_CTX_set_error(check, X509_V_ERR_CERT_REVOKED);
+            return 0;
+        }
+    }
+    return 1;
+}
+
 static int require_client_certificates(SSL_CTX *ssl, const char *path, struct error *error)
 {
     STACK_OF(X509_NAME) *names =
@@ -84,6 +116,7 @@ static int require_client_certificates(SSL_CTX *ssl, const char *path, struct er
         return fail_to_load(error, "--tls-client-ca", path, "certificate");
     SSL_CTX_set_client_CA_list(ssl, names);
     SSL_CTX_set_verify(ssl, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, NULL);
+    SSL_CTX_set_cert_verify_callback(ssl, verify_client, NULL);
 
     /* Naming an intermediate authority admits its clients, and not all of its root's. */
     X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(ssl), X509_V_FLAG_PARTIAL_CHAIN);

@@ -1,16 +1,15 @@
-/* Which protocols and ciphers are offered, and how sessions resume. */
+/* Which protocols and ciphers are offered. */
 #include "server/net/tls/tls_context.h"
 
 #include <openssl/err.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/net/tls/tls_tickets.h"
+
 /* Only forward secrecy with authenticated encryption; the quickest first. */
 #define TLS12_CIPHERS "ECDHE+AES128+AESGCM:ECDHE+AESGCM:ECDHE+CHACHA20"
 #define TLS13_CIPHERS "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"
-
-/* No finite-field group: a client could pick one that takes the loop tens of milliseconds. */
-#define GROUPS "X25519:P-256:P-384:P-521"
 
 const char *tls_take_cause(void)
 {
@@ -56,30 +55,22 @@ static bool set_protocols(SSL_CTX *ssl)
     SSL_CTX_set_read_ahead(ssl, 1);
     SSL_CTX_set_alpn_select_cb(ssl, select_protocol, NULL);
     SSL_CTX_set_tlsext_servername_callback(ssl, accept_any_name);
-    return SSL_CTX_set_min_proto_version(ssl, TLS1_2_VERSION) &&
+
+    /* The system's openssl.cnf may have set a higher minimum. */
+    long minimum = SSL_CTX_get_min_proto_version(ssl);
+    return SSL_CTX_set_min_proto_version(ssl, MAX(minimum, TLS1_2_VERSION)) &&
            SSL_CTX_set_cipher_list(ssl, TLS12_CIPHERS) &&
-           SSL_CTX_set_ciphersuites(ssl, TLS13_CIPHERS) && SSL_CTX_set1_groups_list(ssl, GROUPS);
-}
-
-/* A cache would be one worker's; a ticket's key is inherited by all. Each context has a new key,
- * so no session outlives the client CA that admitted it. */
-static bool set_resumption(SSL_CTX *ssl)
-{
-    static const unsigned char name[] = "tpoold";
-
-    SSL_CTX_set_session_cache_mode(ssl, SSL_SESS_CACHE_OFF);
-    return SSL_CTX_set_num_tickets(ssl, 1) &&
-           SSL_CTX_set_session_id_context(ssl, name, sizeof(name));
+           SSL_CTX_set_ciphersuites(ssl, TLS13_CIPHERS);
 }
 
 static int set_up(struct tls_context *context, struct error *error)
 {
     context->ssl = SSL_CTX_new(TLS_server_method());
     context->bio_method = tls_bio_method_new();
-    if (context->ssl == NULL || context->bio_method == NULL || !set_protocols(context->ssl) ||
-        !set_resumption(context->ssl))
+    if (context->ssl == NULL || context->bio_method == NULL || !set_protocols(context->ssl))
         return error_set(error, "cannot set up TLS: %s", tls_take_cause());
-    return 0;
+    context->tickets = tls_tickets_new(context->ssl, error);
+    return context->tickets != NULL ? 0 : -1;
 }
 
 struct tls_context *tls_context_new(const struct config *config, const struct tls_context *previous,
@@ -104,6 +95,7 @@ void tls_context_free(struct tls_context *context)
     if (context == NULL)
         return;
     SSL_CTX_free(context->ssl);
+    tls_tickets_free(context->tickets);
     BIO_meth_free(context->bio_method);
     free(context);
 }

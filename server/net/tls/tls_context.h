@@ -12,6 +12,7 @@ struct tls_context {
     struct transport_source source;
     SSL_CTX *ssl;
     BIO_METHOD *bio_method;
+    struct tls_tickets *tickets;
     bool is_temporary; /* its certificate */
 
     /* Each worker's loop lends these to one socket at a time, for the length of a call. */
