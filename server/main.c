@@ -1,9 +1,11 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "server/config/print.h"
 #include "server/process/instance.h"
+#include "server/process/reload_request.h"
 
 #define EXIT_USAGE 2
 
@@ -22,13 +24,23 @@ static void print_warning(const char *text)
     (void)fprintf(stderr, "tpoold: warning: %s\n", text);
 }
 
-/* --help, --version or --check. */
+/* A bad --fallback is a bad option like any other, though only the loaded routes can reveal it, and
+ * its error may have come from another process. */
+static int status_of(const struct error *error)
+{
+    static const char option[] = "--fallback ";
+    return strncmp(error->text, option, strlen(option)) == 0 ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+/* --help, --version, --reload or --check. */
 static int answer(const struct config *config, struct error *error)
 {
     if (config->help) {
         print_help(stdout);
     } else if (config->version) {
         (void)puts("tpoold " PACKAGE_VERSION);
+    } else if (config->reload_pid != 0) {
+        return reload_request_send((pid_t)config->reload_pid, error);
     } else {
         if (generation_check(config, error) != 0)
             return -1;
@@ -48,11 +60,11 @@ int main(int argc, char **argv)
         return fail(&error, EXIT_USAGE);
 
     int status;
-    if (config->help || config->version || config->check) {
+    if (config->help || config->version || config->reload_pid != 0 || config->check) {
         status = answer(config, &error);
         config_free(config);
     } else {
         status = instance_run(config, argc, argv, &error);
     }
-    return status < 0 ? fail(&error, EXIT_FAILURE) : status;
+    return status < 0 ? fail(&error, status_of(&error)) : status;
 }

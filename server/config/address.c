@@ -138,6 +138,11 @@ const char *address_format(const struct address *address, char text[ADDRESS_TEXT
     return text;
 }
 
+bool address_is_any_port(const struct address *address)
+{
+    return address->any.sa_family != AF_UNIX && address_port(address) == 0;
+}
+
 bool address_equal(const struct address *one, const struct address *other)
 {
     char one_text[ADDRESS_TEXT_SIZE];

@@ -50,6 +50,9 @@ const char *address_host(const struct address *address, char text[ADDRESS_TEXT_S
 /* 0 for a Unix socket. */
 unsigned address_port(const struct address *address);
 
+/* Whether it has port 0, and so names no one socket. */
+bool address_is_any_port(const struct address *address);
+
 bool address_equal(const struct address *one, const struct address *other);
 
 #endif

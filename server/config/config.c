@@ -56,13 +56,20 @@ static int set_default_listeners(struct config *config, struct error *error)
     return value_parse(config, options_find("echo"), "127.0.0.1:7007", error);
 }
 
+static size_t count_listeners(const struct config *config)
+{
+    size_t count = 0;
+
+    for (enum listener_kind kind = 0; kind < LISTENER_KINDS; kind++)
+        count += config->listeners[kind].count;
+    return count;
+}
+
 static unsigned connections_that_fit(const struct config *config)
 {
     size_t limit = machine_raise_descriptors();
-    size_t reserve = SPARE_DESCRIPTORS + CONFIG_ADMIN_CONNECTIONS;
+    size_t reserve = SPARE_DESCRIPTORS + CONFIG_ADMIN_CONNECTIONS + count_listeners(config);
 
-    for (enum listener_kind kind = 0; kind < LISTENER_KINDS; kind++)
-        reserve += config->listeners[kind].count;
     if (has_module(config))
         reserve += (size_t)config->threads * MODULE_DESCRIPTORS_PER_THREAD;
     return (unsigned)(limit - MIN(reserve, limit / 2));
@@ -80,6 +87,46 @@ static void resolve_auto(struct config *config)
     }
 }
 
+struct named_address {
+    enum listener_kind kind;
+    struct address address;
+};
+
+/* The kernel would say only that the address is in use, as if by another program. */
+static int add_address(struct named_address *named, size_t count, const char *text,
+                       struct error *error)
+{
+    struct named_address *last = &named[count];
+    char shown[ADDRESS_TEXT_SIZE];
+
+    if (address_parse(&last->address, text, error) != 0)
+        return -1;
+    for (size_t i = 0; i < count && !address_is_any_port(&last->address); i++)
+        if (address_equal(&named[i].address, &last->address))
+            return error_set(error, "--%s %s: an earlier --%s has that address",
+                             listener_kind_name(last->kind), address_format(&last->address, shown),
+                             listener_kind_name(named[i].kind));
+    return 0;
+}
+
+static int check_addresses(const struct config *config, struct error *error)
+{
+    struct named_address *named = calloc(count_listeners(config) + 1, sizeof(*named));
+    size_t count = 0;
+    int result = 0;
+
+    if (named == NULL)
+        return error_set(error, "out of memory");
+    for (enum listener_kind kind = 0; kind < LISTENER_KINDS; kind++) {
+        for (size_t i = 0; result == 0 && i < config->listeners[kind].count; i++) {
+            named[count].kind = kind;
+            result = add_address(named, count++, config->listeners[kind].items[i], error);
+        }
+    }
+    free(named);
+    return result;
+}
+
 static int check_together(const struct config *config, struct error *error)
 {
     if (config->min_threads > config->threads)
@@ -94,14 +141,14 @@ static int check_together(const struct config *config, struct error *error)
         return error_set(error, "--tls-key %s needs --tls-cert", config->tls_key);
     if (config->daemon && strcmp(config->access_log, "-") == 0)
         return error_set(error, "--access-log - writes to standard output, which --daemon closes");
-    return 0;
+    return check_addresses(config, error);
 }
 
 static int read_all(struct config *config, int argc, char *const *argv, struct error *error)
 {
     if (flags_read(config, argc, argv, error) != 0)
         return -1;
-    if (config->help || config->version)
+    if (config->help || config->version || config->reload_pid != 0)
         return 0;
     if (environment_read(config, error) != 0 ||
         (config->file != NULL && file_read(config, error) != 0) ||
@@ -127,8 +174,12 @@ void config_free(struct config *config)
 {
     if (config == NULL)
         return;
-    for (size_t i = 0; i < options_count; i++)
+    for (size_t i = 0; i < options_count; i++) {
         value_clear(config, &options[i]);
+        if (config->overridden != NULL)
+            value_clear(config->overridden, &options[i]);
+    }
+    free(config->overridden);
     free(config);
 }
 
@@ -164,4 +215,31 @@ void config_warn(const struct config *config, config_warn_fn *warn)
     warn_of_missing_folder("ports-file", config->ports_file, warn);
     warn_of_missing_folder("tls-cert-out", config->tls_cert_out, warn);
     environment_warn(warn);
+}
+
+static bool file_is_overridden(const struct config *config, size_t index)
+{
+    return config->overridden != NULL && config->overridden->origins[index].source == CONFIG_FILE;
+}
+
+/* The warning shows no value, as one may be a secret. */
+void config_warn_of_overrides(const struct config *config, const struct config *previous,
+                              config_warn_fn *warn)
+{
+    char variable[OPTIONS_NAME_SIZE];
+    struct error warning;
+
+    for (size_t i = 0; i < options_count; i++) {
+        const struct option_spec *option = &options[i];
+        bool by_flag = config->origins[i].source == CONFIG_FLAG;
+
+        if (!file_is_overridden(config, i) || value_equal(config->overridden, config, option) ||
+            (file_is_overridden(previous, i) &&
+             value_equal(config->overridden, previous->overridden, option)))
+            continue;
+        error_set(&warning, "%s:%u: %s has changed, but %s%s overrides it", config->file,
+                  config->overridden->origins[i].line, option->name, by_flag ? "the flag --" : "",
+                  by_flag ? option->name : options_variable(option, variable));
+        warn(warning.text);
+    }
 }

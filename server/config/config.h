@@ -79,7 +79,7 @@ struct config {
     struct string_list settings; /* KEY=VALUE; of two with one key, the later counts */
     char *fallback;              /* starts with a slash */
     uint64_t max_delay_ns;
-    struct string_list cors_origins;
+    struct string_list cors_origins; /* as browsers send them, or "*" */
     struct string_list redirect_hosts;
     char *name; /* holds no control character */
 
@@ -90,24 +90,31 @@ struct config {
 
     char *file; /* --config */
     bool check;
+    unsigned reload_pid; /* 0: not given */
     bool help;
     bool version;
 
     struct config_origin origins[CONFIG_MAX_OPTIONS]; /* by place in the table of options */
+    struct config *overridden; /* the file's values that a higher source beat; NULL if none */
 };
 
 typedef void config_warn_fn(const char *text);
 
 /* Reads the flags (argv[0] is skipped), the environment and the config file, and raises the
- * process's limit on descriptors, which the default --max-connections follows. After --help or
- * --version it reads no further. NULL on failure, with an error that names the option, its value
- * and where that came from. */
+ * process's limit on descriptors, which the default --max-connections follows. After --help,
+ * --version or --reload it reads no further. NULL on failure, with an error that names the option,
+ * its value and where that came from. */
 struct config *config_load(int argc, char *const *argv, struct error *error);
 
 void config_free(struct config *config);
 
 /* Calls `warn` for each setting that is valid, but unlikely to do what was meant. */
 void config_warn(const struct config *config, config_warn_fn *warn);
+
+/* Calls `warn` for each value that has changed in the file since `previous` was loaded, to no
+ * effect, as a flag or a variable overrides it. */
+void config_warn_of_overrides(const struct config *config, const struct config *previous,
+                              config_warn_fn *warn);
 
 /* Whether a listener option was given, as opposed to the default listeners standing. */
 bool config_names_listeners(const struct config *config);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "server/base/macros.h"
+#include "server/config/origin.h"
 
 #define MAX_THREADS 65536
 #define MAX_QUEUE (1 << 24)
@@ -132,13 +133,14 @@ const struct option_spec options[] = {
     {"handler", FIELD(LIST, handlers), "FILE|builtin", CONFIG_BUILTIN,
      "load a module; the built-in endpoints then stay only if named too", .heading = "Handlers"},
     {"set", FIELD(LIST, settings), "KEY=VALUE", NULL,
-     "a setting for modules", .check = check_setting},
+     "a setting for modules", .traits = OPTION_SECRET, .check = check_setting},
     {"fallback", FIELD(TEXT, fallback), "PATH", NULL,
      "answer unknown paths as PATH does, instead of with 404", .check = check_path},
     {"max-delay", FIELD(DURATION, max_delay_ns), "D", "20s",
      "the longest wait that a built-in endpoint accepts"},
     {"cors-origin", FIELD(LIST, cors_origins), "ORIGIN", NULL,
-     "let this origin's pages read replies", .traits = OPTION_COMMAS, .check = check_word},
+     "let this origin's pages read replies", .traits = OPTION_COMMAS, .check = check_word,
+     .normalize = origin_normalize},
     {"redirect-allow", FIELD(LIST, redirect_hosts), "HOST", NULL,
      "let /redirect-to point to this host", .traits = OPTION_COMMAS, .check = check_word},
     {"name", FIELD(TEXT, name), "NAME", NULL,
@@ -158,6 +160,9 @@ const struct option_spec options[] = {
      .traits = OPTION_NOT_IN_FILE},
     {"check", FIELD(SWITCH, check), NULL, NULL,
      "check settings, modules and certificates, print the settings, and exit", .traits = COMMAND},
+    {"reload", FIELD(COUNT, reload_pid), "PID", NULL,
+     "have that master reload, wait for the result, and exit", .traits = COMMAND, .min = 1,
+     .max = INT_MAX},
     {"help", FIELD(SWITCH, help), NULL, NULL,
      "print the options, and exit", .letter = 'h', .traits = COMMAND},
     {"version", FIELD(SWITCH, version), NULL, NULL,

@@ -24,6 +24,7 @@ enum option_trait {
     OPTION_BARE = 1 << 1,        /* the flag alone means "on" */
     OPTION_NOT_IN_FILE = 1 << 2, /* and so not shown by --check */
     OPTION_NOT_IN_ENV = 1 << 3,
+    OPTION_SECRET = 1 << 4, /* no error quotes its value */
 };
 
 struct option_spec {
@@ -41,6 +42,9 @@ struct option_spec {
 
     /* Vets a text, or one item of a list. Its error gives the reason alone. */
     int (*check)(const char *text, struct error *error);
+
+    /* After `check`: the same, but may also rewrite the text, to no greater length. */
+    int (*normalize)(char *text, struct error *error);
 };
 
 extern const struct option_spec options[];

@@ -14,7 +14,7 @@ void environment_warn(config_warn_fn *warn);
 int file_read(struct config *config, struct error *error);
 
 /* Sets an option for one of the above, which run from the highest precedence to the lowest. If a
- * higher source has set it already, the value is only checked. */
+ * higher source has set it already, the value is checked, but has no effect. */
 int sources_set(struct config *config, const struct option_spec *option, const char *text,
                 struct config_origin origin, struct error *error);
 

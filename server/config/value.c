@@ -101,7 +101,9 @@ static int parse_text(char **field, const struct option_spec *option, struct spa
     *field = strndup(text.data, text.size);
     if (*field == NULL)
         return error_set(error, "out of memory");
-    return option->check != NULL ? option->check(*field, error) : 0;
+    if (option->check != NULL && option->check(*field, error) != 0)
+        return -1;
+    return option->normalize != NULL ? option->normalize(*field, error) : 0;
 }
 
 static int add_item(struct string_list *list, const struct option_spec *option, struct span text,
@@ -209,4 +211,20 @@ const char *value_format(const struct config *config, const struct option_spec *
         break;
     }
     return index < list->count ? list->items[index] : NULL;
+}
+
+bool value_equal(const struct config *one, const struct config *other,
+                 const struct option_spec *option)
+{
+    char texts[2][UNITS_TEXT_SIZE];
+
+    for (size_t i = 0;; i++) {
+        const char *value = value_format(one, option, i, texts[0]);
+        const char *other_value = value_format(other, option, i, texts[1]);
+
+        if (value == NULL || other_value == NULL)
+            return value == other_value;
+        if (strcmp(value, other_value) != 0)
+            return false;
+    }
 }

@@ -14,9 +14,6 @@ static struct span allowance(const struct string_list *origins, struct span orig
     for (size_t i = 0; origin.size > 0 && i < origins->count; i++) {
         struct span listed = span_of(origins->items[i]);
 
-        /* An address bar shows a slash that browsers do not send. */
-        if (listed.size > 0 && listed.data[listed.size - 1] == '/')
-            listed.size--;
         if (span_equals_nocase(listed, origin))
             return origin;
         if (span_equals(listed, SPAN("*")))

@@ -1,5 +1,6 @@
-/* Messages between the master and one worker, or a daemon and the command that started it, over a
- * socket pair. Each end is held by one process, so its closing means that the process has died. */
+/* Messages between the master and one worker, or a command that waits for a start or a reload,
+ * over a Unix socket. Each end is held by one process, so its closing means that the process has
+ * died. */
 #ifndef SERVER_PROCESS_CHANNEL_H
 #define SERVER_PROCESS_CHANNEL_H
 
@@ -13,12 +14,13 @@ enum message_kind {
 
     /* To the parent. */
     MESSAGE_READY,
-    MESSAGE_FAILED,  /* to start; the text says why */
+    MESSAGE_FAILED,  /* to start or reload; the text says why */
     MESSAGE_REPLACE, /* the worker asks to be replaced; the text says why */
 
     /* To a worker. */
     MESSAGE_SERVE,
     MESSAGE_CLOSE_LISTENER, /* a reload has removed it; the text is its address */
+    MESSAGE_COUNT_DROPPED,  /* the text is how many more lines the master's log has dropped */
     MESSAGE_RETIRE,
     MESSAGE_STOP,
     MESSAGE_MAIN_LOG, /* these two carry the descriptor of a reopened file */

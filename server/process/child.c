@@ -35,7 +35,7 @@ static _Noreturn void become_worker(struct children *children, const struct fork
     LIST_FOREACH (sibling, &children->list, link)
         if (sibling->channel >= 0)
             close(sibling->channel);
-    report_to(options->generation->logs.log[LOGS_MAIN]);
+    logs_enter_worker(&options->generation->logs);
     children->after_fork(children->context, options->generation);
     forked_run(options);
 }
@@ -126,7 +126,7 @@ void child_kill_if_late(struct child *child, uint64_t now_ns)
 
 void child_send_logs(const struct child *child, const struct logs *logs)
 {
-    for (enum log_role role = 0; role < LOGS_COUNT; role++)
+    for (enum log_role role = LOGS_MAIN; role <= LOGS_ACCESS; role++)
         if (logs->path[role] != NULL)
             channel_send_descriptor(child->channel,
                                     role == LOGS_MAIN ? MESSAGE_MAIN_LOG : MESSAGE_ACCESS_LOG,

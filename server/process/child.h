@@ -26,6 +26,7 @@ struct child {
     enum child_state state;
     uint64_t since_ns;    /* when it began to serve */
     uint64_t deadline_ns; /* when to kill it */
+    uint64_t asked_ns;    /* when it asked to be replaced; 0 if it has not */
     struct error cause;   /* why it is ending, if that is known before its status */
 
     unsigned set_number;

@@ -42,7 +42,8 @@ static void take_log(struct forked *forked, enum log_role role, int fd)
     close(fd);
 }
 
-/* Deals with a reopened log or a removed listener itself, and then returns MESSAGE_NONE. */
+/* Returns a command that changes the worker's state. Any other it carries out itself, and then
+ * returns MESSAGE_NONE. */
 static enum message_kind take_command(struct forked *forked, bool wait)
 {
     struct message message;
@@ -52,6 +53,9 @@ static enum message_kind take_command(struct forked *forked, bool wait)
         take_log(forked, kind == MESSAGE_MAIN_LOG ? LOGS_MAIN : LOGS_ACCESS, message.fd);
     else if (kind == MESSAGE_CLOSE_LISTENER)
         loop_close_listener(forked->worker.loop, message.cause.text);
+    else if (kind == MESSAGE_COUNT_DROPPED)
+        stats_add(&forked->worker.slot->counters.log_dropped,
+                  strtoull(message.cause.text, NULL, 10));
     else
         return kind;
     return MESSAGE_NONE;

@@ -74,7 +74,7 @@ int generation_check(const struct config *config, struct error *error)
     int result = account_find(&account, config->user, error);
 
     account_free(&account);
-    if (result != 0 || listeners_check(config, error) != 0 || check_tls(config, error) != 0)
+    if (result != 0 || check_tls(config, error) != 0)
         return -1;
     return check_modules(config, error);
 }
@@ -107,6 +107,8 @@ int generation_publish(const struct generation *generation, const struct generat
         return -1;
 
     config_warn(config, report_warning);
+    if (previous->config != NULL)
+        config_warn_of_overrides(config, previous->config, report_warning);
     report(INFO, "capacity %" PRIu64 " = %u worker%s x (%u threads + %u queue)",
            (uint64_t)config->workers * (config->threads + config->queue), config->workers,
            config->workers == 1 ? "" : "s", config->threads, config->queue);

@@ -21,7 +21,7 @@ struct generation {
 struct generation *generation_open(struct config *config, const struct generation *previous,
                                    struct error *error);
 
-/* For --check: tries the user, the addresses, the certificates and the modules. It binds no socket,
+/* For --check: tries the user, the certificates and the modules. It binds no socket,
  * writes no file and runs no hook, so it is safe beside a running server. */
 int generation_check(const struct config *config, struct error *error);
 

@@ -100,6 +100,7 @@ static int prepare(struct instance *instance, const struct config *config,
         return -1;
     if (config->daemon && instance->starter < 0)
         return 0;
+    terminal_note(&instance->terminal);
     signals_defer_harmless(); /* before the pidfile invites them */
     return claim(instance, config, error) == 0 ? 1 : -1;
 }
@@ -118,7 +119,7 @@ static int serve(struct instance *instance, struct config *config, struct error 
     if (first == NULL)
         return prepared == 0 ? EXIT_SUCCESS : -1;
 
-    report_to(first->logs.log[LOGS_MAIN]);
+    report_to(logs_own(&first->logs));
     if (first->config->no_master)
         return single_run(instance, first, error);
     return master_run(instance, first, error);

@@ -3,11 +3,13 @@
 #define SERVER_PROCESS_INSTANCE_H
 
 #include "server/process/generation.h"
+#include "server/process/terminal.h"
 
 struct instance {
     int argc;
     char *const *argv;
     struct stats *stats;
+    struct terminal terminal;
     char *pidfile; /* NULL: none */
     int pidfile_fd;
     int starter; /* the channel to the command that waits for a daemon; else -1 */

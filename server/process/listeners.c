@@ -67,33 +67,12 @@ bool listeners_have(const struct listeners *listeners, enum listener_kind kind)
     return false;
 }
 
-/* Port 0 names no socket. */
-static bool is_any_port(const struct address *address)
-{
-    return address->any.sa_family != AF_UNIX && address_port(address) == 0;
-}
-
-/* The kernel would say only that the address is in use, as if by another program. */
-static int refuse_repeat(const struct listeners *listeners, const struct listener *wanted,
-                         struct error *error)
-{
-    char text[ADDRESS_TEXT_SIZE];
-
-    for (size_t i = 0; i < listeners->count && !is_any_port(&wanted->asked); i++)
-        if (address_equal(&listeners->items[i].asked, &wanted->asked))
-            return error_set(error, "--%s %s: an earlier --%s has that address",
-                             listener_kind_name(wanted->kind), address_format(&wanted->asked, text),
-                             listener_kind_name(listeners->items[i].kind));
-    return 0;
-}
-
 static int list_named(struct listeners *listeners, const struct config *config, struct error *error)
 {
     for (enum listener_kind kind = 0; kind < LISTENER_KINDS; kind++) {
         for (size_t i = 0; i < config->listeners[kind].count; i++) {
             struct listener listener = {.kind = kind, .fd = -1};
             if (address_parse(&listener.asked, config->listeners[kind].items[i], error) != 0 ||
-                refuse_repeat(listeners, &listener, error) != 0 ||
                 append(listeners, listener, error) == NULL)
                 return -1;
         }
@@ -101,18 +80,9 @@ static int list_named(struct listeners *listeners, const struct config *config, 
     return 0;
 }
 
-int listeners_check(const struct config *config, struct error *error)
-{
-    struct listeners listeners = {0};
-    int result = list_named(&listeners, config, error);
-
-    listeners_free(&listeners);
-    return result;
-}
-
 static bool can_stand_for(const struct listener *old, const struct listener *wanted)
 {
-    if (is_any_port(&wanted->asked))
+    if (address_is_any_port(&wanted->asked))
         return old->kind == wanted->kind && address_equal(&old->asked, &wanted->asked);
 
     struct address actual = old->bound;

@@ -32,9 +32,6 @@ int listeners_adopt(struct listeners *listeners, int fd, enum listener_kind kind
 int listeners_open(struct listeners *listeners, const struct config *config,
                    const struct listeners *previous, struct error *error);
 
-/* Fails if `config` names an address twice. It binds nothing. */
-int listeners_check(const struct config *config, struct error *error);
-
 /* The member that is on the same socket as `like`, or NULL. */
 const struct listener *listeners_find(const struct listeners *listeners,
                                       const struct listener *like);

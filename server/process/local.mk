@@ -13,10 +13,12 @@ tpoold_SOURCES += \
 	server/process/pidfile.c server/process/pidfile.h \
 	server/process/ports_file.c server/process/ports_file.h \
 	server/process/reload.c server/process/reload.h \
+	server/process/reload_request.c server/process/reload_request.h \
 	server/process/signals.c server/process/signals.h \
 	server/process/single.c server/process/single.h \
 	server/process/sockets.c server/process/sockets.h \
 	server/process/systemd.h \
+	server/process/terminal.c server/process/terminal.h \
 	server/process/watch.c server/process/watch.h \
 	server/process/worker_process.c server/process/worker_process.h \
 	server/process/worker_set.c server/process/worker_set.h

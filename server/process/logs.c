@@ -1,22 +1,46 @@
 #include "server/process/logs.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "server/base/report.h"
 
+/* The standard stream that `path` stands for, or -1. Opening it by name would fail on a socket, as
+ * under systemd, and on another user's pipe or terminal. */
+static int stream_named(const char *path)
+{
+    static const char *const names[][3] = {
+        [STDOUT_FILENO] = {"/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"},
+        [STDERR_FILENO] = {"/dev/stderr", "/dev/fd/2", "/proc/self/fd/2"},
+    };
+    char target[PATH_MAX] = ""; /* container images link their log files to these names */
+
+    if (readlink(path, target, sizeof(target) - 1) < 0)
+        target[0] = '\0';
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+        for (size_t i = 0; i < ARRAY_SIZE(names[fd]); i++)
+            if (strcmp(path, names[fd][i]) == 0 || strcmp(target, names[fd][i]) == 0)
+                return fd;
+    return -1;
+}
+
 static int open_one(struct logs *logs, enum log_role role, const char *path,
                     const struct config *config, struct error *error)
 {
+    int stream = path != NULL ? stream_named(path) : -1;
     int flags = TPOOL_LOG_NO_WAIT | (config->log_json ? TPOOL_LOG_JSON : 0) |
                 (config->daemon && path == NULL ? TPOOL_LOG_SYSLOG : 0);
 
-    logs->path[role] = path;
-    logs->log[role] = log_open(path, flags);
-    if (logs->log[role] == NULL)
+    logs->path[role] = stream < 0 ? path : NULL;
+    logs->log[role] = log_open(logs->path[role], flags);
+    if (logs->log[role] == NULL ||
+        (stream >= 0 && dup3(stream, log_descriptor(logs->log[role]), O_CLOEXEC) < 0))
         return error_set(error, "cannot open --%s %s: %m",
-                         role == LOGS_MAIN ? "log-file" : "access-log", path ? path : "-");
+                         role == LOGS_ACCESS ? "access-log" : "log-file", path ? path : "-");
+    if (role != LOGS_ACCESS)
+        (void)log_set_level(logs->log[role], (int)config->log_level);
     return 0;
 }
 
@@ -27,24 +51,31 @@ static int open_access(struct logs *logs, const struct config *config, struct er
     if (strcmp(target, "off") == 0)
         return 0;
     if (strcmp(target, "on") == 0)
-        return open_one(logs, LOGS_ACCESS, config->log_file, config, error);
-    if (strcmp(target, "-") != 0)
-        return open_one(logs, LOGS_ACCESS, target, config, error);
-
-    /* Not by way of /dev/stdout, which cannot be opened when it is a socket, as under systemd. */
-    if (open_one(logs, LOGS_ACCESS, NULL, config, error) != 0)
-        return -1;
-    if (dup3(STDOUT_FILENO, log_descriptor(logs->log[LOGS_ACCESS]), O_CLOEXEC) < 0)
-        return error_set(error, "cannot open --access-log -: %m");
-    return 0;
+        target = config->log_file;
+    else if (strcmp(target, "-") == 0)
+        target = "/dev/stdout";
+    return open_one(logs, LOGS_ACCESS, target, config, error);
 }
 
 int logs_open(struct logs *logs, const struct config *config, struct error *error)
 {
-    if (open_one(logs, LOGS_MAIN, config->log_file, config, error) != 0)
+    if (open_one(logs, LOGS_MAIN, config->log_file, config, error) != 0 ||
+        (!config->no_master && open_one(logs, LOGS_MASTER, config->log_file, config, error) != 0))
         return -1;
-    (void)log_set_level(logs->log[LOGS_MAIN], (int)config->log_level);
     return open_access(logs, config, error);
+}
+
+log_t *logs_own(const struct logs *logs)
+{
+    return logs->log[logs->log[LOGS_MASTER] != NULL ? LOGS_MASTER : LOGS_MAIN];
+}
+
+void logs_enter_worker(struct logs *logs)
+{
+    report_to(logs->log[LOGS_MAIN]);
+    log_close(logs->log[LOGS_MASTER]);
+    logs->log[LOGS_MASTER] = NULL;
+    logs->path[LOGS_MASTER] = NULL;
 }
 
 int logs_start_writers(struct logs *logs, struct error *error)
@@ -57,9 +88,10 @@ int logs_start_writers(struct logs *logs, struct error *error)
 
 void logs_reopen(struct logs *logs)
 {
-    for (enum log_role role = 0; role < LOGS_COUNT; role++)
+    for (enum log_role role = LOGS_MAIN; role <= LOGS_ACCESS; role++)
         if (logs->path[role] != NULL && log_reopen(logs->log[role]) != 0)
             report(ERROR, "cannot reopen %s: %m", logs->path[role]);
+    logs_redirect(logs, LOGS_MASTER, log_descriptor(logs->log[LOGS_MAIN]));
 }
 
 void logs_redirect(struct logs *logs, enum log_role role, int fd)
@@ -77,7 +109,7 @@ void logs_flush(struct logs *logs)
 
 void logs_close(struct logs *logs)
 {
-    if (report_log() == logs->log[LOGS_MAIN])
+    if (report_log() == logs_own(logs))
         report_to(NULL);
     for (enum log_role role = 0; role < LOGS_COUNT; role++)
         log_close(logs->log[role]);

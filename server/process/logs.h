@@ -10,6 +10,7 @@
 enum log_role {
     LOGS_MAIN,
     LOGS_ACCESS,
+    LOGS_MASTER, /* the main log again, so that no worker inherits the master's count of drops */
     LOGS_COUNT
 };
 
@@ -20,8 +21,12 @@ struct logs {
     const char *path[LOGS_COUNT]; /* the config's; NULL if it is not a file */
 };
 
-/* Even after a failure, the caller closes them. */
+/* /dev/stdout and /dev/stderr stand for the streams that the process has. Even after a failure,
+ * the caller closes them. */
 int logs_open(struct logs *logs, const struct config *config, struct error *error);
+
+/* The one that the process which opened them reports to. */
+log_t *logs_own(const struct logs *logs);
 
 int logs_start_writers(struct logs *logs, struct error *error);
 
@@ -33,6 +38,9 @@ void logs_redirect(struct logs *logs, enum log_role role, int fd);
 
 /* Gives the writers a moment to catch up. Other threads may still be logging. */
 void logs_flush(struct logs *logs);
+
+/* In a new worker: reports to the main log from now on, and closes the master's. */
+void logs_enter_worker(struct logs *logs);
 
 void logs_close(struct logs *logs);
 

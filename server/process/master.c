@@ -1,11 +1,14 @@
 #include "server/process/master.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "server/base/report.h"
 #include "server/process/reload.h"
+#include "server/process/reload_request.h"
 #include "server/process/signals.h"
 #include "server/process/systemd.h"
 #include "server/process/watch.h"
@@ -13,6 +16,8 @@
 
 /* A reload waits while this many earlier sets still drain, so that processes cannot pile up. */
 #define MAX_OLD_SETS 3
+
+#define STOPPING "the server is stopping"
 
 struct master {
     struct instance *instance;
@@ -22,6 +27,9 @@ struct master {
     struct worker_set *next;    /* of a reload under way */
     unsigned sets_made;
     bool reload_wanted;
+    struct reload_requests queued; /* these wait for the reload that is wanted */
+    struct reload_requests active; /* and these for the one under way */
+    uint64_t dropped_counted;      /* of the lines that the log in use has dropped */
     bool stopping;
     int status; /* for master_run to return */
     struct error *error;
@@ -35,6 +43,8 @@ static void after_fork(void *context, struct generation *kept)
     struct worker_set *other = master->current->generation == kept ? master->next : master->current;
 
     close(master->signals);
+    reload_requests_close(&master->queued);
+    reload_requests_close(&master->active);
     instance_leave(master->instance);
     if (other != NULL)
         generation_free(other->generation);
@@ -62,10 +72,25 @@ static void drop_next(struct master *master)
 static void stop(struct master *master)
 {
     master->stopping = true;
+    reload_requests_answer(&master->queued, STOPPING);
+    reload_requests_answer(&master->active, STOPPING);
     drop_next(master);
     /* First, as in retire_set. The workers' copies keep the ports open through --drain-delay. */
     listeners_close(&master->current->generation->listeners);
     worker_set_shut_down(master->current, MESSAGE_STOP);
+}
+
+/* Each counter has one writer, a worker's loop, so a worker counts these for the master. */
+static void count_dropped_lines(struct master *master)
+{
+    uint64_t dropped = log_dropped(report_log());
+    char text[sizeof("18446744073709551615")];
+
+    if (dropped == master->dropped_counted)
+        return;
+    (void)snprintf(text, sizeof(text), "%" PRIu64, dropped - master->dropped_counted);
+    if (worker_set_tell_one(master->current, MESSAGE_COUNT_DROPPED, text))
+        master->dropped_counted = dropped;
 }
 
 static void finish_start(struct master *master)
@@ -89,6 +114,7 @@ static void fail_reload(struct master *master, const struct error *cause)
     report(ERROR, "reload failed, and the old workers serve on: %s", cause->text);
     drop_next(master);
     instance_announce(master->instance);
+    reload_requests_answer(&master->active, cause->text);
 }
 
 static void begin_reload(struct master *master)
@@ -96,6 +122,8 @@ static void begin_reload(struct master *master)
     struct error error;
 
     master->reload_wanted = false;
+    master->active = master->queued;
+    master->queued.count = 0;
     systemd_notify("RELOADING=1");
     struct generation *generation =
         reload_open(master->instance, master->current->generation, &error);
@@ -122,10 +150,13 @@ static void finish_reload(struct master *master)
     worker_set_serve(set);
     master->current = set;
     master->next = NULL;
-    report_to(set->generation->logs.log[LOGS_MAIN]);
+    count_dropped_lines(master);
+    report_to(logs_own(&set->generation->logs));
+    master->dropped_counted = 0;
     retire_set(old, set->generation);
     report(INFO, "reloaded");
     instance_announce(master->instance);
+    reload_requests_answer(&master->active, NULL);
 }
 
 static bool too_many_drain(const struct master *master)
@@ -178,10 +209,12 @@ static void stop_on(struct master *master, int number)
             child_interrupt(child);
 }
 
-static void want_reload(struct master *master)
+static void want_reload(struct master *master, const struct signalfd_siginfo *hup)
 {
+    reload_requests_add(&master->queued, hup);
     if (master->stopping) {
-        report(WARN, "SIGHUP is ignored: the server is stopping");
+        report(WARN, "SIGHUP is ignored: " STOPPING);
+        reload_requests_answer(&master->queued, STOPPING);
         return;
     }
     report(INFO, "reloading on SIGHUP%s",
@@ -191,9 +224,13 @@ static void want_reload(struct master *master)
 
 static void take_signals(struct master *master)
 {
-    for (int number; (number = signals_next(master->signals)) != 0;) {
-        if (number == SIGHUP)
-            want_reload(master);
+    struct signalfd_siginfo info;
+
+    while (signals_next(master->signals, &info)) {
+        int number = (int)info.ssi_signo;
+
+        if (number == SIGHUP && !terminal_sent(&master->instance->terminal, &info))
+            want_reload(master, &info);
         else if (number == SIGUSR1)
             reopen_logs(master);
         else if (number != SIGCHLD)
@@ -207,6 +244,7 @@ static void supervise(struct master *master)
         uint64_t due_ns = advance(master);
         if (master->stopping && LIST_EMPTY(&master->children.list))
             return;
+        count_dropped_lines(master);
         watch_wait(&master->children, master->signals, due_ns);
 
         /* Signals first: one that is sent to the whole group reaches the workers too. */

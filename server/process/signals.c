@@ -1,7 +1,6 @@
 #include "server/process/signals.h"
 
 #include <stddef.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 const int signals_handled[SIGNALS_COUNT] = {SIGTERM, SIGQUIT, SIGINT, SIGHUP, SIGUSR1};
@@ -37,10 +36,9 @@ int signals_open(void)
     return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
-int signals_next(int fd)
+bool signals_next(int fd, struct signalfd_siginfo *info)
 {
-    struct signalfd_siginfo info;
-    return read(fd, &info, sizeof(info)) == sizeof(info) ? (int)info.ssi_signo : 0;
+    return read(fd, info, sizeof(*info)) == sizeof(*info);
 }
 
 void signals_block(void)

@@ -3,6 +3,8 @@
 #define SERVER_PROCESS_SIGNALS_H
 
 #include <signal.h>
+#include <stdbool.h>
+#include <sys/signalfd.h>
 
 #define SIGNALS_COUNT 5
 
@@ -16,8 +18,8 @@ void signals_defer_harmless(void);
  * A worker is thus born with them blocked, and misses none before it has its handlers. */
 int signals_open(void);
 
-/* The next signal that has arrived, or 0. */
-int signals_next(int fd);
+/* Takes the next signal that has arrived. False if there is none. */
+bool signals_next(int fd, struct signalfd_siginfo *info);
 
 /* For the calling thread. */
 void signals_block(void);

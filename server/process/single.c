@@ -34,7 +34,7 @@ static void on_signal(evutil_socket_t number, short events, void *context)
     (void)events;
     if (number == SIGUSR1) {
         logs_reopen(&single->worker.generation->logs);
-    } else if (number == SIGHUP) {
+    } else if (number == SIGHUP && !terminal_has_closed(&single->instance->terminal)) {
         report(WARN, "SIGHUP is ignored: a reload needs the master that --no-master leaves out");
     } else {
         report(INFO, "stopping on SIG%s", sigabbrev_np(number));

@@ -37,7 +37,7 @@ void watch_wait(const struct children *children, int signals, uint64_t until_ns)
 
 static bool reap(struct children *children, struct child *child, int status)
 {
-    worker_set_receive(child); /* it may have said why it ends */
+    worker_set_receive(children, child); /* it may have said why it ends */
     child_explain(child, status);
 
     bool cut = child->state == CHILD_DRAINING && status != 0;
@@ -65,7 +65,7 @@ bool watch_handle_events(struct children *children)
     pid_t pid;
 
     LIST_FOREACH (child, &children->list, link) {
-        worker_set_receive(child);
+        worker_set_receive(children, child);
         child_kill_if_late(child, clock_now_ns());
     }
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0)

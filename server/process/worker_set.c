@@ -16,6 +16,10 @@
 #define FIRST_BACKOFF_NS (50 * NS_PER_MS)
 #define MAX_DOUBLINGS 6
 
+/* A replacement waits while this many workers drain for each that serves, so that processes cannot
+ * pile up. */
+#define MAX_DRAINING_PER_MEMBER 3
+
 struct worker_set *worker_set_new(struct generation *generation, unsigned number)
 {
     unsigned size = generation->config->workers;
@@ -72,10 +76,45 @@ static void start_member(struct member *member, struct children *children)
     member->child->set_number = member->set->number;
 }
 
+static bool too_many_drain(const struct worker_set *set, const struct children *children)
+{
+    const struct child *child;
+    unsigned draining = 0;
+
+    LIST_FOREACH (child, &children->list, link)
+        draining += child->state == CHILD_DRAINING;
+    return draining >= MAX_DRAINING_PER_MEMBER * set->size;
+}
+
+static struct member *first_to_ask(struct worker_set *set)
+{
+    struct member *first = NULL;
+
+    for (unsigned i = 0; i < set->size; i++) {
+        const struct child *child = set->members[i].child;
+        if (child != NULL && child->asked_ns != 0 &&
+            (first == NULL || child->asked_ns < first->child->asked_ns))
+            first = &set->members[i];
+    }
+    return first;
+}
+
+/* New connections wait in the master's backlog until the successor is ready. */
+static void retire_those_that_asked(struct worker_set *set, const struct children *children)
+{
+    struct member *member;
+
+    while ((member = first_to_ask(set)) != NULL && !too_many_drain(set, children)) {
+        child_shut_down(member->child, MESSAGE_RETIRE, set->generation->config);
+        member->child = NULL;
+    }
+}
+
 uint64_t worker_set_fill(struct worker_set *set, struct children *children)
 {
     uint64_t next_ns = CHILD_NO_DEADLINE;
 
+    retire_those_that_asked(set, children);
     for (unsigned i = 0; i < set->size && !set->failed; i++) {
         struct member *member = &set->members[i];
         if (member->child == NULL && member->due_ns <= clock_now_ns())
@@ -110,6 +149,18 @@ static void tell_serving(const struct worker_set *set, enum message_kind kind, c
     }
 }
 
+bool worker_set_tell_one(const struct worker_set *set, enum message_kind kind, const char *text)
+{
+    for (unsigned i = 0; i < set->size; i++) {
+        const struct child *child = set->members[i].child;
+        if (child != NULL && child->state == CHILD_SERVING) {
+            channel_send(child->channel, kind, text);
+            return true;
+        }
+    }
+    return false;
+}
+
 void worker_set_close_listeners(const struct worker_set *set, const struct listeners *kept)
 {
     const struct listeners *own = &set->generation->listeners;
@@ -136,17 +187,16 @@ static void mark_ready(struct child *child)
         child_serve(child);
 }
 
-/* New connections wait in the master's backlog until the successor is ready. */
-static void replace(struct child *child, const char *why)
+static void want_replacement(const struct children *children, struct child *child, const char *why)
 {
-    struct member *member = child->member;
-
-    report(WARN, "worker %d %s; replacing it", (int)child->pid, why);
-    child_shut_down(child, MESSAGE_RETIRE, member->set->generation->config);
-    member->child = NULL;
+    if (child->asked_ns != 0)
+        return;
+    child->asked_ns = clock_now_ns();
+    report(WARN, "worker %d %s; replacing it%s", (int)child->pid, why,
+           too_many_drain(child->member->set, children) ? " once an earlier one has drained" : "");
 }
 
-void worker_set_receive(struct child *child)
+void worker_set_receive(const struct children *children, struct child *child)
 {
     struct message message;
 
@@ -160,7 +210,7 @@ void worker_set_receive(struct child *child)
         } else if (message.kind == MESSAGE_FAILED) {
             child->cause = message.cause;
         } else if (message.kind == MESSAGE_REPLACE && child->state == CHILD_SERVING) {
-            replace(child, message.cause.text);
+            want_replacement(children, child, message.cause.text);
         } else if (message.kind == MESSAGE_CLOSED) {
             close(child->channel);
             child->channel = -1;

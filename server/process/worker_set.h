@@ -25,8 +25,9 @@ struct worker_set {
 /* NULL for lack of memory. Once shut down, it is freed with free(). */
 struct worker_set *worker_set_new(struct generation *generation, unsigned number);
 
-/* Starts a worker for each member that lacks one and is due. Returns when the next will be, or
- * CHILD_NO_DEADLINE. */
+/* Retires the workers that have asked to be replaced, unless too many drain already; until then
+ * they serve on. Starts a worker for each member that lacks one and is due. Returns when the next
+ * will be, or CHILD_NO_DEADLINE. */
 uint64_t worker_set_fill(struct worker_set *set, struct children *children);
 
 bool worker_set_is_ready(const struct worker_set *set);
@@ -37,11 +38,14 @@ void worker_set_serve(struct worker_set *set);
 /* Has its serving workers empty and close each listener that `kept` does not share. */
 void worker_set_close_listeners(const struct worker_set *set, const struct listeners *kept);
 
+/* Gives `text` to one serving worker. False if there is none. */
+bool worker_set_tell_one(const struct worker_set *set, enum message_kind kind, const char *text);
+
 /* Shuts down every worker, and starts no more. */
 void worker_set_shut_down(struct worker_set *set, enum message_kind command);
 
 /* Acts on all that a worker has sent, whether or not it is still a member. */
-void worker_set_receive(struct child *child);
+void worker_set_receive(const struct children *children, struct child *child);
 
 /* Schedules a successor to a worker that has ended unasked, for the reason in child->cause. */
 void worker_set_handle_exit(struct child *child);

@@ -216,7 +216,7 @@ def test_a_value_may_start_with_dashes_after_an_equals_sign():
 ])
 def test_an_address_that_is_named_twice_is_refused(tmp_path, mode, one, other):
     done = run_tpoold(*mode, "--http", one, "--echo", other, cwd=tmp_path)
-    assert "an earlier --http has that address" in failure_of(done, 1)
+    assert "an earlier --http has that address" in failure_of(done, 2)
 
 
 @pytest.mark.parametrize("flag", ["--log-file", "--access-log", "--pidfile", "--ports-file",

@@ -88,7 +88,7 @@ def test_fallback_takes_only_the_methods_of_its_path(start):
 
 def test_fallback_to_nowhere_fails_the_start():
     done = run_tpoold("--http", "0", "--fallback", "/nowhere")
-    assert done.returncode == 1
+    assert done.returncode == 2
     assert "--fallback /nowhere: no route has that path" in done.stderr
 
 
@@ -100,7 +100,7 @@ def test_fallback_to_nowhere_fails_the_start():
 def test_fallback_with_a_bad_parameter_fails_the_start(target, cause):
     for flags in (["--check"], ["--http", "0"]):
         done = run_tpoold(*flags, "--fallback", target)
-        assert done.returncode == 1
+        assert done.returncode == 2
         assert f"--fallback {target}: {cause}" in done.stderr
 
 
