@@ -157,10 +157,11 @@ def test_a_higher_minimum_version_of_the_system_stands(start, tmp_path):
         visit(server, context_for(server, "TLSv1_2"))
 
 
-def test_the_groups_are_those_of_openssl_and_the_system(start, tmp_path):
-    def group_of(server, offered):
-        output = openssl("s_client", "-groups", offered, "-connect", server.address())
-        return re.search(r"Temp Key: (.*), \d+ bits", output)[1]
-
-    assert group_of(start(listen=HTTPS), "X448") == "X448"
-    assert group_of(under_policy(start, tmp_path, "Groups=P-384"), "P-256:P-384") == "ECDH, secp384r1"
+@pytest.mark.parametrize("policy, offered, chosen", [
+    ("Options=ServerPreference", "X448", "X448"),
+    ("Groups=P-384", "P-256:P-384", "ECDH, secp384r1"),
+])
+def test_the_groups_are_those_of_openssl_and_the_system(start, tmp_path, policy, offered, chosen):
+    server = under_policy(start, tmp_path, policy)
+    output = openssl("s_client", "-groups", offered, "-connect", server.address())
+    assert f"Temp Key: {chosen}," in output
