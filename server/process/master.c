@@ -109,12 +109,13 @@ static void finish_start(struct master *master)
     instance_announce(master->instance);
 }
 
-static void fail_reload(struct master *master, const struct error *cause)
+/* `cause` is a copy, as the original may be in the set that this frees. */
+static void fail_reload(struct master *master, struct error cause)
 {
-    report(ERROR, "reload failed, and the old workers serve on: %s", cause->text);
+    report(ERROR, "reload failed, and the old workers serve on: %s", cause.text);
     drop_next(master);
     instance_announce(master->instance);
-    reload_requests_answer(&master->active, cause->text);
+    reload_requests_answer(&master->active, cause.text);
 }
 
 static void begin_reload(struct master *master)
@@ -133,7 +134,7 @@ static void begin_reload(struct master *master)
         error_set(&error, "out of memory");
     }
     if (master->next == NULL)
-        fail_reload(master, &error);
+        fail_reload(master, error);
 }
 
 static void finish_reload(struct master *master)
@@ -144,7 +145,7 @@ static void finish_reload(struct master *master)
     if (!set->failed && !worker_set_is_ready(set))
         return;
     if (set->failed || generation_publish(set->generation, old->generation, &set->failure)) {
-        fail_reload(master, &set->failure);
+        fail_reload(master, set->failure);
         return;
     }
     worker_set_serve(set);

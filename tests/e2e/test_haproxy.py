@@ -56,7 +56,7 @@ def test_a_put_whose_body_comes_later_is_tried_again(start, balance):
     balancer = balance(server)
     with balancer.connect() as client:
         client.send("PUT /status/503 HTTP/1.1\r\nHost: a\r\nContent-Length: 1\r\n\r\n")
-        wait_until(lambda: "fe=clients" in balancer.command("show sess"), "HAProxy to read the head")
+        wait_until(lambda: "fe=clients" in balancer.command("show sess"), "the head's arrival")
         assert client.send("x").reply().status == 503
     server.wait_stats(requests=4)
 

@@ -14,7 +14,8 @@ def test_a_stuck_worker_serves_on_while_three_others_drain(start):
     for count in range(1, 5):
         # An unfinished upload keeps its worker from leaving.
         upload = server.connect()
-        upload.send("POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 1\r\nExpect: 100-continue\r\n\r\n")
+        upload.send("POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 1\r\n"
+                    "Expect: 100-continue\r\n\r\n")
         upload.expect("HTTP/1.1 100 Continue\r\n\r\n")
         uploads.append(upload)
         assert server.get("/gate").status == 504

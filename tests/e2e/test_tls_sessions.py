@@ -64,7 +64,9 @@ def issue_for_a_day(folder, name, issuer, authority=False):
 def test_resumption_ends_when_the_chain_expires(start, tmp_path, calendar, version, expiring):
     root = issue(tmp_path, "root", authority=True)
     brief, end = issue_for_a_day(tmp_path, "brief", root, authority=expiring == "authority")
-    member, trusted = (brief, root) if expiring == "client" else (issue(tmp_path, "m", brief), brief)
+    member, trusted = brief, root
+    if expiring == "authority":
+        member, trusted = issue(tmp_path, "member", brief), brief
     server = start("--tls-client-ca", trusted.cert, listen=HTTPS, env=calendar.env)
     context = context_for(server, version, member)
 
