@@ -27,7 +27,8 @@ static bool should_fail(int error)
 {
     if (!is_armed || calls_until_failure-- != 0)
         return false;
-    errno = injected_error = error;
+    injected_error = error;
+    errno = error;
     return true;
 }
 
