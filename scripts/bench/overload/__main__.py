@@ -62,7 +62,7 @@ def show_grid(options: argparse.Namespace, work: Path) -> None:
         plans = grid.plans(patience, options.seconds)
         print(f"patience of {patience:g} s, for {plans[0].seconds:g} s", file=sys.stderr)
         trials += run_trials(plans, options.binary.resolve(), work)
-    print(f"\ntpoold -t {grid.THREADS}, once {grid.SETTLING} patiences have passed.\n")
+    print(f"\nDefaults and {grid.THREADS} threads in all, after {grid.SETTLING} patiences.\n")
     print(grid.table(trials))
 
 

@@ -10,7 +10,8 @@ PATIENCES = 0.3, 1, 3
 WORKERS = 1, 2
 LEAST_GOODPUT = 0.9
 
-# So few that a full default queue outlasts the longest patience, and the bound alone cannot pass.
+# In all the workers together. So few that a full default queue outlasts the longest patience, and
+# the bound alone cannot pass.
 THREADS = 4
 
 # In patiences. At 1.25 times the capacity, the wait takes four of them to reach one.
@@ -23,7 +24,7 @@ def plans(patience: float, measured_seconds: float | None) -> list[Plan]:
     """To be run at once: the handlers sleep, so they take little from one another."""
     measured = measured_seconds or max(MEASURED * patience, LEAST_MEASURED_SECONDS)
     seconds = SETTLING * patience + measured
-    servers = [Contender("tpoold", threads=THREADS, workers=count) for count in WORKERS]
+    servers = [Contender("tpoold", threads=THREADS // count, workers=count) for count in WORKERS]
     return [Plan(server, load, seconds, patience) for load in LOADS for server in servers]
 
 
