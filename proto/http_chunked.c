@@ -162,7 +162,10 @@ static const struct http_error *step(struct http_chunked *chunked, struct http_c
         return NULL;
     }
 
+    bool in_trailers = chunked->state >= TRAILER && chunked->state != LAST_LF;
     const struct http_error *error = read_framing(chunked, io->input.data[0], io->max_body_bytes);
+    if (in_trailers && chunked->state != LAST_LF && io->trailers.size++ == 0)
+        io->trailers.data = io->input.data;
     io->input = span_after(io->input, 1);
     if (error == NULL && chunked->extra_bytes > io->max_trailer_bytes)
         return refuse_extras(chunked);
@@ -175,6 +178,7 @@ enum http_result http_chunked_decode(struct http_chunked *chunked, struct http_c
     struct http_chunked now = *chunked;
     struct http_chunked_io left = *io;
 
+    left.trailers = (struct span){NULL, 0};
     while (left.input.size > 0 && now.state != NOTHING && now.error == NULL)
         now.error = step(&now, &left);
     *chunked = now;

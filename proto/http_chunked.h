@@ -1,5 +1,5 @@
-/* A chunked request body (RFC 9112, 7.1), decoded as it arrives. Extensions and trailers are
- * checked and dropped. The outcome does not depend on how the bytes were split. */
+/* A chunked request body (RFC 9112, 7.1), decoded as it arrives. Extensions are checked and
+ * dropped. The outcome does not depend on how the bytes were split. */
 #ifndef PROTO_HTTP_CHUNKED_H
 #define PROTO_HTTP_CHUNKED_H
 
@@ -23,6 +23,8 @@ struct http_chunked_io {
     /* Where decoded bytes go; it advances past them. It may be the input's own address, or lie
      * before it in the same buffer. NULL only checks the framing. */
     char *output;
+
+    struct span trailers; /* set: the part of the input that was field lines after the data */
 
     size_t max_body_bytes; /* of decoded data: 413, as soon as a chunk's size says so */
 

@@ -29,9 +29,8 @@ bool http_field_find(struct span *lines, struct span name, struct span *value)
     return false;
 }
 
-struct span http_head_find(const struct http_head *head, const char *data, struct span name)
+struct span http_field_first(struct span lines, struct span name)
 {
-    struct span lines = http_head_fields(head, data);
     struct span value = {NULL, 0};
 
     http_field_find(&lines, name, &value);

@@ -78,7 +78,7 @@ bool http_field_next(struct span *lines, struct http_field *field);
 bool http_field_find(struct span *lines, struct span name, struct span *value);
 
 /* The value of the first field called `name`; its `data` is NULL if there is none. */
-struct span http_head_find(const struct http_head *head, const char *data, struct span name);
+struct span http_field_first(struct span lines, struct span name);
 
 /* Of a value such as `text/html; charset="utf-8"`: what comes before the parameters, and the
  * parameter called `name`, in any case. The latter loses its quotes but keeps any backslashes;

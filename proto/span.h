@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/uio.h>
 
 struct span {
     const char *data; /* may be NULL if size is 0 */
@@ -34,6 +35,16 @@ static inline struct span span_between(const char *start, const char *end)
 static inline struct span span_after(struct span span, size_t count)
 {
     return count == 0 ? span : (struct span){span.data + count, span.size - count};
+}
+
+/* For a write. Nothing writes through it; struct iovec merely cannot say so. */
+static inline struct iovec span_iovec(struct span span)
+{
+    union {
+        const char *from;
+        void *to;
+    } data = {span.data};
+    return (struct iovec){data.to, span.size};
 }
 
 static inline bool span_equals(struct span a, struct span b)

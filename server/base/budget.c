@@ -1,16 +1,52 @@
 #include "server/base/budget.h"
 
+#include <stdint.h>
+
+#include "server/base/macros.h"
+
 /* Relaxed throughout: the count orders no other memory. */
+
+#define WHOLE(budget) ((budget)->whole != NULL ? (budget)->whole : (budget))
+
+size_t budget_limit(const struct budget *budget)
+{
+    return budget == NULL ? SIZE_MAX : WHOLE(budget)->limit;
+}
+
+size_t budget_used(const struct budget *budget)
+{
+    return budget == NULL ? 0 : atomic_load_explicit(&WHOLE(budget)->used, memory_order_relaxed);
+}
+
+size_t budget_share_bytes(const struct budget *budget)
+{
+    return budget == NULL ? SIZE_MAX : budget_limit(budget) / 16 * (size_t)(14 + budget->share);
+}
+
+size_t budget_room(const struct budget *budget)
+{
+    size_t share = budget_share_bytes(budget);
+    size_t used = budget_used(budget);
+
+    return share - MIN(share, used);
+}
 
 static size_t limit_for(const struct budget *budget, size_t held, size_t more)
 {
-    bool small = more <= BUDGET_SMALL_BYTES && held <= BUDGET_SMALL_BYTES - more;
-    return small ? budget->limit : budget->limit - budget->limit / 8;
+    if (more > BUDGET_SMALL_BYTES || held > BUDGET_SMALL_BYTES - more)
+        return budget_share_bytes(budget);
+    return budget->may_overdraw ? SIZE_MAX : budget_limit(budget);
 }
 
-bool budget_could_hold(const struct budget *budget, size_t bytes)
+static bool take_from(struct budget *whole, size_t limit, size_t more)
 {
-    return budget == NULL || bytes <= limit_for(budget, 0, bytes);
+    size_t used = budget_used(whole);
+    do {
+        if (more > limit || used > limit - more)
+            return false;
+    } while (!atomic_compare_exchange_weak_explicit(&whole->used, &used, used + more,
+                                                    memory_order_relaxed, memory_order_relaxed));
+    return true;
 }
 
 bool budget_take(struct budget *budget, size_t held, size_t more)
@@ -18,23 +54,16 @@ bool budget_take(struct budget *budget, size_t held, size_t more)
     if (budget == NULL)
         return true;
 
-    size_t limit = limit_for(budget, held, more);
-    size_t used = budget_used(budget);
-    do {
-        if (more > limit || used > limit - more)
-            return false;
-    } while (!atomic_compare_exchange_weak_explicit(&budget->used, &used, used + more,
-                                                    memory_order_relaxed, memory_order_relaxed));
+    size_t prepaid = MIN(more, budget->credit);
+    if (more > prepaid && !take_from(WHOLE(budget), limit_for(budget, held, more), more - prepaid))
+        return false;
+    if (prepaid > 0)
+        budget->credit -= prepaid;
     return true;
 }
 
 void budget_give(struct budget *budget, size_t bytes)
 {
     if (budget != NULL)
-        atomic_fetch_sub_explicit(&budget->used, bytes, memory_order_relaxed);
-}
-
-size_t budget_used(const struct budget *budget)
-{
-    return budget == NULL ? 0 : atomic_load_explicit(&budget->used, memory_order_relaxed);
+        atomic_fetch_sub_explicit(&WHOLE(budget)->used, bytes, memory_order_relaxed);
 }

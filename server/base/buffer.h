@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "proto/span.h"
 #include "server/base/budget.h"
 
 struct buffer {
@@ -49,6 +50,11 @@ static inline bool buffer_append(struct buffer *buffer, const void *data, size_t
 static inline bool buffer_append_text(struct buffer *buffer, const char *text)
 {
     return buffer_append(buffer, text, strlen(text));
+}
+
+static inline struct span buffer_span(const struct buffer *buffer)
+{
+    return (struct span){buffer->data, buffer->size};
 }
 
 /* Removes `count` bytes at `offset`, and closes the gap. */

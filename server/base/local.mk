@@ -12,7 +12,9 @@ tpoold_SOURCES += \
 	server/base/refusal.c \
 	server/base/refusal.h \
 	server/base/report.c \
-	server/base/report.h
+	server/base/report.h \
+	server/base/spares.c \
+	server/base/spares.h
 
 unit_tests += tests/unit/buffer_test
 tests_unit_buffer_test_SOURCES = tests/unit/buffer_test.c server/base/budget.c server/base/buffer.c

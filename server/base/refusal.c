@@ -11,6 +11,7 @@ const char *refusal_word(enum refusal refusal)
         [REFUSAL_BAD_REQUEST] = "bad_request",
         [REFUSAL_TOO_LARGE] = "too_large",
         [REFUSAL_CLIENT_TIMEOUT] = "client_timeout",
+        [REFUSAL_DRAIN_TIMEOUT] = "drain_timeout",
     };
     return words[refusal];
 }

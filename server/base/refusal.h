@@ -11,6 +11,7 @@ enum refusal {
     REFUSAL_BAD_REQUEST,    /* malformed, or asks for what HTTP here does not do */
     REFUSAL_TOO_LARGE,      /* 413, 414, 431 */
     REFUSAL_CLIENT_TIMEOUT, /* 408 */
+    REFUSAL_DRAIN_TIMEOUT,
     REFUSAL_COUNT
 };
 

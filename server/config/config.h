@@ -17,6 +17,9 @@
 /* Admin connections that a process accepts beyond max_connections. */
 #define CONFIG_ADMIN_CONNECTIONS 32
 
+/* A duration that was given as "auto". */
+#define CONFIG_AUTO_NS UINT64_MAX
+
 /* The entry of `handlers` that stands for the built-in endpoints. */
 #define CONFIG_BUILTIN "builtin"
 
@@ -49,7 +52,7 @@ struct config {
     unsigned min_threads; /* 1 to `threads` */
     uint64_t thread_idle_ns;
     uint64_t queue_timeout_ns;
-    uint64_t queue_target_ns;
+    uint64_t queue_target_ns; /* or CONFIG_AUTO_NS */
     uint64_t handler_timeout_ns;
 
     unsigned max_connections; /* never 0 */

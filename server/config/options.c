@@ -80,8 +80,8 @@ const struct option_spec options[] = {
      "how long a thread idles before it retires"},
     {"queue-timeout", FIELD(DURATION, queue_timeout_ns), "D", "off",
      "refuse a request that has waited this long"},
-    {"queue-target", FIELD(DURATION, queue_target_ns), "D", "off",
-     "the shorter wait allowed once the queue has not been empty for 100 ms"},
+    {"queue-target", FIELD(DURATION, queue_target_ns), "auto|off|D", "auto",
+     "the wait allowed in a standing queue; auto learns what clients will bear"},
     {"handler-timeout", FIELD(DURATION, handler_timeout_ns), "D", "off",
      "answer 504 after D, and replace the worker after twice D"},
 

@@ -69,12 +69,18 @@ static int parse_count(unsigned *field, const struct option_spec *option, const 
     return 0;
 }
 
-static int parse_duration(uint64_t *field, const char *text, struct error *error)
+static int parse_duration(uint64_t *field, const struct option_spec *option, const char *text,
+                          struct error *error)
 {
+    bool has_auto = find_word(option->argument, "auto") >= 0;
+
     if (strcasecmp(text, "off") == 0)
         *field = 0;
+    else if (has_auto && strcasecmp(text, "auto") == 0)
+        *field = CONFIG_AUTO_NS;
     else if (!units_parse_duration(text, strlen(text), field))
-        return error_set(error, "expected a duration such as 20ms, 1.5s or 2m, or off");
+        return error_set(error, "expected a duration such as 20ms, 1.5s or 2m, %sor off",
+                         has_auto ? "auto " : "");
     return 0;
 }
 
@@ -146,7 +152,7 @@ int value_parse(struct config *config, const struct option_spec *option, const c
     case OPTION_COUNT:
         return parse_count(field, option, text, error);
     case OPTION_DURATION:
-        return parse_duration(field, text, error);
+        return parse_duration(field, option, text, error);
     case OPTION_SIZE:
         return parse_size(field, option, text, error);
     case OPTION_TEXT:
@@ -202,6 +208,8 @@ const char *value_format(const struct config *config, const struct option_spec *
         (void)snprintf(text, UNITS_TEXT_SIZE, "%u", *(const unsigned *)field);
         return text;
     case OPTION_DURATION:
+        if (*(const uint64_t *)field == CONFIG_AUTO_NS)
+            return "auto";
         return units_format_duration(*(const uint64_t *)field, text);
     case OPTION_SIZE:
         return units_format_size(*(const size_t *)field, text);

@@ -4,17 +4,17 @@
 
 void fault_reset(tpoold_request_t *request)
 {
-    reply_fault(request, EXCHANGE_RESET);
+    reply_fault(request, REPLY_RESET);
 }
 
 void fault_close(tpoold_request_t *request)
 {
-    reply_fault(request, EXCHANGE_CUT);
+    reply_fault(request, REPLY_CUT);
 }
 
 void fault_hang(tpoold_request_t *request)
 {
-    reply_fault(request, EXCHANGE_HANG);
+    reply_fault(request, REPLY_HANG);
 }
 
 void fault_truncate(tpoold_request_t *request)
@@ -23,5 +23,5 @@ void fault_truncate(tpoold_request_t *request)
 
     tpoold_set_length(request, 2 * half.size);
     reply_borrow(request, half);
-    reply_fault(request, EXCHANGE_CUT);
+    reply_fault(request, REPLY_CUT);
 }

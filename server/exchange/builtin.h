@@ -1,10 +1,10 @@
 /* What the server's own handlers may do beyond tpoold.h. A span lasts as long as the request. */
-#ifndef SERVER_EXCHANGE_BUILTIN_H
-#define SERVER_EXCHANGE_BUILTIN_H
+#ifndef SERVER_REPLY_BUILTIN_H
+#define SERVER_REPLY_BUILTIN_H
 
 #include <tpoold.h>
 
-#include "server/exchange/exchange.h"
+#include "server/exchange/request.h"
 #include "server/exchange/router.h"
 
 struct config;
@@ -37,6 +37,12 @@ struct span request_raw_head(const tpoold_request_t *request);
 /* What tpoold_body gives. */
 struct span request_body(const tpoold_request_t *request);
 
+/* Whether tpoold_read has nothing more to give. */
+bool request_has_read_all(const tpoold_request_t *request);
+
+/* The lines of the trailers, once that holds. */
+struct span request_trailers(const tpoold_request_t *request);
+
 /* As the client sent them, still encoded. */
 struct span request_method(const tpoold_request_t *request);
 struct span request_path(const tpoold_request_t *request);
@@ -58,17 +64,28 @@ void *request_alloc(tpoold_request_t *request, size_t size);
  * noticed when the step ends. */
 struct buffer *reply_body(tpoold_request_t *request);
 
-/* tpoold_write with no copy, for bytes of the request or of static storage. */
+/* tpoold_write with no copy, for bytes of the request or of static storage. Only the last
+ * write of a step is spared the copy. */
 void reply_borrow(tpoold_request_t *request, struct span bytes);
 
 /* tpoold_add_header for spans. */
 void reply_add_header(tpoold_request_t *request, struct span name, struct span value);
 
+/* tpoold_add_trailer for spans. */
+void reply_add_trailer(tpoold_request_t *request, struct span name, struct span value);
+
+/* Adds a header to a "103 Early Hints", which is sent when this step returns, ahead of any head. */
+void reply_interim(tpoold_request_t *request, struct span name, struct span value);
+
+/* Forget a reply whose head has not been sent; and this step's part of the body. */
+void reply_discard(tpoold_request_t *request);
+void reply_discard_body(tpoold_request_t *request);
+
 /* Sets Content-Type to a constant of ours, which needs no check. */
 void reply_set_type(tpoold_request_t *request, const char *type);
 
-/* Ends with EXCHANGE_CUT, _RESET or _HANG, after sending the reply so far if one has begun. That
+/* Ends with REPLY_CUT, _RESET or _HANG, after sending the reply so far if one has begun. That
  * may be shorter than its declared length. */
-void reply_fault(tpoold_request_t *request, enum exchange_ending ending);
+void reply_fault(tpoold_request_t *request, enum reply_ending ending);
 
 #endif

@@ -22,12 +22,11 @@ static struct span allowance(const struct string_list *origins, struct span orig
     return allowed;
 }
 
-bool cors_is_preflight(const struct string_list *origins, const char *raw,
-                       const struct http_head *head)
+bool cors_is_preflight(const struct string_list *origins, const struct head *head)
 {
-    return span_equals(http_span(raw, head->method), SPAN("OPTIONS")) &&
-           http_head_find(head, raw, SPAN("Access-Control-Request-Method")).size > 0 &&
-           allowance(origins, http_head_find(head, raw, SPAN("Origin"))).size > 0;
+    return span_equals(head->method, SPAN("OPTIONS")) &&
+           head_find(head, SPAN("Access-Control-Request-Method")).size > 0 &&
+           allowance(origins, head_find(head, SPAN("Origin"))).size > 0;
 }
 
 static void grant(tpoold_request_t *request, const char *question, struct span answer)
@@ -47,16 +46,16 @@ void cors_answer_preflight(tpoold_request_t *request)
 }
 
 /* By name, since "*" means nothing to a request with credentials. */
-static void expose_headers(struct buffer *lines, size_t start)
+static void expose_headers(struct buffer *lines)
 {
     static const char opening[] = "Access-Control-Expose-Headers: Date";
-    size_t size = lines->size - start;
+    size_t size = lines->size;
 
     /* A name and its comma are shorter than its line. Reserving first keeps the lines in place. */
     if (buffer_reserve(lines, sizeof opening + size + 2) == NULL)
         return;
 
-    struct span rest = {lines->data + start, size};
+    struct span rest = {lines->data, size};
     struct http_field field;
     buffer_append_text(lines, opening);
     while (http_field_next(&rest, &field)) {
@@ -66,20 +65,20 @@ static void expose_headers(struct buffer *lines, size_t start)
     buffer_append_text(lines, "\r\n");
 }
 
-void cors_add_headers(const struct string_list *origins, const char *raw,
-                      const struct http_head *head, struct buffer *lines, size_t start)
+void cors_add_headers(const struct string_list *origins, const struct head *head,
+                      struct buffer *lines)
 {
     if (lines->failed)
         return;
 
-    struct span existing = span_after((struct span){lines->data, lines->size}, start);
+    struct span existing = {lines->data, lines->size};
     struct span value;
     if (http_field_find(&existing, SPAN(ALLOW_ORIGIN), &value))
         return;
 
-    struct span allowed = allowance(origins, http_head_find(head, raw, SPAN("Origin")));
+    struct span allowed = allowance(origins, head_find(head, SPAN("Origin")));
     if (allowed.size > 0) {
-        expose_headers(lines, start);
+        expose_headers(lines);
         buffer_append_text(lines, ALLOW_ORIGIN ": ");
         buffer_append(lines, allowed.data, allowed.size);
         buffer_append_text(lines, "\r\n");

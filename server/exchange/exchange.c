@@ -1,187 +1,308 @@
 #include "server/exchange/exchange.h"
 
-#include <inttypes.h>
+#include <stdlib.h>
 
-#include "proto/http_reply.h"
-#include "server/exchange/builtin.h"
-#include "server/exchange/cors.h"
-#include "server/exchange/failure.h"
+#include "server/base/clock.h"
+#include "server/exchange/life.h"
+#include "server/exchange/room.h"
+#include "server/exchange/router.h"
+#include "server/exchange/step.h"
+#include "server/work/dispatch.h"
 
-void exchange_init(struct tpoold_request *request, struct budget *budget)
+#define ADMIN_MAX_BODY_BYTES ((uint64_t)64 * 1024)
+
+/* A half-close comes with the request. One that comes this much later is likely a client's close.
+ */
+#define HANGUP_GRACE_NS (10 * NS_PER_MS)
+
+const struct exchange_refusal exchange_drain_timeout = {
+    REFUSAL_DRAIN_TIMEOUT, 503, "the server stopped, and --drain-timeout had passed"};
+
+static void on_room_alarm(struct alarm *alarm, uint64_t now_ns)
 {
-    *request = (struct tpoold_request){
-        .reply = {.headers.budget = budget, .body.budget = budget},
-        .arena.budget = budget,
-    };
-}
+    static const struct exchange_refusal gave_way = {
+        REFUSAL_CLIENT_TIMEOUT, 408,
+        "at this pace the transfer would hold its memory for too long, and others need it"};
+    struct exchanges *all = CONTAINER_OF(alarm, struct exchanges, room_alarm);
+    struct exchange *exchange = NULL;
+    enum room_verdict verdict;
 
-static void discard_body(struct exchange_reply *reply)
-{
-    buffer_clear(&reply->body);
-    reply->borrowed = (struct span){NULL, 0};
-}
-
-void exchange_discard_reply(struct tpoold_request *request)
-{
-    struct exchange_reply *reply = &request->reply;
-
-    reply->status = 0;
-    reply->has_date = false;
-    reply->length = -1;
-    reply->ending = EXCHANGE_KEEP;
-    buffer_clear(&reply->headers);
-    discard_body(reply);
-    request->state.has_type = false;
-}
-
-void exchange_begin(struct tpoold_request *request)
-{
-    request->state = (struct exchange_state){
-        .sandboxed = (request->input.route->flags & TPOOLD_SANDBOX) != 0,
-    };
-    request->reply.out_of_memory = false;
-    request->reply.more = false;
-    exchange_discard_reply(request);
-}
-
-bool tpoold_cancelled(tpoold_request_t *request)
-{
-    const struct exchange_input *input = &request->input;
-
-    if (!request->state.cancelled && input->is_cancelled != NULL)
-        request->state.cancelled = input->is_cancelled(request);
-    return request->state.cancelled || failure_noticed(request);
-}
-
-bool tpoold_continue(tpoold_request_t *request, tpoold_step_t *step, void *state, uint64_t delay_ns)
-{
-    if (request->state.last_step)
-        return false;
-    if (step == NULL || request->reply.more) {
-        failure_blame(request, MISTAKE_CALL, "scheduled %s",
-                      step == NULL ? "a NULL step" : "two steps at once");
-        return false;
+    (void)now_ns;
+    while ((exchange = room_decide(all, &verdict)) != NULL) {
+        if (verdict != ROOM_GRANTED)
+            life_refuse(exchange, verdict == ROOM_DENIED ? exchange_no_memory : gave_way,
+                        REPLY_RESET);
+        exchange->wire->wake(exchange);
     }
-    request->state.step = step;
-    request->state.step_state = state;
-    request->reply.more = true;
-    request->reply.delay_ns = MIN(delay_ns, INT64_MAX / 2); /* so that a deadline cannot wrap */
-    return true;
 }
 
-static void run_step(struct tpoold_request *request)
+void exchanges_open(struct exchanges *all, struct service *service, const struct router *router,
+                    struct listener_class class)
 {
-    struct exchange_state *state = &request->state;
+    *all = (struct exchanges){
+        .service = service,
+        .router = router,
+        .class = class,
+        .max_body_bytes =
+            class.is_budgeted ? service->config->max_body_bytes : ADMIN_MAX_BODY_BYTES,
+        .budget = class.is_budgeted ? &service->budget : NULL,
+        .uploads = class.is_budgeted ? &all->upload_account : NULL,
+        .upload_account = {.whole = &service->budget, .share = BUDGET_UPLOAD},
+    };
+    TAILQ_INIT(&all->holders);
+    TAILQ_INIT(&all->waiters);
+    alarm_open(&all->room_alarm, service->base, on_room_alarm);
+}
 
-    state->last_step = state->step != NULL && tpoold_cancelled(request);
-    discard_body(&request->reply);
-    request->reply.more = false;
-    request->reply.delay_ns = 0;
-    if (state->step != NULL)
-        state->step(request, state->step_state);
+void exchanges_close(struct exchanges *all)
+{
+    if (all->service != NULL)
+        alarm_close(&all->room_alarm);
+    exchanges_trim(all);
+}
+
+void exchanges_add_spares(struct exchanges *all, struct spares *spares)
+{
+    spares->budget = all->budget;
+    spares->next = all->spares;
+    all->spares = spares;
+}
+
+void exchanges_trim(struct exchanges *all)
+{
+    spares_free(all->spares);
+}
+
+static void destroy(struct spare *spare)
+{
+    struct exchange *exchange = CONTAINER_OF(spare, struct exchange, spare);
+
+    buffer_free(&exchange->head_bytes);
+    buffer_free(&exchange->framed);
+    body_free(&exchange->body);
+    step_free(&exchange->request);
+    free(exchange);
+}
+
+void exchanges_add_wire(struct exchanges *all, struct exchange_wire *wire)
+{
+    wire->all = all;
+    wire->spares.destroy = destroy;
+    exchanges_add_spares(all, &wire->spares);
+}
+
+static struct exchange *allocate(struct exchange_wire *wire)
+{
+    struct exchange *exchange = calloc(1, wire->size);
+    if (exchange == NULL)
+        return NULL;
+
+    exchange->wire = wire;
+    step_init(&exchange->request, wire->all->budget);
+    exchange->head_bytes.budget = exchange->request.arena.budget;
+    exchange->framed.budget = exchange->request.arena.budget;
+    body_init(&exchange->body, wire->all->uploads);
+    return exchange;
+}
+
+struct exchange *exchange_open(struct exchange_wire *wire, const struct peer *peer, uint64_t number)
+{
+    struct spare *spare = spares_take(&wire->spares);
+    struct exchange *exchange =
+        spare != NULL ? CONTAINER_OF(spare, struct exchange, spare) : allocate(wire);
+    if (exchange == NULL)
+        return NULL;
+
+    struct tpoold_request *request = &exchange->request;
+    memset(exchange, 0, offsetof(struct exchange, wire));
+    exchange->is_attached = true;
+    request->input =
+        (struct request_input){.router = wire->all->router, .peer = peer, .number = number};
+    request->state.has_started = false;
+    request->account.may_overdraw = true; /* until it is known not to be a probe */
+    atomic_store_explicit(&request->is_cancelled, false, memory_order_relaxed);
+    return exchange;
+}
+
+bool exchange_runs_on_loop(const struct exchange *exchange)
+{
+    return (exchange->request.input.route->flags & ROUTE_ON_LOOP) != 0;
+}
+
+void exchange_set_head(struct exchange *exchange)
+{
+    struct request_input *input = &exchange->request.input;
+    const struct route *route = router_find(input->router, &input->head);
+
+    input->route = route;
+    exchange->request.account.may_overdraw = exchange_runs_on_loop(exchange);
+    exchange->body.is_streamed = (route->flags & TPOOLD_STREAM_BODY) != 0;
+    exchange->body.is_announced = input->head.expects_continue;
+    exchange->body.length = input->head.length;
+    exchange->body.limit =
+        route->max_body != 0 ? route->max_body : exchange->wire->all->max_body_bytes;
+    step_begin(&exchange->request);
+}
+
+void exchange_refuse(struct exchange *exchange, struct exchange_refusal refusal)
+{
+    life_refuse(exchange, refusal, REPLY_CUT);
+}
+
+static void refuse_size(struct exchange *exchange)
+{
+    const char *cause = exchange->request.input.route->max_body != 0
+                            ? "the body is larger than this route takes"
+                            : "the body is larger than --max-body";
+
+    exchange_refuse(exchange, (struct exchange_refusal){REFUSAL_TOO_LARGE, 413, cause});
+}
+
+static bool make_room(struct exchange *exchange)
+{
+    static const struct exchange_refusal never_fits = {
+        REFUSAL_TOO_LARGE, 413, "the body could never fit in --max-buffered"};
+    enum body_room room = room_reserve(exchange);
+
+    if (room == BODY_NO_MEMORY || room == BODY_NEVER_FITS)
+        exchange_refuse(exchange, room == BODY_NO_MEMORY ? exchange_no_memory : never_fits);
+    return room == BODY_HAS_ROOM;
+}
+
+void exchange_admit(struct exchange *exchange)
+{
+    const struct exchanges *all = exchange->wire->all;
+    const struct body *body = &exchange->body;
+
+    if (!exchange_runs_on_loop(exchange) && budget_used(all->budget) > budget_limit(all->budget))
+        exchange_refuse(exchange, exchange_no_memory);
+    else if (body->length == 0)
+        return;
+    else if (body->length > 0 && (uint64_t)body->length > body->limit)
+        refuse_size(exchange);
+    else if (!exchange_runs_on_loop(exchange) && dispatch_is_refusing(all->service->dispatcher))
+        exchange_refuse(exchange,
+                        (struct exchange_refusal){REFUSAL_QUEUE_FULL, 503,
+                                                  dispatch_refusal_cause(REFUSAL_QUEUE_FULL)});
+    else if (!body->is_streamed)
+        make_room(exchange);
+}
+
+bool exchange_needs_body(const struct exchange *exchange)
+{
+    if (exchange->body.is_streamed)
+        return exchange->awaits == EXCHANGE_INPUT;
+    return exchange->state == EXCHANGE_RECEIVING && !exchange->body.has_ended &&
+           !exchange->waits_for_room;
+}
+
+bool exchange_invites_body(const struct exchange *exchange)
+{
+    return exchange_needs_body(exchange) ||
+           (exchange->output == &exchange->request.reply && exchange->request.next.reads);
+}
+
+struct iovec exchange_body_space(struct exchange *exchange)
+{
+    struct body *body = &exchange->body;
+
+    if (exchange_ignores_body(exchange) || body->has_ended || !make_room(exchange) ||
+        body_wanted(body) == 0)
+        return (struct iovec){NULL, 0};
+    return (struct iovec){body->inbox.data + body->inbox.size, body_wanted(body)};
+}
+
+void exchange_add_body(struct exchange *exchange, struct span bytes)
+{
+    struct body *body = &exchange->body;
+
+    if (bytes.size == 0 || exchange_ignores_body(exchange))
+        return;
+    if (bytes.size > body->limit - MIN(body->received, body->limit) &&
+        !exchange_keeps_framing(exchange))
+        refuse_size(exchange);
+    else if (!body_add(body, bytes))
+        exchange_refuse(exchange, exchange_no_memory);
+    else if (exchange->is_holder)
+        room_note_progress(exchange, bytes.size);
+    if (exchange->awaits == EXCHANGE_INPUT)
+        life_note(exchange, EXCHANGE_INPUT);
+}
+
+void exchange_add_trailers(struct exchange *exchange, struct span lines)
+{
+    if (lines.size > 0 && !exchange_ignores_body(exchange) &&
+        !buffer_append(&exchange->body.trailers, lines.data, lines.size))
+        exchange_refuse(exchange, exchange_no_memory);
+}
+
+void exchange_end_body(struct exchange *exchange)
+{
+    struct body *body = &exchange->body;
+
+    body->has_ended = true;
+    if (body->length != 0)
+        room_note_body_end(exchange);
+    if (exchange->awaits == EXCHANGE_INPUT)
+        life_note(exchange, EXCHANGE_INPUT);
+}
+
+void exchange_submit(struct exchange *exchange)
+{
+    if (exchange_runs_on_loop(exchange))
+        life_run_on_loop(exchange);
     else
-        request->input.route->handler(request);
+        life_submit(exchange);
 }
 
-static bool is_fault(enum exchange_ending ending)
+bool exchange_is_quick(const struct exchange *exchange)
 {
-    return ending != EXCHANGE_KEEP && ending != EXCHANGE_CLOSE;
+    return (exchange->request.input.route->flags & (TPOOLD_QUICK | ROUTE_ON_LOOP)) == TPOOLD_QUICK;
 }
 
-/* Finds the mistakes that show only once a step has returned. */
-static void check_step(struct tpoold_request *request)
+bool exchange_keeps_framing(const struct exchange *exchange)
 {
-    const struct exchange_reply *reply = &request->reply;
-    uint64_t written = request->state.written += reply->body.size + reply->borrowed.size;
-    bool ended = !reply->more && !is_fault(reply->ending);
-
-    if (request->state.cancelled)
-        return;
-    if (ended && reply->status == 0)
-        failure_blame(request, MISTAKE_NO_REPLY, "made no reply");
-    if (reply->length < 0 || !http_status_has_body(reply->status))
-        return;
-
-    bool may_fall_short = !ended || (request->input.head->is_head && written == 0);
-    if (written > (uint64_t)reply->length || (written < (uint64_t)reply->length && !may_fall_short))
-        failure_blame(request, MISTAKE_LENGTH,
-                      "declared a length of %" PRId64 " and wrote %" PRIu64, reply->length,
-                      written);
+    return (exchange->request.input.route->flags & ROUTE_RAW_BODY) != 0;
 }
 
-static void cut(struct tpoold_request *request)
+void exchange_follow(struct exchange *exchange, struct exchange *last)
 {
-    if (!request->state.head_sent)
-        exchange_discard_reply(request);
-    discard_body(&request->reply);
-    request->reply.ending = EXCHANGE_CUT;
+    life_follow(exchange, last);
 }
 
-static void replace_reply(struct tpoold_request *request)
+bool exchange_note_hangup(struct exchange *exchange)
 {
-    int status = request->state.failure;
+    struct item *item = &exchange->item;
+    if (exchange->state != EXCHANGE_IN_POOL || exchange->batch.leader != exchange)
+        return false;
 
-    exchange_discard_reply(request);
-    request->reply.status = status;
-    reply_borrow(request, status == FAILURE_NUL
-                              ? SPAN("the request has a NUL byte where text is expected\n")
-                              : SPAN("the handler made an invalid reply; the log has the cause\n"));
+    uint64_t now_ns = clock_now_ns();
+    bool is_late = now_ns - item->queued_ns >= HANGUP_GRACE_NS;
+    if (is_late)
+        item->left_ns = now_ns;
+    return is_late || !item->has_thread;
 }
 
-static void complete_head(struct tpoold_request *request)
+void exchange_sent(struct exchange *exchange, size_t body_bytes)
 {
-    struct exchange_reply *reply = &request->reply;
-    bool has_body =
-        request->state.written > 0 || reply->borrowed.size > 0 || reply->length > 0 || reply->more;
-
-    /* Without a type, a browser would guess one from the bytes. */
-    if (!request->state.has_type && has_body && http_status_has_body(reply->status))
-        buffer_append_text(&reply->headers, "Content-Type: text/plain; charset=utf-8\r\n");
-    if (request->state.sandboxed)
-        buffer_append_text(&reply->headers, "X-Content-Type-Options: nosniff\r\n"
-                                            "Content-Security-Policy: sandbox\r\n");
-
-    struct span served_by = router_served_by(request->input.router);
-    buffer_append(&reply->headers, served_by.data, served_by.size);
-
-    const struct string_list *origins = router_cors_origins(request->input.router);
-    if (origins != NULL)
-        cors_add_headers(origins, request->input.raw.data, request->input.head, &reply->headers, 0);
-    request->state.head_sent = true;
+    if (exchange->output->has_head)
+        exchange->outcome.status = exchange->output->status;
+    exchange->outcome.body_bytes += body_bytes;
+    if (exchange->is_holder)
+        room_note_progress(exchange, body_bytes);
 }
 
-void exchange_step(struct tpoold_request *request)
+void exchange_written(struct exchange *exchange)
 {
-    struct exchange_reply *reply = &request->reply;
-    struct exchange_state *state = &request->state;
-
-    run_step(request);
-    check_step(request);
-    if (reply->more && tpoold_cancelled(request))
-        run_step(request);
-
-    bool failed = failure_noticed(request);
-    if (state->cancelled || (failed && state->head_sent))
-        cut(request);
-    else if (failed && state->failure != FAILURE_MEMORY)
-        replace_reply(request);
-
-    if (reply->status != 0 && !state->head_sent)
-        complete_head(request);
-    reply->out_of_memory = reply->headers.failed || state->failure == FAILURE_MEMORY;
+    life_note(exchange, EXCHANGE_WRITTEN);
 }
 
-void exchange_end(struct tpoold_request *request)
+void exchange_detach(struct exchange *exchange)
 {
-    buffer_recycle(&request->reply.headers);
-    buffer_recycle(&request->reply.body);
-    if (request->arena.charged > 0)
-        arena_reset(&request->arena);
+    life_detach(exchange, true);
 }
 
-void exchange_free(struct tpoold_request *request)
+void exchange_drop(struct exchange *exchange)
 {
-    buffer_free(&request->reply.headers);
-    buffer_free(&request->reply.body);
-    arena_free(&request->arena);
+    life_detach(exchange, exchange->state != EXCHANGE_RECEIVING);
 }

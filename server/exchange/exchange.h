@@ -1,103 +1,170 @@
-/* One request and the reply that its handler builds: all that a protocol knows of handlers.
- * The protocol embeds an exchange in its work item and reuses it, request after request:
+/* An exchange is one request and its reply, from the head to the last byte, on any protocol. These
+ * are the calls by which a wire drives it, all on the loop:
  *
- *     exchange_init, then { set input, exchange_begin, exchange_step..., exchange_end }...,
- *     then exchange_free
+ *     exchange_open, exchange_set_head, exchange_admit, the body, exchange_submit;
+ *     then, each time that there is output, exchange_sent and exchange_written;
+ *     and last, exchange_detach.
  *
- * One thread at a time may use it; between steps that thread may change. */
+ * No call calls the wire back but for `release`. So after each, and on a `wake`, the wire looks at
+ * exchange_output and exchange_is_done. A refusal is output like any other. */
 #ifndef SERVER_EXCHANGE_EXCHANGE_H
 #define SERVER_EXCHANGE_EXCHANGE_H
 
-#include <stdint.h>
+#include <sys/uio.h>
 
-#include "proto/http_head.h"
-#include "proto/span.h"
-#include "server/base/buffer.h"
-#include "server/base/peer.h"
-#include "server/exchange/arena.h"
+#include "server/exchange/state.h"
 
-struct route;
-struct router;
-struct tpoold_request;
+/* ---- Once in a process ---- */
 
-/* Set by the protocol. What it points to stays unchanged until exchange_end. */
-struct exchange_input {
-    const struct router *router;
-    const struct route *route;
-    const struct peer *peer;
-    const struct http_head *head;
-    struct span raw;  /* the head, to which its offsets refer, and then the body */
-    struct span body; /* with its chunk framing under ROUTE_RAW_BODY, else decoded */
-    uint64_t number;  /* of this request on its connection, from 1 */
-    uint64_t queue_ns;
-    bool
-        rehearsal; /* no client waits: a built-in handler reads its parameters, and takes no time */
-    bool (*is_cancelled)(struct tpoold_request *request); /* may be NULL */
-};
+/* `router` must outlive it. */
+void exchanges_open(struct exchanges *all, struct service *service, const struct router *router,
+                    struct listener_class class);
 
-/* How the connection goes on once the reply's bytes so far are written. */
-enum exchange_ending {
-    EXCHANGE_KEEP,  /* the reply is whole */
-    EXCHANGE_CLOSE, /* the reply is whole, and says "Connection: close" */
-    EXCHANGE_CUT,   /* close, leaving the reply unfinished or unstarted */
-    EXCHANGE_RESET, /* the same, with a TCP reset */
-    EXCHANGE_HANG,  /* send no more, and wait for the client to leave */
-};
+/* Takes one that is still zeros too. */
+void exchanges_close(struct exchanges *all);
 
-/* What the steps so far have made; exchange_step leaves it fit to frame. A handler's mistake is
- * logged and becomes a 500 here, or EXCHANGE_CUT if an earlier step began the reply; lack of
- * memory becomes `out_of_memory`. The protocol drops a body that the method or status forbids. */
-struct exchange_reply {
-    int status;            /* 200 to 599; 0 if no reply has begun (a delay, or a fault) */
-    struct buffer headers; /* whole "Name: value\r\n" lines; none that frames the message */
-    bool has_date;         /* among them */
-    int64_t length;        /* of the whole body, if the handler declared it; else -1 */
-    struct buffer body;    /* this step's bytes; exchange_step empties it first */
-    struct span borrowed;  /* this step's bytes instead, if any: valid as long as the input */
-    enum exchange_ending ending;
-    bool out_of_memory; /* the protocol answers 503 or cuts; the rest but `more` is void */
-    bool more;          /* another step must run, even if the client is gone */
-    uint64_t delay_ns;  /* before it, from when the client has taken this step's bytes */
-};
+/* For a wire whose fields are set. */
+void exchanges_add_wire(struct exchanges *all, struct exchange_wire *wire);
 
-/* The handlers' own, zeroed for each request. */
-struct exchange_state {
-    void (*step)(struct tpoold_request *request, void *state); /* NULL: the route's handler */
-    void *step_state;
-    uint64_t written; /* body bytes of the steps that have ended */
-    int failure;      /* the status of the first one: 400, 500 or 503 */
-    bool cancelled;
-    bool last_step; /* it started cancelled */
-    bool head_sent;
-    bool has_type;
-    bool sandboxed;
-    bool gave_error; /* the reply is tpoold_error's */
+/* Has a wire's own spares freed with the others: when memory is short, and by exchanges_trim. */
+void exchanges_add_spares(struct exchanges *all, struct spares *spares);
+void exchanges_trim(struct exchanges *all);
 
-    /* Strings that have been asked for, so that asking in every step costs nothing more. */
-    const char *method, *path, *subpath, *query, *body, *peer;
-};
+/* ---- The head ---- */
 
-struct tpoold_request {
-    struct exchange_input input;
-    struct exchange_reply reply;
-    struct exchange_state state;
-    struct arena arena;
-};
+/* `number` is its place on its connection, from 1. The wire's part of the struct is left as it
+ * was. NULL for lack of memory. */
+struct exchange *exchange_open(struct exchange_wire *wire, const struct peer *peer,
+                               uint64_t number);
 
-/* Allocates nothing. All later memory is charged to `budget`, which may be NULL. */
-void exchange_init(struct tpoold_request *request, struct budget *budget);
-void exchange_begin(struct tpoold_request *request);
+/* For the wire to fill, with spans into `head_bytes`. It starts as zeros, and a request that is
+ * refused for a bad head may leave it so. */
+static inline struct head *exchange_head(struct exchange *exchange)
+{
+    return &exchange->request.input.head;
+}
 
-/* Runs the route's handler or, while reply.more, its next step. A step that starts cancelled
- * leaves reply.more false. Once a handler has seen that it is cancelled, it ends in EXCHANGE_CUT.
+/* The head is complete: finds its route. */
+void exchange_set_head(struct exchange *exchange);
+
+/* Reserves what the request needs, or refuses it, before its body is asked for. */
+void exchange_admit(struct exchange *exchange);
+
+/* Answers with the server's own reply, in any state but DONE. If a reply has begun, it cuts that.
+ * Only the first refusal counts. */
+void exchange_refuse(struct exchange *exchange, struct exchange_refusal refusal);
+
+extern const struct exchange_refusal exchange_drain_timeout;
+
+/* ---- The body ---- */
+
+/* Whether it has been asked for, so that a wire may send "100 Continue". */
+bool exchange_invites_body(const struct exchange *exchange);
+
+/* Whether the request cannot go on without more of it, so that the client's silence is a stall. */
+bool exchange_needs_body(const struct exchange *exchange);
+
+/* Whether its route wants it as it was sent, in chunks. The wire then keeps it within its limit. */
+bool exchange_keeps_framing(const struct exchange *exchange);
+
+static inline uint64_t exchange_body_limit(const struct exchange *exchange)
+{
+    return exchange->body.limit;
+}
+
+/* For `frame`: whether the handler is replying without having asked for a body that is still due.
  */
-void exchange_step(struct tpoold_request *request);
+static inline bool exchange_shuns_body(const struct exchange *exchange)
+{
+    return !exchange->request.input.is_complete && !exchange->request.state.has_read;
+}
 
-/* For the handlers' own use: forgets a reply whose head has not been sent. */
-void exchange_discard_reply(struct tpoold_request *request);
+/* Whether what is left of it will not be used. */
+static inline bool exchange_ignores_body(const struct exchange *exchange)
+{
+    return exchange->state == EXCHANGE_DONE || exchange->outcome.refusal.status != 0;
+}
 
-/* Releases all but small buffers. Runs no handler code, so the loop may call it. */
-void exchange_end(struct tpoold_request *request);
-void exchange_free(struct tpoold_request *request);
+/* Where its next bytes may be read to, and how many are wanted now: perhaps none, and then `wake`
+ * follows when that changes. It may refuse the request. */
+struct iovec exchange_body_space(struct exchange *exchange);
+
+/* Adds bytes that are in that space already, or copies others. A wire may add more than is wanted,
+ * if its protocol bounds the excess. It may refuse the request. */
+void exchange_add_body(struct exchange *exchange, struct span bytes);
+
+/* Adds to the field lines that follow the body. It may refuse the request. */
+void exchange_add_trailers(struct exchange *exchange, struct span lines);
+
+/* Also for a request with no body. */
+void exchange_end_body(struct exchange *exchange);
+
+/* ---- Running ---- */
+
+/* Whether it is time to submit it. */
+static inline bool exchange_is_ready(const struct exchange *exchange)
+{
+    return exchange->state == EXCHANGE_RECEIVING &&
+           (exchange->body.has_ended || exchange->body.is_streamed);
+}
+
+/* Sends it across the pool at the end of the pass. A probe or an admin page is answered at once. */
+void exchange_submit(struct exchange *exchange);
+
+bool exchange_runs_on_loop(const struct exchange *exchange);
+
+/* Whether it may lead or join a batch. */
+bool exchange_is_quick(const struct exchange *exchange);
+
+/* Has a ready exchange run after `last`, which was submitted or added so in this pass. If the batch
+ * stops short, as after a reply that closes or streams, the rest become ready again. */
+void exchange_follow(struct exchange *exchange, struct exchange *last);
+
+/* The client has sent its last byte, and may have left. Returns whether it is worth finding out at
+ * once; otherwise the reply may be ready in a moment. Call it once, when the wire learns of it. */
+bool exchange_note_hangup(struct exchange *exchange);
+
+/* ---- The reply ---- */
+
+/* What to send now; NULL if nothing. It stays unchanged until exchange_written, though a refusal
+ * may take its place. */
+static inline const struct reply *exchange_output(const struct exchange *exchange)
+{
+    return exchange->output;
+}
+
+static inline bool exchange_is_refused(const struct exchange *exchange)
+{
+    return exchange->outcome.refusal.status != 0;
+}
+
+/* Some of the output has been sent, among it this many more bytes of the body. */
+void exchange_sent(struct exchange *exchange, size_t body_bytes);
+
+static inline bool exchange_has_sent_head(const struct exchange *exchange)
+{
+    return exchange->outcome.status != 0;
+}
+
+static inline uint64_t exchange_bytes_sent(const struct exchange *exchange)
+{
+    return exchange->outcome.body_bytes;
+}
+
+/* All of it has been sent. The next step follows, or the exchange is done. */
+void exchange_written(struct exchange *exchange);
+
+static inline bool exchange_is_done(const struct exchange *exchange)
+{
+    return exchange->state == EXCHANGE_DONE;
+}
+
+/* ---- The end: after either, the wire may not touch it ---- */
+
+/* Unless it is done, its client is gone: it is cancelled, and counted so. */
+void exchange_detach(struct exchange *exchange);
+
+/* For a request behind one that ended the connection. It counts only if it was submitted. */
+void exchange_drop(struct exchange *exchange);
 
 #endif

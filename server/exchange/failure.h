@@ -1,10 +1,10 @@
 /* Why a request's reply cannot be the one that its handler is making. The first failure sticks,
- * and exchange_step acts on it. */
+ * and step_run acts on it. */
 #ifndef SERVER_EXCHANGE_FAILURE_H
 #define SERVER_EXCHANGE_FAILURE_H
 
 #include "server/base/macros.h"
-#include "server/exchange/exchange.h"
+#include "server/exchange/request.h"
 
 /* Each is the status that it leads to. */
 enum failure {
@@ -33,7 +33,10 @@ void failure_blame(struct tpoold_request *request, enum mistake mistake, const c
 /* Whether there has been one, counting a buffer of the reply that could not grow. */
 static inline bool failure_noticed(struct tpoold_request *request)
 {
-    if (request->reply.headers.failed || request->reply.body.failed)
+    const struct reply *reply = &request->reply;
+
+    if (reply->hints.failed || reply->headers.failed || reply->body.failed ||
+        reply->trailers.failed)
         failure_set(request, FAILURE_MEMORY);
     return request->state.failure != 0;
 }

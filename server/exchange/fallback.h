@@ -7,7 +7,7 @@
 struct router;
 
 /* After router_set_fallback with `target`. Only its endpoint knows which parameters are valid, so
- * this rehearses a request for it. A module's handler may do anything, and is never run. */
+ * this makes a dry run of it. A module's handler may do anything, and is never run. */
 int fallback_check(const struct router *router, const char *target, struct error *error);
 
 #endif

@@ -3,27 +3,50 @@ tpoold_SOURCES += \
 	server/exchange/answers.h \
 	server/exchange/arena.c \
 	server/exchange/arena.h \
+	server/exchange/body.c \
+	server/exchange/body.h \
 	server/exchange/builtin.h \
 	server/exchange/cors.c \
 	server/exchange/cors.h \
+	server/exchange/date.c \
+	server/exchange/date.h \
 	server/exchange/exchange.c \
 	server/exchange/exchange.h \
 	server/exchange/failure.c \
 	server/exchange/failure.h \
 	server/exchange/fallback.c \
 	server/exchange/fallback.h \
+	server/exchange/head.h \
+	server/exchange/life.c \
+	server/exchange/life.h \
 	server/exchange/module.c \
 	server/exchange/module.h \
 	server/exchange/module_files.c \
 	server/exchange/module_files.h \
+	server/exchange/pace.c \
+	server/exchange/pace.h \
+	server/exchange/record.c \
+	server/exchange/record.h \
+	server/exchange/refusal_reply.c \
+	server/exchange/refusal_reply.h \
 	server/exchange/reply.c \
+	server/exchange/reply.h \
 	server/exchange/request.c \
+	server/exchange/request.h \
+	server/exchange/room.c \
+	server/exchange/room.h \
 	server/exchange/route.c \
 	server/exchange/route.h \
 	server/exchange/router.c \
 	server/exchange/router.h \
+	server/exchange/run.c \
+	server/exchange/run.h \
 	server/exchange/site.c \
-	server/exchange/site.h
+	server/exchange/site.h \
+	server/exchange/state.h \
+	server/exchange/step.c \
+	server/exchange/step.h \
+	server/exchange/tpoold.h
 
 public_HEADERS += server/exchange/tpoold.h
 pkgconfig_DATA += server/exchange/tpoold.pc

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "server/base/report.h"
@@ -47,9 +48,62 @@ static int check(const tpoold_module_t *declared, const char *file, struct error
                          "--handler %s: it was built for ABI version %u and this server has %d; "
                          "rebuild it with this server's tpoold.h",
                          file, declared->abi, TPOOLD_ABI);
-    if (declared->routes == NULL && declared->start == NULL)
-        return error_set(error, "--handler %s: its TPOOLD_MODULE has no .routes", file);
     return 0;
+}
+
+/* Copies a struct from a module that was built with an older or a newer tpoold.h. False if it sets
+ * a field that this server lacks. */
+static bool adopt(void *ours, size_t our_size, const char *theirs, size_t their_size)
+{
+    memset(ours, 0, our_size);
+    memcpy(ours, theirs, MIN(our_size, their_size));
+    for (size_t i = our_size; i < their_size; i++) {
+        if (theirs[i] != 0)
+            return false;
+    }
+    return true;
+}
+
+static int refuse_newer(const char *file, struct error *error)
+{
+    return error_set(error, "--handler %s: it uses a field of a newer tpoold.h than this server's",
+                     file);
+}
+
+static int adopt_routes(tpoold_server_t *module, const tpoold_module_t *declared,
+                        struct error *error)
+{
+    const char *next = (const char *)declared->routes;
+
+    for (size_t count = 1; next != NULL; count++, next += declared->route_size) {
+        tpoold_route_t *routes = reallocarray(module->routes, count, sizeof(*routes));
+        if (routes == NULL)
+            return error_set(error, "--handler %s: cannot read its routes: %m", module->file);
+
+        tpoold_route_t *route = &routes[count - 1];
+        module->declared.routes = module->routes = routes;
+        if (!adopt(route, sizeof(*route), next, declared->route_size))
+            return refuse_newer(module->file, error);
+        if (route->path == NULL && route->handler == NULL)
+            break;
+    }
+    return 0;
+}
+
+static int adopt_module(tpoold_server_t *module, const tpoold_module_t *declared,
+                        struct error *error)
+{
+    if (check(declared, module->file, error) < 0)
+        return -1;
+    if (!adopt(&module->declared, sizeof(module->declared), (const char *)declared, declared->size))
+        return refuse_newer(module->file, error);
+    if (module->declared.routes == NULL && module->declared.start == NULL)
+        return error_set(error, "--handler %s: its TPOOLD_MODULE has no .routes", module->file);
+    if (adopt_routes(module, declared, error) < 0)
+        return -1;
+
+    errno = pthread_key_create(&module->thread_state, NULL);
+    return errno == 0 ? 0 : error_set(error, "--handler %s: pthread_key_create: %m", module->file);
 }
 
 int module_open(tpoold_server_t *module, const struct config *config, const char *file,
@@ -61,18 +115,18 @@ int module_open(tpoold_server_t *module, const struct config *config, const char
 
     module->config = config;
     module->file = file;
-    module->declared = dlsym(library, "tpoold_module");
+    module->routes = NULL;
     atomic_init(&module->ready, true);
-    if (check(module->declared, file, error) < 0)
-        return -1;
-
-    errno = pthread_key_create(&module->thread_state, NULL);
-    return errno == 0 ? 0 : error_set(error, "--handler %s: pthread_key_create: %m", file);
+    if (adopt_module(module, dlsym(library, "tpoold_module"), error) == 0)
+        return 0;
+    free(module->routes);
+    return -1;
 }
 
 void module_close(tpoold_server_t *module)
 {
     pthread_key_delete(module->thread_state);
+    free(module->routes);
 }
 
 static void enter_hook(struct error *error)
@@ -93,32 +147,32 @@ static int leave_hook(const tpoold_server_t *module, const char *hook, int resul
 
 int module_start(tpoold_server_t *module, struct error *error)
 {
-    if (module->declared->start == NULL)
+    if (module->declared.start == NULL)
         return 0;
     enter_hook(error);
-    return leave_hook(module, "start", module->declared->start(module), error);
+    return leave_hook(module, "start", module->declared.start(module), error);
 }
 
 void module_stop(tpoold_server_t *module)
 {
-    if (module->declared->stop != NULL)
-        module->declared->stop(module);
+    if (module->declared.stop != NULL)
+        module->declared.stop(module);
 }
 
 static void stop_thread(tpoold_server_t *module, void *state)
 {
-    if (module->declared->thread_stop != NULL)
-        module->declared->thread_stop(module, state);
+    if (module->declared.thread_stop != NULL)
+        module->declared.thread_stop(module, state);
 }
 
 int module_thread_start(tpoold_server_t *module, struct error *error)
 {
     void *state = NULL;
 
-    if (module->declared->thread_start == NULL)
+    if (module->declared.thread_start == NULL)
         return 0;
     enter_hook(error);
-    if (leave_hook(module, "thread_start", module->declared->thread_start(module, &state), error))
+    if (leave_hook(module, "thread_start", module->declared.thread_start(module, &state), error))
         return -1;
 
     errno = pthread_setspecific(module->thread_state, state);

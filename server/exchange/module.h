@@ -13,7 +13,8 @@ struct config;
 struct tpoold_server {
     const struct config *config;
     const char *file;
-    const tpoold_module_t *declared;
+    tpoold_module_t declared; /* as this server lays it out */
+    tpoold_route_t *routes;   /* likewise */
     pthread_key_t thread_state;
     atomic_bool ready;
 };

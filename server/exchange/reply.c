@@ -1,4 +1,4 @@
-/* Building a reply. A call after a failure does no harm, as exchange_step discards the result. */
+/* Building a reply. A call after a failure does no harm, as step_run discards the result. */
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -39,9 +39,8 @@ void tpoold_sandbox(tpoold_request_t *request)
         request->state.sandboxed = true;
 }
 
-static void add_line(tpoold_request_t *request, struct span name, struct span value)
+static void add_line(struct buffer *lines, struct span name, struct span value)
 {
-    struct buffer *lines = &request->reply.headers;
     size_t size = name.size + value.size + strlen(": \r\n");
     char *out = buffer_reserve(lines, size);
     if (out == NULL)
@@ -73,7 +72,7 @@ static void take_length(tpoold_request_t *request, struct span value)
 static void take_connection(tpoold_request_t *request, struct span value)
 {
     if (span_equals_nocase(value, SPAN("close")))
-        request->reply.ending = EXCHANGE_CLOSE;
+        request->reply.ending = REPLY_CLOSE;
     else if (!span_equals_nocase(value, SPAN("keep-alive")))
         failure_blame(request, MISTAKE_FRAMING, "set Connection to neither close nor keep-alive");
 }
@@ -89,11 +88,11 @@ static void take_header(tpoold_request_t *request, struct span name, struct span
     } else {
         request->state.has_type |= is_named(name, SPAN("Content-Type"));
         request->reply.has_date |= is_named(name, SPAN("Date"));
-        add_line(request, name, value);
+        add_line(&request->reply.headers, name, value);
     }
 }
 
-void reply_add_header(tpoold_request_t *request, struct span name, struct span value)
+static bool check_field(tpoold_request_t *request, struct span name, struct span value)
 {
     int shown = (int)MIN(name.size, SHOWN_BYTES);
 
@@ -104,8 +103,46 @@ void reply_add_header(tpoold_request_t *request, struct span name, struct span v
         failure_blame(request, MISTAKE_HEADER,
                       "put CR, LF or another control character in the header %.*s", shown,
                       name.data);
-    else if (head_is_open(request, "added a header"))
+    else
+        return true;
+    return false;
+}
+
+void reply_add_header(tpoold_request_t *request, struct span name, struct span value)
+{
+    if (check_field(request, name, value) && head_is_open(request, "added a header"))
         take_header(request, name, value);
+}
+
+static bool check_plain_field(tpoold_request_t *request, struct span name, struct span value)
+{
+    if (!check_field(request, name, value))
+        return false;
+    if (!is_named(name, SPAN("Content-Length")) && !is_named(name, SPAN("Connection")) &&
+        !is_named(name, SPAN("Transfer-Encoding")))
+        return true;
+    failure_blame(request, MISTAKE_FRAMING, "put %.*s outside the head", (int)name.size, name.data);
+    return false;
+}
+
+void reply_interim(tpoold_request_t *request, struct span name, struct span value)
+{
+    if (check_plain_field(request, name, value) && head_is_open(request, "gave a hint"))
+        add_line(&request->reply.hints, name, value);
+}
+
+void reply_add_trailer(tpoold_request_t *request, struct span name, struct span value)
+{
+    if (check_plain_field(request, name, value))
+        add_line(&request->reply.trailers, name, value);
+}
+
+void tpoold_add_trailer(tpoold_request_t *request, const char *name, const char *value)
+{
+    if (name == NULL || value == NULL)
+        failure_blame(request, MISTAKE_CALL, "passed NULL to tpoold_add_trailer");
+    else
+        reply_add_trailer(request, span_of(name), span_of(value));
 }
 
 void tpoold_add_header(tpoold_request_t *request, const char *name, const char *value)
@@ -119,12 +156,12 @@ void tpoold_add_header(tpoold_request_t *request, const char *name, const char *
 void reply_set_type(tpoold_request_t *request, const char *type)
 {
     request->state.has_type = true;
-    add_line(request, SPAN("Content-Type"), span_of(type));
+    add_line(&request->reply.headers, SPAN("Content-Type"), span_of(type));
 }
 
 struct buffer *reply_body(tpoold_request_t *request)
 {
-    struct exchange_reply *reply = &request->reply;
+    struct reply *reply = &request->reply;
 
     if (reply->status == 0)
         reply->status = 200;
@@ -137,12 +174,28 @@ struct buffer *reply_body(tpoold_request_t *request)
 
 void reply_borrow(tpoold_request_t *request, struct span bytes)
 {
-    struct buffer *body = reply_body(request);
+    reply_body(request);
+    request->reply.borrowed = bytes;
+}
 
-    if (body->size == 0)
-        request->reply.borrowed = bytes;
-    else
-        buffer_append(body, bytes.data, bytes.size);
+void reply_discard_body(tpoold_request_t *request)
+{
+    buffer_clear(&request->reply.body);
+    request->reply.borrowed = (struct span){NULL, 0};
+}
+
+void reply_discard(tpoold_request_t *request)
+{
+    struct reply *reply = &request->reply;
+
+    reply->status = 0;
+    reply->has_date = false;
+    reply->length = -1;
+    reply->ending = REPLY_WHOLE;
+    buffer_clear(&reply->headers);
+    buffer_clear(&reply->trailers);
+    reply_discard_body(request);
+    request->state.has_type = false;
 }
 
 void tpoold_write(tpoold_request_t *request, const void *data, size_t size)
@@ -202,7 +255,7 @@ void tpoold_error(tpoold_request_t *request, int status, const char *format, ...
         return;
     }
     failure_noticed(request); /* before the discarding hides it */
-    exchange_discard_reply(request);
+    reply_discard(request);
     tpoold_set_status(request, status);
     tpoold_sandbox(request);
     request->state.gave_error = true;
@@ -217,7 +270,7 @@ void tpoold_error(tpoold_request_t *request, int status, const char *format, ...
         buffer_append_text(body, "\n");
 }
 
-void reply_fault(tpoold_request_t *request, enum exchange_ending ending)
+void reply_fault(tpoold_request_t *request, enum reply_ending ending)
 {
     request->reply.ending = ending;
 }

@@ -5,11 +5,6 @@
 #include "server/exchange/module.h"
 #include "server/exchange/site.h"
 
-static struct span part(const tpoold_request_t *request, struct http_range range)
-{
-    return http_span(request->input.raw.data, range);
-}
-
 static bool is_fallback(const tpoold_request_t *request)
 {
     return (request->input.route->flags & ROUTE_FALLBACK) != 0;
@@ -52,43 +47,52 @@ uint64_t request_queue_ns(const tpoold_request_t *request)
 
 bool request_is_dry_run(const tpoold_request_t *request)
 {
-    return request->input.rehearsal;
+    return request->input.is_dry_run;
 }
 
 struct span request_authority(const tpoold_request_t *request)
 {
-    return part(request, request->input.head->host);
+    return request->input.head.authority;
 }
 
 struct span request_fields(const tpoold_request_t *request)
 {
-    return http_head_fields(request->input.head, request->input.raw.data);
+    return request->input.head.fields;
 }
 
 struct span request_raw_head(const tpoold_request_t *request)
 {
-    return span_between(request->input.raw.data + request->input.head->start,
-                        request->input.body.data);
+    return request->input.head.raw;
 }
 
 struct span request_body(const tpoold_request_t *request)
 {
-    return request->input.body;
+    return request->state.body;
+}
+
+bool request_has_read_all(const tpoold_request_t *request)
+{
+    return request->input.is_complete && request->input.unread.size == 0;
+}
+
+struct span request_trailers(const tpoold_request_t *request)
+{
+    return request_has_read_all(request) ? request->input.trailers : (struct span){NULL, 0};
 }
 
 struct span request_method(const tpoold_request_t *request)
 {
-    return part(request, request->input.head->method);
+    return request->input.head.method;
 }
 
 struct span request_path(const tpoold_request_t *request)
 {
-    return part(request, request->input.head->path);
+    return request->input.head.path;
 }
 
 struct span request_query(const tpoold_request_t *request)
 {
-    return part(request, request->input.head->query);
+    return request->input.head.query;
 }
 
 struct span request_routed_path(const tpoold_request_t *request)
@@ -112,7 +116,7 @@ struct span request_params(const tpoold_request_t *request)
 
 struct span request_header(const tpoold_request_t *request, const char *name)
 {
-    return http_head_find(request->input.head, request->input.raw.data, span_of(name));
+    return head_find(&request->input.head, span_of(name));
 }
 
 void *request_alloc(tpoold_request_t *request, size_t size)
@@ -202,7 +206,7 @@ const char *tpoold_header(tpoold_request_t *request, const char *name)
 bool tpoold_next_header(tpoold_request_t *request, size_t *cursor, const char **name,
                         const char **value)
 {
-    struct span all = http_head_fields(request->input.head, request->input.raw.data);
+    struct span all = request->input.head.fields;
     struct span rest = span_after(all, MIN(*cursor, all.size));
     struct http_field field;
 
@@ -216,15 +220,21 @@ bool tpoold_next_header(tpoold_request_t *request, size_t *cursor, const char **
 
 const void *tpoold_body(tpoold_request_t *request, size_t *size)
 {
-    *size = request->input.body.size;
-    return *size > 0 ? request->input.body.data : "";
+    *size = request->state.body.size;
+    return *size > 0 ? request->state.body.data : "";
 }
 
 const char *tpoold_body_text(tpoold_request_t *request)
 {
-    if (request->state.body == NULL)
-        request->state.body = copy(request, request->input.body);
-    return request->state.body;
+    if (request->state.body_text == NULL)
+        request->state.body_text = copy(request, request->state.body);
+    return request->state.body_text;
+}
+
+const char *tpoold_trailer(tpoold_request_t *request, const char *name)
+{
+    struct span value = http_field_first(request_trailers(request), span_of(name));
+    return value.data != NULL ? copy(request, value) : NULL;
 }
 
 const char *tpoold_peer(tpoold_request_t *request)

@@ -3,7 +3,8 @@
 #include "proto/http_reply.h"
 #include "proto/url.h"
 
-#define MODULE_FLAGS ((unsigned)(TPOOLD_PREFIX | TPOOLD_QUICK | TPOOLD_SANDBOX))
+#define MODULE_FLAGS \
+    ((unsigned)(TPOOLD_PREFIX | TPOOLD_QUICK | TPOOLD_SANDBOX | TPOOLD_STREAM_BODY))
 #define ESCAPE_BYTES 3
 
 static const char *flaw_of_path(const char *path)
@@ -49,6 +50,7 @@ int route_init(struct route *route, const tpoold_route_t *declared, tpoold_serve
         .path = span_of(declared->path),
         .handler = declared->handler,
         .flags = declared->flags,
+        .max_body = declared->max_body,
         .summary = declared->summary,
         .server = server,
     };

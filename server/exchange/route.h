@@ -4,8 +4,8 @@
 
 #include <tpoold.h>
 
-#include "proto/span.h"
 #include "server/base/error.h"
+#include "server/exchange/head.h"
 
 #define ROUTE_MAX_PATH 255
 
@@ -22,6 +22,8 @@ struct route {
     struct span path;
     void (*handler)(tpoold_request_t *request);
     unsigned flags;
+    uint64_t max_body;                                                   /* 0: --max-body */
+    size_t (*extra_bytes)(const struct head *head, uint64_t body_bytes); /* may be NULL */
     unsigned number; /* its place among the router's routes */
     const char *summary;
     tpoold_server_t *server; /* its module's; NULL for the server's own routes */
@@ -35,6 +37,13 @@ struct route_scratch {
 /* Checks a declared route, and fills `route` from it. */
 int route_init(struct route *route, const tpoold_route_t *declared, tpoold_server_t *server,
                struct error *error);
+
+/* What its handler will need beside a large body, beyond the usual. */
+static inline size_t route_extra_bytes(const struct route *route, const struct head *head,
+                                       uint64_t body_bytes)
+{
+    return route->extra_bytes != NULL ? route->extra_bytes(head, body_bytes) : 0;
+}
 
 /* For messages: the method, or "any method on". */
 const char *route_method_name(const struct route *route);

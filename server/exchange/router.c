@@ -64,7 +64,8 @@ struct router *router_new(const struct site *site, const struct config *config, 
     if (router == NULL)
         return NULL;
 
-    unsigned flags = for_admin ? ROUTE_ON_LOOP : TPOOLD_QUICK;
+    /* They answer at the head, and never read the body. */
+    unsigned flags = TPOOLD_STREAM_BODY | (for_admin ? ROUTE_ON_LOOP : TPOOLD_QUICK);
     router->site = site;
     router->not_found = own_answer(answer_not_found, flags);
     router->wrong_method = own_answer(answer_wrong_method, flags);
@@ -205,15 +206,14 @@ const struct route *router_fallback(const struct router *router, struct span met
     return entry != NULL ? &entry->as_fallback : NULL;
 }
 
-const struct route *router_find(const struct router *router, const char *raw,
-                                const struct http_head *head)
+const struct route *router_find(const struct router *router, const struct head *head)
 {
-    struct span method = http_span(raw, head->method);
-    struct span path = http_span(raw, head->path);
+    struct span method = head->method;
+    struct span path = head->path;
 
     if (path.data[0] == '*')
         return &router->options.route;
-    if (router->cors_origins != NULL && cors_is_preflight(router->cors_origins, raw, head))
+    if (router->cors_origins != NULL && cors_is_preflight(router->cors_origins, head))
         return &router->preflight.route;
 
     const struct entry *entry = match(router, method, path);
@@ -244,12 +244,9 @@ const struct site *router_site(const struct router *router)
     return router->site;
 }
 
-const struct string_list *router_cors_origins(const struct router *router)
+void router_add_headers(const struct router *router, const struct head *head, struct buffer *lines)
 {
-    return router->cors_origins;
-}
-
-struct span router_served_by(const struct router *router)
-{
-    return (struct span){router->served_by, router->served_by_size};
+    buffer_append(lines, router->served_by, router->served_by_size);
+    if (router->cors_origins != NULL)
+        cors_add_headers(router->cors_origins, head, lines);
 }

@@ -2,13 +2,12 @@
 #ifndef SERVER_EXCHANGE_ROUTER_H
 #define SERVER_EXCHANGE_ROUTER_H
 
-#include "proto/http_head.h"
+#include "server/base/buffer.h"
 #include "server/exchange/route.h"
 
 struct config;
 struct router;
 struct site;
-struct string_list;
 
 /* The admin listener's router has no CORS, and gives its own answers on the loop. NULL if there
  * is no memory. What a router is given must outlive it. */
@@ -22,10 +21,8 @@ int router_add(struct router *router, const tpoold_route_t *routes, const char *
 /* After the last add. `target` is a path with an optional query, and some route must take it. */
 int router_set_fallback(struct router *router, const char *target, struct error *error);
 
-/* `raw` starts with the bytes that `head` was parsed from. Never NULL: 404, 405 and the answers to
- * OPTIONS are routes too. */
-const struct route *router_find(const struct router *router, const char *raw,
-                                const struct http_head *head);
+/* Never NULL: 404, 405 and the answers to OPTIONS are routes too. */
+const struct route *router_find(const struct router *router, const struct head *head);
 
 /* The routes in the order they were added, and then NULL. */
 const struct route *router_route_at(const struct router *router, size_t index);
@@ -39,10 +36,7 @@ struct span router_fallback_query(const struct router *router);
 
 const struct site *router_site(const struct router *router);
 
-/* The origins that may read this router's replies; NULL if none may. */
-const struct string_list *router_cors_origins(const struct router *router);
-
-/* The X-Served-By line with its CRLF, or nothing, for replies that no handler makes. */
-struct span router_served_by(const struct router *router);
+/* Adds the lines that every reply has: X-Served-By, and those of CORS. */
+void router_add_headers(const struct router *router, const struct head *head, struct buffer *lines);
 
 #endif

@@ -34,7 +34,7 @@ static int add_handler(struct site *site, const char *name, int descriptor, stru
     if (module_open(module, site->config, name, descriptor, error) < 0)
         return -1;
     site->module_count++;
-    return router_add(site->router, module->declared->routes, name, module, error);
+    return router_add(site->router, module->routes, name, module, error);
 }
 
 static int add_routes(struct site *site, const struct module_files *files, struct error *error)

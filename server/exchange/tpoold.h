@@ -29,8 +29,12 @@ extern "C" {
 
 #pragma GCC visibility push(default)
 
-/* The server loads only modules that were built with its own value. */
-#define TPOOLD_ABI 1
+/* The server loads only modules that were built with its own value. New fields do not change it:
+ * they go at the end of a struct, whose size the module records, and zero is their default. */
+#define TPOOLD_ABI 2
+
+/* So tables and modules leave out the fields that they do not use, today's and later ones. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
 #define TPOOLD_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
@@ -47,6 +51,8 @@ enum {
     TPOOLD_QUICK = 1 << 1,
     /* Every reply is as after tpoold_sandbox. */
     TPOOLD_SANDBOX = 1 << 2,
+    /* The handler starts when the head has arrived, and takes the body with tpoold_read. */
+    TPOOLD_STREAM_BODY = 1 << 3,
 };
 
 /* The longest path that has the request's method wins, and an exact path beats a prefix. A GET
@@ -57,16 +63,22 @@ typedef struct tpoold_route {
     void (*handler)(tpoold_request_t *request);
     unsigned flags;
     const char *summary; /* one line for /help, or NULL */
+    uint64_t max_body;   /* in bytes, or TPOOLD_UNLIMITED; 0: --max-body */
 } tpoold_route_t;
 
+#define TPOOLD_UNLIMITED UINT64_MAX
+
 /* clang-format off */
-#define TPOOLD_ROUTES_END {NULL, NULL, NULL, 0, NULL}
+#define TPOOLD_ROUTES_END {NULL}
 /* clang-format on */
 
 /* Every hook is optional. A start hook returns 0, or tpoold_fail(...); the matching stop hook runs
  * only if it succeeded. A process that crashes or is stopped at once runs no stop hook. */
 typedef struct tpoold_module {
-    unsigned abi;                 /* TPOOLD_MODULE sets it */
+    unsigned abi; /* TPOOLD_MODULE sets this and the two sizes */
+    size_t size;
+    size_t route_size;
+
     const tpoold_route_t *routes; /* ends with TPOOLD_ROUTES_END */
 
     /* In each worker process, before its first pool thread and after its last. A failure fails
@@ -84,14 +96,11 @@ typedef struct tpoold_module {
 extern const tpoold_module_t tpoold_module;
 
 /* Once in a module, at file scope, with designators: in C++, in the order of the fields. */
-/* clang-format off */
-#define TPOOLD_MODULE(...)                                                                         \
-    _Pragma("GCC diagnostic push")                                                                 \
-    _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"")                             \
-    const tpoold_module_t tpoold_module = {.abi = TPOOLD_ABI, __VA_ARGS__};                        \
-    _Pragma("GCC diagnostic pop")                                                                  \
-    struct tpoold_module
-/* clang-format on */
+#define TPOOLD_MODULE(...)                                                       \
+    const tpoold_module_t tpoold_module = {.abi = TPOOLD_ABI,                    \
+                                           .size = sizeof(tpoold_module_t),      \
+                                           .route_size = sizeof(tpoold_route_t), \
+                                           __VA_ARGS__}
 
 /* ---- The server: any thread may call these ---- */
 
@@ -141,11 +150,17 @@ const char *tpoold_header(tpoold_request_t *request, const char *name);
 bool tpoold_next_header(tpoold_request_t *request, size_t *cursor, const char **name,
                         const char **value);
 
-/* The whole body, in place and so with no NUL after it. Never NULL. */
+/* The whole body, in place and so with no NUL after it. Never NULL. Under TPOOLD_STREAM_BODY it is
+ * the next piece in a step that tpoold_read scheduled, and empty in any other; that lasts until the
+ * step returns. */
 const void *tpoold_body(tpoold_request_t *request, size_t *size);
 
 /* A copy of the body as a string. */
 const char *tpoold_body_text(tpoold_request_t *request);
+
+/* The value of the first trailer of that name, or NULL. Trailers are fields that follow the body,
+ * so a streamed one has them once tpoold_read has returned false. */
+const char *tpoold_trailer(tpoold_request_t *request, const char *name);
 
 /* The client's IP address, from the PROXY header if there is one; or "unix", with port 0. */
 const char *tpoold_peer(tpoold_request_t *request);
@@ -161,7 +176,7 @@ enum tpoold_tls_fact {
 /* NULL on a plain connection, or if the client did not give it. */
 const char *tpoold_tls(tpoold_request_t *request, enum tpoold_tls_fact fact);
 
-/* True once nothing more that the handler writes can reach the client: it reset the connection,
+/* True once nothing more that the handler writes can reach the client: it has left,
  * --handler-timeout passed, or the request has failed. Cheap enough to poll. */
 bool tpoold_cancelled(tpoold_request_t *request);
 
@@ -193,6 +208,10 @@ void tpoold_set_status(tpoold_request_t *request, int status);
  * does the framing: Content-Length is tpoold_set_length, Connection may be "close" or
  * "keep-alive", and Transfer-Encoding is a mistake. */
 void tpoold_add_header(tpoold_request_t *request, const char *name, const char *value);
+
+/* Adds a field that follows the body; any step may. HTTP/1 can carry it only in chunks: it is
+ * dropped on HTTP/1.0, and from a reply that declared its length. */
+void tpoold_add_trailer(tpoold_request_t *request, const char *name, const char *value);
 
 /* Declares the size of the whole body. Only a streamed reply needs it, to avoid being chunked. */
 void tpoold_set_length(tpoold_request_t *request, uint64_t size);
@@ -230,6 +249,15 @@ typedef void tpoold_step_t(tpoold_request_t *request, void *state);
  * scheduled one already, which is a mistake. */
 bool tpoold_continue(tpoold_request_t *request, tpoold_step_t *step, void *state,
                      uint64_t delay_ns);
+
+/* Under TPOOLD_STREAM_BODY: schedules step(request, state) as tpoold_continue does, for when there
+ * is more of the body, or its end. The step finds the bytes in tpoold_body: perhaps none, at the
+ * end. The client is made to wait while no step asks, and is told to go ahead (100 Continue) only
+ * when the first does. A body that stalls, breaks off or passes its limit cancels the request.
+ *
+ * Returns false, and schedules nothing, once the whole body has been given, or as tpoold_continue
+ * does: tpoold_cancelled tells which. */
+bool tpoold_read(tpoold_request_t *request, tpoold_step_t *step, void *state);
 
 #pragma GCC visibility pop
 

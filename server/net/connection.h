@@ -43,9 +43,6 @@ struct protocol {
     /* The connection is no longer the protocol's. Called once, from within the call that ended
      * it, so whoever made that call must not touch what this frees. */
     void (*close)(struct connection *connection, enum close_reason reason);
-
-    /* Releases memory that is kept only for speed. May be NULL. */
-    void (*trim)(struct protocol *protocol);
 };
 
 /* What a connection is waiting for. In a drain, the quiet ones get only a moment. */

@@ -2,9 +2,14 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "server/base/clock.h"
 #include "server/base/macros.h"
+
+/* How long a snapshot waits for workers that are between a write and its count. */
+#define AWAIT_NS (20 * NS_PER_MS)
+#define AWAIT_PAUSE_US 20
 
 static const char *status_class_word(size_t offset)
 {
@@ -85,14 +90,22 @@ static void add_gauges(uint64_t *values, const struct stats_gauges *gauges)
     uint64_t started = stats_get(&gauges->started);
     uint64_t busy = excess(started, stats_get(&gauges->finished));
     uint64_t threads = stats_get(&gauges->threads);
+    uint64_t starting = stats_get(&gauges->starting);
 
     values[SNAPSHOT_QUEUE_DEPTH] += excess(submitted, started);
-    values[SNAPSHOT_QUEUE_LIMIT] += stats_get(&gauges->max_queue);
-    values[SNAPSHOT_THREADS_BUSY] += busy;
-    values[SNAPSHOT_THREADS_IDLE] += excess(threads, busy);
-    values[SNAPSHOT_THREADS_RETIRED] += excess(stats_get(&gauges->max_threads), MAX(threads, busy));
+    values[SNAPSHOT_THREADS_BUSY] += busy + starting;
     values[SNAPSHOT_CONNECTIONS] += stats_get(&gauges->connections);
     values[SNAPSHOT_BUFFERED_BYTES] += stats_get(&gauges->buffered_bytes);
+
+    /* What a draining worker is not using is no room for new work. */
+    if (stats_get(&gauges->retiring)) {
+        values[SNAPSHOT_QUEUE_LIMIT] += excess(submitted, started);
+        return;
+    }
+    values[SNAPSHOT_QUEUE_LIMIT] += stats_get(&gauges->max_queue);
+    values[SNAPSHOT_THREADS_IDLE] += excess(threads, busy);
+    values[SNAPSHOT_THREADS_RETIRED] +=
+        excess(stats_get(&gauges->max_threads), MAX(threads, busy) + starting);
 }
 
 static void add_histogram(struct snapshot_histogram *sum, const struct stats_histogram *histogram)
@@ -105,14 +118,27 @@ static void add_histogram(struct snapshot_histogram *sum, const struct stats_his
     sum->sum_ns += stats_get(&histogram->sum_ns);
 }
 
+/* Acquire, to see what was counted before the second mark. */
+static void await_count(const struct stats_gauges *gauges, uint64_t deadline_ns)
+{
+    uint64_t sends = atomic_load_explicit(&gauges->sends, memory_order_acquire);
+
+    while (sends % 2 == 1 && sends == atomic_load_explicit(&gauges->sends, memory_order_acquire) &&
+           clock_now_ns() < deadline_ns)
+        usleep(AWAIT_PAUSE_US);
+}
+
 void snapshot_take(struct snapshot *snapshot, struct stats *stats)
 {
+    uint64_t deadline_ns = clock_now_ns() + AWAIT_NS;
+
     *snapshot = (struct snapshot){
         .worker_starts = stats_worker_starts(stats),
         .uptime_ns = stats_uptime_ns(stats),
     };
     for (size_t i = 0; i < stats_slot_count(stats); i++) {
         const struct stats_slot *slot = stats_slot_at(stats, i);
+        await_count(&slot->gauges, deadline_ns);
         add_counters(snapshot->values, &slot->counters);
         add_gauges(snapshot->values, &slot->gauges);
         add_histogram(&snapshot->queue_wait, &slot->counters.queue_wait);

@@ -48,9 +48,11 @@ struct stats_gauges {
     stats_value max_queue;
     stats_value connections; /* without admin's */
     stats_value buffered_bytes;
-    stats_value submitted; /* work items put in the pool, less those taken back */
-    stats_value stopping;  /* 1 from the start of a stop, its --drain-delay included */
-    stats_value retiring;  /* 1 once it accepts no more: a stop or a reload */
+    stats_value submitted;       /* work items put in the pool, less those taken back */
+    stats_value learned_wait_ns; /* by --queue-target auto; 0: no limit */
+    stats_value sends;           /* odd from the write that may end a reply until that is counted */
+    stats_value stopping;        /* 1 from the start of a stop, its --drain-delay included */
+    stats_value retiring;        /* 1 once it accepts no more: a stop or a reload */
 
     /* Read by the other workers' loops, to share out new connections. */
     stats_value accepting;
@@ -62,7 +64,8 @@ struct stats_gauges {
     /* Written by its pool threads. Waiting is submitted - started; busy is started - finished. */
     alignas(64) stats_value started;
     stats_value finished;
-    stats_value threads;
+    stats_value threads;  /* past their start hook */
+    stats_value starting; /* inside it */
 };
 
 struct stats_slot {
@@ -117,6 +120,13 @@ static inline void stats_set(stats_value *value, uint64_t number)
 static inline void stats_add(stats_value *value, uint64_t number)
 {
     stats_set(value, stats_get(value) + number);
+}
+
+/* Called before and after a write that may end a reply, as only then is it known what to count. A
+ * snapshot waits in between, so that a client which has its reply finds it counted. */
+static inline void stats_mark_send(struct stats_gauges *gauges)
+{
+    atomic_store_explicit(&gauges->sends, stats_get(&gauges->sends) + 1, memory_order_release);
 }
 
 /* One writer too. Called twice for every request. */

@@ -1,11 +1,15 @@
-/* Moves items into the pool and out of it, once a pass. */
-#include <event2/event.h>
+#include "server/work/dispatch.h"
+
+#include <assert.h>
+#include <errno.h>
 #include <sched.h>
+#include <stdlib.h>
 
 #include "server/base/clock.h"
-#include "server/work/dispatcher.h"
-
-#define BATCH_SIZE 256
+#include "server/config/machine.h"
+#include "server/work/admission.h"
+#include "server/work/patience.h"
+#include "server/work/watchdog.h"
 
 /* How soon pending items are looked at again, if no finished item wakes the loop first. */
 #define RETRY_NS (ADMISSION_GRACE_NS / 4)
@@ -13,101 +17,140 @@
 /* How long the loop waits for a lone, brief item before it turns back to its sockets. */
 #define AWAIT_NS (20 * NS_PER_US)
 
-static void add_pending(struct dispatcher *dispatcher, struct job *job, struct job *newer)
+struct dispatcher {
+    const struct config *config;
+    struct dispatch_options options;
+    bool one_cpu;
+    size_t stand_ins; /* threads beyond --threads, for those that are stuck */
+
+    struct handoff handoff;
+    struct admission admission;
+    struct alarm retry;
+    struct expiry expiry;
+    struct watchdog watchdog;
+    struct patience patience;
+
+    alignas(64) struct threads threads;
+};
+
+static size_t thread_count(const struct dispatcher *dispatcher)
 {
-    if (newer == NULL)
-        TAILQ_INSERT_TAIL(&dispatcher->pending, job, link);
-    else
-        TAILQ_INSERT_BEFORE(newer, job, link);
-    dispatcher->pending_count++;
-    dispatcher->pending_inputs += job->crossing != CROSSING_STEP;
+    return dispatcher->config->threads + dispatcher->stand_ins;
 }
 
-static void remove_pending(struct dispatcher *dispatcher, struct job *job)
+/* This process will be replaced, but must first serve its queue: a new thread stands in for each
+ * lost one, up to as many again. */
+static void on_stuck(void *context)
 {
-    TAILQ_REMOVE(&dispatcher->pending, job, link);
-    dispatcher->pending_count--;
-    dispatcher->pending_inputs -= job->crossing != CROSSING_STEP;
-}
+    struct dispatcher *dispatcher = context;
+    const struct config *config = dispatcher->config;
+    size_t stand_ins = MIN(watchdog_stuck(&dispatcher->watchdog), config->threads);
 
-static void remove_accepted(struct dispatcher *dispatcher, struct job *job)
-{
-    TAILQ_REMOVE(&dispatcher->accepted, job, link);
-    dispatcher->accepted_count--;
-}
-
-void dispatch_submit(struct dispatcher *dispatcher, struct job *job, enum crossing crossing)
-{
-    job->dispatcher = dispatcher;
-    job->crossing = crossing;
-    job->queued_ns = clock_now_ns();
-    job->overdue = false;
-    job->stuck = false;
-    atomic_store_explicit(&job->state, JOB_WAITING, memory_order_relaxed);
-    atomic_store_explicit(&job->started_ns, 0, memory_order_relaxed);
-    add_pending(dispatcher, job, NULL);
-}
-
-void dispatch_refuse_pending(struct dispatcher *dispatcher, struct job *job, enum refusal why)
-{
-    remove_pending(dispatcher, job);
-    job->type->refuse(job, why);
-}
-
-bool dispatch_take_back(struct dispatcher *dispatcher, struct job *job, struct job *newer)
-{
-    if (tpool_take_back_if(dispatcher->pool, job) != 0)
-        return false;
-    stats_add(&dispatcher->service->gauges->submitted, (uint64_t)-1);
-    remove_accepted(dispatcher, job);
-    add_pending(dispatcher, job, newer);
-    return true;
-}
-
-/* Offers the pool the oldest pending items. True if it took them all. */
-static bool offer_batch(struct dispatcher *dispatcher)
-{
-    tpool_task_t tasks[BATCH_SIZE];
-    size_t count = 0;
-    bool brief = true;
-    struct job *job = NULL;
-
-    TAILQ_FOREACH (job, &dispatcher->pending, link) {
-        tasks[count++] = (tpool_task_t){threads_run_job, job};
-        brief &= job->brief;
-        if (count == BATCH_SIZE)
-            break;
+    if (stand_ins > dispatcher->stand_ins &&
+        tpool_resize(dispatcher->threads.pool, (int)(config->threads + stand_ins),
+                     (int)config->queue) == 0) {
+        dispatcher->stand_ins = stand_ins;
+        dispatcher->admission.capacity = thread_count(dispatcher) + config->queue;
     }
+    if (dispatcher->options.on_stuck != NULL)
+        dispatcher->options.on_stuck(dispatcher->options.context);
+    dispatcher->options.on_stuck = NULL;
+}
 
-    size_t taken = brief ? tpool_try_add_brief(dispatcher->pool, tasks, count)
-                         : tpool_try_add_batch(dispatcher->pool, tasks, count);
-    for (size_t i = 0; i < taken; i++) {
-        job = tasks[i].arg;
-        remove_pending(dispatcher, job);
-        TAILQ_INSERT_TAIL(&dispatcher->accepted, job, link);
-    }
-    dispatcher->accepted_count += taken;
-    stats_add(&dispatcher->service->gauges->submitted, taken);
-    return taken == count;
+/* It has ended the loop's wait, and the pass does the rest. */
+static void on_retry(struct alarm *alarm, uint64_t now_ns)
+{
+    (void)alarm;
+    (void)now_ns;
+}
+
+struct dispatcher *dispatch_new(struct service *service, const struct dispatch_options *options)
+{
+    const struct config *config = service->config;
+    struct dispatcher *dispatcher = aligned_alloc(alignof(struct dispatcher), sizeof(*dispatcher));
+    if (dispatcher == NULL)
+        return NULL;
+
+    *dispatcher = (struct dispatcher){
+        .config = config,
+        .options = *options,
+        .one_cpu = machine_allowed_cpus() == 1,
+        .admission.capacity = (size_t)config->threads + (size_t)config->queue,
+        .watchdog = {.config = config,
+                     .handoff = &dispatcher->handoff,
+                     .expiry = &dispatcher->expiry,
+                     .on_stuck = on_stuck,
+                     .context = dispatcher},
+        .threads = {.gauges = service->gauges, .hooks = options->thread_hooks},
+    };
+    handoff_init(&dispatcher->handoff, &dispatcher->threads);
+    alarm_open(&dispatcher->retry, service->base, on_retry);
+    expiry_open(&dispatcher->expiry, config, &dispatcher->handoff, service->base);
+    watchdog_open(&dispatcher->watchdog, service->base);
+    if (threads_start(&dispatcher->threads, config, service->base) == 0)
+        return dispatcher;
+
+    int cause = errno;
+    dispatch_free(dispatcher);
+    errno = cause;
+    return NULL;
+}
+
+void dispatch_free(struct dispatcher *dispatcher)
+{
+    assert(handoff_count(&dispatcher->handoff) == 0);
+    threads_stop(&dispatcher->threads);
+    watchdog_close(&dispatcher->watchdog);
+    expiry_close(&dispatcher->expiry);
+    alarm_close(&dispatcher->retry);
+    free(dispatcher);
+}
+
+/* Brief items ahead of it are as good as finished. */
+static bool has_thread_for_one_more(const struct dispatcher *dispatcher)
+{
+    const struct handoff *handoff = &dispatcher->handoff;
+    const struct item *newest = TAILQ_LAST(&handoff->pending, item_list);
+
+    if (newest == NULL)
+        newest = TAILQ_LAST(&handoff->accepted, item_list);
+    return handoff_count(handoff) < thread_count(dispatcher) ||
+           (newest->brief && newest->has_thread);
+}
+
+void dispatch_submit(struct dispatcher *dispatcher, struct item *item, enum crossing crossing)
+{
+    item->crossing = crossing;
+    item->has_thread = has_thread_for_one_more(dispatcher);
+    item->stuck = false;
+    item->queued_ns = clock_now_ns();
+    item->left_ns = 0;
+    handoff_add(&dispatcher->handoff, item);
+}
+
+bool dispatch_withdraw(struct dispatcher *dispatcher, struct item *item)
+{
+    return handoff_withdraw(&dispatcher->handoff, item);
 }
 
 static void refuse_overflow(struct dispatcher *dispatcher)
 {
-    struct job *job = TAILQ_FIRST(&dispatcher->pending);
+    struct handoff *handoff = &dispatcher->handoff;
+    struct item *next = NULL;
 
-    while (job != NULL) {
-        struct job *next = TAILQ_NEXT(job, link);
-        if (job->crossing == CROSSING_REQUEST || job->crossing == CROSSING_GREETING)
-            dispatch_refuse_pending(dispatcher, job, REFUSAL_QUEUE_FULL);
-        job = next;
+    for (struct item *item = TAILQ_FIRST(&handoff->pending); item != NULL; item = next) {
+        next = TAILQ_NEXT(item, link);
+        if (item->crossing == CROSSING_REQUEST || item->crossing == CROSSING_NEWCOMER)
+            handoff_set_aside(handoff, item);
     }
+    handoff_refuse(handoff, REFUSAL_QUEUE_FULL);
     admission_note_fit(&dispatcher->admission);
 }
 
 /* By the loop's count, which can be a moment ahead of the pool's own. */
 static bool pool_should_have_room(const struct dispatcher *dispatcher)
 {
-    return dispatcher->accepted_count < dispatcher->admission.capacity;
+    return dispatcher->handoff.accepted_count < dispatcher->admission.capacity;
 }
 
 /* Some pending items do not fit. Each item in the pool wakes the loop as it finishes, so only a
@@ -116,44 +159,63 @@ static void handle_overflow(struct dispatcher *dispatcher)
 {
     if (pool_should_have_room(dispatcher)) {
         sched_yield(); /* to a thread that has posted its item, and has yet to free its place */
-    } else if (!dispatcher->service->config->block_when_full) {
-        struct timeval soon = clock_timeval(RETRY_NS);
-        bool saturated = dispatch_is_saturated(dispatcher);
-        if (admission_refuses(&dispatcher->admission, clock_now_ns(), saturated))
+    } else if (!dispatcher->config->block_when_full) {
+        uint64_t now_ns = clock_now_ns();
+        if (admission_refuses(&dispatcher->admission, now_ns, dispatch_is_saturated(dispatcher)))
             refuse_overflow(dispatcher);
-        else if (!evtimer_pending(dispatcher->retry, NULL))
-            evtimer_add(dispatcher->retry, &soon);
+        else
+            alarm_set(&dispatcher->retry, now_ns + RETRY_NS);
     }
-}
-
-bool dispatch_offer(struct dispatcher *dispatcher)
-{
-    while (dispatcher->pending_count > 0) {
-        if (!offer_batch(dispatcher))
-            return false;
-    }
-    admission_note_fit(&dispatcher->admission);
-    return true;
 }
 
 static bool offer_pending(struct dispatcher *dispatcher)
 {
-    if (dispatcher->pending_count > 0)
-        expiry_watch(dispatcher);
-    return dispatch_offer(dispatcher);
+    if (dispatcher->handoff.pending_count > 0) {
+        expiry_watch(&dispatcher->expiry);
+        watchdog_watch(&dispatcher->watchdog);
+    }
+    if (!handoff_offer(&dispatcher->handoff))
+        return false;
+    admission_note_fit(&dispatcher->admission);
+    return true;
+}
+
+static void learn_from_run(struct dispatcher *dispatcher, const struct item *item)
+{
+    if ((item->left_ns == 0 && patience_is_blank(&dispatcher->patience)) ||
+        item->crossing != CROSSING_REQUEST || dispatcher->config->queue_target_ns != CONFIG_AUTO_NS)
+        return;
+
+    struct patience_run run = {item->queued_ns, item_started_ns(item), item->left_ns};
+    patience_note_run(&dispatcher->patience, run, clock_now_ns());
+}
+
+static void learn_from_load(struct dispatcher *dispatcher)
+{
+    struct patience *patience = &dispatcher->patience;
+    if (patience_is_blank(patience))
+        return;
+
+    patience_note_load(patience, handoff_count(&dispatcher->handoff), thread_count(dispatcher),
+                       clock_now_ns());
+    if (patience->limit_ns != dispatcher->expiry.learned_ns) {
+        dispatcher->expiry.learned_ns = patience->limit_ns;
+        stats_set(&dispatcher->threads.gauges->learned_wait_ns, patience->limit_ns);
+        expiry_review(&dispatcher->expiry);
+    }
 }
 
 static void collect(struct dispatcher *dispatcher)
 {
-    struct job *job = mailbox_take(&dispatcher->mailbox);
+    struct item *next = NULL;
 
-    while (job != NULL) {
-        struct job *next = job->next_done;
-        remove_accepted(dispatcher, job);
-        dispatcher->expiry.stuck -= job->stuck;
-        admission_note_finished(&dispatcher->admission, dispatcher->accepted_count);
-        job->type->done(job);
-        job = next;
+    for (struct item *item = mailbox_take(&dispatcher->threads.mailbox); item; item = next) {
+        next = item->next_done;
+        handoff_remove(&dispatcher->handoff, item);
+        dispatcher->watchdog.stuck_items -= item->stuck;
+        admission_note_finished(&dispatcher->admission, dispatcher->handoff.accepted_count);
+        learn_from_run(dispatcher, item);
+        item->type->done(item);
     }
 }
 
@@ -162,30 +224,87 @@ static void collect(struct dispatcher *dispatcher)
  * it gives away a whole time slice. */
 static void await_lone_item(struct dispatcher *dispatcher)
 {
-    const struct job *job = TAILQ_FIRST(&dispatcher->accepted);
-    if (dispatcher->one_cpu || !job->brief)
+    const struct item *item = TAILQ_FIRST(&dispatcher->handoff.accepted);
+    if (dispatcher->one_cpu || !item->brief)
         return;
 
-    uint64_t deadline = clock_now_ns() + AWAIT_NS;
-    while (job_state(job) != JOB_DONE && clock_now_ns() < deadline) {
+    uint64_t deadline_ns = clock_now_ns() + AWAIT_NS;
+    while (!item_has_returned(item) && clock_now_ns() < deadline_ns) {
     }
 }
 
 void dispatch_pass(struct dispatcher *dispatcher)
 {
-    bool was_empty = dispatcher->accepted_count == 0;
+    bool was_empty = dispatcher->handoff.accepted_count == 0;
 
-    mailbox_awake(&dispatcher->mailbox);
+    mailbox_awake(&dispatcher->threads.mailbox);
     bool all_fit = offer_pending(dispatcher);
-    if (was_empty && dispatcher->accepted_count == 1)
+    if (was_empty && dispatcher->handoff.accepted_count == 1)
         await_lone_item(dispatcher);
     collect(dispatcher);
+    learn_from_load(dispatcher);
     if ((!all_fit || !dispatch_has_room(dispatcher)) && !offer_pending(dispatcher))
         handle_overflow(dispatcher);
 }
 
 bool dispatch_may_sleep(struct dispatcher *dispatcher)
 {
-    bool could_offer = dispatcher->pending_count > 0 && pool_should_have_room(dispatcher);
-    return !could_offer && mailbox_may_sleep(&dispatcher->mailbox);
+    bool could_offer = dispatcher->handoff.pending_count > 0 && pool_should_have_room(dispatcher);
+    return !could_offer && mailbox_may_sleep(&dispatcher->threads.mailbox);
+}
+
+size_t dispatch_outstanding(const struct dispatcher *dispatcher)
+{
+    return handoff_count(&dispatcher->handoff) + dispatcher->watchdog.stuck_hooks;
+}
+
+size_t dispatch_stuck(const struct dispatcher *dispatcher)
+{
+    return watchdog_stuck(&dispatcher->watchdog);
+}
+
+bool dispatch_has_room(const struct dispatcher *dispatcher)
+{
+    return handoff_count(&dispatcher->handoff) < dispatcher->admission.capacity;
+}
+
+bool dispatch_is_saturated(const struct dispatcher *dispatcher)
+{
+    return threads_are_busy(&dispatcher->threads);
+}
+
+/* A pool that has taken nothing in for the grace of a burst, and is still full, has used it up. */
+bool dispatch_is_refusing(const struct dispatcher *dispatcher)
+{
+    if (dispatcher->config->block_when_full || dispatch_has_room(dispatcher) ||
+        !dispatch_is_saturated(dispatcher))
+        return false;
+    if (dispatcher->admission.overloaded)
+        return true;
+    if (pool_should_have_room(dispatcher))
+        return false;
+
+    const struct item *newest = TAILQ_LAST(&dispatcher->handoff.accepted, item_list);
+    return !newest->brief && clock_now_ns() - newest->queued_ns >= ADMISSION_GRACE_NS;
+}
+
+/* Steps alone do not block input, or a few endless replies could shut everyone else out. */
+bool dispatch_is_blocked(const struct dispatcher *dispatcher)
+{
+    return dispatcher->config->block_when_full && dispatcher->handoff.pending_inputs > 0 &&
+           handoff_count(&dispatcher->handoff) > dispatcher->admission.capacity;
+}
+
+const char *dispatch_refusal_cause(enum refusal why)
+{
+    switch (why) {
+    case REFUSAL_QUEUE_TIMEOUT:
+        return "the request waited in the queue for --queue-timeout";
+    case REFUSAL_QUEUE_TARGET:
+        return "the queue is standing, and the request waited for --queue-target";
+    case REFUSAL_HANDLER_TIMEOUT:
+        return "a thread_start hook did not return within --handler-timeout";
+    default:
+        return "every thread is busy and the queue is full";
+    }
 }

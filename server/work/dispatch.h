@@ -1,21 +1,32 @@
 /* Carries work items from the loop into the bounded pool and back, and decides which do not get in.
- * Only the loop's thread calls these, and none blocks but dispatch_free. */
+ * Only the loop's thread calls these, and none blocks but dispatch_new and dispatch_free. */
 #ifndef SERVER_WORK_DISPATCH_H
 #define SERVER_WORK_DISPATCH_H
 
-#include "server/base/error.h"
-#include "server/work/job.h"
+#include "server/work/item.h"
 #include "server/work/service.h"
+#include "server/work/threads.h"
 
-/* Starts the pool. `on_stuck` is as in loop_options. NULL on failure. */
-struct dispatcher *dispatch_new(struct service *service, void (*on_stuck)(void *context),
-                                void *context, struct error *error);
+struct dispatch_options {
+    struct thread_hooks thread_hooks;
+
+    /* Called once, when a thread has been held for twice --handler-timeout. */
+    void (*on_stuck)(void *context);
+    void *context;
+};
+
+/* Starts the pool. NULL with errno on failure. */
+struct dispatcher *dispatch_new(struct service *service, const struct dispatch_options *options);
 
 /* Joins the threads. No item may be outstanding. */
 void dispatch_free(struct dispatcher *dispatcher);
 
-/* Queues an item whose `type` and `brief` are set, for the end of this pass. */
-void dispatch_submit(struct dispatcher *dispatcher, struct job *job, enum crossing crossing);
+/* Queues an item whose `type` and `brief` are set, for the end of this pass. Until then no thread
+ * can have it. */
+void dispatch_submit(struct dispatcher *dispatcher, struct item *item, enum crossing crossing);
+
+/* Takes back a submitted item, which frees its place. False if a thread has it. */
+bool dispatch_withdraw(struct dispatcher *dispatcher, struct item *item);
 
 /* Ends a pass of the loop: hands the pool this pass's items as one batch, refuses what it must,
  * and takes back finished items. */
@@ -27,20 +38,21 @@ bool dispatch_may_sleep(struct dispatcher *dispatcher);
 /* Whether one more item would fit. */
 bool dispatch_has_room(const struct dispatcher *dispatcher);
 
-/* Whether every thread is inside a task, so that a new item will wait. */
+/* Whether every thread is inside a task or its start hook, so that a new item will wait. */
 bool dispatch_is_saturated(const struct dispatcher *dispatcher);
 
-/* Whether a request submitted now would be refused at once. */
+/* Whether a request submitted now would be refused. */
 bool dispatch_is_refusing(const struct dispatcher *dispatcher);
 
 /* Under --when-full block: whether the loop must stop taking input. */
 bool dispatch_is_blocked(const struct dispatcher *dispatcher);
 
-/* Items submitted that have not come back, and those among them whose handler is stuck. */
+/* Items submitted that have not come back, and those among them that are stuck. A thread that is
+ * stuck in its start hook counts as one of each. */
 size_t dispatch_outstanding(const struct dispatcher *dispatcher);
 size_t dispatch_stuck(const struct dispatcher *dispatcher);
 
-/* The line that explains one of the refusals given to job_type.refuse. */
+/* The line that explains one of the refusals given to item_type.refuse. */
 const char *dispatch_refusal_cause(enum refusal why);
 
 #endif

@@ -1,209 +1,121 @@
-/* The deadlines of work items: --queue-timeout, --queue-target and --handler-timeout.
- *
- * Each limit is the same for every item, so the items that it concerns are at the front of the
- * dispatcher's lists, and one timer for the earliest deadline serves them all. */
-#include <event2/event.h>
+#include "server/work/expiry.h"
 
 #include "server/base/clock.h"
-#include "server/work/dispatcher.h"
 
 /* A queue that has not been empty for this long is standing, and not a burst. */
 #define STANDING_NS (100 * NS_PER_MS)
 
-#define NEVER UINT64_MAX
+/* In the order in which they are named, if several have passed. */
+static const enum refusal reasons[] = {REFUSAL_QUEUE_TIMEOUT, REFUSAL_QUEUE_TARGET,
+                                       REFUSAL_HANDLER_TIMEOUT};
 
-static uint64_t after(uint64_t start_ns, uint64_t limit_ns)
+static bool has_fixed_target(const struct config *config)
 {
-    return limit_ns == 0 || limit_ns > NEVER - start_ns ? NEVER : start_ns + limit_ns;
+    return config->queue_target_ns != 0 && config->queue_target_ns != CONFIG_AUTO_NS;
 }
 
-static uint64_t timeout_deadline(const struct dispatcher *dispatcher, const struct job *job)
+static uint64_t deadline_for(const struct expiry *expiry, const struct item *item, enum refusal why)
 {
-    return after(job->queued_ns, dispatcher->service->config->queue_timeout_ns);
+    const struct config *config = expiry->config;
+
+    if (why == REFUSAL_QUEUE_TIMEOUT)
+        return alarm_after(item->queued_ns, config->queue_timeout_ns);
+    if (why == REFUSAL_HANDLER_TIMEOUT)
+        return alarm_after(item->queued_ns,
+                           expiry->hook_is_overdue ? config->handler_timeout_ns : 0);
+    if (!has_fixed_target(config))
+        return alarm_after(item->queued_ns, expiry->learned_ns);
+
+    uint64_t target_ns = alarm_after(item->queued_ns, config->queue_target_ns);
+    return MAX(target_ns, expiry->queue_empty_ns + STANDING_NS);
 }
 
-static uint64_t wait_deadline(const struct dispatcher *dispatcher, const struct job *job)
+static bool is_waiting_request(const struct item *item)
 {
-    uint64_t target = after(job->queued_ns, dispatcher->service->config->queue_target_ns);
-    uint64_t standing = dispatcher->expiry.queue_empty_ns + STANDING_NS;
-    uint64_t timeout = timeout_deadline(dispatcher, job);
-
-    return MIN(timeout, MAX(target, standing));
+    return item->crossing == CROSSING_REQUEST && item_started_ns(item) == 0;
 }
 
-static void set_timer(struct expiry *expiry, uint64_t due_ns, uint64_t now_ns)
+static void watch_first(struct expiry *expiry, const struct item_list *list)
 {
-    if (due_ns == NEVER || (expiry->due_ns != 0 && expiry->due_ns <= due_ns))
-        return;
+    const struct item *item = TAILQ_FIRST(list);
 
-    struct timeval delay = clock_timeval(due_ns > now_ns ? due_ns - now_ns : 0);
-    if (evtimer_add(expiry->timer, &delay) == 0)
-        expiry->due_ns = due_ns;
+    while (item != NULL && !is_waiting_request(item))
+        item = TAILQ_NEXT(item, link);
+    for (size_t i = 0; item != NULL && i < ARRAY_SIZE(reasons); i++)
+        alarm_set(&expiry->alarm, deadline_for(expiry, item, reasons[i]));
 }
 
-static bool is_waiting_request(const struct job *job)
+/* Withdrawing a request frees its place even if no thread ever will. */
+static void set_expired_aside(struct expiry *expiry, struct item_list *list, enum refusal why,
+                              uint64_t now_ns)
 {
-    return job->crossing == CROSSING_REQUEST && job_started_ns(job) == 0;
-}
+    struct item *next = NULL;
 
-/* Of the first request that waits in `list`. */
-static uint64_t first_deadline(const struct dispatcher *dispatcher, const struct job_list *list)
-{
-    const struct job *job = NULL;
-
-    TAILQ_FOREACH (job, list, link) {
-        if (is_waiting_request(job))
-            return wait_deadline(dispatcher, job);
-    }
-    return NEVER;
-}
-
-/* Takes expired requests back from the pool, which frees their places even if no thread ever will.
- * The pool gives back only its oldest, so an item of another kind may come first. Then all that
- * wait come back too, or it would lose its place in line each time. */
-static void take_back_expired(struct dispatcher *dispatcher, uint64_t now_ns)
-{
-    struct job *newer = TAILQ_FIRST(&dispatcher->pending);
-    struct job *job = TAILQ_FIRST(&dispatcher->accepted);
-    bool takes_all = false;
-
-    while (job != NULL) {
-        struct job *next = TAILQ_NEXT(job, link);
-        if (!takes_all && is_waiting_request(job) && wait_deadline(dispatcher, job) > now_ns)
+    for (struct item *item = TAILQ_FIRST(list); item != NULL; item = next) {
+        next = TAILQ_NEXT(item, link);
+        if (!is_waiting_request(item))
+            continue;
+        if (deadline_for(expiry, item, why) > now_ns)
             break;
-        if (job_started_ns(job) == 0 && dispatch_take_back(dispatcher, job, newer))
-            takes_all |= job->crossing != CROSSING_REQUEST;
-        job = next;
-    }
-}
-
-static void refuse_expired(struct dispatcher *dispatcher, uint64_t now_ns)
-{
-    struct job *job = TAILQ_FIRST(&dispatcher->pending);
-
-    while (job != NULL) {
-        struct job *next = TAILQ_NEXT(job, link);
-        if (is_waiting_request(job) && wait_deadline(dispatcher, job) <= now_ns) {
-            bool timed_out = timeout_deadline(dispatcher, job) <= now_ns;
-            dispatcher->expiry.has_shed |= !timed_out;
-            dispatch_refuse_pending(dispatcher, job,
-                                    timed_out ? REFUSAL_QUEUE_TIMEOUT : REFUSAL_QUEUE_TARGET);
-        }
-        job = next;
+        handoff_set_aside(expiry->handoff, item);
     }
 }
 
 /* With items pending. If none waits in the pool, the queue began with the oldest of them. But a
  * queue that only refusals have emptied still stands, until a thread runs out of work: clients
  * that retry at once would otherwise come back together, as a new burst, every 100 ms. */
-static void note_if_queue_is_empty(struct dispatcher *dispatcher)
+static void note_if_queue_is_empty(struct expiry *expiry)
 {
-    const struct job *newest = TAILQ_LAST(&dispatcher->accepted, job_list);
-    struct expiry *expiry = &dispatcher->expiry;
+    const struct handoff *handoff = expiry->handoff;
+    const struct item *newest = TAILQ_LAST(&handoff->accepted, item_list);
 
-    if ((newest != NULL && job_started_ns(newest) == 0) ||
-        (expiry->has_shed && dispatch_is_saturated(dispatcher)))
+    if ((newest != NULL && item_started_ns(newest) == 0) ||
+        (expiry->has_refused && threads_are_busy(handoff->threads)))
         return;
-    expiry->queue_empty_ns = TAILQ_FIRST(&dispatcher->pending)->queued_ns;
-    expiry->has_shed = false;
+    expiry->queue_empty_ns = TAILQ_FIRST(&handoff->pending)->queued_ns;
+    expiry->has_refused = false;
 }
 
-/* This process will be replaced, but must first serve its queue: a new thread stands in for the
- * lost one, in case none is left. */
-static void write_off(struct dispatcher *dispatcher, struct job *job)
+void expiry_review(struct expiry *expiry)
 {
-    size_t queue = dispatcher->service->config->queue;
-    size_t threads = dispatcher->admission.capacity - queue + 1;
-
-    job->stuck = true;
-    dispatcher->expiry.stuck++;
-    if (tpool_resize(dispatcher->pool, (int)threads, (int)queue) == 0)
-        dispatcher->admission.capacity++;
+    watch_first(expiry, &expiry->handoff->accepted);
+    watch_first(expiry, &expiry->handoff->pending);
 }
 
-/* Returns the next deadline of a running item. */
-static uint64_t check_handler(struct dispatcher *dispatcher, struct job *job, uint64_t now_ns)
+static void on_alarm(struct alarm *alarm, uint64_t now_ns)
 {
-    uint64_t limit = dispatcher->service->config->handler_timeout_ns;
-    uint64_t overdue = after(job_started_ns(job), limit);
-    uint64_t stuck = after(overdue, limit);
+    struct expiry *expiry = CONTAINER_OF(alarm, struct expiry, alarm);
+    struct handoff *handoff = expiry->handoff;
 
-    if (overdue > now_ns)
-        return overdue;
-    if (!job->overdue) {
-        job->overdue = true;
-        job->type->overdue(job);
+    if (handoff->pending_count > 0)
+        note_if_queue_is_empty(expiry);
+    for (size_t i = 0; i < ARRAY_SIZE(reasons); i++) {
+        set_expired_aside(expiry, &handoff->accepted, reasons[i], now_ns);
+        set_expired_aside(expiry, &handoff->pending, reasons[i], now_ns);
+        if (handoff_refuse(handoff, reasons[i]) && reasons[i] == REFUSAL_QUEUE_TARGET)
+            expiry->has_refused = true;
     }
-    if (stuck > now_ns)
-        return stuck;
-    if (!job->stuck)
-        write_off(dispatcher, job);
-    return NEVER;
+    expiry_review(expiry);
 }
 
-/* Returns when to look again. An item that has yet to start has its whole limit before it. */
-static uint64_t check_handlers(struct dispatcher *dispatcher, uint64_t now_ns)
+void expiry_watch(struct expiry *expiry)
 {
-    uint64_t earliest = after(now_ns, dispatcher->service->config->handler_timeout_ns);
-    struct job *job = NULL;
-
-    if (earliest == NEVER || dispatch_outstanding(dispatcher) == 0)
-        return NEVER;
-    TAILQ_FOREACH (job, &dispatcher->accepted, link) {
-        if (job->type->overdue != NULL && job_started_ns(job) != 0 && job_state(job) != JOB_DONE) {
-            uint64_t deadline = check_handler(dispatcher, job, now_ns);
-            earliest = MIN(earliest, deadline);
-        }
-    }
-    return earliest;
-}
-
-static void on_timer(evutil_socket_t fd, short what, void *context)
-{
-    struct dispatcher *dispatcher = context;
-    struct expiry *expiry = &dispatcher->expiry;
-    uint64_t now = clock_now_ns();
-
-    (void)fd;
-    (void)what;
-    expiry->due_ns = 0;
-    if (dispatcher->pending_count > 0)
-        note_if_queue_is_empty(dispatcher);
-    if (first_deadline(dispatcher, &dispatcher->accepted) <= now)
-        take_back_expired(dispatcher, now);
-    refuse_expired(dispatcher, now);
-    dispatch_offer(dispatcher);
-    set_timer(expiry, first_deadline(dispatcher, &dispatcher->accepted), now);
-    set_timer(expiry, first_deadline(dispatcher, &dispatcher->pending), now);
-    set_timer(expiry, check_handlers(dispatcher, now), now);
-
-    if (expiry->stuck > 0 && expiry->on_stuck != NULL) {
-        void (*on_stuck)(void *) = expiry->on_stuck;
-        expiry->on_stuck = NULL;
-        on_stuck(expiry->context);
-    }
-}
-
-void expiry_watch(struct dispatcher *dispatcher)
-{
-    const struct config *config = dispatcher->service->config;
-    if ((config->queue_timeout_ns | config->queue_target_ns | config->handler_timeout_ns) == 0)
+    if (has_fixed_target(expiry->config))
+        note_if_queue_is_empty(expiry);
+    else if (expiry->config->queue_timeout_ns == 0 && expiry->learned_ns == 0 &&
+             !expiry->hook_is_overdue)
         return;
-
-    uint64_t now = clock_now_ns();
-    note_if_queue_is_empty(dispatcher);
-    set_timer(&dispatcher->expiry, after(now, config->handler_timeout_ns), now);
-    set_timer(&dispatcher->expiry, first_deadline(dispatcher, &dispatcher->pending), now);
+    watch_first(expiry, &expiry->handoff->pending);
 }
 
-int expiry_open(struct dispatcher *dispatcher)
+void expiry_open(struct expiry *expiry, const struct config *config, struct handoff *handoff,
+                 struct event_base *base)
 {
-    dispatcher->expiry.timer = evtimer_new(dispatcher->service->base, on_timer, dispatcher);
-    return dispatcher->expiry.timer == NULL ? -1 : 0;
+    *expiry = (struct expiry){.config = config, .handoff = handoff};
+    alarm_open(&expiry->alarm, base, on_alarm);
 }
 
-void expiry_close(struct dispatcher *dispatcher)
+void expiry_close(struct expiry *expiry)
 {
-    if (dispatcher->expiry.timer != NULL)
-        event_free(dispatcher->expiry.timer);
+    alarm_close(&expiry->alarm);
 }

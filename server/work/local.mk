@@ -1,16 +1,24 @@
 tpoold_SOURCES += \
 	server/work/admission.c \
 	server/work/admission.h \
+	server/work/alarm.c \
+	server/work/alarm.h \
 	server/work/dispatch.c \
 	server/work/dispatch.h \
-	server/work/dispatcher.c \
-	server/work/dispatcher.h \
 	server/work/expiry.c \
-	server/work/job.h \
+	server/work/expiry.h \
+	server/work/handoff.c \
+	server/work/handoff.h \
+	server/work/item.h \
 	server/work/mailbox.c \
 	server/work/mailbox.h \
+	server/work/patience.c \
+	server/work/patience.h \
 	server/work/service.h \
-	server/work/threads.c
+	server/work/threads.c \
+	server/work/threads.h \
+	server/work/watchdog.c \
+	server/work/watchdog.h
 
 unit_tests += tests/unit/admission_test
 tests_unit_admission_test_SOURCES = tests/unit/admission_test.c server/work/admission.c

@@ -4,7 +4,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-void mailbox_on_wake(evutil_socket_t fd, short what, void *context)
+/* The event has ended the loop's wait, and the pass does the rest. */
+static void on_wake(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     (void)what;
@@ -17,8 +18,7 @@ int mailbox_open(struct mailbox *mailbox, struct event_base *base)
     mailbox->fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     if (mailbox->fd < 0)
         return -1;
-    mailbox->event =
-        event_new(base, mailbox->fd, EV_READ | EV_ET | EV_PERSIST, mailbox_on_wake, NULL);
+    mailbox->event = event_new(base, mailbox->fd, EV_READ | EV_ET | EV_PERSIST, on_wake, NULL);
     return mailbox->event == NULL ? -1 : event_add(mailbox->event, NULL);
 }
 
@@ -30,12 +30,12 @@ void mailbox_close(struct mailbox *mailbox)
         close(mailbox->fd);
 }
 
-void mailbox_post(struct mailbox *mailbox, struct job *job)
+void mailbox_post(struct mailbox *mailbox, struct item *item)
 {
-    struct job *newest = atomic_load_explicit(&mailbox->newest, memory_order_relaxed);
+    struct item *newest = atomic_load_explicit(&mailbox->newest, memory_order_relaxed);
     do {
-        job->next_done = newest;
-    } while (!atomic_compare_exchange_weak(&mailbox->newest, &newest, job));
+        item->next_done = newest;
+    } while (!atomic_compare_exchange_weak(&mailbox->newest, &newest, item));
 
     if (atomic_load(&mailbox->asleep) && atomic_exchange(&mailbox->asleep, false))
         eventfd_write(mailbox->fd, 1);
@@ -56,16 +56,16 @@ void mailbox_awake(struct mailbox *mailbox)
     atomic_store_explicit(&mailbox->asleep, false, memory_order_relaxed);
 }
 
-struct job *mailbox_take(struct mailbox *mailbox)
+struct item *mailbox_take(struct mailbox *mailbox)
 {
-    struct job *oldest = NULL;
-    struct job *job = atomic_exchange(&mailbox->newest, NULL);
+    struct item *oldest = NULL;
+    struct item *item = atomic_exchange(&mailbox->newest, NULL);
 
-    while (job != NULL) {
-        struct job *older = job->next_done;
-        job->next_done = oldest;
-        oldest = job;
-        job = older;
+    while (item != NULL) {
+        struct item *older = item->next_done;
+        item->next_done = oldest;
+        oldest = item;
+        item = older;
     }
     return oldest;
 }

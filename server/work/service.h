@@ -11,7 +11,6 @@
 
 struct service {
     const struct config *config; /* any thread */
-    struct site *site;           /* any thread */
     struct event_base *base;
     struct dispatcher *dispatcher;
     struct stats_counters *counters;

@@ -1,7 +1,13 @@
-/* The pool's side of the dispatcher: everything here but threads_start runs on a pool thread. */
+#include "server/work/threads.h"
+
+#include <errno.h>
+
 #include "server/base/clock.h"
-#include "server/exchange/site.h"
-#include "server/work/dispatcher.h"
+
+struct hook_call {
+    uint64_t entered_ns;
+    TAILQ_ENTRY(hook_call) link;
+};
 
 /* Relaxed: gauges order no other memory. */
 static void count(stats_value *gauge, int change)
@@ -11,60 +17,115 @@ static void count(stats_value *gauge, int change)
 
 static int on_thread_start(void *context)
 {
-    struct service *service = context;
+    struct threads *threads = context;
+    struct hook_call call;
 
-    if (site_thread_start(service->site) != 0)
-        return -1;
-    count(&service->gauges->threads, 1);
-    return 0;
+    pthread_mutex_lock(&threads->lock);
+    call.entered_ns = clock_now_ns();
+    TAILQ_INSERT_TAIL(&threads->starting, &call, link);
+    pthread_mutex_unlock(&threads->lock);
+
+    count(&threads->gauges->starting, 1);
+    int result = threads->hooks.start(threads->hooks.context);
+    count(&threads->gauges->starting, -1);
+    count(&threads->gauges->threads, result == 0);
+
+    pthread_mutex_lock(&threads->lock);
+    TAILQ_REMOVE(&threads->starting, &call, link);
+    pthread_mutex_unlock(&threads->lock);
+    return result;
 }
 
 static void on_thread_stop(void *context)
 {
-    struct service *service = context;
+    struct threads *threads = context;
 
-    count(&service->gauges->threads, -1);
-    site_thread_stop(service->site);
+    count(&threads->gauges->threads, -1);
+    threads->hooks.stop(threads->hooks.context);
 }
 
-tpool_t *threads_start(struct service *service, struct error *error)
+static void on_thread_failed(int error, void *context)
 {
-    const struct config *config = service->config;
+    struct threads *threads = context;
+
+    errno = error;
+    report_limited(&threads->failure_limit, TPOOL_LOG_ERROR,
+                   "cannot start a pool thread: %m; the others do its work");
+}
+
+int threads_start(struct threads *threads, const struct config *config, struct event_base *base)
+{
     tpool_options_t options = TPOOL_OPTIONS_INIT;
+
+    threads->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    TAILQ_INIT(&threads->starting);
+    if (mailbox_open(&threads->mailbox, base) != 0)
+        return -1;
 
     options.threads = (int)config->threads;
     options.queue = (int)config->queue;
-    options.when_full = config->block_when_full ? TPOOL_BLOCK : TPOOL_REJECT;
     options.min_threads = (int)config->min_threads;
     options.idle_ms = (int64_t)((config->thread_idle_ns + NS_PER_MS - 1) / NS_PER_MS);
     options.no_spin = 1;
     options.name = "tpoold-pool";
     options.thread_start = on_thread_start;
     options.thread_stop = on_thread_stop;
-    options.context = service;
-
-    tpool_t *pool = tpool_create(&options);
-    if (pool == NULL) {
-        error_set(error, "cannot start %u pool threads: %m", config->threads);
-        site_thread_failure(service->site, error);
-    }
-    return pool;
+    options.thread_failed = on_thread_failed;
+    options.context = threads;
+    threads->pool = tpool_create(&options);
+    return threads->pool == NULL ? -1 : 0;
 }
 
-void threads_run_job(void *arg)
+void threads_stop(struct threads *threads)
 {
-    struct job *job = arg;
-    struct dispatcher *dispatcher = job->dispatcher;
-    struct stats_gauges *gauges = dispatcher->service->gauges;
-    enum job_state waiting = JOB_WAITING;
+    if (threads->pool != NULL)
+        tpool_destroy(threads->pool, 1);
+    mailbox_close(&threads->mailbox);
+    pthread_mutex_destroy(&threads->lock);
+}
 
-    count(&gauges->started, 1);
-    atomic_store_explicit(&job->started_ns, clock_now_ns(), memory_order_relaxed);
-    bool wanted = atomic_compare_exchange_strong_explicit(
-        &job->state, &waiting, JOB_RUNNING, memory_order_relaxed, memory_order_relaxed);
-    if (wanted || job->crossing == CROSSING_STEP)
-        job->type->run(job);
-    atomic_store_explicit(&job->state, JOB_DONE, memory_order_relaxed);
-    count(&gauges->finished, 1);
-    mailbox_post(&dispatcher->mailbox, job);
+void threads_run_item(void *arg)
+{
+    struct item *item = arg;
+    struct threads *threads = item->threads;
+
+    count(&threads->gauges->started, 1);
+    item_restart(item, clock_now_ns());
+    item->type->run(item);
+    atomic_store_explicit(&item->has_returned, true, memory_order_relaxed);
+    count(&threads->gauges->finished, 1);
+    mailbox_post(&threads->mailbox, item);
+}
+
+/* The pool's own count of running tasks will not do: it includes a thread that has lost the CPU
+ * to the next one, which it woke on the way to its task. */
+bool threads_are_busy(const struct threads *threads)
+{
+    const struct stats_gauges *gauges = threads->gauges;
+    uint64_t started = stats_get(&gauges->started);
+    int64_t running = (int64_t)(started - stats_get(&gauges->finished));
+
+    if (running < (int64_t)stats_get(&gauges->threads))
+        return false;
+
+    /* Unlike the gauges, the pool counts a thread that has yet to reach its hook. */
+    tpool_stats_t pool;
+    tpool_stats(threads->pool, &pool);
+    return running + (int64_t)stats_get(&gauges->starting) >= (int64_t)pool.threads;
+}
+
+size_t threads_count_starting(struct threads *threads, uint64_t since_ns, uint64_t *next_ns)
+{
+    const struct hook_call *call = NULL;
+    size_t total = 0;
+
+    pthread_mutex_lock(&threads->lock);
+    TAILQ_FOREACH (call, &threads->starting, link) {
+        if (call->entered_ns > since_ns)
+            break;
+        total++;
+    }
+    *next_ns = call == NULL ? 0 : call->entered_ns;
+    pthread_mutex_unlock(&threads->lock);
+    return total;
 }

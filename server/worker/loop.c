@@ -3,7 +3,7 @@
 
 #include "server/exchange/site.h"
 #include "server/net/tls/tls.h"
-#include "server/wire/http1/http.h"
+#include "server/wire/http1/http1.h"
 #include "server/wire/tcp/echo.h"
 #include "server/work/dispatch.h"
 #include "server/worker/state.h"
@@ -49,6 +49,33 @@ static struct event_base *new_base(void)
     return base;
 }
 
+static int start_thread(void *site)
+{
+    return site_thread_start(site);
+}
+
+static void stop_thread(void *site)
+{
+    site_thread_stop(site);
+}
+
+static int start_pool(struct service *service, const struct loop_options *options,
+                      struct error *error)
+{
+    const struct dispatch_options pool = {
+        .thread_hooks = {start_thread, stop_thread, options->site},
+        .on_stuck = options->on_stuck,
+        .context = options->context,
+    };
+
+    service->dispatcher = dispatch_new(service, &pool);
+    if (service->dispatcher != NULL)
+        return 0;
+    error_set(error, "cannot start %u pool threads: %m", options->config->threads);
+    site_thread_failure(options->site, error);
+    return -1;
+}
+
 static int set_up(struct loop *loop, const struct loop_options *options, struct error *error)
 {
     struct service *service = &loop->service;
@@ -59,17 +86,17 @@ static int set_up(struct loop *loop, const struct loop_options *options, struct 
     drain_init(loop);
     upkeep_init(loop);
 
-    loop->protocols[LISTENER_HTTP] =
-        http_new(service, site_router(options->site), LISTENER_CLASS_SERVICE);
-    loop->protocols[LISTENER_ADMIN] =
-        http_new(service, site_admin_router(options->site), LISTENER_CLASS_ADMIN);
+    exchanges_open(&loop->exchanges, service, site_router(options->site), LISTENER_CLASS_SERVICE);
+    exchanges_open(&loop->admin_exchanges, service, site_admin_router(options->site),
+                   LISTENER_CLASS_ADMIN);
+    loop->protocols[LISTENER_HTTP] = http1_new(&loop->exchanges);
+    loop->protocols[LISTENER_ADMIN] = http1_new(&loop->admin_exchanges);
     loop->protocols[LISTENER_ECHO] = echo_new(service);
     if (loop->protocols[LISTENER_HTTP] == NULL || loop->protocols[LISTENER_ADMIN] == NULL ||
         loop->protocols[LISTENER_ECHO] == NULL)
         return error_set(error, "cannot set up the protocols: %m");
 
-    service->dispatcher = dispatch_new(service, options->on_stuck, options->context, error);
-    if (service->dispatcher == NULL)
+    if (start_pool(service, options, error) != 0)
         return -1;
     if (connections_init(&loop->connections, service, options->stats) != 0)
         return error_set(error, "cannot set up libevent: %m");
@@ -88,7 +115,6 @@ struct loop *loop_new(const struct loop_options *options, struct error *error)
 
     loop->service = (struct service){
         .config = options->config,
-        .site = options->site,
         .counters = &options->slot->counters,
         .gauges = &options->slot->gauges,
         .access_log = options->access_log,
@@ -133,7 +159,8 @@ void loop_free(struct loop *loop)
     connections_end_pass(&loop->connections);
     if (loop->service.dispatcher != NULL)
         dispatch_free(loop->service.dispatcher);
-    upkeep_trim_protocols(loop);
+    exchanges_close(&loop->admin_exchanges);
+    exchanges_close(&loop->exchanges);
     for (size_t i = 0; i < LISTENER_KINDS; i++)
         free(loop->protocols[i]);
     if (loop->service.base != NULL)

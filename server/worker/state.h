@@ -3,6 +3,7 @@
 #ifndef SERVER_WORKER_STATE_H
 #define SERVER_WORKER_STATE_H
 
+#include "server/exchange/exchange.h"
 #include "server/net/acceptor.h"
 #include "server/worker/loop.h"
 
@@ -17,6 +18,8 @@ struct loop {
     struct service service;
     struct connections connections;
     struct tls_context *tls;
+    struct exchanges exchanges;
+    struct exchanges admin_exchanges;
     struct protocol *protocols[LISTENER_KINDS]; /* HTTPS uses HTTP's */
     struct acceptor_list acceptors;
 
@@ -43,6 +46,5 @@ bool drain_end(struct loop *loop);
 
 void upkeep_init(struct loop *loop);
 void upkeep_end_pass(struct loop *loop);
-void upkeep_trim_protocols(struct loop *loop);
 
 #endif

@@ -10,14 +10,6 @@
 #define HEAP_BLOCK_BYTES (4 * 1024 * 1024)
 #define HEAP_SLACK_BYTES (32 * 1024 * 1024)
 
-void upkeep_trim_protocols(struct loop *loop)
-{
-    for (size_t i = 0; i < LISTENER_KINDS; i++) {
-        if (loop->protocols[i] != NULL && loop->protocols[i]->trim != NULL)
-            loop->protocols[i]->trim(loop->protocols[i]);
-    }
-}
-
 /* A number that changes whenever the process does any work but admin's. */
 static uint64_t activity(const struct loop *loop)
 {
@@ -34,7 +26,8 @@ static void on_tidy_timer(evutil_socket_t fd, short what, void *context)
     (void)what;
     loop->tidy_is_due = false;
     if (activity(loop) == loop->tidy_activity) {
-        upkeep_trim_protocols(loop);
+        exchanges_trim(&loop->exchanges);
+        exchanges_trim(&loop->admin_exchanges);
         malloc_trim(0);
     }
 }

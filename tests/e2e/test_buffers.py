@@ -1,6 +1,6 @@
 """--max-buffered bounds all the buffers of a process, and shares them out fairly."""
 
-import contextlib
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import SANITIZED, wait_until
 from procfs import resident_bytes
@@ -35,10 +35,14 @@ def test_room_is_reserved_by_the_head_so_uploads_do_not_starve_each_other(serve)
     reserve(server, 5 * MIB)
 
 
-def test_an_eighth_is_kept_for_small_requests(start):
+def test_uploads_leave_room_for_small_requests_and_for_replies(start):
     server = start(*LIMITS)
-    statuses = [announce(server, MIB - 8192)[1].status for _ in range(16)]
-    assert statuses == [100] * 14 + [503] * 2
+    while announce(server, MIB)[1].status == 100:
+        pass
+    while announce(server, 20_000)[1].status == 100:
+        pass
+    assert 12.8 * MIB < server.stats()["buffered_bytes"] <= 13 * MIB
+    assert len(server.get("/bytes/1000000").body) == 1_000_000
     assert server.get("/", "POST", body=bytes(2000)).body == bytes(2000)
     server.connect("echo").send("small").expect("small")
 
@@ -50,14 +54,16 @@ def test_a_client_that_leaves_gives_its_room_back(start):
     reserve(server, 12 * MIB)
 
 
-def test_chunks_that_outgrow_the_room_get_503(start):
+def test_chunks_that_outgrow_the_room_wait_for_it(start):
     server = start(*LIMITS)
-    reserve(server, 12 * MIB)
+    holder = reserve(server, 12 * MIB)
     client = server.connect().ask("/", "POST", {"Transfer-Encoding": "chunked"})
-    with contextlib.suppress(ConnectionError):
-        client.send(b"10000\r\n%s\r\n" % bytes(0x10000) * 80)
-    assert client.reply().status == 503
-    assert server.stats()["buffered_bytes"] <= 16 * MIB
+    with ThreadPoolExecutor() as pool:
+        pool.submit(client.send, b"10000\r\n%s\r\n" % bytes(0x10000) * 80 + b"0\r\n\r\n")
+        server.wait_stats(lambda stats: stats["buffered_bytes"] > 12.9 * MIB)
+        assert client.is_quiet()
+        holder.reset()
+    assert len(client.reply().body) == 5 * MIB
 
 
 def test_a_slow_upload_gives_way_when_room_is_short(start):

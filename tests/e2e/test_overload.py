@@ -155,8 +155,8 @@ def test_a_reset_after_a_half_close_still_cancels(start):
     assert int(last.reply().text) == 2
 
 
-def test_waiting_work_of_a_client_that_closed_runs(start):
-    server = start("-t1", gated=True)
+def test_a_plain_queue_runs_the_work_of_a_client_that_closed(start):
+    server = start("-t1", "--queue-target=off", gated=True)
     _, half_closed, closed, last = server.hold(4)
     half_closed.half_close()
     closed.close()

@@ -62,7 +62,9 @@ static void check_framing(const struct http_head *head, const char *data)
     while (http_field_find(&lines, SPAN("Content-Length"), &value))
         assert(!head->chunked && span_to_number(value, &length) && length == head->content_length);
     assert(length == head->content_length);
-    assert(head->chunked == (http_head_find(head, data, SPAN("Transfer-Encoding")).data != NULL));
+    assert(
+        head->chunked ==
+        (http_field_first(http_head_fields(head, data), SPAN("Transfer-Encoding")).data != NULL));
 }
 
 void fuzz_one(struct span input)

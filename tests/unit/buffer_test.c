@@ -26,7 +26,7 @@ START_TEST(the_last_eighth_is_for_small_buffers)
     struct buffer large = {.budget = &budget};
     struct buffer small = {.budget = &budget};
 
-    ck_assert(!budget_could_hold(&budget, LARGE_LIMIT + 1));
+    ck_assert_uint_eq(budget_share_bytes(&budget), LARGE_LIMIT);
     ck_assert(!buffer_grow_to(&large, LARGE_LIMIT + 1));
     ck_assert(buffer_grow_to(&large, LARGE_LIMIT));
     ck_assert(buffer_grow_to(&small, BUDGET_SMALL_BYTES));

@@ -197,10 +197,10 @@ START_TEST(fields_keep_their_case_order_and_repeats)
     ck_assert(http_field_find(&lines, SPAN("x-a"), &value));
     check_span(value, "2: 3");
     ck_assert(!http_field_next(&lines, &field));
-    check_span(http_head_find(&head, text, SPAN("X-A")), "1");
-    check_span(http_head_find(&head, text, SPAN("x-ab")), "");
-    check_span(http_head_find(&head, text, SPAN("X-Body")), NULL);
-    check_span(http_head_find(&head, text, SPAN("X-a:\t2")), NULL);
+    check_span(http_field_first(http_head_fields(&head, text), SPAN("X-A")), "1");
+    check_span(http_field_first(http_head_fields(&head, text), SPAN("x-ab")), "");
+    check_span(http_field_first(http_head_fields(&head, text), SPAN("X-Body")), NULL);
+    check_span(http_field_first(http_head_fields(&head, text), SPAN("X-a:\t2")), NULL);
 }
 END_TEST
 

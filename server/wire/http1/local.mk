@@ -1,10 +1,15 @@
 tpoold_SOURCES += \
-	server/wire/http1/http.c \
-	server/wire/http1/http.h \
-	server/wire/http1/http_job.c \
-	server/wire/http1/http_job.h \
-	server/wire/http1/http_receive.c \
-	server/wire/http1/http_record.c \
-	server/wire/http1/http_refuse.c \
-	server/wire/http1/http_run.c \
-	server/wire/http1/http_send.c
+	server/wire/http1/body.c \
+	server/wire/http1/body.h \
+	server/wire/http1/frame.c \
+	server/wire/http1/frame.h \
+	server/wire/http1/http1.c \
+	server/wire/http1/http1.h \
+	server/wire/http1/probe.c \
+	server/wire/http1/probe.h \
+	server/wire/http1/receive.c \
+	server/wire/http1/receive.h \
+	server/wire/http1/send.c \
+	server/wire/http1/send.h \
+	server/wire/http1/session.c \
+	server/wire/http1/session.h

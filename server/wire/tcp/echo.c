@@ -10,96 +10,95 @@
 #define MIN_BLOCK_BYTES (2 * BUDGET_SMALL_BYTES) /* leaves small requests their reserve */
 #define MAX_BLOCK_BYTES ((size_t)256 * 1024)
 
-struct echo_job {
-    struct job job;
+struct block {
+    struct item item;
     struct connection *connection;
     bool in_pool;
     struct iovec input;
     struct iovec output;
-    struct buffer block;
+    struct buffer bytes;
     char tiny[TINY_BLOCK_BYTES]; /* instead, so that a stream moves even when buffers are short */
 };
 
-static struct echo_job *echo_job_of(struct job *job)
+static struct block *block_of(struct item *item)
 {
-    return CONTAINER_OF(job, struct echo_job, job);
+    return CONTAINER_OF(item, struct block, item);
 }
 
-static void free_job(struct echo_job *echo)
+static void free_block(struct block *block)
 {
-    echo->connection->session = NULL;
-    connection_drop(echo->connection);
-    buffer_free(&echo->block);
-    free(echo);
+    block->connection->session = NULL;
+    connection_drop(block->connection);
+    buffer_free(&block->bytes);
+    free(block);
 }
 
-static void run(struct job *job)
+static void run(struct item *item)
 {
-    struct echo_job *echo = echo_job_of(job);
-    echo->output = echo->input;
+    struct block *block = block_of(item);
+    block->output = block->input;
 }
 
-static void done(struct job *job)
+static void done(struct item *item)
 {
-    struct echo_job *echo = echo_job_of(job);
-    struct connection *connection = echo->connection;
+    struct block *block = block_of(item);
+    struct connection *connection = block->connection;
 
-    echo->in_pool = false;
-    stats_add(&connection->protocol->service->counters->echo_blocks, echo->output.iov_len > 0);
+    block->in_pool = false;
+    stats_add(&connection->protocol->service->counters->echo_blocks, block->output.iov_len > 0);
     if (connection_is_open(connection))
         connection_resume(connection);
     else
-        free_job(echo);
+        free_block(block);
 }
 
-static void refuse(struct job *job, enum refusal why)
+static void refuse(struct item *item, enum refusal why)
 {
-    struct connection *connection = echo_job_of(job)->connection;
+    struct connection *connection = block_of(item)->connection;
 
     if (connection_is_open(connection))
         service_count_refusal(connection->protocol->service, why, dispatch_refusal_cause(why));
-    free_job(echo_job_of(job));
+    free_block(block_of(item));
     if (connection_is_open(connection))
         connection_linger(connection);
 }
 
-static const struct job_type echo_job_type = {.run = run, .done = done, .refuse = refuse};
+static const struct item_type item_type = {.run = run, .done = done, .refuse = refuse};
 
 /* Closes the connection on failure. */
-static struct echo_job *new_job(struct connection *connection)
+static struct block *new_block(struct connection *connection)
 {
-    struct echo_job *echo = malloc(sizeof(*echo));
-    if (echo == NULL) {
+    struct block *block = malloc(sizeof(*block));
+    if (block == NULL) {
         connection_close(connection, CLOSE_NO_MEMORY);
         return NULL;
     }
 
-    memset(echo, 0, offsetof(struct echo_job, tiny));
-    echo->job.type = &echo_job_type;
-    echo->job.brief = true;
-    echo->connection = connection;
-    echo->block.budget = &connection->protocol->service->budget;
-    connection->session = &echo->job;
+    memset(block, 0, offsetof(struct block, tiny));
+    block->item.type = &item_type;
+    block->item.brief = true;
+    block->connection = connection;
+    block->bytes.budget = &connection->protocol->service->budget;
+    connection->session = block;
     connection_hold(connection);
-    return echo;
+    return block;
 }
 
-static void submit(struct echo_job *echo, enum crossing crossing)
+static void submit(struct block *block, enum crossing crossing)
 {
-    echo->in_pool = true;
-    if (echo->job.brief)
-        connection_expect_write(echo->connection);
-    connection_keep_deadline(echo->connection, DEADLINE_NONE);
-    dispatch_submit(echo->connection->protocol->service->dispatcher, &echo->job, crossing);
+    block->in_pool = true;
+    connection_expect_write(block->connection);
+    connection_keep_deadline(block->connection, DEADLINE_NONE);
+    dispatch_submit(block->connection->protocol->service->dispatcher, &block->item, crossing);
 }
 
-static struct iovec make_room(struct echo_job *echo, size_t wanted)
+static struct iovec make_room(struct block *block, size_t wanted)
 {
-    struct buffer *block = &echo->block;
+    struct buffer *bytes = &block->bytes;
 
-    if (wanted >= MIN_BLOCK_BYTES && buffer_grow_to(block, wanted))
-        return (struct iovec){block->data, block->capacity};
-    return (struct iovec){echo->tiny, sizeof(echo->tiny)};
+    if (wanted >= MIN_BLOCK_BYTES && buffer_grow_to(bytes, wanted))
+        return (struct iovec){bytes->data, bytes->capacity};
+    return (struct iovec){block->tiny, sizeof(block->tiny)};
 }
 
 static size_t next_block_size(size_t room, size_t count)
@@ -111,18 +110,18 @@ static size_t next_block_size(size_t room, size_t count)
 
 static void read_block(struct connection *connection)
 {
-    struct echo_job *echo = new_job(connection);
-    if (echo == NULL)
+    struct block *block = new_block(connection);
+    if (block == NULL)
         return;
 
-    struct iovec room = make_room(echo, connection->memo);
+    struct iovec room = make_room(block, connection->memo);
     ssize_t count = connection_read(connection, room.iov_base, room.iov_len);
     if (count > 0) {
         connection->memo = next_block_size(room.iov_len, (size_t)count);
-        echo->input = (struct iovec){room.iov_base, (size_t)count};
-        submit(echo, CROSSING_BLOCK);
+        block->input = (struct iovec){room.iov_base, (size_t)count};
+        submit(block, CROSSING_INPUT);
     } else if (count == IO_AGAIN) {
-        free_job(echo);
+        free_block(block);
     } else {
         connection_close(connection, CLOSE_FINISHED);
     }
@@ -131,10 +130,10 @@ static void read_block(struct connection *connection)
 static void advance(struct connection *connection)
 {
     if (connection->session != NULL) {
-        struct echo_job *echo = echo_job_of(connection->session);
-        if (echo->in_pool || connection_send(connection, &echo->output, 1) != 0)
+        struct block *block = connection->session;
+        if (block->in_pool || connection_send(connection, &block->output, 1) != 0)
             return;
-        free_job(echo);
+        free_block(block);
     }
     if (connection_has_input(connection) && connection_admit(connection))
         read_block(connection);
@@ -149,9 +148,9 @@ static void open_connection(struct connection *connection)
     const struct service *service = connection->protocol->service;
 
     if (!service->config->block_when_full && !dispatch_has_room(service->dispatcher)) {
-        struct echo_job *echo = new_job(connection);
-        if (echo != NULL)
-            submit(echo, CROSSING_GREETING);
+        struct block *block = new_block(connection);
+        if (block != NULL)
+            submit(block, CROSSING_NEWCOMER);
     }
 }
 
@@ -162,13 +161,13 @@ static void expire(struct connection *connection)
 
 static void close_connection(struct connection *connection, enum close_reason reason)
 {
+    struct block *block = connection->session;
+
     (void)reason;
-    if (connection->session == NULL)
-        return;
-    if (echo_job_of(connection->session)->in_pool)
-        job_cancel(connection->session);
-    else
-        free_job(echo_job_of(connection->session));
+    if (block != NULL &&
+        (!block->in_pool ||
+         dispatch_withdraw(connection->protocol->service->dispatcher, &block->item)))
+        free_block(block);
 }
 
 struct protocol *echo_new(struct service *service)

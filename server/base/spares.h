@@ -1,0 +1,42 @@
+/* Objects kept for reuse with their small buffers, so that a request needs no malloc. One thread
+ * uses a list. */
+#ifndef SERVER_BASE_SPARES_H
+#define SERVER_BASE_SPARES_H
+
+#include "server/base/budget.h"
+
+#define SPARES_MAX 8192
+
+/* Embedded in the object. */
+struct spare {
+    struct spare *next;
+};
+
+/* Starts as zeros, with the first two set. */
+struct spares {
+    void (*destroy)(struct spare *spare);
+    const struct budget *budget; /* spares are kept only while little of it is in use */
+    struct spare *newest;
+    size_t count;
+    struct spares *next; /* in a chain of lists that are freed together */
+};
+
+/* The most recent, which is likeliest to be in the cache; NULL if there is none. */
+static inline struct spare *spares_take(struct spares *spares)
+{
+    struct spare *spare = spares->newest;
+
+    if (spare != NULL) {
+        spares->newest = spare->next;
+        spares->count--;
+    }
+    return spare;
+}
+
+/* Keeps the object, or destroys it. */
+void spares_put(struct spares *spares, struct spare *spare);
+
+/* Destroys the objects of every list in a chain. True if there were any. */
+bool spares_free(struct spares *chain);
+
+#endif

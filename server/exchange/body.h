@@ -1,0 +1,67 @@
+/* A request's body on its way from the wire to the handler. The loop fills the inbox, and swaps it
+ * with the step's piece as the request crosses the pool, so neither side needs a lock. Only the
+ * loop's thread calls these. */
+#ifndef SERVER_EXCHANGE_BODY_H
+#define SERVER_EXCHANGE_BODY_H
+
+#include "server/base/macros.h"
+#include "server/exchange/request.h"
+
+/* The most that a step of a streamed body is given, unless a wire adds more than was wanted. */
+#define BODY_PIECE_BYTES ((size_t)256 * 1024)
+
+struct body {
+    /* Set for each request. */
+    bool is_streamed;
+    bool is_announced; /* with "Expect: 100-continue", as large ones are */
+    int64_t length;    /* as in struct head */
+    uint64_t limit;
+
+    uint64_t received;
+    bool has_ended;
+    bool is_favoured; /* may use the headroom that other bodies of unknown length must leave */
+    struct buffer inbox;
+    struct buffer piece;
+    struct buffer trailers; /* field lines; the pool may read them once the body has ended */
+};
+
+enum body_room {
+    BODY_HAS_ROOM,
+    BODY_MUST_WAIT, /* for other large bodies or replies to end */
+    BODY_NO_MEMORY,
+    BODY_NEVER_FITS,
+};
+
+void body_init(struct body *body, struct budget *uploads);
+
+/* Readies it for another request. */
+void body_recycle(struct body *body);
+void body_free(struct body *body);
+
+/* Whether it holds so much that others may have to wait for it. */
+static inline bool body_is_large(const struct body *body)
+{
+    return !body->is_streamed &&
+           MAX(body->inbox.capacity, body->piece.capacity) > BUDGET_SMALL_BYTES;
+}
+
+/* Makes room for the bytes to come: all of them, if their number is known and they are to be held.
+ * A large body must leave `extra` bytes beside it. */
+enum body_room body_make_room(struct body *body, size_t extra);
+
+/* How many more bytes the inbox should take now. */
+size_t body_wanted(const struct body *body);
+
+/* `bytes` may be at the end of the inbox already. False for lack of memory. */
+bool body_add(struct body *body, struct span bytes);
+
+/* Whether a step that reads would find something new. */
+static inline bool body_has_news(const struct body *body, const struct request_input *input)
+{
+    return input->unread.size > 0 || body->inbox.size > 0 || body->has_ended;
+}
+
+/* Gives the request what has arrived, unless it has yet to take the last piece. */
+void body_hand_over(struct body *body, struct request_input *input);
+
+#endif

@@ -1,0 +1,325 @@
+#include "server/exchange/life.h"
+
+#include <assert.h>
+
+#include "server/base/clock.h"
+#include "server/exchange/record.h"
+#include "server/exchange/refusal_reply.h"
+#include "server/exchange/room.h"
+#include "server/exchange/route.h"
+#include "server/exchange/run.h"
+#include "server/exchange/step.h"
+#include "server/work/dispatch.h"
+
+const struct exchange_refusal exchange_no_memory = {
+    REFUSAL_BUFFERS_FULL, 503, "the server has no memory for this within --max-buffered"};
+
+static const struct item_type item_type;
+
+static struct service *service_of(const struct exchange *exchange)
+{
+    return exchange->wire->all->service;
+}
+
+static void prepare(struct exchange *exchange, struct exchange *leader)
+{
+    body_hand_over(&exchange->body, &exchange->request.input);
+    exchange->is_lent = true;
+    exchange->is_accepted = true;
+    exchange->run.started_ns = 0;
+    exchange->batch.leader = leader;
+}
+
+static void lend(struct exchange *exchange)
+{
+    enum crossing crossing = exchange->is_accepted ? CROSSING_STEP : CROSSING_REQUEST;
+    struct tpoold_request *request = &exchange->request;
+    bool is_quick = (request->input.route->flags & TPOOLD_QUICK) != 0;
+
+    prepare(exchange, exchange);
+    atomic_store_explicit(&exchange->batch.running, exchange, memory_order_relaxed);
+    exchange->item.type = &item_type;
+    exchange->item.brief = is_quick && (!request->state.has_started || request->next.reads);
+    dispatch_submit(service_of(exchange)->dispatcher, &exchange->item, crossing);
+}
+
+void life_submit(struct exchange *exchange)
+{
+    exchange->state = EXCHANGE_IN_POOL;
+    lend(exchange);
+}
+
+void life_follow(struct exchange *exchange, struct exchange *last)
+{
+    exchange->state = EXCHANGE_IN_POOL;
+    prepare(exchange, last->batch.leader);
+    last->batch.next = exchange;
+}
+
+/* ---- Ending ---- */
+
+static void recycle(struct exchange *exchange)
+{
+    struct exchange_wire *wire = exchange->wire;
+
+    record_times(exchange);
+    wire->release(exchange);
+    refusal_reply_free(exchange->refusal);
+    step_end(&exchange->request);
+    body_recycle(&exchange->body);
+    buffer_recycle(&exchange->head_bytes);
+    buffer_recycle(&exchange->framed);
+    room_leave(exchange);
+    spares_put(&wire->spares, &exchange->spare);
+}
+
+/* For an exchange whose handler has nothing more to say. A next step still crosses the pool, to
+ * free its state. */
+static void wind_up(struct exchange *exchange)
+{
+    if (exchange->is_lent)
+        return;
+    if (exchange->request.next.step != NULL)
+        lend(exchange);
+    else if (!exchange->is_attached)
+        recycle(exchange);
+}
+
+/* Ends a loan, and returns the next in its batch. */
+static struct exchange *take_back(struct exchange *exchange)
+{
+    struct exchange *next = exchange->batch.next;
+
+    exchange->batch.next = NULL;
+    exchange->is_lent = false;
+    return next;
+}
+
+/* Followers that did not run wait their turn again. They have been let in, as their leader was. */
+static void disband(struct exchange *follower)
+{
+    while (follower != NULL) {
+        struct exchange *next = take_back(follower);
+        if (follower->state == EXCHANGE_IN_POOL)
+            follower->state = EXCHANGE_RECEIVING;
+        else
+            wind_up(follower);
+        follower = next;
+    }
+}
+
+static void note_wait(struct exchange *exchange, uint64_t queued_ns, uint64_t until_ns)
+{
+    if (!exchange->outcome.was_queued)
+        exchange->outcome.queue_ns = until_ns - queued_ns;
+    exchange->outcome.was_queued = true;
+}
+
+/* A request that waits never runs, unless a thread was free for it: its client may have meant to
+ * send it and leave. */
+static void cancel(struct exchange *exchange)
+{
+    struct item *item = &exchange->item;
+
+    atomic_store_explicit(&exchange->request.is_cancelled, true, memory_order_relaxed);
+    if (exchange->awaits == EXCHANGE_TIMER)
+        evtimer_del(&exchange->timer);
+    exchange->awaits = EXCHANGE_NOTHING;
+    exchange->output = NULL;
+    room_stop_waiting(exchange);
+
+    if (!exchange->is_lent || exchange->batch.leader != exchange || exchange->outcome.was_queued)
+        return;
+    if (item->left_ns == 0 && !exchange->is_attached)
+        item->left_ns = clock_now_ns();
+    if ((!item->has_thread || exchange->is_attached) &&
+        dispatch_withdraw(service_of(exchange)->dispatcher, item)) {
+        note_wait(exchange, item->queued_ns, clock_now_ns());
+        disband(take_back(exchange));
+    }
+}
+
+void life_refuse(struct exchange *exchange, struct exchange_refusal refusal,
+                 enum reply_ending ending)
+{
+    static const struct reply cuts[] = {
+        [REPLY_CUT] = {.is_last = true, .ending = REPLY_CUT},
+        [REPLY_RESET] = {.is_last = true, .ending = REPLY_RESET},
+    };
+
+    if (exchange->state == EXCHANGE_DONE || exchange->outcome.refusal.status != 0)
+        return;
+    cancel(exchange);
+
+    bool has_run = exchange->is_lent || exchange->request.state.has_started;
+    exchange->outcome.refusal = refusal;
+    exchange->refusal = exchange->has_replied ? NULL : refusal_reply_new(exchange, has_run);
+    exchange->output = exchange->refusal != NULL ? exchange->refusal : &cuts[ending];
+    exchange->state = EXCHANGE_WAITING;
+    exchange->awaits = EXCHANGE_WRITTEN;
+    if (!has_run) {
+        body_free(&exchange->body);
+        budget_settle(&exchange->request.account);
+        room_leave(exchange);
+    }
+    wind_up(exchange);
+}
+
+void life_detach(struct exchange *exchange, bool is_counted)
+{
+    exchange->is_attached = false;
+    if (exchange->state != EXCHANGE_DONE) {
+        cancel(exchange);
+        exchange->state = EXCHANGE_DONE;
+        if (is_counted)
+            record_outcome(exchange, RECORD_CANCELLED);
+    }
+    wind_up(exchange);
+}
+
+/* ---- Waiting ---- */
+
+static void on_timer(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    life_note(context, EXCHANGE_TIMER);
+}
+
+/* Once a step's bytes are out, which is when its delay begins. */
+static void await_next_step(struct exchange *exchange)
+{
+    const struct tpoold_request *request = &exchange->request;
+
+    if (request->next.reads && !body_has_news(&exchange->body, &request->input)) {
+        exchange->awaits = EXCHANGE_INPUT;
+    } else if (request->next.delay_ns > 0) {
+        struct timeval delay = clock_timeval(request->next.delay_ns);
+        exchange->awaits = EXCHANGE_TIMER;
+        evtimer_assign(&exchange->timer, service_of(exchange)->base, on_timer, exchange);
+        if (evtimer_add(&exchange->timer, &delay) != 0)
+            life_refuse(exchange, exchange_no_memory, REPLY_CUT);
+    } else {
+        life_submit(exchange);
+    }
+}
+
+void life_note(struct exchange *exchange, enum exchange_event event)
+{
+    const struct reply *output = exchange->output;
+
+    assert(exchange->state == EXCHANGE_WAITING && exchange->awaits == event);
+    exchange->awaits = EXCHANGE_NOTHING;
+    exchange->output = NULL;
+    if (event != EXCHANGE_WRITTEN) {
+        life_submit(exchange);
+    } else if (!output->is_last) {
+        await_next_step(exchange);
+    } else {
+        exchange->state = EXCHANGE_DONE;
+        record_outcome(exchange, reply_is_whole(output) ? RECORD_WHOLE : RECORD_CUT);
+    }
+}
+
+/* ---- Coming back from the pool ---- */
+
+static void take_output(struct exchange *exchange)
+{
+    exchange->state = EXCHANGE_WAITING;
+    if (exchange->run.lacked_memory) {
+        room_note_shortage(exchange->wire->all);
+        life_refuse(exchange, exchange_no_memory, REPLY_CUT);
+    } else if (exchange->run.has_output) {
+        exchange->output = &exchange->request.reply;
+        exchange->has_replied |= exchange->output->has_head;
+        exchange->awaits = EXCHANGE_WRITTEN;
+        room_note_reply(exchange);
+    } else {
+        await_next_step(exchange);
+    }
+}
+
+static void take_times(struct exchange *exchange, uint64_t queued_ns)
+{
+    struct exchange_run *run = &exchange->run;
+
+    note_wait(exchange, queued_ns, run->started_ns);
+    exchange->outcome.handler_ns += run->ended_ns - run->started_ns;
+    run->started_ns = run->ended_ns; /* so that they are taken once */
+}
+
+/* The wire is woken last, and once, as it may then detach them all. */
+static void on_done(struct item *item)
+{
+    struct exchange *exchange = CONTAINER_OF(item, struct exchange, item);
+    struct exchange *to_wake = NULL;
+    uint64_t queued_ns = item->queued_ns;
+
+    while (exchange != NULL && exchange->run.started_ns != 0) {
+        struct exchange *next = take_back(exchange);
+
+        take_times(exchange, queued_ns);
+        if (exchange->state == EXCHANGE_IN_POOL) {
+            take_output(exchange);
+            to_wake = to_wake == NULL ? exchange : to_wake;
+        } else {
+            wind_up(exchange);
+        }
+        exchange = next;
+    }
+    disband(exchange);
+    if (to_wake != NULL)
+        to_wake->wire->wake(to_wake);
+}
+
+static void on_refused(struct item *item, enum refusal why)
+{
+    struct exchange *exchange = CONTAINER_OF(item, struct exchange, item);
+    int status = why == REFUSAL_HANDLER_TIMEOUT ? 504 : 503;
+
+    if (why != REFUSAL_QUEUE_FULL)
+        note_wait(exchange, item->queued_ns, clock_now_ns());
+    disband(take_back(exchange));
+    if (exchange->state != EXCHANGE_IN_POOL) {
+        wind_up(exchange);
+        return;
+    }
+    life_refuse(exchange, (struct exchange_refusal){why, status, dispatch_refusal_cause(why)},
+                REPLY_CUT);
+    exchange->wire->wake(exchange);
+}
+
+/* The replies that a batch has finished go out ahead of the 504. */
+static void on_overdue(struct item *item)
+{
+    static const struct exchange_refusal late = {
+        REFUSAL_HANDLER_TIMEOUT, 504, "the handler did not return within --handler-timeout"};
+    struct exchange *exchange = CONTAINER_OF(item, struct exchange, item);
+    struct exchange *running = atomic_load_explicit(&exchange->batch.running, memory_order_acquire);
+
+    if (running->state != EXCHANGE_IN_POOL || item_started_ns(item) != item->overdue_ns)
+        return;
+    for (; exchange != running; exchange = exchange->batch.next) {
+        take_times(exchange, item->queued_ns);
+        if (exchange->state == EXCHANGE_IN_POOL)
+            take_output(exchange);
+    }
+    life_refuse(running, late, REPLY_CUT);
+    running->wire->wake(running);
+}
+
+static const struct item_type item_type = {
+    .run = run_item,
+    .done = on_done,
+    .refuse = on_refused,
+    .overdue = on_overdue,
+};
+
+void life_run_on_loop(struct exchange *exchange)
+{
+    body_hand_over(&exchange->body, &exchange->request.input);
+    exchange->item.queued_ns = clock_now_ns();
+    item_restart(&exchange->item, exchange->item.queued_ns);
+    run_item(&exchange->item);
+    take_output(exchange);
+}

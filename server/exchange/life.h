@@ -1,0 +1,35 @@
+/* The state machine of an exchange, and its crossings of the pool. It is for this folder alone, and
+ * only the loop's thread calls it.
+ *
+ *     RECEIVING --submit--> IN_POOL --a step returns--> WAITING --last byte written--> DONE
+ *                              ^                           |
+ *                              +---- what it awaits comes -+
+ *
+ * A refusal leads from any state to WAITING, and a detach to DONE. The pool may have the exchange
+ * even then, and a next step must still run; so it is freed only once it is neither attached nor
+ * lent. */
+#ifndef SERVER_EXCHANGE_LIFE_H
+#define SERVER_EXCHANGE_LIFE_H
+
+#include "server/exchange/state.h"
+
+/* Lends it to the pool, for its first step or its next. */
+void life_submit(struct exchange *exchange);
+
+/* Lends it in the item of `last`'s batch. */
+void life_follow(struct exchange *exchange, struct exchange *last);
+
+/* Runs its one step here and now. */
+void life_run_on_loop(struct exchange *exchange);
+
+/* It awaits `event` no more. */
+void life_note(struct exchange *exchange, enum exchange_event event);
+
+/* `ending` is for a reply that has begun. */
+void life_refuse(struct exchange *exchange, struct exchange_refusal refusal,
+                 enum reply_ending ending);
+
+/* With `is_counted` false, it leaves no trace. It may be freed. */
+void life_detach(struct exchange *exchange, bool is_counted);
+
+#endif

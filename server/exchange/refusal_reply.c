@@ -1,0 +1,51 @@
+#include "server/exchange/refusal_reply.h"
+
+#include <stdlib.h>
+
+#include "server/exchange/router.h"
+
+static void add_headers(struct buffer *lines, struct exchange_refusal refusal, bool has_run)
+{
+    buffer_append_text(lines, "Content-Type: text/plain\r\n");
+    if (refusal.status == 503)
+        buffer_append_text(lines, "Retry-After: 1\r\n");
+    if (!has_run) {
+        buffer_append_text(lines, "X-Tpoold-Refused: ");
+        buffer_append_text(lines, refusal_word(refusal.reason));
+        buffer_append_text(lines, "\r\n");
+    }
+}
+
+struct reply *refusal_reply_new(const struct exchange *exchange, bool has_run)
+{
+    const struct request_input *input = &exchange->request.input;
+    struct exchange_refusal refusal = exchange->outcome.refusal;
+    struct reply *reply = malloc(sizeof(*reply));
+    if (reply == NULL)
+        return NULL;
+
+    *reply = (struct reply){.has_head = true, .status = refusal.status, .is_last = true};
+    add_headers(&reply->headers, refusal, has_run);
+    router_add_headers(input->router, &input->head, &reply->headers);
+    buffer_append_text(&reply->body, refusal_word(refusal.reason));
+    buffer_append_text(&reply->body, ": ");
+    buffer_append_text(&reply->body, refusal.cause);
+    buffer_append_text(&reply->body, "\n");
+    if (reply->headers.failed || reply->body.failed) {
+        refusal_reply_free(reply);
+        return NULL;
+    }
+    reply->length = (int64_t)reply->body.size;
+    if (input->head.is_head)
+        buffer_clear(&reply->body);
+    return reply;
+}
+
+void refusal_reply_free(struct reply *reply)
+{
+    if (reply != NULL) {
+        buffer_free(&reply->headers);
+        buffer_free(&reply->body);
+        free(reply);
+    }
+}

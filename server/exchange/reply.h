@@ -1,0 +1,51 @@
+/* What one step of a request has to say, whatever protocol will carry it. */
+#ifndef SERVER_EXCHANGE_REPLY_H
+#define SERVER_EXCHANGE_REPLY_H
+
+#include <stdint.h>
+
+#include "proto/span.h"
+#include "server/base/buffer.h"
+
+/* What follows the last step's bytes. The wire decides how its protocol says so. */
+enum reply_ending {
+    REPLY_WHOLE,
+    REPLY_CLOSE, /* whole, and the connection should end after it */
+    REPLY_CUT,   /* unfinished or unstarted, in a way that the client can tell */
+    REPLY_RESET, /* the same, with a TCP reset */
+    REPLY_HANG,  /* nothing more, until the client leaves */
+};
+
+/* Fields are whole "Name: value\r\n" lines, and none of them frames the message. A body that the
+ * method or the status forbids has been dropped. */
+struct reply {
+    struct buffer hints; /* fields for a 103, which goes first */
+
+    /* The head, which goes out with the step that `has_head`. */
+    bool has_head;
+    int status; /* 200 to 599; 0 until the reply has begun */
+    struct buffer headers;
+    bool has_date;  /* among them */
+    int64_t length; /* of the whole body, also after HEAD; -1 if it is not known or not allowed */
+
+    /* This step's part of the body, as two segments. */
+    struct buffer body;
+    struct span borrowed; /* valid until the step's bytes have been written */
+
+    bool is_last; /* after which the rest hold */
+    enum reply_ending ending;
+    struct buffer trailers;
+};
+
+static inline size_t reply_size(const struct reply *reply)
+{
+    return reply->body.size + reply->borrowed.size;
+}
+
+/* Whether this step completes the reply. */
+static inline bool reply_is_whole(const struct reply *reply)
+{
+    return reply->is_last && reply->ending <= REPLY_CLOSE;
+}
+
+#endif

@@ -1,0 +1,71 @@
+/* A request as its handler sees it. One thread at a time may use it; between steps that thread may
+ * change. */
+#ifndef SERVER_EXCHANGE_REQUEST_H
+#define SERVER_EXCHANGE_REQUEST_H
+
+#include <tpoold.h>
+
+#include "server/base/peer.h"
+#include "server/exchange/arena.h"
+#include "server/exchange/head.h"
+#include "server/exchange/reply.h"
+
+struct route;
+struct router;
+
+/* Set before the first step. */
+struct request_input {
+    const struct router *router;
+    const struct route *route;
+    const struct peer *peer;
+    struct head head;
+    uint64_t number; /* on its connection, from 1 */
+    uint64_t queue_ns;
+    bool is_dry_run;
+
+    /* Set before any step. */
+    struct span unread; /* of the body; a step empties it when it takes it */
+    bool is_complete;   /* nothing follows `unread` but `trailers` */
+    struct span trailers;
+};
+
+/* What the next step waits for, once this one's bytes are written. */
+struct request_next {
+    tpoold_step_t *step; /* NULL: none follows */
+    void *state;
+    uint64_t delay_ns;
+    bool reads; /* more of the body */
+};
+
+/* The handlers' own, zeroed for each request. */
+struct request_state {
+    struct span body; /* what this step sees of the request's */
+    uint64_t written; /* body bytes of the steps that have ended */
+    int failure;      /* the status of the first one: 400, 500 or 503 */
+    bool has_started;
+    bool has_read;  /* it has asked for the body */
+    bool cancelled; /* and a step has been told */
+    bool unwanted;  /* its reply is complete, and further steps only clean up */
+    bool last_step; /* it started cancelled */
+    bool head_sent;
+    bool has_type;
+    bool sandboxed;
+    bool gave_error; /* the reply is tpoold_error's */
+
+    /* Strings that have been asked for, so that asking in every step costs nothing more. */
+    const char *method, *path, *subpath, *query, *body_text, *peer;
+};
+
+struct tpoold_request {
+    struct request_input input;
+    struct request_next next;
+    struct request_state state;
+    struct reply reply;
+    struct arena arena;
+    struct budget account; /* that the two above are charged to */
+
+    /* The loop may set this at any time. Relaxed: it guards no other memory. */
+    atomic_bool is_cancelled;
+};
+
+#endif

@@ -1,0 +1,62 @@
+#include "server/exchange/run.h"
+
+#include "server/base/clock.h"
+#include "server/exchange/step.h"
+
+static bool has_output(const struct reply *reply)
+{
+    return reply->has_head || reply->is_last || reply_size(reply) > 0 || reply->hints.size > 0;
+}
+
+/* A step that asks for bytes which crossed with it need not go back for them. */
+static bool run_steps(struct tpoold_request *request)
+{
+    do {
+        if (!step_run(request))
+            return false;
+    } while (request->next.reads && request->input.unread.size > 0 && !has_output(&request->reply));
+    return true;
+}
+
+static void run_one(struct exchange *exchange, uint64_t queued_ns, uint64_t now_ns)
+{
+    struct tpoold_request *request = &exchange->request;
+    struct exchange_run *run = &exchange->run;
+
+    if (!request->state.has_started)
+        request->input.queue_ns = now_ns - queued_ns;
+    run->started_ns = now_ns;
+    run->lacked_memory = !run_steps(request);
+    run->has_output = !run->lacked_memory && has_output(&request->reply);
+    if (run->has_output && exchange->wire->frame != NULL && !exchange->wire->frame(exchange)) {
+        run->lacked_memory = true;
+        step_discard(request);
+    }
+    run->ended_ns = clock_now_ns();
+}
+
+static bool lets_next_run(const struct exchange *exchange)
+{
+    const struct tpoold_request *request = &exchange->request;
+
+    /* A large reply is written first, so that a batch holds only one. */
+    return !exchange->run.lacked_memory && request->reply.is_last &&
+           request->reply.ending == REPLY_WHOLE && request->reply.body.size <= BUDGET_SMALL_BYTES &&
+           !atomic_load_explicit(&request->is_cancelled, memory_order_relaxed);
+}
+
+void run_item(struct item *item)
+{
+    struct exchange *leader = CONTAINER_OF(item, struct exchange, item);
+    struct exchange *exchange = leader;
+
+    run_one(leader, item->queued_ns, item_started_ns(item));
+    while (exchange->batch.next != NULL && lets_next_run(exchange)) {
+        uint64_t now_ns = exchange->run.ended_ns;
+
+        exchange = exchange->batch.next;
+        item_restart(item, now_ns);
+        atomic_store_explicit(&leader->batch.running, exchange, memory_order_release);
+        run_one(exchange, item->queued_ns, now_ns);
+    }
+}

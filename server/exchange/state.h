@@ -1,0 +1,143 @@
+/* An exchange's state. exchange.h has the calls for wires, and says what they may touch. */
+#ifndef SERVER_EXCHANGE_STATE_H
+#define SERVER_EXCHANGE_STATE_H
+
+#include "server/base/spares.h"
+#include "server/exchange/body.h"
+#include "server/exchange/pace.h"
+#include "server/net/listener_class.h"
+#include "server/work/alarm.h"
+#include "server/work/item.h"
+#include "server/work/service.h"
+
+struct exchange;
+
+TAILQ_HEAD(exchange_list, exchange);
+
+/* What the exchanges of one class of listener share, whatever their wire. It is the loop's. */
+struct exchanges {
+    struct service *service;
+    const struct router *router;
+    struct listener_class class;
+    uint64_t max_body_bytes;
+    struct spares *spares; /* a chain of all that the wires keep */
+
+    /* NULL outside --max-buffered. */
+    struct budget *budget;
+    struct budget *uploads;
+    struct budget upload_account;
+
+    struct exchange_list holders; /* of large bodies or replies */
+    struct exchange_list waiters; /* for room, oldest first */
+    bool has_favourite;           /* a body that is_favoured */
+    size_t leaving;               /* holders that have given way, and are not yet freed */
+    bool lacked_room;             /* a reply did, since room was last shared out */
+    struct alarm room_alarm;
+};
+
+/* A wire embeds this in its state for the process, with `spares` as zeros. */
+struct exchange_wire {
+    struct exchanges *all;
+    size_t size; /* of its struct for a request, which starts with a struct exchange */
+
+    /* On a pool thread, after a step that has output: may prepare it for sending, in `framed` and
+     * in the wire's own struct. False for lack of memory. May be NULL. */
+    bool (*frame)(struct exchange *exchange);
+
+    /* Something has changed: there is output, or the body is wanted. It is never called from
+     * within a call of exchange.h. */
+    void (*wake)(struct exchange *exchange);
+
+    /* A detached exchange is about to be freed, and no longer needs its `peer`. */
+    void (*release)(struct exchange *exchange);
+
+    struct spares spares;
+};
+
+enum exchange_state {
+    EXCHANGE_RECEIVING, /* not yet submitted */
+    EXCHANGE_IN_POOL,
+    EXCHANGE_WAITING, /* for the event in `awaits` */
+    EXCHANGE_DONE,    /* counted and logged */
+};
+
+enum exchange_event {
+    EXCHANGE_NOTHING,
+    EXCHANGE_WRITTEN, /* `output`; then, for a next step, one of the others */
+    EXCHANGE_INPUT,
+    EXCHANGE_TIMER,
+};
+
+/* A request that is not served, and why. */
+struct exchange_refusal {
+    enum refusal reason;
+    int status;        /* 0: it was not refused */
+    const char *cause; /* static */
+};
+
+extern const struct exchange_refusal exchange_no_memory;
+
+/* What the counters and the log are told. */
+struct exchange_outcome {
+    int status;          /* once a byte of the head has been sent */
+    uint64_t body_bytes; /* sent */
+    bool was_queued;
+    uint64_t queue_ns;
+    uint64_t handler_ns;
+    struct exchange_refusal refusal;
+};
+
+/* Pipelined requests for quick routes share the item of the first, their leader. */
+struct exchange_batch {
+    struct exchange *leader; /* itself, if it is not a follower */
+    struct exchange *next;
+
+    /* The leader's: which of them the thread is running. Release and acquire, as the thread has
+     * done with those before it. */
+    _Atomic(struct exchange *) running;
+};
+
+/* A pool thread's account of one crossing. */
+struct exchange_run {
+    uint64_t started_ns; /* 0 if it did not run */
+    uint64_t ended_ns;
+    bool has_output;
+    bool lacked_memory;
+};
+
+struct exchange {
+    /* The loop's, and zeros for each request. */
+    enum exchange_state state;
+    enum exchange_event awaits;
+    bool is_attached; /* to its wire */
+    bool is_lent;     /* to the pool, which a refused request can still be */
+    bool is_accepted; /* its next crossing cannot be refused */
+    bool has_replied; /* the wire has been given a head */
+    bool is_holder;
+    bool waits_for_room;
+    bool gave_way;
+    const struct reply *output; /* for the wire to send; NULL if there is none */
+    struct reply *refusal;      /* the server's own reply, outside the budget */
+    struct exchange_outcome outcome;
+
+    /* The loop's; fixed while it is lent. */
+    struct exchange_wire *wire;
+    struct exchange_batch batch;
+    struct buffer head_bytes; /* for the wire to keep the head in */
+
+    /* The pool's while it is lent. */
+    struct item item;
+    struct exchange_run run;
+    struct buffer framed;
+    struct tpoold_request request;
+
+    /* The loop's. */
+    struct body body;
+    struct spare spare;
+    TAILQ_ENTRY(exchange) holder_link;
+    TAILQ_ENTRY(exchange) waiter_link;
+    struct pace pace; /* of a holder */
+    struct event timer;
+};
+
+#endif

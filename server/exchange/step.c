@@ -1,0 +1,232 @@
+#include "server/exchange/step.h"
+
+#include <inttypes.h>
+
+#include "proto/http_reply.h"
+#include "server/exchange/builtin.h"
+#include "server/exchange/failure.h"
+
+void step_init(struct tpoold_request *request, struct budget *budget)
+{
+    struct budget *account = budget != NULL ? &request->account : NULL;
+
+    *request = (struct tpoold_request){
+        .reply = {.hints.budget = account,
+                  .headers.budget = account,
+                  .body.budget = account,
+                  .trailers.budget = account},
+        .arena.budget = account,
+        .account.whole = budget,
+    };
+}
+
+void step_begin(struct tpoold_request *request)
+{
+    request->state = (struct request_state){
+        .sandboxed = (request->input.route->flags & TPOOLD_SANDBOX) != 0,
+    };
+    reply_discard(request);
+}
+
+static bool streams_body(const struct tpoold_request *request)
+{
+    return (request->input.route->flags & TPOOLD_STREAM_BODY) != 0;
+}
+
+bool tpoold_cancelled(tpoold_request_t *request)
+{
+    request->state.cancelled |= request->state.unwanted ||
+                                atomic_load_explicit(&request->is_cancelled, memory_order_relaxed);
+    return request->state.cancelled || failure_noticed(request);
+}
+
+static bool schedule(struct tpoold_request *request, struct request_next next)
+{
+    if (request->state.last_step)
+        return false;
+    if (next.step == NULL || request->next.step != NULL) {
+        failure_blame(request, MISTAKE_CALL, "scheduled %s",
+                      next.step == NULL ? "a NULL step" : "two steps at once");
+        return false;
+    }
+    request->next = next;
+    return true;
+}
+
+bool tpoold_continue(tpoold_request_t *request, tpoold_step_t *step, void *state, uint64_t delay_ns)
+{
+    /* Capped so that a deadline cannot wrap. */
+    return schedule(request,
+                    (struct request_next){step, state, .delay_ns = MIN(delay_ns, INT64_MAX / 2)});
+}
+
+bool tpoold_read(tpoold_request_t *request, tpoold_step_t *step, void *state)
+{
+    if (request_has_read_all(request))
+        return false;
+    request->state.has_read = true;
+    return schedule(request, (struct request_next){step, state, .reads = true});
+}
+
+static void show_body(struct tpoold_request *request, bool reads)
+{
+    struct request_state *state = &request->state;
+
+    if (state->has_started && !streams_body(request))
+        return;
+    state->body = (struct span){NULL, 0};
+    state->body_text = NULL;
+    if (reads || !streams_body(request)) {
+        state->body = request->input.unread;
+        request->input.unread = (struct span){NULL, 0};
+    }
+}
+
+static void call_handler(struct tpoold_request *request)
+{
+    struct request_next next = request->next;
+
+    request->state.last_step = next.step != NULL && tpoold_cancelled(request);
+    show_body(request, next.reads);
+    request->state.has_started = true;
+    request->next = (struct request_next){0};
+    if (next.step != NULL)
+        next.step(request, next.state);
+    else
+        request->input.route->handler(request);
+}
+
+/* Finds the mistakes that show only once a step has returned. */
+static void check_step(struct tpoold_request *request)
+{
+    const struct reply *reply = &request->reply;
+    uint64_t written = request->state.written += reply_size(reply);
+    bool ended = request->next.step == NULL && reply->ending <= REPLY_CLOSE;
+
+    if (request->state.cancelled)
+        return;
+    if (ended && reply->status == 0)
+        failure_blame(request, MISTAKE_NO_REPLY, "made no reply");
+    if (reply->length < 0 || !http_status_has_body(reply->status))
+        return;
+
+    bool may_fall_short = !ended || (request->input.head.is_head && written == 0);
+    if (written > (uint64_t)reply->length || (written < (uint64_t)reply->length && !may_fall_short))
+        failure_blame(request, MISTAKE_LENGTH,
+                      "declared a length of %" PRId64 " and wrote %" PRIu64, reply->length,
+                      written);
+}
+
+static void cut(struct tpoold_request *request)
+{
+    if (!request->state.head_sent)
+        reply_discard(request);
+    reply_discard_body(request);
+    request->reply.ending = REPLY_CUT;
+}
+
+static void replace_reply(struct tpoold_request *request)
+{
+    int status = request->state.failure;
+
+    reply_discard(request);
+    request->reply.status = status;
+    reply_borrow(request, status == FAILURE_NUL
+                              ? SPAN("the request has a NUL byte where text is expected\n")
+                              : SPAN("the handler made an invalid reply; the log has the cause\n"));
+}
+
+static void complete_head(struct tpoold_request *request)
+{
+    struct reply *reply = &request->reply;
+    bool has_body = request->state.written > 0 || reply->borrowed.size > 0 || reply->length > 0 ||
+                    !reply->is_last;
+
+    /* Without a type, a browser would guess one from the bytes. */
+    if (!request->state.has_type && has_body && http_status_has_body(reply->status))
+        buffer_append_text(&reply->headers, "Content-Type: text/plain; charset=utf-8\r\n");
+    if (request->state.sandboxed)
+        buffer_append_text(&reply->headers, "X-Content-Type-Options: nosniff\r\n"
+                                            "Content-Security-Policy: sandbox\r\n");
+    router_add_headers(request->input.router, &request->input.head, &reply->headers);
+
+    if (!http_status_has_body(reply->status))
+        reply->length = -1;
+    else if (reply->length < 0 && reply_is_whole(reply) && reply->trailers.size == 0)
+        reply->length = (int64_t)reply_size(reply);
+    reply->has_head = true;
+    request->state.head_sent = true;
+    request->account.share = BUDGET_REPLY_UNDER_WAY;
+}
+
+void step_discard(struct tpoold_request *request)
+{
+    request->state.unwanted = true;
+    if (request->next.step != NULL)
+        call_handler(request);
+}
+
+/* A head that allows no body is the whole reply, whatever a later step does to it. */
+static void end_at_head(struct tpoold_request *request)
+{
+    struct reply *reply = &request->reply;
+
+    step_discard(request);
+    reply_discard_body(request);
+    buffer_clear(&reply->trailers);
+    reply->is_last = true;
+}
+
+bool step_run(struct tpoold_request *request)
+{
+    struct reply *reply = &request->reply;
+    struct request_state *state = &request->state;
+
+    buffer_clear(&reply->hints);
+    reply->has_head = false;
+    reply_discard_body(request);
+    call_handler(request);
+    check_step(request);
+    if (request->next.step != NULL && tpoold_cancelled(request))
+        call_handler(request);
+
+    bool failed = failure_noticed(request);
+    if (state->cancelled || (failed && state->head_sent))
+        cut(request);
+    else if (failed && state->failure != FAILURE_MEMORY)
+        replace_reply(request);
+
+    reply->is_last = request->next.step == NULL;
+    if (reply->status != 0 && !state->head_sent)
+        complete_head(request);
+    if (reply->headers.failed || state->failure == FAILURE_MEMORY) {
+        step_discard(request);
+        return false;
+    }
+    if (reply->has_head && (request->input.head.is_head || !http_status_has_body(reply->status)))
+        end_at_head(request);
+    return true;
+}
+
+void step_end(struct tpoold_request *request)
+{
+    struct reply *reply = &request->reply;
+
+    buffer_recycle(&reply->hints);
+    buffer_recycle(&reply->headers);
+    buffer_recycle(&reply->body);
+    buffer_recycle(&reply->trailers);
+    if (request->arena.charged > 0)
+        arena_reset(&request->arena);
+    budget_settle(&request->account);
+    request->account.share = BUDGET_REPLY;
+}
+
+void step_free(struct tpoold_request *request)
+{
+    buffer_free(&request->reply.hints);
+    buffer_free(&request->reply.headers);
+    buffer_free(&request->reply.body);
+    buffer_free(&request->reply.trailers);
+    arena_free(&request->arena);
+}

@@ -1,0 +1,27 @@
+/* Runs a request's handler, step by step. A request is reused:
+ *
+ *     step_init, then { set input, step_begin, step_run..., step_end }..., then step_free */
+#ifndef SERVER_EXCHANGE_STEP_H
+#define SERVER_EXCHANGE_STEP_H
+
+#include "server/exchange/request.h"
+
+/* Allocates nothing. All later memory is charged to `budget`, which may be NULL. */
+void step_init(struct tpoold_request *request, struct budget *budget);
+void step_begin(struct tpoold_request *request);
+
+/* Runs the route's handler or, while there is one, the next step, and leaves `reply` fit to send.
+ * A handler's mistake is logged and becomes a 500, or REPLY_CUT if an earlier step began the reply.
+ * A step that starts cancelled is the last, and one that has seen it ends in REPLY_CUT.
+ *
+ * False for lack of memory: the reply is then void, and no step follows. */
+bool step_run(struct tpoold_request *request);
+
+/* Runs any next step as cancelled, so that it frees its state, and leaves `reply` void. */
+void step_discard(struct tpoold_request *request);
+
+/* Releases all but small buffers. Runs no handler code, so the loop may call it. */
+void step_end(struct tpoold_request *request);
+void step_free(struct tpoold_request *request);
+
+#endif

@@ -1,0 +1,11 @@
+/* HTTP/1.0 and 1.1 over a connection. */
+#ifndef SERVER_WIRE_HTTP1_HTTP1_H
+#define SERVER_WIRE_HTTP1_HTTP1_H
+
+#include "server/exchange/exchange.h"
+#include "server/net/connection.h"
+
+/* NULL for lack of memory. Once `all` is closed, free() undoes it. */
+struct protocol *http1_new(struct exchanges *all);
+
+#endif

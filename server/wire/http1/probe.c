@@ -1,0 +1,29 @@
+#include "server/wire/http1/probe.h"
+
+static enum session_result send_early(struct session *session)
+{
+    session->probe = PROBE_SENT;
+    if (session->is_in_chunks) {
+        session->ahead = span_iovec(SPAN("0"));
+    } else if (!exchange_has_sent_head(&session->first->exchange)) {
+        session->ahead = span_iovec(SPAN("HTTP/1.1 "));
+        session->early_bytes = session->ahead.iov_len;
+    }
+    return SESSION_MOVED;
+}
+
+enum session_result http1_probe(struct session *session)
+{
+    struct connection *connection = session->connection;
+
+    if (!connection_input_has_ended(connection) || session_config(session)->queue_target_ns == 0)
+        return SESSION_STUCK;
+    if (session->probe == PROBE_UNNEEDED)
+        session->probe =
+            exchange_note_hangup(&session->first->exchange) ? PROBE_DUE : PROBE_SCHEDULED;
+    if (session->probe == PROBE_SCHEDULED)
+        return SESSION_STUCK;
+    if (connection_peer_is_gone(connection))
+        return session_close(session, CLOSE_BROKEN);
+    return session->probe == PROBE_DUE ? send_early(session) : SESSION_STUCK;
+}

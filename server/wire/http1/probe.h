@@ -1,0 +1,16 @@
+/* Finds out whether a client whose input has ended is still there.
+ *
+ * A close and a half-close look the same until something is written. So when the reply is not
+ * ready, the bytes that it must start with are sent early: "HTTP/1.1 ", or a leading zero of the
+ * next chunk's size. A client that has closed answers with a reset; any other sees an ordinary
+ * reply. */
+#ifndef SERVER_WIRE_HTTP1_PROBE_H
+#define SERVER_WIRE_HTTP1_PROBE_H
+
+#include "server/wire/http1/session.h"
+
+/* For a session that has an exchange, and no output. Under PROBE_SCHEDULED the caller runs
+ * DEADLINE_PROBE, and then sets PROBE_DUE. */
+enum session_result http1_probe(struct session *session);
+
+#endif

@@ -1,0 +1,189 @@
+#include "server/wire/http1/receive.h"
+
+#include "server/wire/http1/body.h"
+
+#define FIRST_READ_BYTES ((size_t)2048)
+
+/* Looks at no byte twice, so it may be asked often. */
+static enum http_result parse_head(struct session *session)
+{
+    struct span input = session_unused(session);
+
+    if (session->parsed == HTTP_MORE && input.size > 0)
+        session->parsed = http_head_parse(&session->head, input.data, input.size,
+                                          session_config(session)->max_header_bytes);
+    return session->parsed;
+}
+
+enum session_result http1_refuse_head(struct session *session, struct exchange_refusal refusal)
+{
+    struct http1_exchange *request = session_open_exchange(session);
+    if (request == NULL)
+        return session_close(session, CLOSE_NO_MEMORY);
+
+    session_add_exchange(session, request);
+    exchange_refuse(&request->exchange, refusal);
+    session->used = 0;
+    buffer_free(&session->input);
+    return SESSION_MOVED;
+}
+
+static void accept_request(struct session *session, struct http1_exchange *request)
+{
+    struct http_head head = session->head;
+
+    session_add_exchange(session, request);
+    if (!exchange_is_refused(&request->exchange))
+        exchange_admit(&request->exchange);
+    http1_body_begin(session, &head);
+}
+
+/* Takes the next request too if it is whole, sound and quick. */
+static bool extend_batch(struct session *session)
+{
+    const struct http_head *head = &session->head;
+
+    if (head->chunked || head->content_length > session_unused(session).size - head->size)
+        return false;
+
+    struct http1_exchange *request = session_open_exchange(session);
+    if (request == NULL)
+        return false;
+    if (exchange_is_refused(&request->exchange) || !exchange_is_quick(&request->exchange)) {
+        exchange_drop(&request->exchange);
+        return false;
+    }
+    accept_request(session, request);
+    return exchange_is_ready(&request->exchange);
+}
+
+/* Whether the head of another request has been read. */
+static bool look_ahead(struct session *session)
+{
+    struct http1_exchange *last = session->last;
+
+    last->has_successor = session->expects == INPUT_HEAD && parse_head(session) == HTTP_DONE;
+    return last->has_successor && last->terms.keep_alive;
+}
+
+static void gather_batch(struct session *session)
+{
+    struct http1_exchange *first = session->first;
+
+    if (!look_ahead(session)) {
+        if (session_unused(session).size == 0 && !exchange_runs_on_loop(&first->exchange) &&
+            connection_should_move(session->connection))
+            first->terms.keep_alive = false;
+        return;
+    }
+    for (int count = 1; count < SESSION_BATCH && exchange_is_quick(&first->exchange); count++) {
+        if (!extend_batch(session) || !look_ahead(session))
+            break;
+    }
+}
+
+static enum session_result submit(struct session *session)
+{
+    struct http1_exchange *request = session->first;
+
+    if (request->next == NULL)
+        gather_batch(session);
+    if (exchange_is_quick(&request->exchange))
+        connection_expect_write(session->connection);
+    exchange_submit(&request->exchange);
+    for (; request->next != NULL && exchange_is_ready(&request->next->exchange);
+         request = request->next)
+        exchange_follow(&request->next->exchange, &request->exchange);
+    return SESSION_MOVED;
+}
+
+/* A head doubles its room. */
+static bool make_room(struct session *session)
+{
+    struct http1 *http1 = http1_of(session->connection);
+    struct buffer *input = &session->input;
+    struct budget *budget = http1->wire.all->budget;
+
+    buffer_remove(input, 0, session->used);
+    session->used = 0;
+    if (input->capacity > 0 && input->capacity - input->size > input->capacity / 4)
+        return true;
+
+    input->budget = input->capacity == 0 && budget != NULL ? &http1->overdraft : budget;
+    bool grew = buffer_grow_to(input, MAX(input->capacity * 2, FIRST_READ_BYTES));
+    input->budget = budget;
+    return grew || input->size < input->capacity;
+}
+
+static enum session_result read_head(struct session *session)
+{
+    struct connection *connection = session->connection;
+    struct buffer *input = &session->input;
+
+    if (!connection_has_input(connection))
+        return SESSION_STUCK;
+    if (!make_room(session))
+        return http1_refuse_head(session, exchange_no_memory);
+
+    ssize_t count =
+        connection_read(connection, input->data + input->size, input->capacity - input->size);
+    if (count == IO_FAILED)
+        return SESSION_CLOSED;
+    if (count == IO_AGAIN)
+        return SESSION_STUCK;
+    if (count == 0 && input->size == 0)
+        return session_close(session, CLOSE_FINISHED);
+    if (count == 0)
+        return http1_refuse_head(session, http1_refusal_for(&http1_cut_short));
+    input->size += (size_t)count;
+    return SESSION_MOVED;
+}
+
+static enum session_result receive_head(struct session *session)
+{
+    enum http_result result = parse_head(session);
+
+    if (result == HTTP_BAD)
+        return http1_refuse_head(session, http1_refusal_for(session->head.error));
+    if (result == HTTP_DONE) {
+        struct http1_exchange *request = session_open_exchange(session);
+        if (request == NULL)
+            return session_close(session, CLOSE_NO_MEMORY);
+        accept_request(session, request);
+        return exchange_is_ready(&request->exchange) ? submit(session) : SESSION_MOVED;
+    }
+
+    /* Empty lines alone, as some clients send after a body, begin no request. */
+    if (session->head.size > 0 && session->head.method.size == 0 &&
+        session->head.size == session_unused(session).size) {
+        session->used = session->input.size;
+        session->head = (struct http_head){0};
+    }
+    return read_head(session);
+}
+
+static enum session_result ignore_input(struct session *session)
+{
+    char dropped[4096];
+    ssize_t count = connection_read(session->connection, dropped, sizeof(dropped));
+
+    if (count == 0)
+        return session_close(session, CLOSE_FINISHED);
+    if (count == IO_FAILED)
+        return SESSION_CLOSED;
+    return count == IO_AGAIN ? SESSION_STUCK : SESSION_MOVED;
+}
+
+enum session_result http1_receive(struct session *session)
+{
+    if (session->expects == INPUT_IGNORED)
+        return ignore_input(session);
+    if (session->first != NULL && exchange_is_ready(&session->first->exchange))
+        return submit(session);
+    if (session->expects == INPUT_BODY)
+        return http1_body_read(session);
+    if (session->first != NULL ||
+        (session_unused(session).size == 0 && !connection_has_input(session->connection)))
+        return SESSION_STUCK;
+    return connection_admit(session->connection) ? receive_head(session) : SESSION_STUCK;
+}

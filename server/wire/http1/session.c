@@ -1,0 +1,116 @@
+#include "server/wire/http1/session.h"
+
+#include <stdlib.h>
+
+struct session *session_new(struct connection *connection)
+{
+    struct spare *spare = spares_take(&http1_of(connection)->sessions);
+    struct session *session =
+        spare != NULL ? CONTAINER_OF(spare, struct session, spare) : calloc(1, sizeof(*session));
+
+    if (session == NULL) {
+        connection_close(connection, CLOSE_NO_MEMORY);
+        return NULL;
+    }
+    memset(session, 0, offsetof(struct session, connection));
+    session->connection = connection;
+    connection->session = session;
+    return session;
+}
+
+void session_free(struct session *session)
+{
+    session->connection->session = NULL;
+    buffer_recycle(&session->input);
+    if (session->has_refusal)
+        buffer_free(&session->refusal_bytes);
+    spares_put(&http1_of(session->connection)->sessions, &session->spare);
+}
+
+void session_destroy(struct spare *spare)
+{
+    struct session *session = CONTAINER_OF(spare, struct session, spare);
+
+    buffer_free(&session->input);
+    free(session);
+}
+
+static void describe_head(struct head *head, const struct http_head *parsed, const char *data)
+{
+    head->path = http_span(data, parsed->path);
+    head->query = http_span(data, parsed->query);
+    head->authority = http_span(data, parsed->host);
+    head->fields = http_head_fields(parsed, data);
+    head->raw = span_between(data + parsed->start, data + parsed->size);
+    head->expects_continue = parsed->expects_continue;
+    head->length = parsed->chunked ? HEAD_LENGTH_UNKNOWN : (int64_t)parsed->content_length;
+}
+
+/* The exchange may outlast the session, so it gets a copy. */
+static bool copy_head(struct exchange *exchange, const struct session *session)
+{
+    const struct http_head *parsed = &session->head;
+    struct head *head = exchange_head(exchange);
+    bool is_whole = session->parsed == HTTP_DONE;
+    size_t size = is_whole ? parsed->size
+                           : MAX(parsed->method.offset + parsed->method.size,
+                                 parsed->target.offset + parsed->target.size);
+
+    head->is_head = parsed->is_head;
+    if (size == 0 || !buffer_append(&exchange->head_bytes, session_unused(session).data, size))
+        return false;
+    head->method = http_span(exchange->head_bytes.data, parsed->method);
+    head->target = http_span(exchange->head_bytes.data, parsed->target);
+    if (is_whole)
+        describe_head(head, parsed, exchange->head_bytes.data);
+    return is_whole;
+}
+
+struct http1_exchange *session_open_exchange(struct session *session)
+{
+    struct connection *connection = session->connection;
+    struct exchange *exchange =
+        exchange_open(&http1_of(connection)->wire, &connection->peer, connection->memo + 1);
+    if (exchange == NULL)
+        return NULL;
+
+    struct http1_exchange *request = http1_exchange_of(exchange);
+    request->connection = connection;
+    request->terms = (struct frame_terms){session->head.minor_version, session->head.keep_alive,
+                                          session->head.is_head};
+    request->asks_to_close = !session->head.keep_alive;
+    request->has_successor = false;
+    request->closes_if_unread = false;
+    request->next = NULL;
+    connection_hold(connection);
+
+    if (copy_head(exchange, session))
+        exchange_set_head(exchange);
+    else if (session->parsed == HTTP_DONE)
+        exchange_refuse(exchange, exchange_no_memory);
+    return request;
+}
+
+void session_add_exchange(struct session *session, struct http1_exchange *request)
+{
+    *(session->last == NULL ? &session->first : &session->last->next) = request;
+    session->last = request;
+    session->connection->memo++;
+    session->used += session->head.size;
+    session->head = (struct http_head){0};
+    session->parsed = HTTP_MORE;
+}
+
+struct exchange *session_take_exchange(struct session *session)
+{
+    struct http1_exchange *request = session->first;
+
+    session->first = request->next;
+    if (session->first == NULL)
+        session->last = NULL;
+    if (session->body.receiver == request)
+        session->body.receiver = NULL;
+    session->probe = PROBE_UNNEEDED;
+    session->is_in_chunks = false;
+    return &request->exchange;
+}

@@ -1,0 +1,47 @@
+/* A worker's pool: its threads, their hooks, and the task that runs a work item on one. */
+#ifndef SERVER_WORK_THREADS_H
+#define SERVER_WORK_THREADS_H
+
+#include <pthread.h>
+#include <tpool.h>
+
+#include "server/base/report.h"
+#include "server/config/config.h"
+#include "server/stats/stats.h"
+#include "server/work/mailbox.h"
+
+/* Run on each pool thread, first and last. `start` returns 0, or -1 to refuse the thread. */
+struct thread_hooks {
+    int (*start)(void *context);
+    void (*stop)(void *context);
+    void *context;
+};
+
+/* Starts as zeros, with the first two set. */
+struct threads {
+    struct stats_gauges *gauges;
+    struct thread_hooks hooks;
+
+    tpool_t *pool;
+    struct report_limit failure_limit;
+    pthread_mutex_t lock;             /* over `starting` */
+    TAILQ_HEAD(, hook_call) starting; /* threads inside the start hook, oldest first */
+    struct mailbox mailbox;
+};
+
+/* Returns once every thread is past its start hook; -1 with errno on failure. Either way,
+ * threads_stop undoes it, and joins the threads. */
+int threads_start(struct threads *threads, const struct config *config, struct event_base *base);
+void threads_stop(struct threads *threads);
+
+/* The pool's task for an item whose `threads` is set. It ends by posting the item. */
+void threads_run_item(void *arg);
+
+/* Whether every thread is inside a task or its start hook. */
+bool threads_are_busy(const struct threads *threads);
+
+/* Counts the threads that entered the start hook at or before `since_ns`, and are still in it.
+ * Sets `next_ns` to when the oldest of the others entered it, or to 0. */
+size_t threads_count_starting(struct threads *threads, uint64_t since_ns, uint64_t *next_ns);
+
+#endif
