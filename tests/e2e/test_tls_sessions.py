@@ -161,9 +161,10 @@ def test_a_higher_minimum_version_of_the_system_stands(start, tmp_path):
 
 @pytest.mark.parametrize("policy, offered, chosen", [
     ("Options=ServerPreference", "X448", "X448"),
+    ("Groups=ffdhe8192:ffdhe4096:ffdhe2048", "ffdhe8192:ffdhe4096:ffdhe2048", "DH, 2048 bits"),
     ("Groups=P-384", "P-256:P-384", "ECDH, secp384r1"),
 ])
 def test_the_groups_are_those_of_openssl_and_the_system(start, tmp_path, policy, offered, chosen):
     server = under_policy(start, tmp_path, policy)
     output = openssl("s_client", "-groups", offered, "-connect", server.address())
-    assert f"Temp Key: {chosen}," in output
+    assert f"Temp Key: {chosen}" in output

@@ -45,6 +45,18 @@ static int accept_any_name(SSL *ssl, int *alert, void *unused)
     return SSL_TLSEXT_ERR_OK;
 }
 
+/* Any client could pick one of these groups, and hold the loop for up to a seventh of a second. A
+ * list without them would also shut out whatever groups OpenSSL or the system adds. */
+static int refuse_slow_groups(const SSL *ssl, const SSL_CTX *ssl_context, int question, int bits,
+                              int id, void *subject, void *context)
+{
+    const struct tls_context *own = context;
+
+    if (id == NID_ffdhe4096 || id == NID_ffdhe6144 || id == NID_ffdhe8192)
+        return 0;
+    return own->default_policy(ssl, ssl_context, question, bits, id, subject, NULL);
+}
+
 static bool set_protocols(SSL_CTX *ssl)
 {
     /* A request is framed by HTTP, so an end without close_notify is only a half-close. */
@@ -69,6 +81,10 @@ static int set_up(struct tls_context *context, struct error *error)
     context->bio_method = tls_bio_method_new();
     if (context->ssl == NULL || context->bio_method == NULL || !set_protocols(context->ssl))
         return error_set(error, "cannot set up TLS: %s", tls_take_cause());
+
+    context->default_policy = SSL_CTX_get_security_callback(context->ssl);
+    SSL_CTX_set0_security_ex_data(context->ssl, context);
+    SSL_CTX_set_security_callback(context->ssl, refuse_slow_groups);
     context->tickets = tls_tickets_new(context->ssl, error);
     return context->tickets != NULL ? 0 : -1;
 }

@@ -8,12 +8,17 @@
 #include "server/net/tls/tls.h"
 #include "server/net/tls/tls_bio.h"
 
+/* As for SSL_CTX_set_security_callback. */
+typedef int tls_policy_fn(const SSL *ssl, const SSL_CTX *ssl_context, int question, int bits,
+                          int id, void *subject, void *context);
+
 struct tls_context {
     struct transport_source source;
     SSL_CTX *ssl;
     BIO_METHOD *bio_method;
     struct tls_tickets *tickets;
-    bool is_temporary; /* its certificate */
+    tls_policy_fn *default_policy; /* OpenSSL's, which applies the security level */
+    bool is_temporary;             /* its certificate */
 
     /* Each worker's loop lends these to one socket at a time, for the length of a call. */
     char record[TLS_RECORD_BYTES];
