@@ -15,7 +15,16 @@ AC_SYS_LARGEFILE
 
 PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
-PKG_CHECK_MODULES([SERVER], [libevent_core >= 2.1 zlib inih yajl >= 2])
+
+AC_ARG_ENABLE([server], [AS_HELP_STRING([--disable-server],
+    [build libtpool alone, which needs no other library])])
+AS_IF([test "$enable_server" != no], [
+    PKG_CHECK_MODULES([SERVER], [libevent_core >= 2.1 zlib inih yajl >= 2])
+], [
+    with_openssl=no
+    with_systemd=no
+])
+AM_CONDITIONAL([SERVER], [test "$enable_server" != no])
 
 AC_ARG_WITH([openssl], [AS_HELP_STRING([--without-openssl], [leave out HTTPS])])
 AS_IF([test "$with_openssl" != no], [

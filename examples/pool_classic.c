@@ -2,11 +2,11 @@
  *
  *   cc pool_classic.c $(pkg-config --cflags --libs tpool) */
 #include <errno.h>
-#include <log.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <tpool.h>
+#include <tpool/log.h>
+#include <tpool/tpool.h>
 #include <unistd.h>
 
 enum {

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <tpool.h>
+#include <tpool/tpool.h>
 #include <unistd.h>
 
 enum {

@@ -1,6 +1,7 @@
 # The private headers hide what they declare, so the library exports only the public names.
 libtpool_la_SOURCES += \
 	pool/add.c \
+	pool/group.c \
 	pool/log.c \
 	pool/log_escape.c pool/log_escape.h \
 	pool/log_line.c pool/log_line.h \
@@ -12,16 +13,26 @@ libtpool_la_SOURCES += \
 	pool/result.h \
 	pool/run.c pool/run.h \
 	pool/system.c pool/system.h \
+	pool/take_back.c \
 	pool/threads.c pool/threads.h \
+	pool/tsan.h \
 	pool/waiter.c pool/waiter.h
 libtpool_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0
 
 public_HEADERS += pool/log.h pool/tpool.h
 pkgconfig_DATA += pool/tpool.pc
-EXTRA_DIST += pool/tpool.pc.in examples/pool_classic.c examples/pool_elastic.c
+cmakedir = $(libdir)/cmake/tpool
+cmake_DATA = pool/tpool-config.cmake pool/tpool-config-version.cmake
+CLEANFILES += $(cmake_DATA) tpool
+EXTRA_DIST += pool/tpool.pc.in $(cmake_DATA:=.in) \
+	examples/pool_classic.c examples/pool_elastic.c examples/pool_gzip.c
+
+# For the linter, as the examples include <tpool/tpool.h>.
+tpool:
+	ln -s '$(abs_srcdir)/pool' $@
 
 pool_pages = pool/man/log_open.3 pool/man/tpool.3 pool/man/tpool_add_work.3 \
-	pool/man/tpool_init.3 pool/man/tpool_wait.3
+	pool/man/tpool_group_new.3 pool/man/tpool_init.3 pool/man/tpool_wait.3
 dist_man_MANS += $(pool_pages)
 
 # Each further function that a page names gets a link to it: prints "PAGE LINK" lines.
@@ -46,6 +57,7 @@ unit_tests += \
 	tests/unit/log_output_test \
 	tests/unit/pool_add_test \
 	tests/unit/pool_fault_test \
+	tests/unit/pool_group_test \
 	tests/unit/pool_life_test \
 	tests/unit/pool_race_test \
 	tests/unit/pool_threads_test \

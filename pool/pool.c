@@ -45,7 +45,9 @@ static tpool_t *pool_new(const tpool_options_t *options)
     *pool = (tpool_t){
         .notify_at = NOBODY_WAITS,
         .brief_from = NONE_BRIEF,
+        .retry_ns = NO_DEADLINE,
         .options = *options,
+        .forks = tpool__system_forks,
         .may_spin = !options->no_spin && tpool__system_usable_cpus() > 1,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .max_threads = (size_t)options->threads,
@@ -67,10 +69,7 @@ static tpool_t *pool_new(const tpool_options_t *options)
 /* With the lock: sleeps until a thread or a blocked caller has come or gone. */
 static void await_change(tpool_t *pool)
 {
-    struct waiter self;
-    TAILQ_INSERT_TAIL(&pool->owner, &self, link);
-    tpool__waiter_sleep(&self, &pool->lock, NO_DEADLINE);
-    pthread_mutex_lock(&pool->lock);
+    tpool__threads_sleep_in(pool, &pool->owner, NO_DEADLINE);
 }
 
 static int start_all_threads(tpool_t *pool)
@@ -91,7 +90,7 @@ tpool_t *tpool_create(const tpool_options_t *options)
     if (!copy_options(&resolved, options) || !resolve_options(&resolved))
         return null_because(EINVAL);
 
-    tpool_t *pool = pool_new(&resolved);
+    tpool_t *pool = tpool__system_count_forks() == 0 ? pool_new(&resolved) : NULL;
     if (pool == NULL)
         return null_because(ENOMEM);
 
@@ -114,8 +113,9 @@ tpool_t *tpool_init(int num_worker_threads, int max_queue_size, int do_not_block
 
 int tpool_resize(tpool_t *pool, int threads, int queue)
 {
-    if (pool == NULL || threads < 1 || queue < 0)
-        return result_of(EINVAL);
+    int error = threads >= 1 && queue >= 0 ? pool_check(pool) : EINVAL;
+    if (error != 0)
+        return result_of(error);
 
     pthread_mutex_lock(&pool->lock);
     bool is_open = pool->phase == PHASE_OPEN;
@@ -133,21 +133,22 @@ int tpool_resize(tpool_t *pool, int threads, int queue)
 
 int tpool_stats(tpool_t *pool, tpool_stats_t *stats)
 {
-    if (pool == NULL || stats == NULL)
-        return result_of(EINVAL);
+    int error = stats != NULL ? pool_check(pool) : EINVAL;
+    if (error != 0)
+        return result_of(error);
 
     pthread_mutex_lock(&pool->lock);
     uint64_t done;
-    uint64_t head;
+    uint64_t waiting;
     do { /* until the two are from the same instant */
-        done = atomic_load(&pool->done);
-        head = atomic_load(&pool->queue.head);
+        done = progress_done(pool);
+        waiting = queue_waiting(&pool->queue);
     } while (done != atomic_load(&pool->done));
 
     *stats = (tpool_stats_t){
         .threads = pool->ready + pool->starting,
-        .running = (size_t)(head - done),
-        .waiting = (size_t)(pool->queue.added - head),
+        .running = (size_t)(pool->queue.added - waiting - done),
+        .waiting = (size_t)waiting,
         .blocked = pool->adder_count,
         .max_threads = pool->max_threads,
         .queue = pool->max_waiting,
@@ -166,8 +167,9 @@ int tpool_stats(tpool_t *pool, tpool_stats_t *stats)
 
 int tpool_shutdown(tpool_t *pool)
 {
-    if (pool == NULL)
-        return result_of(EINVAL);
+    int error = pool_check(pool);
+    if (error != 0)
+        return result_of(error);
 
     pthread_mutex_lock(&pool->lock);
     if (pool->phase == PHASE_OPEN)
@@ -178,19 +180,22 @@ int tpool_shutdown(tpool_t *pool)
 }
 
 /* Ends adding and, unless `finish`, claims every waiting task in one step, so that none starts
- * while the others are being dropped. Returns the number of the first task claimed. */
-static uint64_t begin_destroy(tpool_t *pool, bool finish)
+ * while the others are being dropped. */
+static void begin_destroy(tpool_t *pool, bool finish)
 {
+    struct queue *queue = &pool->queue;
+
     pthread_mutex_lock(&pool->lock);
-    uint64_t end = pool->queue.added;
-    uint64_t first = finish ? end : atomic_exchange(&pool->queue.head, end);
-    atomic_fetch_add(&pool->done, end - first);
-    pool->totals.taken_back += end - first;
+    uint64_t number = finish ? queue->added : tpool__queue_take_all(queue);
     pool->phase = PHASE_DESTROYING;
     tpool__progress_notify(pool);
     tpool__waiter_wake_all(&pool->sleepers);
+    for (; number < queue->added; number++) {
+        struct entry entry = queue_read(queue, number);
+        if (!is_hole(entry))
+            tpool__progress_drop(pool, entry);
+    }
     pthread_mutex_unlock(&pool->lock);
-    return first;
 }
 
 static void await_everyone(tpool_t *pool)
@@ -206,19 +211,20 @@ static void await_everyone(tpool_t *pool)
 
 int tpool_destroy(tpool_t *pool, int finish)
 {
-    if (pool == NULL)
-        return result_of(EINVAL);
+    int error = pool_check(pool);
+    if (error != 0)
+        return result_of(error);
     if (tpool__current_thread(pool) != NULL)
         return result_of(EDEADLK);
 
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     /* Dropping comes before joining, as a running task may be waiting to hear of a dropped one. */
-    uint64_t number = begin_destroy(pool, finish != 0);
-    for (; pool->options.drop != NULL && number < pool->queue.added; number++)
-        pool->options.drop(queue_read(&pool->queue, number), pool->options.context);
+    begin_destroy(pool, finish != 0);
     await_everyone(pool);
 
+    for (tpool_group_t *group = LIST_FIRST(&pool->groups); group; group = LIST_NEXT(group, link))
+        group->pool = NULL;
     pthread_mutex_destroy(&pool->lock);
     tpool__queue_free(&pool->queue);
     free(pool);

@@ -21,6 +21,7 @@
 
 #include "pool/queue.h"
 #include "pool/result.h"
+#include "pool/system.h"
 #include "pool/waiter.h"
 
 #pragma GCC visibility push(hidden)
@@ -30,6 +31,7 @@ enum {
 };
 
 #define NONE_BRIEF UINT64_MAX
+#define NONE_QUEUED UINT64_MAX
 
 enum phase {
     PHASE_OPEN,
@@ -47,12 +49,14 @@ struct tpool {
     /* Written under the lock, and seldom; read around every task. */
     alignas(CACHE_LINE) _Atomic uint64_t notify_at; /* the `done` that somebody waits for */
     _Atomic uint64_t brief_from;                    /* every task from this number on is brief */
-    atomic_bool has_surplus;                        /* ready > max_threads */
+    _Atomic uint64_t retry_ns; /* after a refused thread, when to try again; else NO_DEADLINE */
+    atomic_bool has_surplus;   /* ready > max_threads */
 
     /* Fixed at creation. */
     tpool_options_t options;
     char name[THREAD_NAME_SIZE];
     bool may_spin;
+    unsigned forks; /* of the process that created it */
 
     /* Under the lock. */
     alignas(CACHE_LINE) pthread_mutex_t lock;
@@ -65,7 +69,6 @@ struct tpool {
     size_t ready;    /* threads that take tasks; at least one until the end */
     size_t alive;    /* both, and those that are leaving */
     int start_error;
-    uint64_t no_start_before_ns;
     bool has_unjoined;
     pthread_t unjoined; /* the last thread to leave; each joins the one before */
 
@@ -74,13 +77,41 @@ struct tpool {
     struct waiter_list watchers; /* callers of tpool_wait() */
     struct waiter_list owner;    /* the caller of tpool_create() or tpool_destroy() */
     size_t adder_count;
-    size_t watcher_count;
+    size_t watcher_count;  /* those of groups included */
     size_t reporter_count; /* callers inside the thread_failed hook */
+    LIST_HEAD(, tpool_group) groups;
 
     struct {
         uint64_t rejected, taken_back, ran_inline, started, retired, start_failures;
         uint64_t renumbered; /* tasks that left the queue only to join it again */
     } totals;
+};
+
+/* Adders and finishers count a group's tasks apart, so that they share no cache line. Its tasks
+ * number `uncounted` + `balance`, and only somebody who waits for it brings the two together. If
+ * the balance is then positive, whoever brings it to zero reports that under the lock. */
+struct tpool_group {
+    /* Any thread, with no lock. */
+    alignas(CACHE_LINE) _Atomic int64_t balance;
+
+    /* Fixed, until the pool's destroy sets it to NULL. */
+    alignas(CACHE_LINE) tpool_t *pool;
+
+    /* Under the pool's lock. */
+    int64_t uncounted;
+    uint64_t search_from; /* none of its waiting tasks has a lower number */
+    bool awaits_report;   /* and may not be freed until it comes */
+    bool is_cancelled;
+    bool is_abandoned;           /* by one of its own tasks: the report frees it */
+    struct waiter_list watchers; /* callers that wait for it */
+    struct waiter_list helpers;  /* those of them that can run its tasks */
+    LIST_ENTRY(tpool_group) link;
+};
+
+/* A task that a thread is running, and the one that it runs inside, if any. */
+struct frame {
+    const tpool_group_t *group;
+    const struct frame *outer;
 };
 
 /* A pool thread's own state, on its stack. */
@@ -93,10 +124,27 @@ struct pool_thread {
     bool has_token;
     bool is_ready; /* past its start hook */
     int inline_depth;
+    struct frame frame;
 };
 
 /* The calling thread, if it belongs to `pool`; else NULL. */
 struct pool_thread *tpool__current_thread(const tpool_t *pool);
+
+/* Returns 0, or the error of any call on this pool. */
+static inline int pool_check(const tpool_t *pool)
+{
+    if (pool == NULL)
+        return EINVAL;
+    return pool->forks == tpool__system_forks ? 0 : ESRCH;
+}
+
+/* Likewise; a group that has outlived its pool is ESHUTDOWN. */
+static inline int pool_check_group(const tpool_group_t *group)
+{
+    if (group == NULL)
+        return EINVAL;
+    return group->pool != NULL ? pool_check(group->pool) : ESHUTDOWN;
+}
 
 #pragma GCC visibility pop
 

@@ -4,7 +4,6 @@
 
 enum {
     FIRST_RING_MAX = 4096, /* a pool that holds no more than this never allocates for a task */
-    PREFETCH_SLOTS = 32,
 };
 
 static struct ring *ring_new(uint64_t at_least)
@@ -19,14 +18,6 @@ static struct ring *ring_new(uint64_t at_least)
     if (ring != NULL)
         ring->mask = size - 1;
     return ring;
-}
-
-/* Relaxed: the store of the tail, or of the ring, publishes it. */
-static void ring_write(struct ring *ring, uint64_t number, tpool_task_t task)
-{
-    struct slot *slot = &ring->slots[number & ring->mask];
-    atomic_store_explicit(&slot->routine, task.routine, memory_order_relaxed);
-    atomic_store_explicit(&slot->arg, task.arg, memory_order_relaxed);
 }
 
 bool tpool__queue_init(struct queue *queue, uint64_t expected)
@@ -59,60 +50,66 @@ static struct ring *grow(struct queue *queue, struct ring *old, uint64_t at_leas
     return ring;
 }
 
-static struct ring *ring_with_room(struct queue *queue, size_t count)
+struct ring *tpool__queue_make_room(struct queue *queue, size_t count)
 {
-    /* Relaxed: only adders change it. */
-    struct ring *ring = atomic_load_explicit(&queue->ring, memory_order_relaxed);
-    if (queue->added - queue->head_seen + count <= ring->mask + 1)
-        return ring;
-
+    struct ring *ring = atomic_load(&queue->ring);
     queue->head_seen = atomic_load(&queue->head);
     uint64_t needed = queue->added - queue->head_seen + count;
     return needed <= ring->mask + 1 ? ring : grow(queue, ring, needed);
 }
 
-/* Takers read these slots a lap ago, and the adder would stall on getting each line back. */
-static void prefetch_for_writing(const struct slot *slot)
-{
-#ifdef __x86_64__
-    /* By default, compilers turn the builtin into a prefetch for reading. */
-    __asm__("prefetchw %0" : : "m"(*(const char *)slot));
-#else
-    __builtin_prefetch(slot, 1);
-#endif
-}
-
-bool tpool__queue_add(struct queue *queue, const tpool_task_t *tasks, size_t count)
-{
-    struct ring *ring = ring_with_room(queue, count);
-    if (ring == NULL)
-        return false;
-
-    for (size_t i = 0; i < count; i++)
-        ring_write(ring, queue->added + i, tasks[i]);
-    prefetch_for_writing(&ring->slots[(queue->added + count + PREFETCH_SLOTS) & ring->mask]);
-    queue->added += count;
-    atomic_store(&queue->tail, queue->added);
-    return true;
-}
-
+/* A taker reads a slot only once it has seen the head there, so if the head has yet to arrive,
+ * every taker will see the hole. If it has, one may have read the task, and the exchange decides.
+ */
 bool tpool__queue_remove(struct queue *queue, uint64_t number)
 {
-    uint64_t end = queue->added;
+    struct ring *ring = atomic_load(&queue->ring);
+    atomic_store(&ring->slots[number & ring->mask].routine, NULL);
+
     uint64_t head = atomic_load(&queue->head);
-    do {
-        if (head > number)
-            return false;
-    } while (!atomic_compare_exchange_weak(&queue->head, &head, head == number ? head + 1 : end));
-    if (head == number)
+    if (head < number) {
+        queue->holes++;
         return true;
+    }
+    return head == number && atomic_compare_exchange_strong(&queue->head, &head, head + 1);
+}
+
+uint64_t tpool__queue_skip_holes(struct queue *queue)
+{
+    uint64_t head = atomic_load(&queue->head);
+    uint64_t oldest = head;
+    while (queue->holes > 0 && is_hole(queue_read(queue, oldest))) {
+        queue->holes--;
+        oldest++;
+    }
+    if (oldest > head) /* takers cannot have moved it */
+        atomic_store(&queue->head, oldest);
+    return oldest;
+}
+
+uint64_t tpool__queue_take_all(struct queue *queue)
+{
+    queue->holes = 0;
+    return atomic_exchange(&queue->head, queue->added);
+}
+
+bool tpool__queue_is_sparse(struct queue *queue, size_t count)
+{
+    uint64_t length = queue_length(queue);
+    return queue->holes > length / 2 || length + count > atomic_load(&queue->ring)->mask + 1;
+}
+
+uint64_t tpool__queue_compact(struct queue *queue)
+{
+    struct ring *ring = atomic_load(&queue->ring);
+    uint64_t end = queue->added;
 
     /* Should the writing wrap around, it reaches only slots that have been read. */
-    struct ring *ring = atomic_load(&queue->ring);
-    for (; head < end; head++) {
-        if (head != number)
-            ring_write(ring, queue->added++, queue_read(queue, head));
+    for (uint64_t number = tpool__queue_take_all(queue); number < end; number++) {
+        struct entry entry = queue_read(queue, number);
+        if (!is_hole(entry))
+            ring_write(ring, queue->added++, entry);
     }
     atomic_store(&queue->tail, queue->added);
-    return true;
+    return queue->added - end;
 }

@@ -45,21 +45,33 @@ static void pace_looks(struct pool_thread *self)
     self->next_look_ns = now_ns + LOOK_INTERVAL_NS;
 }
 
-static bool take(struct pool_thread *self, tpool_task_t *task)
+static inline bool take_up_to_tail_seen(struct pool_thread *self, struct entry *entry)
+{
+    tpool_t *pool = self->pool;
+    enum take_result result;
+    while ((result = queue_take(&pool->queue, self->tail_seen, entry)) == TAKE_AT_HOLE) {
+        pthread_mutex_lock(&pool->lock);
+        tpool__queue_skip_holes(&pool->queue);
+        pthread_mutex_unlock(&pool->lock);
+    }
+    return result == TAKE_DONE;
+}
+
+static bool take(struct pool_thread *self, struct entry *entry)
 {
     struct queue *queue = &self->pool->queue;
     if (self->has_token)
         self->head_seen = atomic_load(&queue->head);
-    if (queue_take(queue, self->tail_seen, task))
+    if (take_up_to_tail_seen(self, entry))
         return true;
     if (self->pool->may_spin)
         pace_looks(self);
     self->tail_seen = atomic_load(&queue->tail);
-    return queue_take(queue, self->tail_seen, task);
+    return take_up_to_tail_seen(self, entry);
 }
 
 /* Only the token's holder spins, so an idle pool never keeps more than one CPU busy. */
-static bool spin(struct pool_thread *self, tpool_task_t *task)
+static bool spin(struct pool_thread *self, struct entry *entry)
 {
     tpool_t *pool = self->pool;
     if (!pool->may_spin || (!self->has_token && atomic_exchange(&pool->searching, true)))
@@ -67,7 +79,7 @@ static bool spin(struct pool_thread *self, tpool_task_t *task)
 
     self->has_token = true;
     for (int looks = 0; looks < SPIN_NS / LOOK_INTERVAL_NS; looks++) {
-        if (take(self, task))
+        if (take(self, entry))
             return true;
     }
     return false;
@@ -96,7 +108,7 @@ static bool end_idle_time(struct pool_thread *self)
     pthread_mutex_lock(&pool->lock);
     if (waiter_state(&self->waiter) == WAITER_ASLEEP) {
         TAILQ_REMOVE(&pool->sleepers, &self->waiter, link);
-        if (can_spare(pool, pool->ready) && queue_length(&pool->queue) == 0) {
+        if (can_spare(pool, pool->ready) && queue_waiting(&pool->queue) == 0) {
             leave(pool);
             return false;
         }
@@ -128,7 +140,7 @@ static bool park(struct pool_thread *self)
 
     pthread_mutex_lock(&pool->lock);
     bool is_surplus = pool->ready > pool->max_threads;
-    if (!is_surplus && queue_length(&pool->queue) > 0) {
+    if (!is_surplus && queue_waiting(&pool->queue) > 0) {
         pthread_mutex_unlock(&pool->lock);
         return true;
     }
@@ -140,23 +152,53 @@ static bool park(struct pool_thread *self)
     return sleep_until_needed(self);
 }
 
-static bool find_task(struct pool_thread *self, tpool_task_t *task)
+static bool find_task(struct pool_thread *self, struct entry *entry)
 {
     /* Relaxed: park() decides, under the lock. */
     if (atomic_load_explicit(&self->pool->has_surplus, memory_order_relaxed))
         return false;
-    return take(self, task) || spin(self, task);
+    return take(self, entry) || spin(self, entry);
+}
+
+static void retry_refused_thread(tpool_t *pool)
+{
+    if (threads_retry_is_due(pool)) {
+        pthread_mutex_lock(&pool->lock);
+        tpool__threads_summon_and_unlock(pool);
+    }
 }
 
 void tpool__run_tasks(struct pool_thread *self)
 {
+    tpool_t *pool = self->pool;
+
     self->is_ready = true;
     do {
-        tpool_task_t task;
-        while (find_task(self, &task)) {
+        struct entry entry;
+        while (find_task(self, &entry)) {
             tpool__run_pass_token(self);
-            task.routine(task.arg);
-            progress_finish_task(self->pool);
+            retry_refused_thread(pool);
+            tsan_acquire(&pool->queue);
+            self->frame.group = entry.group;
+            entry.task.routine(entry.task.arg);
+            self->frame.group = NULL;
+            progress_finish_task(pool, entry.group);
         }
     } while (park(self));
+}
+
+void tpool__run_inside(struct pool_thread *self, struct entry entry)
+{
+    struct frame outer = self->frame;
+    self->frame = (struct frame){entry.group, &outer};
+    entry.task.routine(entry.task.arg);
+    self->frame = outer;
+}
+
+bool tpool__run_is_inside(const struct pool_thread *self, const tpool_group_t *group)
+{
+    const struct frame *frame = &self->frame;
+    while (frame != NULL && frame->group != group)
+        frame = frame->outer;
+    return frame != NULL;
 }

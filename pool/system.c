@@ -2,6 +2,10 @@
 
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+unsigned tpool__system_forks;
 
 /* A fault goes to the thread that caused it; blocked, it would kill with no handler run. */
 static void fill_asynchronous(sigset_t *signals)
@@ -38,4 +42,19 @@ int tpool__system_usable_cpus(void)
     cpu_set_t cpus;
     /* It fails on a machine with more CPUs than the set has bits. */
     return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : CPU_SETSIZE;
+}
+
+static void count_fork(void)
+{
+    tpool__system_forks++;
+}
+
+/* Threads that race here may each add the handler, which does no harm. */
+int tpool__system_count_forks(void)
+{
+    static atomic_bool is_counting;
+    int error = atomic_load(&is_counting) ? 0 : pthread_atfork(NULL, NULL, count_fork);
+    if (error == 0)
+        atomic_store(&is_counting, true);
+    return error;
 }

@@ -15,6 +15,10 @@ int tpool__system_start_thread(pthread_t *thread, size_t stack_size, void *(*run
 /* How many CPUs the calling thread may run on. */
 int tpool__system_usable_cpus(void);
 
+/* Changes in each forked child, once the call below has returned 0 and not an error. */
+extern unsigned tpool__system_forks;
+int tpool__system_count_forks(void);
+
 #pragma GCC visibility pop
 
 #endif

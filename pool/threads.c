@@ -20,11 +20,24 @@ void tpool__threads_note_surplus(tpool_t *pool)
     atomic_store(&pool->has_surplus, pool->ready > pool->max_threads);
 }
 
+/* The pool has no thread to spare for a timer, so the callers that wait on it keep the time. */
+static void rouse_callers(tpool_t *pool)
+{
+    tpool__waiter_rouse_all(&pool->adders);
+    tpool__waiter_rouse_all(&pool->watchers);
+    tpool__waiter_rouse_all(&pool->owner);
+    for (tpool_group_t *group = LIST_FIRST(&pool->groups); group; group = LIST_NEXT(group, link)) {
+        tpool__waiter_rouse_all(&group->watchers);
+        tpool__waiter_rouse_all(&group->helpers);
+    }
+}
+
 static void note_start_failure(tpool_t *pool, int error)
 {
     pool->start_error = error;
-    pool->no_start_before_ns = tpool__deadline_ns(START_RETRY_MS);
     pool->totals.start_failures++;
+    atomic_store(&pool->retry_ns, tpool__deadline_ns(START_RETRY_MS));
+    rouse_callers(pool);
 }
 
 static int run_start_hook(const tpool_options_t *options)
@@ -57,6 +70,17 @@ static bool enlist(struct pool_thread *self)
     return error == 0;
 }
 
+/* A thread that its hook refused stays for the pause, so that its departure is the next try. */
+static void await_retry(struct pool_thread *self)
+{
+    tpool_t *pool = self->pool;
+
+    pthread_mutex_lock(&pool->lock);
+    uint64_t retry_ns = atomic_load(&pool->retry_ns);
+    bool is_wanted = retry_ns != NO_DEADLINE && pool->queue.added > 0; /* not at creation */
+    tpool__waiter_sleep(&self->waiter, &pool->lock, is_wanted ? retry_ns : 0);
+}
+
 /* The pool outlives this call: its destroyer joins the last thread, which joins the others. */
 static void depart(tpool_t *pool)
 {
@@ -87,6 +111,8 @@ static void *thread_main(void *arg)
         tpool__run_tasks(&self);
         if (pool->options.thread_stop != NULL)
             pool->options.thread_stop(pool->options.context);
+    } else {
+        await_retry(&self);
     }
     current_thread = NULL;
     depart(pool);
@@ -109,8 +135,8 @@ bool tpool__threads_start_one(tpool_t *pool)
 /* Each thread that is still starting will take a task, so only the tasks beyond those count. */
 static bool should_grow(tpool_t *pool)
 {
-    return queue_length(&pool->queue) > pool->starting &&
-           tpool__now_ns() >= pool->no_start_before_ns;
+    return queue_waiting(&pool->queue) > pool->starting &&
+           atomic_load(&pool->retry_ns) == NO_DEADLINE;
 }
 
 /* With the lock, which it releases for the hook. A destroy waits for it. */
@@ -135,7 +161,7 @@ static struct waiter *summon(tpool_t *pool)
     struct waiter *sleeper = TAILQ_FIRST(&pool->sleepers);
     if (sleeper == NULL && pool->alive >= pool->max_threads)
         return NULL;
-    if (atomic_load(&pool->searching) || queue_length(&pool->queue) == 0)
+    if (atomic_load(&pool->searching) || queue_waiting(&pool->queue) == 0)
         return NULL;
     if ((sleeper == NULL && !should_grow(pool)) || atomic_exchange(&pool->searching, true))
         return NULL;
@@ -154,8 +180,30 @@ static struct waiter *summon(tpool_t *pool)
 
 void tpool__threads_summon_and_unlock(tpool_t *pool)
 {
+    if (threads_retry_is_due(pool))
+        atomic_store(&pool->retry_ns, NO_DEADLINE);
     struct waiter *sleeper = summon(pool);
     pthread_mutex_unlock(&pool->lock);
     if (sleeper != NULL)
         tpool__waiter_nudge(sleeper);
+}
+
+void tpool__threads_sleep_and_retry(tpool_t *pool, struct waiter *caller, uint64_t deadline_ns)
+{
+    uint64_t retry_ns = atomic_load(&pool->retry_ns);
+    tpool__waiter_sleep(caller, &pool->lock, retry_ns < deadline_ns ? retry_ns : deadline_ns);
+    pthread_mutex_lock(&pool->lock);
+    if (threads_retry_is_due(pool)) {
+        tpool__threads_summon_and_unlock(pool);
+        pthread_mutex_lock(&pool->lock);
+    }
+}
+
+void tpool__threads_sleep_in(tpool_t *pool, struct waiter_list *list, uint64_t deadline_ns)
+{
+    struct waiter self;
+    TAILQ_INSERT_TAIL(list, &self, link);
+    tpool__threads_sleep_and_retry(pool, &self, deadline_ns);
+    if (waiter_state(&self) != WAITER_WOKEN)
+        TAILQ_REMOVE(list, &self, link);
 }

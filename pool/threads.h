@@ -1,4 +1,4 @@
-/* The pool's threads as a group: starting them, waking them, and seeing them out. */
+/* The pool's threads together: starting them, waking them, and seeing them out. */
 #ifndef POOL_THREADS_H
 #define POOL_THREADS_H
 
@@ -6,7 +6,7 @@
 
 #pragma GCC visibility push(hidden)
 
-/* All of these need the lock. */
+/* All but the last need the lock. */
 
 /* Starts one thread, or records in start_error why it could not. */
 bool tpool__threads_start_one(tpool_t *pool);
@@ -17,6 +17,19 @@ void tpool__threads_summon_and_unlock(tpool_t *pool);
 
 /* To be called after a change of `ready` or `max_threads`. */
 void tpool__threads_note_surplus(tpool_t *pool);
+
+/* How a blocked caller sleeps, in its list: until it is woken or roused, or until the deadline.
+ * It gets up early to try again for a thread that was refused. Returns with the lock. */
+void tpool__threads_sleep_and_retry(tpool_t *pool, struct waiter *caller, uint64_t deadline_ns);
+
+/* The same, for a caller that need not keep its place in the list. */
+void tpool__threads_sleep_in(tpool_t *pool, struct waiter_list *list, uint64_t deadline_ns);
+
+static inline bool threads_retry_is_due(tpool_t *pool)
+{
+    /* Relaxed: it is read again under the lock. */
+    return deadline_has_passed(atomic_load_explicit(&pool->retry_ns, memory_order_relaxed));
+}
 
 #pragma GCC visibility pop
 

@@ -6,7 +6,7 @@
  * Any thread may make any call, unless its comment says otherwise. Failure is NULL or -1 with
  * errno set; a NULL pool or routine is EINVAL. Timeouts follow the monotonic clock, and signals
  * do not cut them short. No call is a cancellation point or safe in a signal handler, and a pool
- * does not survive fork() in the child. */
+ * does not survive fork(): in the child, every call on it is ESRCH. */
 #ifndef TPOOL_H
 #define TPOOL_H
 
@@ -25,6 +25,7 @@ extern "C" {
 #define TPOOL_FOREVER (-1)
 
 typedef struct tpool tpool_t;
+typedef struct tpool_group tpool_group_t;
 
 /* A routine must return: it may not exit its thread, jump out or throw. */
 typedef struct tpool_task {
@@ -50,8 +51,9 @@ typedef struct tpool_options {
     /* Runs last on each thread that was not refused. Neither hook may call into the pool,
      * except for tpool_stats(). */
     void (*thread_stop)(void *context);
-    /* Receives each task that tpool_destroy() drops, on the destroying thread, oldest first.
-     * Running tasks may not have ended yet. */
+    /* Receives each task that tpool_destroy() or tpool_group_cancel() drops, on the thread that
+     * called it, oldest first. Running tasks may not have ended yet, and the task is still its
+     * group's, so this must not wait for that group or free it. */
     void (*drop)(tpool_task_t task, void *context);
     void *context;
 
@@ -79,7 +81,7 @@ typedef struct tpool_stats {
     uint64_t accepted;        /* this and the rest are totals since creation */
     uint64_t completed;       /* tasks that have returned */
     uint64_t rejected;        /* tasks refused for want of room */
-    uint64_t taken_back;      /* withdrawn ones included */
+    uint64_t taken_back;      /* withdrawn and cancelled ones included */
     uint64_t threads_started; /* the first ones included */
     uint64_t threads_retired; /* for idleness, or after a resize */
     uint64_t start_failures;  /* threads that the system or the start hook refused */
@@ -137,8 +139,8 @@ int tpool_take_back(tpool_t *pool, tpool_task_t *task);
 int tpool_take_back_if(tpool_t *pool, const void *arg);
 
 /* Removes the oldest waiting task whose argument is `arg`, wherever it stands, which frees its
- * place; the others keep their order. ENOENT if no such task waits. Unless it is the oldest of
- * all, this takes time in proportion to the number that wait. */
+ * place; the others keep their order. ENOENT if no such task waits. The search takes time in
+ * proportion to the number of tasks ahead of it. */
 int tpool_withdraw(tpool_t *pool, const void *arg);
 
 /* Waits until no task is running or waiting, for at most timeout_ms or TPOOL_FOREVER.
@@ -156,6 +158,30 @@ int tpool_shutdown(tpool_t *pool);
 
 /* Fills *stats. It takes the adders' lock for a moment, and makes no system call of its own. */
 int tpool_stats(tpool_t *pool, tpool_stats_t *stats);
+
+/* ---- Groups: sets of a pool's tasks, to wait for or cancel together ---- */
+
+/* Returns an empty group, or fails with ENOMEM. */
+tpool_group_t *tpool_group_new(tpool_t *pool);
+
+/* As tpool_add_work(), and the task is the group's until it returns, or is dropped or taken back.
+ * After a cancel it is ECANCELED. */
+int tpool_group_add(tpool_group_t *group, void (*routine)(void *), void *arg);
+
+/* Waits until the group has no task, for at most timeout_ms or TPOOL_FOREVER; it may then be used
+ * again. One of the pool's tasks may call this: it runs the group's waiting tasks itself, ahead of
+ * their turn, and looks at the timeout only between them.
+ * Errors: ETIMEDOUT; EDEADLK from one of the group's own tasks. */
+int tpool_group_wait(tpool_group_t *group, int64_t timeout_ms);
+
+/* Hands the group's waiting tasks to the drop callback, and makes every add to it fail from now
+ * on, blocked ones too. Running tasks go on. With ENOMEM adds fail, but nothing was dropped. */
+int tpool_group_cancel(tpool_group_t *group);
+
+/* Waits for the group and frees it, before or after the pool's destroy. It may overlap only calls
+ * made by the group's tasks. From one of those it returns at once, and the last of them frees it.
+ * NULL is allowed. */
+void tpool_group_free(tpool_group_t *group);
 
 #ifdef __cplusplus
 }

@@ -63,3 +63,13 @@ void tpool__waiter_wake_all(struct waiter_list *list)
         tpool__waiter_wake(waiter);
     }
 }
+
+void tpool__waiter_rouse_all(struct waiter_list *list)
+{
+    for (struct waiter *waiter = TAILQ_FIRST(list); waiter; waiter = TAILQ_NEXT(waiter, link)) {
+        if (waiter_state(waiter) == WAITER_ASLEEP) {
+            waiter_set_state(waiter, WAITER_ROUSED);
+            tpool__waiter_nudge(waiter);
+        }
+    }
+}

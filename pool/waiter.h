@@ -15,7 +15,8 @@
 enum waiter_state {
     WAITER_ASLEEP,
     WAITER_WOKEN,
-    WAITER_SUMMONED
+    WAITER_SUMMONED, /* woken, and handed the token */
+    WAITER_ROUSED    /* still in its list, and only asked to look again */
 };
 
 /* Lives on the sleeper's stack. Its lock guards the link, and every change of state. */
@@ -30,6 +31,11 @@ TAILQ_HEAD(waiter_list, waiter);
 uint64_t tpool__now_ns(void);
 uint64_t tpool__deadline_ns(int64_t timeout_ms);
 
+static inline bool deadline_has_passed(uint64_t deadline_ns)
+{
+    return deadline_ns != NO_DEADLINE && tpool__now_ns() >= deadline_ns;
+}
+
 /* Releases `lock`, which the caller holds, and sleeps until woken or until the deadline.
  * Returns false for the deadline; a wake-up can still come before the lock is taken again. */
 bool tpool__waiter_sleep(struct waiter *waiter, pthread_mutex_t *lock, uint64_t deadline_ns);
@@ -38,9 +44,10 @@ bool tpool__waiter_sleep(struct waiter *waiter, pthread_mutex_t *lock, uint64_t 
  * though the waiter may have left by then. */
 void tpool__waiter_nudge(struct waiter *waiter);
 
-/* These two need the lock. The second also empties the list. */
+/* These need the lock. Only the second empties the list. */
 void tpool__waiter_wake(struct waiter *waiter);
 void tpool__waiter_wake_all(struct waiter_list *list);
+void tpool__waiter_rouse_all(struct waiter_list *list);
 
 /* Acquire and release: a woken waiter may reuse its memory without taking the lock. */
 static inline enum waiter_state waiter_state(struct waiter *waiter)

@@ -6,6 +6,6 @@ EXTRA_DIST += scripts/coverage scripts/layers scripts/lint scripts/packages scri
 EXTRA_DIST += scripts/fleet scripts/haproxy.cfg
 
 PHONY_TARGETS += lint
-lint: configured.h
+lint: configured.h | tpool
 	@$(srcdir)/scripts/lint -std=c11 -I'$(abs_builddir)' \
 		$(subst -I$(srcdir),-I$(abs_srcdir),$(AM_CPPFLAGS)) -U_FORTIFY_SOURCE

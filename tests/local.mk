@@ -6,13 +6,15 @@ include tests/fuzz/local.mk
 
 check_LIBRARIES = tests/unit/libmain.a
 tests_unit_libmain_a_SOURCES = tests/unit/main.c tests/unit/suite.h
-LDADD = tests/unit/libmain.a libproto.a libtpool.la $(SERVER_LIBS) $(CHECK_LIBS) -lm
+LDADD = tests/unit/libmain.a $(noinst_LIBRARIES) libtpool.la $(SERVER_LIBS) $(CHECK_LIBS) -lm
 
 check_PROGRAMS += $(unit_tests)
 TESTS = $(unit_tests)
 
 test_modules += tests/modules/gate.so
+if SERVER
 check_DATA = $(test_modules)
+endif
 CLEANFILES += $(test_modules)
 EXTRA_DIST += $(test_modules:.so=.c) tests/pytest.ini $(wildcard $(srcdir)/tests/e2e/*.py)
 
@@ -38,5 +40,7 @@ check-e2e: $(check_DATA) stage
 	cd $(srcdir)/tests && TPOOL_BUILD='$(abs_builddir)' $(PYTHON) -B -m pytest $(PYTEST_FLAGS)
 
 # After the suites and not beside them, so that the two reports stay apart.
+if SERVER
 check-local: check-TESTS
 	$(MAKE) $(AM_MAKEFLAGS) check-e2e
+endif

@@ -1,5 +1,7 @@
 """libtpool as its users meet it: installed, and found through pkg-config."""
 
+import gzip
+import os
 import re
 import subprocess
 
@@ -18,7 +20,7 @@ def shell(installed, tmp_path):
     def run(command, stdin="", succeeds=True):
         done = subprocess.run(command, shell=True, input=stdin, env=installed, cwd=tmp_path,
                               text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                              timeout=60)
+                              timeout=180)
         assert (done.returncode == 0) == succeeds, done.stdout
         return done.stdout
 
@@ -28,6 +30,10 @@ def shell(installed, tmp_path):
 def build(source, compiler="cc"):
     return (f"{compiler} {CFLAGS} -Wall -Wextra -Wpedantic -Werror {source} "
             "$(pkg-config --cflags --libs tpool)")
+
+
+def first_in_manual(language):
+    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs/libtpool.md").read_text(), re.S)[1]
 
 
 def test_classic_example_runs_every_task(shell):
@@ -41,10 +47,93 @@ def test_elastic_example_shrinks_grows_and_shrinks(shell):
     assert re.findall(r"\d+", shell("./a.out"))[1:] == ["2", "16", "2"]
 
 
+def test_gzip_example_compresses_a_tree_and_stops_at_the_first_error(shell, tmp_path):
+    shell(build(ROOT / "examples/pool_gzip.c") + " -lz")
+    files = {tmp_path / f"tree/{i % 7}/{i % 3}/{i}": b"%d " % i * i * 100 for i in range(300)}
+    for path, data in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    shell("./a.out tree")
+    assert {path: gzip.decompress(path.with_suffix(".gz").read_bytes()) for path in files} == files
+
+    # With one CPU it has one thread, so nothing can start between the error and the cancel.
+    first, *rest = shell("find tree -type f ! -name '*.gz'").split()
+    for path in rest:
+        (tmp_path / f"{path}.gz").unlink()
+    report = shell(f"taskset -c {min(os.sched_getaffinity(0))} ./a.out tree", succeeds=False)
+    assert report == f"cannot compress {first}: File exists\n"
+    assert shell("find tree -name '*.gz'").split() == [f"{first}.gz"]
+
+
 def test_first_program_of_the_manual(shell):
-    program = re.search(r"```c\n(.*?)```", (ROOT / "docs/libtpool.md").read_text(), re.S)[1]
-    shell(build("-x c -"), program)
+    shell(build("-x c -"), first_in_manual("c"))
     assert shell("./a.out") == "hello, world\n"
+
+
+@plain_only
+def test_cmake_lines_of_the_manual(shell, tmp_path):
+    (tmp_path / "hello.c").write_text(first_in_manual("c"))
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.10)
+        project(hello C)
+        add_executable(hello hello.c)
+        find_package(tpool 99 QUIET)
+        if(tpool_FOUND)
+            message(FATAL_ERROR "any version will do")
+        endif()
+        find_package(tpool 0.1 REQUIRED)
+        {first_in_manual("cmake")}""")
+    [library] = STAGE.rglob("libtpool.so")
+    shell(f"cmake -B out -DCMAKE_PREFIX_PATH={library.parent}/cmake && cmake --build out")
+    assert shell("env -u LD_LIBRARY_PATH out/hello") == "hello, world\n"
+
+
+@plain_only
+def test_library_builds_alone_with_no_other_library(shell, tmp_path):
+    shell(f"PKG_CONFIG_LIBDIR=/nonexistent PKG_CONFIG_PATH= {ROOT}/configure --disable-server "
+          f"--disable-shared --prefix={tmp_path}/alone CFLAGS=-O0 && "
+          "MAKEFLAGS= make -j2 install DESTDIR=$PWD/root")
+    [prefix] = (tmp_path / "root").rglob("alone")
+    assert [path for path in prefix.rglob("*") if "tpoold" in path.name] == []
+    shell(f"cc -x c - -I{prefix}/include -L{prefix}/lib -ltpool -pthread", first_in_manual("c"))
+    assert shell("./a.out") == "hello, world\n"
+
+
+@plain_only
+def test_thread_sanitizer_reports_only_real_races(shell):
+    shell(build("-fsanitize=thread -x c -", "gcc"), """
+        #include <tpool/tpool.h>
+        static int numbers[2000];
+        static int increases; /* relaxed, so that it orders nothing */
+        static void increase(void *number) {
+            ++*(int *)number;
+            __atomic_fetch_add(&increases, 1, __ATOMIC_RELAXED);
+        }
+        int main(int argc, char **argv) {
+            tpool_t *pool = tpool_init(4, 2000, TPOOL_BLOCK);
+            tpool_group_t *group = tpool_group_new(pool);
+            for (int round = 0; round < 6; round++) {
+                for (int i = 0; i < 2000; i++) {
+                    numbers[i]++;
+                    if (round % 2)
+                        tpool_group_add(group, increase, &numbers[i]);
+                    else
+                        tpool_add_work(pool, increase, &numbers[i]);
+                }
+                while (__atomic_load_n(&increases, __ATOMIC_RELAXED) < (round + 1) * 2000)
+                    continue;
+                if (argc > 1)
+                    numbers[1999] = *argv[1];
+                if (round % 2)
+                    tpool_group_wait(group, TPOOL_FOREVER);
+                else
+                    tpool_wait(pool, TPOOL_FOREVER);
+            }
+            tpool_group_free(group);
+            return tpool_destroy(pool, 1);
+        }""")
+    assert shell("env -u TSAN_OPTIONS ./a.out") == ""
+    assert "data race" in shell("env -u TSAN_OPTIONS ./a.out racy", succeeds=False)
 
 
 @pytest.mark.parametrize("compiler", ["cc -x c -std=c99", "c++ -x c++ -std=c++11"])

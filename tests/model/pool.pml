@@ -1,24 +1,30 @@
-/* A model of the pool's sleeping, waking, retiring and closing. Each inline has the name of the
+/* A model of the pool's sleeping, waking, retiring, resizing and closing. Each inline has the name of the
  * function in pool/ that it mirrors, less its prefix, and each atomic access is one step.
  *
  * A client adds TASKS tasks, blocking while the pool is full, may wait for them, and destroys the
  * pool. A lost wake-up leaves somebody asleep for good, which Spin reports as an invalid end state.
- * Left out: the ring's slots, resizing, and the look at the clock before a retried start.
+ * Left out: the ring's slots, groups, and the clock that times a retried start.
  *
  *   -DBARRIER      every task waits for all the others, so each needs a thread of its own
  *   -DBRIEF        the first and last tasks are brief, and those between wait for the last
  *   -DSTARTS_FAIL  the system or the start hook may refuse a later thread
+ *   -DRESIZE       somebody shrinks the pool to one thread and, with BARRIER, restores it
+ *   -DWITHDRAW     the client withdraws its second task, and each task waits until two have started
  *   -DNO_...       removes one safeguard, to show that the model can find the fault */
 
 #define NOBODY_WAITS 255
 #define NONE_BRIEF 255
+#define NO_HOLE 255
 #ifdef BRIEF
 #define is_brief(number) (number == 0 || number == TASKS - 1)
 #else
 #define is_brief(number) false
 #endif
 #define queue_length (tail - head)
-#define is_full (tail - done >= THREADS + QUEUE)
+#define queue_waiting (tail - head - (hole != NO_HOLE))
+#define accepted (tail - renumbered)
+#define is_full (tail - done >= max_threads + QUEUE)
+#define done_for_room (tail - max_threads - QUEUE + 1)
 
 mtype = { ASLEEP, WOKEN, SUMMONED };
 
@@ -27,6 +33,9 @@ bool searching, locked, destroying;
 byte notify_at = NOBODY_WAITS;
 byte brief_from = NONE_BRIEF;
 byte starting, ready, alive;
+byte max_threads = THREADS;
+bool has_surplus, is_resized;
+byte hole = NO_HOLE, renumbered, started;
 
 /* A thread is a process, and takes the next place in `state` that is not in use. */
 bool launched[THREADS];
@@ -35,6 +44,7 @@ byte sleepers[THREADS], sleeper_count;
 
 /* The client, when it is blocked: the `done` that it needs. */
 byte client_needs = NOBODY_WAITS;
+bool client_needs_room;
 
 inline lock() { atomic { !locked -> locked = true } }
 inline unlock() { locked = false }
@@ -54,7 +64,22 @@ inline remove_sleeper(who)
     }
 }
 
+inline wake_all_sleepers()
+{
+    do
+    :: d_step {
+           sleeper_count > 0 ->
+           sleeper_count--;
+           state[sleepers[sleeper_count]] = WOKEN;
+           sleepers[sleeper_count] = 0
+       }
+    :: else -> break
+    od
+}
+
 /* threads.c */
+#define threads_note_surplus() has_surplus = (ready > max_threads)
+
 inline threads_start_one()
 {
     d_step {
@@ -72,8 +97,8 @@ inline threads_start_one()
 inline threads_summon_and_unlock()
 {
     if
-    :: !searching && queue_length > 0 &&
-       (sleeper_count > 0 || alive < THREADS && queue_length > starting) ->
+    :: !searching && queue_waiting > 0 &&
+       (sleeper_count > 0 || alive < max_threads && queue_waiting > starting) ->
         if
         :: atomic { !searching -> searching = true };
             if
@@ -164,6 +189,8 @@ inline note_task()
 {
 #ifdef BRIEF
     task = head
+#elif defined(WITHDRAW)
+    started++
 #else
     skip
 #endif
@@ -171,10 +198,19 @@ inline note_task()
 
 inline take()
 {
-    if
-    :: atomic { queue_length > 0 -> head++; note_task() }; goto run_task
-    :: else
-    fi
+    do
+    :: atomic { queue_length > 0 && head != hole -> head++; note_task() }; goto run_task
+#ifdef WITHDRAW
+    :: head == hole ->
+        lock();
+        if
+        :: d_step { head == hole -> head++; hole = NO_HOLE }
+        :: else
+        fi;
+        unlock()
+#endif
+    :: else -> break
+    od
 }
 
 inline spin()
@@ -188,7 +224,7 @@ inline spin()
 
 inline leave()
 {
-    ready--;
+    d_step { ready--; threads_note_surplus() };
     assert(ready > 0 || destroying);
     threads_summon_and_unlock();
     goto departing
@@ -202,9 +238,9 @@ inline end_idle_time()
         remove_sleeper(self);
         if
 #ifdef NO_MINIMUM
-        :: queue_length == 0 -> leave()
+        :: queue_waiting == 0 -> leave()
 #else
-        :: ready > 1 && queue_length == 0 -> leave()
+        :: ready > 1 && queue_waiting == 0 -> leave()
 #endif
         :: else
         fi
@@ -229,12 +265,12 @@ inline park()
     lock();
     if
 #ifndef NO_RECHECK
-    :: queue_length > 0 -> unlock()
+    :: ready <= max_threads && queue_waiting > 0 -> unlock()
 #endif
     :: else ->
         drop_token();
         if
-        :: destroying -> leave()
+        :: ready > max_threads || destroying -> leave()
         :: else -> sleep_until_needed()
         fi
     fi
@@ -247,7 +283,7 @@ inline enlist()
     lock();
     starting--;
     if
-    :: ready++; unlock()
+    :: d_step { ready++; threads_note_surplus() }; unlock()
 #ifdef STARTS_FAIL
     :: tail > 0 -> unlock(); goto departing
 #endif
@@ -258,7 +294,11 @@ inline depart()
 {
     lock();
     d_step { alive--; launched[self] = false; state[self] = 0 };
+#ifdef NO_DEPARTING_SUMMONS
+    unlock()
+#else
     threads_summon_and_unlock()
+#endif
 }
 
 proctype thread_main(byte self)
@@ -271,8 +311,10 @@ end_not_started:
     atomic { launched[self] -> has_token = true };
     enlist();
 run_tasks:
-    take();
-    spin();
+    if
+    :: has_surplus
+    :: else -> take(); spin()
+    fi;
     park();
     goto run_tasks;
 run_task:
@@ -283,6 +325,9 @@ run_task:
 #ifdef BRIEF
     is_brief(task - 1) || head == TASKS;
 #endif
+#ifdef WITHDRAW
+    started >= 2;
+#endif
     d_step { finished++; task = 0 };
     progress_finish_task();
     goto run_tasks;
@@ -292,14 +337,26 @@ departing:
 }
 
 /* add.c */
+inline compact()
+{
+    d_step { renumbered = queue_waiting; head = tail; hole = NO_HOLE };
+    tail = tail + renumbered;
+    done = done + renumbered
+}
+
 inline add_some()
 {
     lock();
+    do
+    :: is_full -> client_needs_room = true; await_notice(done_for_room); client_needs_room = false
+    :: else -> break
+    od;
+#ifdef WITHDRAW
     if
-    :: is_full -> await_notice(tail - THREADS - QUEUE + 1)
-    :: else
+    :: hole != NO_HOLE -> compact()
+    :: skip
     fi;
-    assert(!is_full);
+#endif
     if
     :: is_brief(tail) && brief_from == NONE_BRIEF -> brief_from = tail
 #ifndef NO_BRIEF_RESET
@@ -311,26 +368,61 @@ inline add_some()
     threads_summon_and_unlock()
 }
 
+/* take_back.c */
+inline withdraw_newest()
+{
+    lock();
+    if
+    :: d_step { head < tail - 1 -> hole = tail - 1; dropped++ }
+    :: d_step { head == tail - 1 -> head++; dropped++ }
+    :: else
+    fi;
+    done = done + dropped;
+    unlock()
+}
+
 /* pool.c */
+inline resize(threads)
+{
+    lock();
+    d_step { max_threads = threads; threads_note_surplus() };
+    if
+#ifndef NO_SURPLUS_WAKE
+    :: has_surplus -> wake_all_sleepers()
+#endif
+    :: else
+    fi;
+    if
+    :: client_needs_room && client_needs != NOBODY_WAITS ->
+        client_needs = (is_full -> done_for_room : 0);
+        progress_notify()
+    :: else
+    fi;
+    threads_summon_and_unlock()
+}
+
+proctype resizer()
+{
+    byte i;
+
+    resize(1);
+#ifdef BARRIER
+    resize(THREADS);
+#endif
+    is_resized = true
+}
+
 inline begin_destroy()
 {
     lock();
     if
     :: skip
-#if !defined(BARRIER) && !defined(BRIEF)
+#if !defined(BARRIER) && !defined(BRIEF) && !defined(WITHDRAW)
     :: d_step { dropped = queue_length; head = tail }; done = done + dropped
 #endif
     fi;
     destroying = true;
-    do
-    :: d_step {
-           sleeper_count > 0 ->
-           sleeper_count--;
-           state[sleepers[sleeper_count]] = WOKEN;
-           sleepers[sleeper_count] = 0
-       }
-    :: else -> break
-    od;
+    wake_all_sleepers();
     unlock()
 }
 
@@ -345,15 +437,28 @@ init
         od
     };
     starting == 0;
+#ifdef RESIZE
+    run resizer();
+#endif
 
     do
-    :: tail < TASKS -> add_some()
+    :: accepted < TASKS ->
+        add_some();
+#ifdef WITHDRAW
+        if
+        :: accepted == 2 -> withdraw_newest()
+        :: else
+        fi
+#endif
     :: else -> break
     od;
     if
-    :: lock(); await_notice(tail); unlock(); assert(finished == TASKS) /* tpool_wait */
+    :: lock(); await_notice(tail); unlock(); assert(finished + dropped == TASKS) /* tpool_wait */
     :: skip
     fi;
+#ifdef RESIZE
+    is_resized && ready <= max_threads; /* surplus threads leave of their own accord */
+#endif
 
     begin_destroy();
     alive == 0;

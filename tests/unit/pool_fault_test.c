@@ -137,6 +137,24 @@ static int use_a_pool(void)
     return tasks_run == accepted ? error : -1;
 }
 
+static int use_a_group(void)
+{
+    pool = tpool_init(1, 1, TPOOL_REJECT);
+    if (pool == NULL)
+        return errno;
+
+    gate_is_open = false;
+    tpool_add_work(pool, wait_at_gate, NULL);
+    tpool_group_t *group = tpool_group_new(pool);
+    bool is_done =
+        group != NULL && tpool_group_add(group, count, NULL) == 0 && tpool_group_cancel(group) == 0;
+    int error = is_done ? 0 : errno;
+    gate_is_open = true;
+    tpool_group_free(group);
+    tpool_destroy(pool, 1);
+    return error;
+}
+
 static int use_a_log(void)
 {
     log_t *log = log_open("/dev/null", 0);
@@ -151,6 +169,8 @@ START_TEST(each_allocation_and_thread_start_fails_in_turn)
 {
     /* The pool, its ring, three threads, and two larger rings. */
     ck_assert_int_eq(fail_each_call_in_turn(use_a_pool), 7);
+    /* The pool, its ring, a thread, the group, and the list of cancelled tasks. */
+    ck_assert_int_eq(fail_each_call_in_turn(use_a_group), 5);
     /* The log, its path, the writer and its thread. */
     ck_assert_int_eq(fail_each_call_in_turn(use_a_log), 4);
 }
@@ -175,6 +195,92 @@ START_TEST(work_runs_on_the_last_thread_when_no_other_can_start)
         tpool_timed_add(pool, count, NULL, 1);
     finish();
     assert_nothing_leaked();
+}
+END_TEST
+
+/* Leaves one thread stuck and one task waiting, with no further thread asked for. */
+static void run_short_of_threads(void)
+{
+    gate_is_open = false;
+    tasks_run = 0;
+    create(OPTIONS(.threads = 1, .queue = 1));
+    fill_pool();
+    refuses_threads = true;
+    ASSERT_OK(tpool_resize(pool, 2, 0));
+    ck_assert_uint_eq(stats().start_failures, 1);
+}
+
+static int wait_for_pool(void)
+{
+    return tpool_wait(pool, TPOOL_FOREVER);
+}
+
+static int destroy_pool(void)
+{
+    return tpool_destroy(pool, 1);
+}
+
+START_TEST(blocked_caller_tries_again_for_a_refused_thread)
+{
+    int (*calls[])(void) = {add_count, wait_for_pool, destroy_pool};
+    for (int i = 0; i < 3; i++) {
+        struct caller caller;
+        run_short_of_threads();
+        refuses_threads = false;
+        start_caller(&caller, calls[i]);
+        AWAIT(tasks_run > 0);
+        gate_is_open = true;
+        ASSERT_OK(join_caller(&caller));
+        if (calls[i] != destroy_pool)
+            finish();
+    }
+}
+END_TEST
+
+START_TEST(caller_that_was_blocked_before_the_refusal_tries_again)
+{
+    struct caller adder;
+    create(OPTIONS(.threads = 1, .queue = 1));
+    fill_pool();
+    block_adders(&adder, 1);
+    refuses_threads = true;
+    ASSERT_OK(tpool_resize(pool, 2, 0));
+    AWAIT(stats().start_failures >= 3);
+    refuses_threads = false;
+    ASSERT_OK(join_caller(&adder));
+    finish();
+}
+END_TEST
+
+START_TEST(wait_of_no_time_tries_again)
+{
+    run_short_of_threads();
+    refuses_threads = false;
+    AWAIT(tpool_wait(pool, 0) != 0 && tasks_run == 1);
+    finish();
+}
+END_TEST
+
+static void outlast_the_pause(void *unused)
+{
+    wait_at_gate(unused);
+    usleep(21000);
+}
+
+START_TEST(thread_tries_again_as_it_starts_a_task)
+{
+    pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, 3);
+    create(OPTIONS(.threads = 1, .queue = 2, .no_spin = 1));
+    ASSERT_OK(tpool_add_work(pool, outlast_the_pause, NULL));
+    AWAIT(stats().running == 1);
+    ASSERT_OK(tpool_add_work(pool, meet, &barrier) | tpool_add_work(pool, meet, &barrier));
+    refuses_threads = true;
+    ASSERT_OK(tpool_resize(pool, 2, 2));
+    refuses_threads = false;
+    gate_is_open = true;
+    meet(&barrier);
+    finish();
 }
 END_TEST
 
@@ -224,5 +330,8 @@ Suite *test_suite(void)
 {
     return SUITE_OF("pool: faults", each_allocation_and_thread_start_fails_in_turn,
                     work_runs_on_the_last_thread_when_no_other_can_start,
+                    blocked_caller_tries_again_for_a_refused_thread,
+                    caller_that_was_blocked_before_the_refusal_tries_again,
+                    wait_of_no_time_tries_again, thread_tries_again_as_it_starts_a_task,
                     hook_hears_of_a_thread_refused_after_creation, wall_clock_moves_no_timeout);
 }

@@ -115,12 +115,15 @@ static int produce(void)
 static void meddle(unsigned *random)
 {
     tpool_task_t task;
+    struct ticket *ticket = &tickets[rand_r(random) % PRODUCERS][rand_r(random) % TASKS_EACH];
     int draw = rand_r(random) % 100;
 
     if (draw < 40)
         tpool_resize(pool, 1 + rand_r(random) % 6, rand_r(random) % 40);
     else if (draw < 70 && tpool_take_back(pool, &task) == 0)
         settle(task.arg);
+    else if (draw < 90 && tpool_withdraw(pool, ticket) == 0)
+        settle(ticket);
     else if (draw < 98)
         tpool_wait(pool, 0);
     else

@@ -127,6 +127,24 @@ START_TEST(later_failed_start_hook_leaves_the_work_to_the_others)
 }
 END_TEST
 
+static int refuse_the_second_and_third(void *unused)
+{
+    (void)unused;
+    int number = ++starts;
+    return number == 2 || number == 3;
+}
+
+START_TEST(thread_that_the_hook_refused_is_tried_again_unasked)
+{
+    create(OPTIONS(.threads = 1, .queue = 1, .thread_start = refuse_the_second_and_third));
+    fill_pool();
+    ASSERT_OK(tpool_resize(pool, 2, 1));
+    AWAIT(tasks_run == 1);
+    ck_assert_uint_eq(stats().start_failures, 2);
+    finish();
+}
+END_TEST
+
 static int start_slowly_after_four(void *unused)
 {
     if (++starts > 4)
@@ -158,5 +176,6 @@ Suite *test_suite(void)
                     resize_up_starts_waiting_tasks_and_admits_blocked_adds,
                     resize_down_drops_nothing, failed_start_hook_fails_creation,
                     later_failed_start_hook_leaves_the_work_to_the_others,
+                    thread_that_the_hook_refused_is_tried_again_unasked,
                     slow_start_hooks_run_side_by_side_and_delay_no_other_thread);
 }

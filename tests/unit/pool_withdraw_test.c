@@ -62,6 +62,30 @@ START_TEST(blocked_add_gets_the_place)
 }
 END_TEST
 
+START_TEST(order_survives_the_closing_of_holes)
+{
+    tpool_task_t task;
+    pool = tpool_init(1, 7, TPOOL_REJECT);
+    hold_every_thread();
+    add_letters("abcdef");
+    for (int round = 0; round < 100; round++) {
+        add_letters("h");
+        ASSERT_OK(withdraw('h'));
+    }
+    ASSERT_OK(withdraw('b') | withdraw('d') | withdraw('a'));
+    ASSERT_OK(tpool_take_back_if(pool, &letters[2]));
+    ASSERT_OK(tpool_take_back(pool, &task));
+    ck_assert_ptr_eq(task.arg, &letters[4]);
+    add_letters("ga");
+    ck_assert_uint_eq(stats().accepted, 109);
+    ck_assert_uint_eq(stats().waiting, 3);
+    ck_assert_uint_eq(stats().running, 1);
+    ck_assert_uint_eq(stats().completed, 0);
+    finish();
+    ck_assert_str_eq(order, "fga");
+}
+END_TEST
+
 enum {
     TICKETS = 100000
 };
@@ -127,6 +151,7 @@ END_TEST
 Suite *test_suite(void)
 {
     return SUITE_OF("pool: withdrawing", others_keep_their_order_and_the_totals_stay_true,
-                    blocked_add_gets_the_place, task_that_races_a_taker_is_run_or_withdrawn_once,
+                    order_survives_the_closing_of_holes, blocked_add_gets_the_place,
+                    task_that_races_a_taker_is_run_or_withdrawn_once,
                     meeting_is_not_held_up_by_a_withdrawal);
 }

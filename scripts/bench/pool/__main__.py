@@ -13,6 +13,7 @@ from bench.tools import BenchError, output_of
 OURS = "libtpool"
 LIBRARIES = ["GLib", "libuv", "APR", "oneTBB"]
 POOLS = [OURS, "queue 1024", *LIBRARIES, "mutex and list", "thread per task"]
+POOLS_WITH_GROUPS = [OURS, "queue 1024", "oneTBB"]
 
 LEVEL = 0.95  # a ratio this close to 1 is within the noise
 ROUND_SECONDS = 0.1
@@ -31,12 +32,14 @@ class Work:
     producers: int = 1
     task_ns: int = 0
     is_latency: bool = False
+    in_group: bool = False
 
 
 WORKS = [
     Work("empty tasks, 2 threads", 2, target=4),
     Work("empty tasks, 8 threads", 8, target=4),
     Work("empty tasks, 64 threads", 64, target=4),
+    Work("empty tasks in a group", 2, target=4, in_group=True),
     Work("1 µs tasks, 4 producers", 8, LEVEL, producers=4, task_ns=1000),
     Work("100 µs tasks, 4 producers", 8, LEVEL, producers=4, task_ns=100_000),
     Work("add to start, idle pool", 8, LEVEL, is_latency=True),
@@ -49,6 +52,8 @@ def sampler(measure: Measure, work: Work, pool: str, steps: int) -> Callable[[],
         return lambda: measure("latency", pool, work.threads, 50)
 
     def rate(tasks: int) -> float:
+        if work.in_group:
+            return measure("group", pool, work.threads, tasks)
         return measure("rate", pool, work.threads, work.producers, tasks, steps)
 
     tasks = 400
@@ -59,23 +64,25 @@ def sampler(measure: Measure, work: Work, pool: str, steps: int) -> Callable[[],
 
 def alternate(measure: Measure, work: Work, rounds: int) -> Samples:
     steps = round(work.task_ns * measure("calibrate"))
-    samplers = {pool: sampler(measure, work, pool, steps) for pool in POOLS}
-    samples: Samples = {pool: [] for pool in POOLS}
+    pools = POOLS_WITH_GROUPS if work.in_group else POOLS
+    samplers = {pool: sampler(measure, work, pool, steps) for pool in pools}
+    samples: Samples = {pool: [] for pool in pools}
     for turn in range(rounds * (LATENCY_ROUNDS_FACTOR if work.is_latency else 1)):
-        for pool in POOLS[:: -1 if turn % 2 else 1]:
+        for pool in pools[:: -1 if turn % 2 else 1]:
             samples[pool].append(samplers[pool]())
     return samples
 
 
 def figures_row(work: Work, samples: Samples) -> list[str]:
     unit = " µs" if work.is_latency else "/s"
-    return [work.title, *(median_and_spread(samples[pool], unit) for pool in POOLS)]
+    cells = {pool: median_and_spread(values, unit) for pool, values in samples.items()}
+    return [work.title, *(cells.get(pool, "") for pool in POOLS)]
 
 
 def target_row(work: Work, samples: Samples) -> list[str]:
     power = -1 if work.is_latency else 1
     speed = {pool: statistics.median(values) ** power for pool, values in samples.items()}
-    best = max(LIBRARIES, key=lambda pool: speed[pool])
+    best = max(speed.keys() & LIBRARIES, key=lambda pool: speed[pool])
     ratio = speed[OURS] / speed[best]
     target = "level" if work.target == LEVEL else f"{figure(work.target)}×"
     return [work.title, f"{ratio:.2f}× {best}", target, verdict(ratio >= work.target)]

@@ -104,6 +104,16 @@ double tasks_per_second(const Pool &pool, int producers, long tasks, long steps)
     return double(each * producers) / seconds_since(start);
 }
 
+double group_tasks_per_second(const Group &group, long tasks)
+{
+    task_body = work_and_count;
+    group(tasks / 10);
+    auto start = Clock::now();
+    group(tasks);
+    await_tasks(tasks / 10 + tasks);
+    return double(tasks) / seconds_since(start);
+}
+
 // The median, with a pause before each add that outlasts every pool's spinning.
 double microseconds_to_start(const Pool &pool, long tasks)
 {
@@ -159,12 +169,14 @@ double measure(const std::vector<std::string> &args)
         return steps_per_ns();
     if (args.size() == 6 && args[0] == "rate")
         return tasks_per_second(make_pool(args[1], number(2)), number(3), number(4), number(5));
+    if (args.size() == 4 && args[0] == "group")
+        return group_tasks_per_second(make_group(args[1], number(2)), number(3));
     if (args.size() == 4 && args[0] == "latency")
         return microseconds_to_start(make_pool(args[1], number(2)), number(3));
     if (args.size() == 3 && args[0] == "shrink")
         return threads_left_by_trickle(number(1), number(2));
     die("usage: measure calibrate | rate POOL THREADS PRODUCERS TASKS STEPS |"
-        " latency POOL THREADS TASKS | shrink THREADS IDLE_MS");
+        " group POOL THREADS TASKS | latency POOL THREADS TASKS | shrink THREADS IDLE_MS");
 }
 
 } // namespace

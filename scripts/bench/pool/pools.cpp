@@ -5,6 +5,7 @@
 #include <glib.h>
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/task_group.h>
 #include <tpool.h>
 #include <uv.h>
 
@@ -127,7 +128,43 @@ Pool thread_per_task(int)
     return shared_by_producers([] { std::thread(task).detach(); });
 }
 
+Group libtpool_group(int threads, int queue)
+{
+    tpool_t *pool = tpool_init(threads, queue, TPOOL_BLOCK);
+    check(pool != nullptr, "tpool_init");
+    return [=](long tasks) {
+        auto run = [](void *) { task(); };
+        tpool_group_t *group = tpool_group_new(pool);
+        for (long n = 0; n < tasks; n++)
+            check(tpool_group_add(group, run, nullptr) == 0, "add");
+        check(tpool_group_wait(group, TPOOL_FOREVER) == 0, "wait");
+        tpool_group_free(group);
+    };
+}
+
+// As oneTBB is usually used: in the default arena, with the caller as one of the threads.
+Group onetbb_group(int threads)
+{
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): a pool lasts as long as the process
+    new tbb::global_control(tbb::global_control::max_allowed_parallelism, threads);
+    return [](long tasks) {
+        tbb::task_group group;
+        for (long n = 0; n < tasks; n++)
+            group.run([] { task(); });
+        group.wait();
+    };
+}
+
 } // namespace
+
+Group make_group(const std::string &name, int threads)
+{
+    if (name == "oneTBB")
+        return onetbb_group(threads);
+    if (name != "libtpool" && name != "queue 1024")
+        die(name + " has no groups");
+    return libtpool_group(threads, name == "libtpool" ? INT_MAX : 1024);
+}
 
 Pool make_pool(const std::string &name, int threads)
 {
