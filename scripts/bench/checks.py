@@ -5,12 +5,12 @@ import socket
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from bench import probe, usage
 from bench.compare import judge
-from bench.contenders import NGINX, TPOOLD, nginx, tpoold
+from bench.contenders import NGINX, TPOOLD, Contender, nginx, tpoold
 from bench.rounds import alternate, entered, ratios
 from bench.run import Run
 from bench.server import Server, connect
@@ -42,14 +42,24 @@ def crowd_is_served(run: Run, pinned: bool) -> tuple[str, str]:
 
 
 def idle_connection_memory(run: Run) -> tuple[str, str]:
-    work = Work()
-    with entered(run, work, [TPOOLD]) as (ours,):
-        before = usage.resident_bytes(ours.server.pid)
-        with _crowd(ours.server) as clients:
-            for client in clients:
-                probe.exchange(client, work.request())
-            each = (usage.resident_bytes(ours.server.pid) - before) / CROWD
+    each = _idle_bytes_each(run, Work(connections=CROWD), TPOOLD)
     return f"{each:.0f} bytes each", verdict(each <= 512)
+
+
+def idle_memory_beside(run: Run, work: Work, peer: Contender) -> tuple[str, str]:
+    ours, theirs = (_idle_bytes_each(run, work, contender) for contender in (TPOOLD, peer))
+    return f"{ours:.0f} bytes each; {peer.name} {theirs:.0f}", verdict(ours <= theirs)
+
+
+def _idle_bytes_each(run: Run, work: Work, contender: Contender) -> float:
+    # A warm-up with many connections would leave free memory for the crowd to use unseen.
+    with entered(run, replace(work, connections=1), [contender]) as (entrant,):
+        before = usage.resident_bytes(entrant.server.pid)
+        with contextlib.ExitStack() as stack:
+            for _ in range(work.connections):
+                probe.first_exchange(stack.enter_context(connect(entrant.server.address)), work)
+            after = usage.resident_bytes(entrant.server.pid)
+    return (after - before) / work.connections
 
 
 def idle_cpu(run: Run) -> tuple[str, str]:

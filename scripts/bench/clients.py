@@ -6,19 +6,19 @@ import re
 import signal
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import probe
-from bench.run import Run
-from bench.server import Address, spell
+from bench import probe, websocket
+from bench.run import TLS_SUITE, Run
+from bench.server import Address, connect, spell
 from bench.tools import BenchError, compile_c, on_client_core, output_of
-from bench.work import Wire, Work
+from bench.work import GREETING, Wire, Work
 
 HERE = Path(__file__).parent
 WRK_TICK_SECONDS = 0.1
-HANDSHAKES_A_SECOND = 1000  # Roughly; it only sizes a round of ab.
+HANDSHAKES_A_SECOND = 1000  # Roughly; it only sizes a round of ab, and h2load's warm-up.
 
 
 class Tally(NamedTuple):
@@ -31,6 +31,12 @@ Client = Callable[[Address, float], Tally]
 
 
 def client_for(run: Run, work: Work) -> Client:
+    if work.wire.is_http2:
+        return _h2load(run, work)
+    if work.wire is Wire.WEBSOCKET:
+        return _websocket_pump(run, work)
+    if work.wire is Wire.UDP:
+        return _udp_pump(run, work)
     if work.pumped or work.wire in (Wire.ECHO, Wire.UNIX):
         return _pump(run, work)
     if work.wire is Wire.TLS and not work.keep_alive:
@@ -39,7 +45,7 @@ def client_for(run: Run, work: Work) -> Client:
 
 
 def _url(address: Address, work: Work) -> str:
-    return f"{'https' if work.wire is Wire.TLS else 'http'}://{spell(address)}{work.path}"
+    return f"{'https' if work.wire.is_tls else 'http'}://{spell(address)}{work.path}"
 
 
 def _wrk(run: Run, work: Work) -> Client:
@@ -87,6 +93,34 @@ def _ab(run: Run, work: Work) -> Client:
     return load
 
 
+def _h2load(run: Run, work: Work) -> Client:
+    options = [f"-c{work.connections}", f"-m{work.pipeline}", "--npn-list=h2"]
+    options += [f"--tls13-ciphers={TLS_SUITE}", *(f"--header={line}" for line in work.headers)]
+    if work.wire.is_tls:  # h2load hangs if a round ends before its handshakes do.
+        options.append(f"--warm-up-time={3000 * work.connections // HANDSHAKES_A_SECOND}ms")
+    if work.body_bytes:
+        options.append(f"--data={run.write('body', work.body())}")
+
+    def load(address: Address, seconds: float) -> Tally:
+        command = ["h2load", *options, f"--duration={seconds * 1000:.0f}ms", _url(address, work)]
+        report = output_of(on_client_core(command, work.pinned), run.client_env)
+        return _h2load_tally(report, len(work.body() or GREETING))
+
+    return load
+
+
+def _h2load_tally(report: str, reply_bytes: int) -> Tally:
+    pattern = r"([\d.]+) req/s.* (\d+) succeeded, (\d+) failed.*\((\d+)\) data"
+    if not (summary := re.search(pattern, report, re.DOTALL)):
+        raise BenchError("h2load ended with no report")
+    requests, failed, data_bytes = map(int, summary.groups()[1:])
+    if failed:
+        raise BenchError(f"{failed} requests failed, and {requests} succeeded")
+    if data_bytes < requests * reply_bytes:  # A gRPC call that fails has status 200 too.
+        raise BenchError(f"{requests - data_bytes // reply_bytes} replies had no body")
+    return Tally(data_bytes // reply_bytes, float(summary[1]))
+
+
 def _pump(run: Run, work: Work) -> Client:
     program = compile_c(HERE / "pump.c", run.directory)
     request = run.write("request", work.request())
@@ -101,7 +135,41 @@ def _pump(run: Run, work: Work) -> Client:
         reply = size_and_start_of_reply(address)
         duration = seconds if work.pipeline == 1 else 0  # A stream is sent once.
         words = program, address, work.connections, request, *reply, work.pipeline, duration
-        replies, took = output_of(on_client_core(list(map(str, words)), work.pinned)).split()
-        return Tally(int(replies) + work.connections, int(replies) / float(took))
+        return _pumped(words, work.pinned, untimed=work.connections)
 
     return load
+
+
+def _websocket_pump(run: Run, work: Work) -> Client:
+    """To the pump, the messages in flight are one request."""
+    program = compile_c(HERE / "pump.c", run.directory)
+    upgrade = run.write("upgrade", websocket.upgrade(work))
+    request = run.write("request", websocket.frame(work.body()) * work.pipeline)
+
+    @functools.cache
+    def size_and_start_of_reply(address: Address) -> tuple[int, str]:
+        with connect(address) as client:
+            echo = b"".join(map(b"".join, websocket.exchange(client, work)))
+        return len(echo) * work.pipeline, os.fsdecode(echo[:1])
+
+    def load(address: Address, seconds: float) -> Tally:
+        reply = size_and_start_of_reply(address)
+        words = program, address, work.connections, request, *reply, 1, seconds, upgrade
+        batches = _pumped(words, work.pinned, untimed=work.connections)
+        return Tally(batches.requests * work.pipeline, batches.rate * work.pipeline)
+
+    return load
+
+
+def _udp_pump(run: Run, work: Work) -> Client:
+    program = compile_c(HERE / "udp_pump.c", run.directory)
+
+    def load(address: Address, seconds: float) -> Tally:
+        return _pumped([program, address, work.body_bytes, work.pipeline, seconds], work.pinned)
+
+    return load
+
+
+def _pumped(words: Sequence[object], pinned: bool, untimed: int = 0) -> Tally:
+    replies, took = output_of(on_client_core(list(map(str, words)), pinned)).split()
+    return Tally(int(replies) + untimed, int(replies) / float(took))

@@ -7,23 +7,24 @@ from pathlib import Path
 
 from bench.run import Run
 from bench.server import Address, Server, free_port, serving, spell
-from bench.tools import ROOT, Command, compile_c
+from bench.tools import ROOT, Command, compile_c, output_of
 from bench.work import GREETING, KIB, Wire, Work
 
 HERE = Path(__file__).parent
 MAX_CONNECTIONS = 16384
 QUOTED_GREETING = '"' + GREETING.decode().replace("\n", "\\n") + '"'
-LISTENER_FLAGS = {Wire.TCP: "--http", Wire.UNIX: "--http", Wire.TLS: "--https", Wire.ECHO: "--echo"}
 
 
 @dataclass(frozen=True)
 class Contender:
     name: str
     command: Callable[[Run, Work, Address], Command]
+    work: Work | None = None  # In place of the row's.
 
     def start(self, run: Run, work: Work) -> AbstractContextManager[Server]:
         address: Address = run.new_path("socket") if work.wire is Wire.UNIX else free_port()
-        return serving(self.command(run, work, address), address, work.pinned)
+        command = self.command(run, work, address)
+        return serving(command, address, work.pinned, udp=work.wire is Wire.UDP)
 
     def with_binary(self, name: str, binary: Path) -> "Contender":
         """The same, on another build of tpoold."""
@@ -32,13 +33,13 @@ class Contender:
             own = replace(run, binary=binary, directory=run.new_path(name).parent)
             return self.command(own, work, address)
 
-        return Contender(name, command)
+        return replace(self, name=name, command=command)
 
 
 def tpoold(*flags: str, access_log: bool = False, module: str = "") -> Contender:
     def command(run: Run, work: Work, address: Address) -> Command:
-        words: list[str | Path] = [run.binary, LISTENER_FLAGS[work.wire], spell(address)]
-        if work.wire is Wire.TLS:
+        words: list[str | Path] = [run.binary, listener_flag(work.wire), spell(address)]
+        if work.wire.is_tls:
             words += ["--tls-cert", run.certificate[0], "--tls-key", run.certificate[1]]
         if access_log:
             words += ["--access-log", run.new_path("access.log")]
@@ -47,6 +48,11 @@ def tpoold(*flags: str, access_log: bool = False, module: str = "") -> Contender
         return [*words, "--workers", str(work.workers), *flags, *run.flags]
 
     return Contender("tpoold", command)
+
+
+def listener_flag(wire: Wire) -> str:
+    echoes = {Wire.ECHO: "--echo", Wire.UDP: "--udp-echo"}
+    return echoes.get(wire, "--https" if wire.is_tls else "--http")
 
 
 def _build_module(run: Run, source: str) -> Path:
@@ -96,7 +102,9 @@ def nginx(access_log: bool = False) -> Contender:
 
 def _nginx_listener(run: Run, work: Work, address: Address) -> str:
     listen = f"listen {spell(address)} backlog=65535 {'reuseport' if work.workers > 1 else ''}"
-    if work.wire is not Wire.TLS:
+    if work.wire.is_http2:
+        listen += " http2"
+    if not work.wire.is_tls:
         return f"{listen}; sendfile on; tcp_nopush on;"
     certificate, key = run.certificate
     return f"""{listen} ssl; ssl_protocols TLSv1.3; output_buffers 2 256k;
@@ -119,7 +127,8 @@ def _room_for_request(work: Work) -> int:
 
 
 def _haproxy(run: Run, work: Work, address: Address) -> Command:
-    tls = f"ssl crt {run.certificate[0]}" if work.wire is Wire.TLS else ""
+    tls = f"ssl crt {run.certificate[0]}" if work.wire.is_tls else ""
+    http2 = ("alpn h2" if tls else "proto h2") if work.wire.is_http2 else ""
     reply = 'lf-string "%[req.body]"' if work.body_bytes else f"string {QUOTED_GREETING}"
     config = f"""
         global
@@ -130,7 +139,7 @@ def _haproxy(run: Run, work: Work, address: Address) -> Command:
         frontend bench
             mode http
             timeout client 1m
-            bind {address if isinstance(address, Path) else spell(address)} {tls}
+            bind {address if isinstance(address, Path) else spell(address)} {tls} {http2}
             {"option http-buffer-request" if work.body_bytes else ""}
             http-request return status 200 content-type text/plain {reply}\n"""
     return ["haproxy", "-db", "-f", run.write("haproxy.cfg", config)]
@@ -144,6 +153,26 @@ def _microhttpd(run: Run, work: Work, address: Address) -> Command:
     return [program, str(address), str(work.workers), str(memory_bytes), GREETING.decode(), *pem]
 
 
+def _h2o(run: Run, work: Work, address: Address) -> Command:
+    program = compile_c(HERE / "h2o_peer.c", run.directory, "-lh2o-evloop", "-lwslay", "-lssl")
+    pem = run.certificate if work.wire.is_tls else ()
+    return [program, str(address), GREETING.decode(), *pem]
+
+
+def _grpc(run: Run, _work: Work, address: Address) -> Command:
+    flags = output_of(["pkg-config", "--cflags", "--libs", "grpc++"]).split()
+    return [compile_c(HERE / "grpc_peer.cpp", run.directory, *flags), spell(address)]
+
+
+def _websockets(run: Run, work: Work, address: Address) -> Command:
+    program = compile_c(HERE / "websockets_peer.c", run.directory, "-lwebsockets")
+    return [program, str(address), str(work.body_bytes)]
+
+
+def _recvmmsg(run: Run, _work: Work, address: Address) -> Command:
+    return [compile_c(HERE / "udp_peer.c", run.directory), str(address)]
+
+
 def _cat(_run: Run, _work: Work, address: Address) -> Command:
     listen = f"TCP-LISTEN:{address},bind=127.0.0.1,backlog=4096,nodelay,fork"
     return ["socat", listen, "EXEC:cat,nofork"]
@@ -153,4 +182,8 @@ TPOOLD = tpoold()
 NGINX = nginx()
 HAPROXY = Contender("HAProxy", _haproxy)
 MICROHTTPD = Contender("libmicrohttpd", _microhttpd)
+H2O = Contender("libh2o", _h2o)
+GRPC = Contender("grpc++", _grpc)
+WEBSOCKETS = Contender("libwebsockets", _websockets)
+RECVMMSG = Contender("a recvmmsg loop", _recvmmsg)
 CAT = Contender("cat", _cat)

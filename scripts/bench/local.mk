@@ -13,5 +13,5 @@ bench-wide: tpoold
 soak: tpoold
 	@$(run_suite) bench.soak --binary tpoold $(ARGS)
 
-EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/scripts/bench/*.,py c h lua))
+EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/scripts/bench/*.,py c cpp h lua))
 include scripts/bench/overload/local.mk

@@ -6,6 +6,7 @@ import re
 import socket
 import ssl
 
+from bench import http2, websocket
 from bench.server import Address, connect
 from bench.tools import BenchError
 from bench.work import GREETING, Wire, Work
@@ -29,14 +30,27 @@ def read_reply(client: socket.socket) -> bytes:
         return body
 
 
+def first_exchange(client: socket.socket, work: Work) -> bytes:
+    """On a new connection of any wire but the echo stream. Returns the body of the reply."""
+    if work.wire.is_http2:
+        return http2.exchange(client, work)
+    if work.wire is Wire.WEBSOCKET:
+        return b"".join(payload for _, payload in websocket.exchange(client, work))
+    if work.wire is Wire.UDP:
+        client.send(work.body())
+        return client.recv(1 << 16)
+    return exchange(client, work.request())
+
+
 def verify(address: Address, work: Work) -> None:
     if work.wire is Wire.ECHO:
         return  # The pump counts every byte.
     with _open(address, work.wire) as client:
-        body = exchange(client, work.request())
+        body = first_exchange(client, work)
     if work.download_bytes and len(body) != work.download_bytes:
         raise BenchError(f"{len(body)} bytes came instead of {work.download_bytes}")
-    if work.path == "/" and body != (work.body() or GREETING):
+    is_known = work.path == "/" or work.wire in (Wire.GRPC, Wire.WEBSOCKET)
+    if is_known and body != (work.body() or GREETING):
         raise BenchError(f"wrong reply of {len(body)} bytes: {body[:40]!r}")
 
 
@@ -57,9 +71,11 @@ def reply_bytes(address: Address, work: Work) -> int:
 
 
 def _open(address: Address, wire: Wire) -> socket.socket:
-    if wire is not Wire.TLS:
-        return connect(address)
+    if not wire.is_tls:
+        return connect(address, udp=wire is Wire.UDP)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = False
     context.verify_mode = ssl.CERT_NONE  # The run made the certificate a moment ago.
+    if wire.is_http2:
+        context.set_alpn_protocols(["h2"])
     return context.wrap_socket(connect(address))

@@ -1,25 +1,33 @@
-/* The load generator for what wrk cannot do: raw echo, Unix sockets, large bodies read in large
- * blocks, and connections opened before the clock starts.
+/* The load generator for what wrk cannot do: raw echo, WebSocket, Unix sockets, large bodies read
+ * in large blocks, and connections opened before the clock starts.
  *
  * Each connection sends BURST copies of a request, reads as many replies of a known size, and
- * repeats while there is time. Prints the number of replies and the seconds that they took. */
+ * repeats while there is time. Prints the number of replies and the seconds that they took.
+ * UPGRADE_FILE is a request that each connection sends first, and that must get a 101. */
 #include "endpoint.h"
 
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "server/base/clock.h"
 
 enum {
     MAX_CONNECTIONS = 16384,
     BLOCK_BYTES = 1 << 20,
     PATIENCE_MS = 10000
+};
+
+struct file {
+    const char *data;
+    size_t size;
 };
 
 struct connection {
@@ -31,8 +39,8 @@ struct connection {
 
 struct pump {
     int epoll;
-    const char *request;
-    size_t request_bytes;
+    struct file upgrade;
+    struct file request;
     size_t reply_bytes;
     const char *reply_start;
     size_t burst;
@@ -40,11 +48,22 @@ struct pump {
     struct connection connections[MAX_CONNECTIONS];
 };
 
-static double now(void)
+/* The server says nothing more until it is sent a message, so the reply ends what is read. */
+static void upgrade(int fd, struct file request)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+    char reply[1024] = "";
+    if (send(fd, request.data, request.size, 0) < 0)
+        err(1, "send");
+    for (size_t size = 0; strstr(reply, "\r\n\r\n") == NULL;) {
+        struct pollfd input = {.fd = fd, .events = POLLIN};
+        poll(&input, 1, PATIENCE_MS);
+        ssize_t more = recv(fd, reply + size, sizeof reply - 1 - size, 0);
+        if (more <= 0)
+            errx(1, "no reply to an upgrade");
+        size += (size_t)more;
+    }
+    if (strstr(reply, "HTTP/1.1 101") != reply)
+        errx(1, "unexpected reply: %.40s", reply);
 }
 
 static void open_connection(struct pump *pump, struct connection *connection, const char *address)
@@ -56,6 +75,8 @@ static void open_connection(struct pump *pump, struct connection *connection, co
         fcntl(fd, F_SETFL, O_NONBLOCK) < 0 || epoll_ctl(pump->epoll, EPOLL_CTL_ADD, fd, &event) < 0)
         err(1, "connect to %s", address);
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    if (pump->upgrade.size > 0)
+        upgrade(fd, pump->upgrade);
     connection->fd = fd;
 }
 
@@ -70,10 +91,10 @@ static void set_blocked(const struct pump *pump, struct connection *connection, 
 
 static void send_more(const struct pump *pump, struct connection *connection)
 {
-    size_t total = pump->burst * pump->request_bytes;
+    size_t total = pump->burst * pump->request.size;
     while (connection->sent < total) {
-        size_t at = connection->sent % pump->request_bytes;
-        ssize_t size = send(connection->fd, pump->request + at, pump->request_bytes - at, 0);
+        size_t at = connection->sent % pump->request.size;
+        ssize_t size = send(connection->fd, pump->request.data + at, pump->request.size - at, 0);
         if (size < 0 && errno == EAGAIN)
             break;
         if (size < 0)
@@ -104,7 +125,7 @@ static void start_burst(const struct pump *pump, struct connection *connection)
 }
 
 /* Returns the number of replies. */
-static size_t run_until(struct pump *pump, double deadline)
+static size_t run_until(struct pump *pump, uint64_t deadline_ns)
 {
     static struct epoll_event events[MAX_CONNECTIONS];
     size_t bursts = 0;
@@ -121,7 +142,7 @@ static size_t run_until(struct pump *pump, double deadline)
             if (events[i].events == EPOLLOUT || !receive_more(pump, connection))
                 continue;
             bursts++;
-            if (now() < deadline)
+            if (clock_now_ns() < deadline_ns)
                 start_burst(pump, connection);
             else
                 active--;
@@ -130,23 +151,27 @@ static size_t run_until(struct pump *pump, double deadline)
     return bursts * pump->burst;
 }
 
-static void load_request(struct pump *pump, const char *path)
+static struct file load(const char *path)
 {
     int fd = open(path, O_RDONLY);
     if (fd < 0)
         err(1, "%s", path);
-    pump->request_bytes = (size_t)lseek(fd, 0, SEEK_END);
-    pump->request = mmap(NULL, pump->request_bytes, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
-    if (pump->request == MAP_FAILED)
+    size_t size = (size_t)lseek(fd, 0, SEEK_END);
+    const char *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
+    if (data == MAP_FAILED)
         err(1, "%s", path);
+    return (struct file){data, size};
 }
 
 int main(int argc, char **argv)
 {
     static struct pump pump;
-    if (argc != 8)
-        errx(2, "usage: ADDRESS CONNECTIONS REQUEST_FILE REPLY_BYTES REPLY_START BURST SECONDS");
-    load_request(&pump, argv[3]);
+    if (argc != 8 && argc != 9)
+        errx(2, "usage: ADDRESS CONNECTIONS REQUEST_FILE REPLY_BYTES REPLY_START BURST SECONDS "
+                "[UPGRADE_FILE]");
+    pump.request = load(argv[3]);
+    if (argc == 9)
+        pump.upgrade = load(argv[8]);
     pump.count = strtoul(argv[2], NULL, 10);
     pump.reply_bytes = strtoul(argv[4], NULL, 10);
     pump.reply_start = argv[5];
@@ -161,8 +186,8 @@ int main(int argc, char **argv)
     run_until(&pump, 0);
 
     pump.burst = strtoul(argv[6], NULL, 10);
-    double start = now();
-    size_t replies = run_until(&pump, start + strtod(argv[7], NULL));
-    printf("%zu %f\n", replies, now() - start);
+    uint64_t start_ns = clock_now_ns();
+    size_t replies = run_until(&pump, start_ns + (uint64_t)(strtod(argv[7], NULL) * 1e9));
+    printf("%zu %f\n", replies, (double)(clock_now_ns() - start_ns) / 1e9);
     return 0;
 }

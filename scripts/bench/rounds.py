@@ -45,13 +45,14 @@ def entered(
     run: Run, work: Work, contenders: Sequence[Contender], warm_up: float = WARM_UP_SECONDS
 ) -> Iterator[list[Entrant]]:
     """Starts each contender, checks its answer and warms it up."""
-    client = client_for(run, work)
     with contextlib.ExitStack() as stack:
         entrants = []
         for contender in contenders:
-            server = stack.enter_context(contender.start(run, work))
+            its_work = contender.work or work
+            client = client_for(run, its_work)
+            server = stack.enter_context(contender.start(run, its_work))
             with _blamed_on(contender.name):
-                probe.verify(server.address, work)
+                probe.verify(server.address, its_work)
                 client(server.address, warm_up)
             entrants.append(Entrant(contender.name, server, client))
         yield entrants

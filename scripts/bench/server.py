@@ -32,6 +32,8 @@ class Server:
 def free_port() -> int:
     for port in _ports:
         with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            with socket.socket(type=socket.SOCK_DGRAM) as udp:
+                udp.bind(("127.0.0.1", port))
             return port
     raise BenchError("no port is free")
 
@@ -41,9 +43,10 @@ def spell(address: Address) -> str:
     return f"unix:{address}" if isinstance(address, Path) else f"127.0.0.1:{address}"
 
 
-def connect(address: Address) -> socket.socket:
+def connect(address: Address, udp: bool = False) -> socket.socket:
     is_unix = isinstance(address, Path)
-    client = socket.socket(socket.AF_UNIX if is_unix else socket.AF_INET)
+    family = socket.AF_UNIX if is_unix else socket.AF_INET
+    client = socket.socket(family, socket.SOCK_DGRAM if udp else socket.SOCK_STREAM)
     client.settimeout(PATIENCE_SECONDS)
     try:
         client.connect(str(address) if is_unix else ("127.0.0.1", address))
@@ -53,15 +56,26 @@ def connect(address: Address) -> socket.socket:
     return client
 
 
+def read_exactly(client: socket.socket, size: int) -> bytes:
+    data = bytearray()
+    while len(data) < size:
+        if not (more := client.recv(size - len(data))):
+            raise BenchError("the server closed the connection")
+        data += more
+    return bytes(data)
+
+
 @contextlib.contextmanager
-def serving(command: Command, address: Address, pinned: bool = True) -> Iterator[Server]:
+def serving(
+    command: Command, address: Address, pinned: bool = True, udp: bool = False
+) -> Iterator[Server]:
     """Runs `command`, which stays in the foreground, and yields once `address` accepts."""
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen(
             on_server_core(command, pinned), stdout=log, stderr=log, start_new_session=True
         )
         try:
-            if not _comes_up(process, address):
+            if not _comes_up(process, address, udp):
                 log.seek(0)
                 raise BenchError(f"{command[0]} did not start: {log.read().strip()}")
             yield Server(process.pid, address)
@@ -71,10 +85,13 @@ def serving(command: Command, address: Address, pinned: bool = True) -> Iterator
             process.wait()
 
 
-def _comes_up(process: subprocess.Popen[bytes], address: Address) -> bool:
+def _comes_up(process: subprocess.Popen[bytes], address: Address, udp: bool) -> bool:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while process.poll() is None and time.monotonic() < deadline:
-        with contextlib.suppress(OSError), connect(address):
+        with contextlib.suppress(OSError), connect(address, udp) as client:
+            if udp:  # Only an answer shows that something listens.
+                client.send(b"?")
+                client.recv(1)
             return True
         time.sleep(0.01)
     return False

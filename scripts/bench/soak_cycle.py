@@ -13,7 +13,7 @@ from typing import Any
 
 from bench import probe, usage
 from bench.clients import client_for
-from bench.contenders import LISTENER_FLAGS
+from bench.contenders import listener_flag
 from bench.run import Run
 from bench.server import PATIENCE_SECONDS, connect, free_port, serving
 from bench.tools import BenchError
@@ -65,7 +65,7 @@ class Subject:
         self.clients = {step: client_for(run, step.work) for step in STEPS}
         self.ports = {wire: free_port() for wire in (Wire.TCP, Wire.TLS, Wire.ECHO)}
         self.admin = free_port()
-        listeners = [f"{LISTENER_FLAGS[wire]}={port}" for wire, port in self.ports.items()]
+        listeners = [f"{listener_flag(wire)}={port}" for wire, port in self.ports.items()]
         logs = "--access-log", os.devnull
         command = [str(run.binary), *listeners, f"--admin={self.admin}", *FLAGS, *logs, *run.flags]
         self.pid = stack.enter_context(serving(command, self.admin, pinned=False)).pid

@@ -3,7 +3,7 @@
 import sys
 from functools import partial
 
-from bench import checks, suite
+from bench import checks, suite, wires
 from bench.checks import Check
 from bench.compare import Comparison
 from bench.contenders import CAT, NGINX, fleet, tpoold
@@ -75,6 +75,7 @@ ROWS: list[suite.Row] = [
         checks.simultaneous_delays,
     ),
     *POSTS,
+    *wires.ROWS,
 ]
 
 if __name__ == "__main__":

@@ -18,8 +18,9 @@ class BenchError(Exception):
 def output_of(command: Command, env: dict[str, str] | None = None, timeout: float = 120) -> str:
     """Runs a command to its end, with `env` added to the environment."""
     try:
+        env = os.environ | (env or {})
         done = subprocess.run(
-            command, env=os.environ | (env or {}), capture_output=True, text=True, timeout=timeout
+            command, env=env, capture_output=True, errors="replace", timeout=timeout
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise BenchError(str(error)) from error
@@ -29,10 +30,12 @@ def output_of(command: Command, env: dict[str, str] | None = None, timeout: floa
 
 
 def compile_c(source: Path, directory: Path, *flags: str) -> Path:
-    """Builds one C file into `directory`, unless it is there already, and returns the result."""
+    """Builds one C or C++ file into `directory`, unless it is there, and returns the result."""
     program = directory / source.stem
     if not program.exists():
-        output_of(["cc", "-O2", "-D_GNU_SOURCE", "-pthread", "-o", program, source, *flags])
+        compiler = "c++" if source.suffix == ".cpp" else "cc"
+        common = "-O2", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}"
+        output_of([compiler, *common, "-o", program, source, *flags])
     return program
 
 

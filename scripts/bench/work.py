@@ -14,6 +14,19 @@ class Wire(enum.Enum):
     TLS = enum.auto()
     UNIX = enum.auto()
     ECHO = enum.auto()
+    HTTP2 = enum.auto()
+    HTTP2_TLS = enum.auto()
+    GRPC = enum.auto()
+    WEBSOCKET = enum.auto()
+    UDP = enum.auto()
+
+    @property
+    def is_tls(self) -> bool:
+        return self in (Wire.TLS, Wire.HTTP2_TLS)
+
+    @property
+    def is_http2(self) -> bool:
+        return self in (Wire.HTTP2, Wire.HTTP2_TLS, Wire.GRPC)
 
 
 @dataclass(frozen=True)
@@ -25,14 +38,15 @@ class Work:
     chunked: bool = False
     download_bytes: int = 0  # The size of the reply to a GET; 0 is the greeting.
     connections: int = 256
-    pipeline: int = 1
+    pipeline: int = 1  # The requests, streams or messages in flight on a connection.
     keep_alive: bool = True
     workers: int = 1
     pinned: bool = True
     pumped: bool = False  # Sent by pump.c, although wrk could send it.
 
     def body(self) -> bytes:
-        return b"x" * self.body_bytes
+        prefix = b"\0" + self.body_bytes.to_bytes(4, "big") if self.wire is Wire.GRPC else b""
+        return prefix + b"x" * self.body_bytes
 
     def request(self) -> bytes:
         if self.wire is Wire.ECHO:

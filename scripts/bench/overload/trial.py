@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.server import PATIENCE_SECONDS, free_port, serving, spell
-from bench.tools import ROOT, Command, compile_c, on_client_core, output_of
+from bench.tools import Command, compile_c, on_client_core, output_of
 
 THREADS = 8
 HANDLER_MS = 20
@@ -91,7 +91,7 @@ class Trial:
 
 def run_trials(plans: Sequence[Plan], tpoold: Path, work: Path) -> list[Trial]:
     """All at once, each on a new server, so that no trial inherits another's backlog."""
-    generator = compile_c(HERE / "arrivals.c", work, f"-I{ROOT}")
+    generator = compile_c(HERE / "arrivals.c", work)
     with ThreadPoolExecutor(len(plans)) as threads:
         return list(threads.map(lambda plan: _run(plan, generator, tpoold, work), plans))
 
