@@ -1,4 +1,6 @@
 /* One connection's events, timer and turns. */
+#include <assert.h>
+
 #include "server/base/clock.h"
 #include "server/net/state.h"
 #include "server/work/dispatch.h"
@@ -96,6 +98,16 @@ void connection_start(struct connection *connection, struct transport_source *so
 void connection_resume(struct connection *connection)
 {
     take_turn(&connection->turn);
+}
+
+void connection_switch(struct connection *connection, struct protocol *protocol,
+                       struct span leftover)
+{
+    assert(connection_is_open(connection) && connection->session == NULL);
+    connection->protocol = protocol;
+    connection->memo = 0;
+    turns_defer(&connection->all->turns, &connection->turn);
+    protocol->open(connection, leftover);
 }
 
 bool connection_should_move(struct connection *connection)

@@ -7,6 +7,7 @@
 #include <event2/event.h>
 #include <event2/event_struct.h>
 
+#include "proto/span.h"
 #include "server/net/listener_class.h"
 #include "server/net/transport.h"
 #include "server/net/turns.h"
@@ -30,8 +31,10 @@ struct protocol {
     struct service *service;
     struct listener_class class;
 
-    /* The transport is ready. `advance` follows. May be NULL. */
-    void (*open)(struct connection *connection);
+    /* The transport is ready, or connection_switch has been called. `leftover` is input that the
+     * last protocol read and did not use, and lasts for this call. `advance` follows. May be NULL,
+     * if no connection switches to the protocol. */
+    void (*open)(struct connection *connection, struct span leftover);
 
     /* Does all that can be done now. It may be called when there is nothing. */
     void (*advance)(struct connection *connection);
@@ -84,12 +87,12 @@ struct connection {
     struct event timer;
     enum stage stage;
     enum deadline deadline;
-    uint8_t holds;
+    uint32_t holds;
+    uint32_t cohort;    /* see balance.h */
+    int64_t taken;      /* bytes that its peer had taken, at the last look */
     uint8_t calls_left; /* reads and writes, in this turn */
     uint8_t rounds;     /* of its deadline, in a handshake or in lingering */
     uint8_t extensions; /* of DEADLINE_IO, which its peer has earned by reading */
-    int64_t taken;      /* bytes that its peer had taken, at the last look */
-    uint32_t cohort;    /* see balance.h */
     bool is_newcomer;
     bool submitted_brief; /* in this turn */
     bool overdue;         /* its deadline has passed, but it gets a turn first */
@@ -149,6 +152,11 @@ void connection_reset_if_cut(struct connection *connection, bool on);
 /* Asked as each request arrives, before it is submitted. True if the client would be served sooner
  * by another worker: end the connection politely after the reply, so that it connects again. */
 bool connection_should_move(struct connection *connection);
+
+/* Hands an open connection to another protocol of the same class. The caller must have given up its
+ * session, and its `close` is not called. The deadline runs on. */
+void connection_switch(struct connection *connection, struct protocol *protocol,
+                       struct span leftover);
 
 /* Calls `advance`, in a new turn: for when the item is back, or a delay is over. */
 void connection_resume(struct connection *connection);

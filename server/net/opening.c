@@ -98,6 +98,6 @@ void opening_advance(struct connection *connection)
     } else if (io_settle(connection, result) == 0) {
         connection->stage = STAGE_OPEN;
         if (connection->protocol->open != NULL)
-            connection->protocol->open(connection);
+            connection->protocol->open(connection, (struct span){0});
     }
 }

@@ -89,8 +89,9 @@ static int set_up(struct loop *loop, const struct loop_options *options, struct 
     exchanges_open(&loop->exchanges, service, site_router(options->site), LISTENER_CLASS_SERVICE);
     exchanges_open(&loop->admin_exchanges, service, site_admin_router(options->site),
                    LISTENER_CLASS_ADMIN);
-    loop->protocols[LISTENER_HTTP] = http1_new(&loop->exchanges);
-    loop->protocols[LISTENER_ADMIN] = http1_new(&loop->admin_exchanges);
+    loop->protocols[LISTENER_HTTP] = http1_new(&loop->exchanges, loop->successors);
+    loop->protocols[LISTENER_ADMIN] =
+        http1_new(&loop->admin_exchanges, (struct http1_successors){0});
     loop->protocols[LISTENER_ECHO] = echo_new(service);
     if (loop->protocols[LISTENER_HTTP] == NULL || loop->protocols[LISTENER_ADMIN] == NULL ||
         loop->protocols[LISTENER_ECHO] == NULL)
@@ -163,6 +164,8 @@ void loop_free(struct loop *loop)
     exchanges_close(&loop->exchanges);
     for (size_t i = 0; i < LISTENER_KINDS; i++)
         free(loop->protocols[i]);
+    free(loop->successors.http2);
+    free(loop->successors.websocket);
     if (loop->service.base != NULL)
         event_base_free(loop->service.base);
     free(loop);

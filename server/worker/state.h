@@ -5,6 +5,7 @@
 
 #include "server/exchange/exchange.h"
 #include "server/net/acceptor.h"
+#include "server/wire/http1/http1.h"
 #include "server/worker/loop.h"
 
 enum phase {
@@ -21,6 +22,7 @@ struct loop {
     struct exchanges exchanges;
     struct exchanges admin_exchanges;
     struct protocol *protocols[LISTENER_KINDS]; /* HTTPS uses HTTP's */
+    struct http1_successors successors;
     struct acceptor_list acceptors;
 
     enum phase phase;

@@ -136,7 +136,7 @@ static void release(struct exchange *exchange)
     connection_drop(http1_exchange_of(exchange)->connection);
 }
 
-struct protocol *http1_new(struct exchanges *all)
+struct protocol *http1_new(struct exchanges *all, struct http1_successors successors)
 {
     struct http1 *http1 = malloc(sizeof(*http1));
     if (http1 == NULL)
@@ -152,6 +152,7 @@ struct protocol *http1_new(struct exchanges *all)
                  .frame = frame,
                  .wake = wake,
                  .release = release},
+        .successors = successors,
         .sessions.destroy = session_destroy,
         .overdraft = {.whole = all->budget, .may_overdraw = true},
     };

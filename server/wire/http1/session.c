@@ -27,6 +27,19 @@ void session_free(struct session *session)
     spares_put(&http1_of(session->connection)->sessions, &session->spare);
 }
 
+enum session_result session_switch(struct session *session, struct protocol *successor)
+{
+    struct connection *connection = session->connection;
+    struct span leftover = session_unused(session);
+    struct buffer input = session->input;
+
+    session->input = (struct buffer){0};
+    session_free(session);
+    connection_switch(connection, successor, leftover);
+    buffer_free(&input);
+    return SESSION_CLOSED;
+}
+
 void session_destroy(struct spare *spare)
 {
     struct session *session = CONTAINER_OF(spare, struct session, spare);

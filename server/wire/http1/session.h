@@ -16,6 +16,7 @@
 struct http1 {
     struct protocol protocol;
     struct exchange_wire wire;
+    struct http1_successors successors;
     struct spares sessions;
     struct budget overdraft; /* so that a probe can be read whatever else is held */
 };
@@ -131,6 +132,10 @@ struct session *session_new(struct connection *connection);
 
 /* It must have no exchange. */
 void session_free(struct session *session);
+
+/* Hands the connection to `successor`, with the unused input, and frees the session. It must have
+ * no exchange, and no output in hand. */
+enum session_result session_switch(struct session *session, struct protocol *successor);
 
 /* The `destroy` of its spares. */
 void session_destroy(struct spare *spare);

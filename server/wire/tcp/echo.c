@@ -143,8 +143,9 @@ static void advance(struct connection *connection)
 
 /* A newcomer that finds the pool full stands in line as an empty item, so that the same rule
  * decides about it as about a request. */
-static void open_connection(struct connection *connection)
+static void open_connection(struct connection *connection, struct span leftover)
 {
+    (void)leftover;
     const struct service *service = connection->protocol->service;
 
     if (!service->config->block_when_full && !dispatch_has_room(service->dispatcher)) {
