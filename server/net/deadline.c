@@ -9,9 +9,10 @@
 /* In a drain, how long a quiet connection gets for bytes that may be on their way. */
 #define DRAIN_GRACE_NS NS_PER_S
 
-/* An extension is one more --io-timeout. At the default of 30 s, this asks for 2.2 kB/s. */
+/* An extension is one more --io-timeout. At the default of 30 s, this asks for 2.2 kB/s. Linux
+ * stays silent until a sixteenth of its buffer is free, so the most is enough for one of 16 MiB. */
 #define BYTES_PER_EXTENSION (INT64_C(64) * 1024)
-#define MAX_EXTENSIONS 4
+#define MAX_EXTENSIONS 16
 
 static const struct timeval *common_timeout(struct connections *all, uint64_t ns)
 {
