@@ -90,6 +90,19 @@ void connection_keep_deadline(struct connection *connection, enum deadline deadl
         connection_restart_deadline(connection, deadline);
 }
 
+bool deadline_has_passed(const struct connection *connection)
+{
+    struct event_base *base = connection->all->service->base;
+    struct timeval due;
+    struct timeval now;
+
+    if (!evtimer_pending(&connection->timer, &due))
+        return connection->overdue;
+    event_base_update_cache_time(base);
+    event_base_gettimeofday_cached(base, &now);
+    return !evutil_timercmp(&now, &due, <);
+}
+
 /* A peer's kernel takes output in gulps, and shows nothing while its reader works through one. So
  * what it has taken since the last look earns it time. */
 bool deadline_extend_for_reader(struct connection *connection)

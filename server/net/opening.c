@@ -69,7 +69,7 @@ static int shake_hands(struct connection *connection)
         return 0;
     if (!socket->readable && !socket->blocked)
         return IO_AGAIN;
-    if (connection->overdue && socket->readable && connection->rounds++ < MAX_RESTARTS)
+    if (socket->readable && deadline_has_passed(connection) && connection->rounds++ < MAX_RESTARTS)
         connection_restart_deadline(connection, DEADLINE_FRESH);
     if (!share_has_time(&all->handshakes)) {
         turns_defer(&all->turns, &connection->turn);

@@ -61,6 +61,9 @@ int deadlines_init(struct connections *all);
 /* Gives each quiet connection its last moment. */
 void deadlines_begin_drain(struct connections *all);
 
+/* By the clock, whether or not the timer has had its turn. */
+bool deadline_has_passed(const struct connection *connection);
+
 /* For a DEADLINE_IO that has passed: starts it anew if the peer may still be reading. */
 bool deadline_extend_for_reader(struct connection *connection);
 
