@@ -1,11 +1,13 @@
 #include "server/endpoints/form.h"
 
+#include "server/base/macros.h"
 #include "server/endpoints/random.h"
 
 /* A field's link holds the place of the next field of its name, or 0; and this mark. */
 #define IS_REPEAT (UINT32_C(1) << 31)
 
 #define RANK_PLACES 64
+#define BATCH_FIELDS 16
 
 /* Turns a place into the number of the field there, for RANK_PLACES places. */
 struct form_rank {
@@ -19,6 +21,13 @@ struct table {
     uint32_t *slots;
     size_t size;
     uint32_t mask;
+};
+
+/* A field on its way into the table. */
+struct entrant {
+    struct form_field field;
+    uint64_t hash;
+    uint32_t place;
 };
 
 static uint64_t table_size(uint64_t names)
@@ -96,19 +105,23 @@ static bool has_name(const struct form *form, uint32_t place, struct json_string
     return true;
 }
 
-/* Returns one more than the place of the last field of that name, or 0 if this is the first. */
-static uint32_t enter(struct table *table, const struct form *form, uint32_t place,
-                      const struct json_string *name)
+static size_t first_slot(const struct table *table, uint64_t hash)
 {
-    uint64_t hash = json_string_is_word(name) ? random_hash(name->rest) : hash_of(*name);
-    uint32_t tag = (uint32_t)hash & ~table->mask;
-    size_t at = (size_t)((hash >> 32) * table->size >> 32);
+    return (size_t)((hash >> 32) * table->size >> 32);
+}
+
+/* Returns one more than the place of the last field of that name, or 0 if this is the first. */
+static uint32_t enter(struct table *table, const struct form *form, const struct entrant *entrant)
+{
+    uint32_t tag = (uint32_t)entrant->hash & ~table->mask;
+    size_t at = first_slot(table, entrant->hash);
     uint32_t slot;
 
     while ((slot = table->slots[at]) != 0 &&
-           ((slot & ~table->mask) != tag || !has_name(form, (slot & table->mask) - 1, *name)))
+           ((slot & ~table->mask) != tag ||
+            !has_name(form, (slot & table->mask) - 1, entrant->field.name)))
         at = at + 1 < table->size ? at + 1 : 0;
-    table->slots[at] = tag | (place + 1);
+    table->slots[at] = tag | (entrant->place + 1);
     return slot & table->mask;
 }
 
@@ -120,6 +133,34 @@ static void link_fields(struct form *form, uint32_t earlier, uint32_t later)
         form->json_size += strlen("[]");
     *link |= later;
     *link_at(form, later) = IS_REPEAT;
+}
+
+/* A large table outgrows the cache, so several fields' slots are fetched before any is needed. */
+static bool index_batch(struct form *form, tpoold_request_t *request, struct table *table,
+                        uint32_t *place, size_t count)
+{
+    struct entrant batch[BATCH_FIELDS];
+
+    for (struct entrant *entrant = batch; entrant < batch + count; entrant++) {
+        const struct json_string *name = &entrant->field.name;
+
+        entrant->place = *place;
+        form->read(form, place, &entrant->field);
+        entrant->hash = name->spelling == JSON_WORD ? random_hash(name->rest) : hash_of(*name);
+        __builtin_prefetch(&table->slots[first_slot(table, entrant->hash)]);
+    }
+    for (struct entrant *entrant = batch; entrant < batch + count; entrant++) {
+        uint32_t earlier = enter(table, form, entrant);
+
+        form->json_size += json_string_size(&entrant->field.value) + strlen(",");
+        if (earlier == 0)
+            form->json_size += json_string_size(&entrant->field.name) + strlen(":");
+        else if (form->links != NULL || make_links(form, request))
+            link_fields(form, earlier - 1, entrant->place);
+        else
+            return false;
+    }
+    return true;
 }
 
 bool form_index(struct form *form, tpoold_request_t *request)
@@ -134,19 +175,8 @@ bool form_index(struct form *form, tpoold_request_t *request)
         return false;
 
     form->json_size = strlen("{");
-    for (uint32_t number = 0, next = 0; number < form->count; number++) {
-        uint32_t place = next;
-        struct form_field field;
-
-        form->read(form, &next, &field);
-        form->json_size += json_string_size(&field.value) + strlen(",");
-
-        uint32_t earlier = enter(&table, form, place, &field.name);
-        if (earlier == 0)
-            form->json_size += json_string_size(&field.name) + strlen(":");
-        else if (form->links != NULL || make_links(form, request))
-            link_fields(form, earlier - 1, place);
-        else
+    for (uint32_t done = 0, place = 0; done < form->count; done += BATCH_FIELDS) {
+        if (!index_batch(form, request, &table, &place, MIN(form->count - done, BATCH_FIELDS)))
             return false;
     }
     return true;

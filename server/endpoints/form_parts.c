@@ -60,10 +60,10 @@ static void read_field(const struct form *form, uint32_t *place, struct form_fie
     const char *content = records->body + record->content_at;
 
     *place += 2;
-    field->name = (struct json_string){.rest = {content - record->name_back, record->name_size},
-                                       .decode = decode_name};
-    field->value = (struct json_string){.rest = {content, record->content_size},
-                                        .type = {content - record->type_back, record->type_size}};
+    json_string_init(&field->name, (struct span){content - record->name_back, record->name_size},
+                     decode_name);
+    json_string_init(&field->value, (struct span){content, record->content_size}, NULL);
+    field->value.type = (struct span){content - record->type_back, record->type_size};
 }
 
 static bool fill_record(struct record *record, const struct multipart_part *part, const char *body)

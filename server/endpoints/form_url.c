@@ -31,16 +31,41 @@ static size_t decode(struct span *rest, char block[JSON_BLOCK_BYTES])
     return size;
 }
 
+/* Takes "word=word&", the usual field, in one look at its bytes. Returns its size, or else 0. */
+static size_t read_words(struct span rest, struct form_field *field)
+{
+    size_t name_size = json_word_size(rest);
+    if (name_size == rest.size || rest.data[name_size] != '=')
+        return 0;
+
+    struct span value = span_after(rest, name_size + 1);
+    size_t value_size = json_word_size(value);
+    if (value_size == value.size || value.data[value_size] != '&')
+        return 0;
+
+    field->name = (struct json_string){.rest = {rest.data, name_size}, .spelling = JSON_WORD};
+    field->value = (struct json_string){.rest = {value.data, value_size}, .spelling = JSON_WORD};
+    return name_size + value_size + strlen("=&");
+}
+
+static size_t read_pair(struct span text, struct form_field *field)
+{
+    struct span rest = text;
+    struct url_pair pair;
+
+    url_next_pair(&rest, &pair);
+    json_string_init(&field->name, pair.name, decode);
+    json_string_init(&field->value, pair.value, decode);
+    return text.size - rest.size;
+}
+
 /* A place is an offset in the body. */
 static void read_field(const struct form *form, uint32_t *place, struct form_field *field)
 {
     struct span rest = span_after((struct span){form->source, form->end}, *place);
-    struct url_pair pair;
+    size_t size = read_words(rest, field);
 
-    url_next_pair(&rest, &pair);
-    *place = form->end - (uint32_t)rest.size;
-    field->name = (struct json_string){.rest = pair.name, .decode = decode};
-    field->value = (struct json_string){.rest = pair.value, .decode = decode};
+    *place += (uint32_t)(size > 0 ? size : read_pair(rest, field));
 }
 
 struct form form_url_open(struct span body)

@@ -18,24 +18,13 @@ static const char escapes[256] = {
     ['\f'] = 'f',    ['\r'] = 'r', [14 ... 31] = 'u', ['"'] = '"',  ['\\'] = '\\',
 };
 
-static const bool in_words[256] = {
+const bool json_in_words[256] = {
     ['0' ... '9'] = true, ['A' ... 'Z'] = true, ['a' ... 'z'] = true,
     ['-'] = true,         ['.'] = true,         ['_'] = true,
 };
 
-bool json_string_is_word(const struct json_string *string)
-{
-    if (string->rest.size > JSON_BLOCK_BYTES)
-        return false;
-    for (size_t i = 0; i < string->rest.size; i++) {
-        if (!in_words[(uint8_t)string->rest.data[i]])
-            return false;
-    }
-    return true;
-}
-
 /* How many bytes escaping adds to each of sixteen. */
-static halves_t growth_of(const char *sixteen)
+static inline halves_t growth_of(const char *sixteen)
 {
     vector_t bytes;
     memcpy(&bytes, sixteen, sizeof(bytes));
@@ -82,6 +71,28 @@ static inline char *put_each_escaped(char *out, const char *text, size_t size)
     return out;
 }
 
+/* For sixteen bytes that grow by one at most, but not for being control characters. It has no
+ * branch to mispredict, as quotes are everywhere in a JSON document. */
+static inline char *put_backslashed(char *out, const char *sixteen, vector_t growth)
+{
+#pragma GCC unroll 16
+    for (size_t i = 0; i < sizeof(growth); i++) {
+        *out = '\\';
+        out += growth[i];
+        *out++ = sixteen[i];
+    }
+    return out;
+}
+
+static inline bool has_control(const char *sixteen)
+{
+    vector_t bytes;
+    memcpy(&bytes, sixteen, sizeof(bytes));
+
+    halves_t hits = (halves_t)(bytes < ' ');
+    return (hits[0] | hits[1]) != 0;
+}
+
 static char *put_escaped(char *out, struct span text)
 {
     for (; text.size >= sizeof(vector_t); text = span_after(text, sizeof(vector_t))) {
@@ -89,8 +100,10 @@ static char *put_escaped(char *out, struct span text)
 
         if ((growth[0] | growth[1]) == 0)
             out = http_put(out, (struct span){text.data, sizeof(vector_t)});
-        else
+        else if (has_control(text.data))
             out = put_each_escaped(out, text.data, sizeof(vector_t));
+        else
+            out = put_backslashed(out, text.data, (vector_t)growth);
     }
     return put_each_escaped(out, text.data, text.size);
 }
@@ -152,11 +165,8 @@ static struct survey survey_decoded(struct json_string string)
     return survey;
 }
 
-uint64_t json_string_size(struct json_string *string)
+uint64_t json_string_survey(struct json_string *string)
 {
-    if (json_string_is_word(string))
-        return QUOTES + string->rest.size;
-
     struct span type = type_of(string);
     struct survey survey =
         string->decode != NULL ? survey_decoded(*string) : survey_plain(string->rest, type);
@@ -171,7 +181,7 @@ uint64_t json_string_size(struct json_string *string)
 static char *put_opening(char *out, struct json_string *string)
 {
     if (string->spelling == JSON_UNDECIDED)
-        json_string_size(string);
+        json_string_survey(string);
     string->opened = true;
     *out++ = '"';
     if (string->spelling == JSON_ESCAPED)
@@ -190,21 +200,30 @@ static char *put_block(char *out, struct json_string *string)
     return string->spelling == JSON_ESCAPED ? put_escaped(out, bytes) : base64_encode(out, bytes);
 }
 
+static bool write_word(struct span word, struct buffer *out)
+{
+    char *end = buffer_reserve(out, word.size + QUOTES);
+
+    if (end != NULL) {
+        *end = '"';
+        *http_put(end + 1, word) = '"';
+        out->size += word.size + QUOTES;
+    }
+    return true;
+}
+
 bool json_string_write(struct json_string *string, struct buffer *out)
 {
+    if (string->spelling == JSON_WORD)
+        return write_word(string->rest, out);
+
     size_t most =
         6 * (string->rest.size + string->type.size) + sizeof("\"data:" BINARY_TYPE ";base64,\"");
     char *end = buffer_reserve(out, most < JSON_WRITE_MAX ? most : JSON_WRITE_MAX);
     if (end == NULL)
         return true;
 
-    if (!string->opened && json_string_is_word(string)) {
-        *end++ = '"';
-        end = http_put(end, string->rest);
-        string->rest.size = 0;
-    } else {
-        end = put_block(end, string);
-    }
+    end = put_block(end, string);
     if (string->rest.size == 0)
         *end++ = '"';
     out->size = (size_t)(end - out->data);

@@ -17,11 +17,12 @@ enum {
 };
 
 /* Takes bytes off `rest` and decodes them into `block`, which it fills unless `rest` runs out.
- * Returns how many it wrote. Text of only letters, digits and "-._" must decode to itself. */
+ * Returns how many it wrote. */
 typedef size_t json_decoder_t(struct span *rest, char block[JSON_BLOCK_BYTES]);
 
 enum json_spelling {
     JSON_UNDECIDED,
+    JSON_WORD, /* all of it, by json_word_size; `decode` must then be NULL */
     JSON_ESCAPED,
     JSON_BASE64,
 };
@@ -31,16 +32,45 @@ struct json_string {
     json_decoder_t *decode; /* NULL: the bytes stand for themselves */
     struct span type;       /* UTF-8, up to JSON_TYPE_MAX bytes; empty for BINARY_TYPE */
 
-    /* The writer's own; zeros at first. */
-    enum json_spelling spelling;
-    bool opened;
+    enum json_spelling spelling; /* a maker that knows of a word may say so */
+    bool opened;                 /* the writer's own */
 };
 
+extern const bool json_in_words[256];
+
+/* How many of the first bytes, up to a block, are letters, digits or "-._". Most names and many
+ * values are such words, which need no work at all. */
+static inline size_t json_word_size(struct span text)
+{
+    size_t most = text.size < JSON_BLOCK_BYTES ? text.size : JSON_BLOCK_BYTES;
+    size_t size = 0;
+
+    while (size < most && json_in_words[(uint8_t)text.data[size]])
+        size++;
+    return size;
+}
+
+/* The slow half of json_string_size. */
+uint64_t json_string_survey(struct json_string *string);
+
 /* Of the whole string, with its quotes. Not after writing has begun. */
-uint64_t json_string_size(struct json_string *string);
+static inline uint64_t json_string_size(struct json_string *string)
+{
+    return string->spelling == JSON_WORD ? string->rest.size + 2 : json_string_survey(string);
+}
 
 /* Appends the next piece, and returns true if that was the last, or if `out` could not grow. */
 bool json_string_write(struct json_string *string, struct buffer *out);
+
+/* Makes a string of bytes that `decode`, which may be NULL, leaves alone if they are a word. */
+static inline void json_string_init(struct json_string *string, struct span bytes,
+                                    json_decoder_t *decode)
+{
+    if (json_word_size(bytes) == bytes.size)
+        *string = (struct json_string){.rest = bytes, .spelling = JSON_WORD};
+    else
+        *string = (struct json_string){.rest = bytes, .decode = decode};
+}
 
 /* Takes the next block of the bytes that the string stands for. It may lie in `block`. */
 static inline struct span json_string_take(struct json_string *string, char block[JSON_BLOCK_BYTES])
@@ -54,8 +84,5 @@ static inline struct span json_string_take(struct json_string *string, char bloc
     string->rest = span_after(string->rest, taken.size);
     return taken;
 }
-
-/* Whether it is one block that needs neither decoding nor escaping, as most names are. */
-bool json_string_is_word(const struct json_string *string);
 
 #endif
