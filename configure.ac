@@ -19,7 +19,7 @@ PKG_INSTALLDIR
 AC_ARG_ENABLE([server], [AS_HELP_STRING([--disable-server],
     [build libtpool alone, which needs no other library])])
 AS_IF([test "$enable_server" != no], [
-    PKG_CHECK_MODULES([SERVER], [libevent_core >= 2.1 zlib inih yajl >= 2])
+    PKG_CHECK_MODULES([SERVER], [libevent_core >= 2.1 zlib inih nettle yajl >= 2])
 ], [
     with_openssl=no
     with_systemd=no

@@ -5,6 +5,10 @@ libproto_a_SOURCES += \
 	proto/base64.h \
 	proto/http_chunked.c \
 	proto/http_chunked.h \
+	proto/http_conditional.c \
+	proto/http_conditional.h \
+	proto/http_date.c \
+	proto/http_date.h \
 	proto/http_field.c \
 	proto/http_head.c \
 	proto/http_head.h \
@@ -29,6 +33,7 @@ libproto_a_SOURCES += \
 EXTRA_DIST += tests/unit/http_feed.h tests/unit/span_check.h
 unit_tests += \
 	tests/unit/http_chunked_test \
+	tests/unit/http_conditional_test \
 	tests/unit/http_head_test \
 	tests/unit/http_reply_test \
 	tests/unit/multipart_test \

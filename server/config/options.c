@@ -11,6 +11,7 @@
 #define MAX_THREADS 65536
 #define MAX_QUEUE (1 << 24)
 #define MAX_NAME_BYTES 255
+#define MAX_PREFIX_BYTES 200
 #define COMMAND (OPTION_NOT_IN_FILE | OPTION_NOT_IN_ENV)
 
 static int check_address(const char *text, struct error *error)
@@ -38,6 +39,22 @@ static int check_path(const char *text, struct error *error)
     if (text[0] != '/')
         return error_set(error, "expected a path that starts with /, such as /sleep/50ms");
     return check_word(text, error);
+}
+
+/* It goes as it is into routes, pages and Location. */
+static int check_prefix(const char *text, struct error *error)
+{
+    if (text[0] != '/' || strlen(text) > MAX_PREFIX_BYTES)
+        return error_set(error,
+                         "expected a path of up to %d bytes that starts with /, such as /api",
+                         MAX_PREFIX_BYTES);
+    for (; *text != '\0'; text++) {
+        if (!isalnum((unsigned char)*text) && strchr("/-._~", *text) == NULL)
+            return error_set(error, "it must hold only letters, digits and / - . _ ~");
+        if (text[0] == '/' && text[1] != '\0' && strspn(text + 1, ".") == strcspn(text + 1, "/"))
+            return error_set(error, "no segment may be empty, or only dots");
+    }
+    return 0;
 }
 
 static int check_name(const char *text, struct error *error)
@@ -136,6 +153,8 @@ const struct option_spec options[] = {
      "a setting for modules", .traits = OPTION_SECRET, .check = check_setting},
     {"fallback", FIELD(TEXT, fallback), "PATH", NULL,
      "answer unknown paths as PATH does, instead of with 404", .check = check_path},
+    {"prefix", FIELD(TEXT, prefix), "PATH", NULL,
+     "serve the built-in endpoints under PATH", .check = check_prefix},
     {"max-delay", FIELD(DURATION, max_delay_ns), "D", "20s",
      "the longest wait that a built-in endpoint accepts"},
     {"cors-origin", FIELD(LIST, cors_origins), "ORIGIN", NULL,

@@ -1,4 +1,5 @@
 /* Endpoints that tell of the server. */
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "server/base/clock.h"
@@ -37,6 +38,18 @@ void about_whoami(tpoold_request_t *request)
     json_number_member(&json, "peer_port", peer_port(peer));
     json_number_member(&json, "queue_wait_us", request_queue_ns(request) / NS_PER_US);
     write_tls(&json, peer->tls);
+    json_end(&json);
+}
+
+void about_hostname(tpoold_request_t *request)
+{
+    const char *name = request_config(request)->name;
+    struct utsname system;
+    struct json json;
+
+    uname(&system);
+    json_begin(&json, request);
+    json_text_member(&json, "hostname", name != NULL ? name : system.nodename);
     json_end(&json);
 }
 

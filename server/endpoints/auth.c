@@ -1,11 +1,12 @@
 /* Endpoints that ask for credentials. They guard nothing: the path holds the password. */
+#include "server/endpoints/auth.h"
+
 #include "proto/base64.h"
 #include "server/endpoints/routes.h"
 #include "server/endpoints/status.h"
 #include "server/json/json.h"
 
-/* Empty unless Authorization is of that scheme. */
-static struct span credentials(const tpoold_request_t *request, struct span scheme)
+struct span auth_credentials(const tpoold_request_t *request, struct span scheme)
 {
     struct span value = request_header(request, "Authorization");
     return span_equals_nocase(span_cut(&value, ' '), scheme) ? span_trim(value) : SPAN("");
@@ -13,7 +14,7 @@ static struct span credentials(const tpoold_request_t *request, struct span sche
 
 static bool has_password(tpoold_request_t *request, struct url_pair account)
 {
-    struct span encoded = credentials(request, SPAN("Basic"));
+    struct span encoded = auth_credentials(request, SPAN("Basic"));
     char *room = request_alloc(request, encoded.size);
     struct span given;
 
@@ -21,7 +22,7 @@ static bool has_password(tpoold_request_t *request, struct url_pair account)
            span_equals(span_cut(&given, ':'), account.name) && span_equals(given, account.value);
 }
 
-static void welcome(tpoold_request_t *request, const char *name, struct span identity)
+void auth_welcome(tpoold_request_t *request, const char *name, struct span identity)
 {
     struct json json;
 
@@ -35,12 +36,13 @@ static void welcome(tpoold_request_t *request, const char *name, struct span ide
 
 static void check_basic(tpoold_request_t *request, int refusal)
 {
-    struct url_pair account;
+    struct url_pair account = {param_from_path(request, "user").text,
+                               param_from_segment(request, "password", 1).text};
 
-    if (!param_two_segments(request, "USER/PASSWORD", &account))
-        return;
-    if (has_password(request, account))
-        welcome(request, "user", account.name);
+    if (account.name.size == 0 || account.value.size == 0)
+        tpoold_error(request, 400, "the path must end in /USER/PASSWORD");
+    else if (has_password(request, account))
+        auth_welcome(request, "user", account.name);
     else
         status_set(request, refusal);
 }
@@ -57,10 +59,10 @@ void auth_hidden_basic(tpoold_request_t *request)
 
 void auth_bearer(tpoold_request_t *request)
 {
-    struct span token = credentials(request, SPAN("Bearer"));
+    struct span token = auth_credentials(request, SPAN("Bearer"));
 
     if (token.size > 0) {
-        welcome(request, "token", token);
+        auth_welcome(request, "token", token);
     } else {
         tpoold_set_status(request, 401);
         tpoold_add_header(request, "WWW-Authenticate", "Bearer");

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "proto/http_conditional.h"
 #include "server/base/clock.h"
 #include "server/base/macros.h"
 #include "server/endpoints/flow.h"
@@ -20,26 +21,13 @@ static bool read_chunk_size(tpoold_request_t *request, struct flow *flow)
                        &flow->piece_size);
 }
 
-static bool read_seed(tpoold_request_t *request, uint64_t *seed)
-{
-    struct param param = param_from_query(request, "seed");
-    bool negative = span_starts_with(param.text, SPAN("-"));
-
-    *seed = random_next();
-    param.text = span_after(param.text, negative);
-    if (!param_count(param, 0, UINT64_MAX, seed))
-        return false;
-    if (negative)
-        *seed = -*seed;
-    return true;
-}
-
 static void send_random(tpoold_request_t *request, struct flow *flow)
 {
     flow->fill = random_fill;
+    flow->seed = random_next();
     flow->status = 200;
     if (param_count(param_from_path(request, "n"), 0, MAX_BYTES, &flow->size) &&
-        read_seed(request, &flow->seed))
+        param_seed(param_from_query(request, "seed"), &flow->seed))
         flow_start(request, flow);
 }
 
@@ -101,53 +89,33 @@ static void fill_alphabet(char *out, size_t size, uint64_t seed, uint64_t offset
         memcpy(out + done, out, MIN(done, size - done));
 }
 
-/* Narrows the flow to the range that `header` asks for; false if that holds none of it. Anything
- * but one range of bytes is ignored, as RFC 9110 14.2 allows. */
-static bool select_range(struct span header, struct flow *flow)
-{
-    struct span unit = span_trim(span_cut(&header, '='));
-    struct span from = span_trim(span_cut(&header, '-'));
-    struct span to = span_trim(header);
-    uint64_t first = 0;
-    uint64_t last = flow->size - 1;
-
-    if (!span_equals_nocase(unit, SPAN("bytes")) || header.data == NULL ||
-        (from.size > 0 && !span_to_number(from, &first)) ||
-        (to.size > 0 && !span_to_number(to, &last)))
-        return true;
-
-    if (from.size == 0 && to.size > 0) { /* the last so many */
-        first = last < flow->size ? flow->size - last : 0;
-        last = flow->size - 1;
-    }
-    last = MIN(last, flow->size - 1); /* RFC 9110 14.1.2 */
-    if (first > last)
-        return false;
-    flow->offset = first;
-    flow->size = last - first + 1;
-    return true;
-}
-
 static void send_range(tpoold_request_t *request, struct flow *flow)
 {
-    uint64_t total = flow->size;
-    char text[80];
+    char etag[32];
+    char range[HTTP_CONTENT_RANGE_MAX];
 
-    if (select_range(request_header(request, "Range"), flow)) {
-        snprintf(text, sizeof(text), "bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64, flow->offset,
-                 flow->offset + flow->size - 1, total);
-        flow->status = flow->size < total ? 206 : 200;
-        flow->duration_ns =
-            (uint64_t)((double)flow->duration_ns * (double)flow->size / (double)total);
-        flow_start(request, flow);
-    } else {
-        snprintf(text, sizeof(text), "bytes */%" PRIu64, total);
-        tpoold_set_status(request, 416);
-    }
-    tpoold_add_header(request, "Content-Range", text);
+    snprintf(etag, sizeof(etag), "\"range%" PRIu64 "\"", flow->size);
+    struct http_resource letters = {
+        .etag = span_of(etag), .size = flow->size, .serves_ranges = true};
+    struct http_selection selection =
+        http_select(&letters, request_method(request), request_fields(request), time(NULL));
+
+    tpoold_set_status(request, selection.status);
     tpoold_add_header(request, "Accept-Ranges", "bytes");
-    snprintf(text, sizeof(text), "range%" PRIu64, total);
-    tpoold_add_header(request, "ETag", text);
+    tpoold_add_header(request, "ETag", etag);
+    if (selection.size > 0 || selection.status == 416) /* with a 200 too, as from httpbin */
+        reply_add_header(
+            request, SPAN("Content-Range"),
+            span_between(range, http_put_content_range(range, selection, letters.size)));
+    if (selection.size == 0)
+        return;
+
+    flow->status = selection.status;
+    flow->offset = selection.offset;
+    flow->size = selection.size;
+    flow->duration_ns =
+        (uint64_t)((double)flow->duration_ns * (double)flow->size / (double)letters.size);
+    flow_start(request, flow);
 }
 
 void bytes_range(tpoold_request_t *request)

@@ -1,15 +1,19 @@
 /* Endpoints that show, set and delete cookies. A value that a cookie cannot hold bare (RFC 6265
  * 4.1.1) travels in quotes with octal escapes, as Python's libraries write and read it. */
+#include "server/endpoints/cookies.h"
+
 #include "proto/http_reply.h"
 #include "server/endpoints/headers.h"
 #include "server/endpoints/param.h"
+#include "server/endpoints/prefix.h"
 #include "server/endpoints/routes.h"
 
 #define ESCAPE_SIZE 4 /* \073 */
 
-#define KEEP SPAN("; Path=/")
-#define KEEP_SECURE SPAN("; Secure; Path=/")
-#define EXPIRE SPAN("; Expires=Thu, 01 Jan 1970 00:00:00 GMT; Max-Age=0; Path=/")
+#define KEEP SPAN("")
+#define EXPIRE SPAN("; Expires=Thu, 01 Jan 1970 00:00:00 GMT; Max-Age=0")
+#define SECURE SPAN("; Secure")
+#define EVERY_PATH SPAN("; Path=/")
 
 static bool starts_with_escape(struct span text)
 {
@@ -45,7 +49,7 @@ static struct span unquote(tpoold_request_t *request, struct span value)
     return (struct span){plain, size};
 }
 
-static struct fields read_cookies(tpoold_request_t *request)
+struct fields cookies_read(tpoold_request_t *request)
 {
     struct fields headers = headers_read(request);
     struct span list = fields_find(&headers, SPAN("Cookie"));
@@ -66,7 +70,7 @@ static struct fields read_cookies(tpoold_request_t *request)
 
 void cookies_show(tpoold_request_t *request)
 {
-    struct fields cookies = read_cookies(request);
+    struct fields cookies = cookies_read(request);
     struct json json;
 
     json_begin(&json, request);
@@ -89,6 +93,10 @@ static char *put_quoted(char *out, struct span value)
             continue;
         }
         *out++ = '\\';
+        if (byte == '"' || byte == '\\') {
+            *out++ = (char)byte;
+            continue;
+        }
         for (int shift = 6; shift >= 0; shift -= 3)
             *out++ = (char)('0' + (byte >> shift & 7));
     }
@@ -105,41 +113,68 @@ static char *put_value(char *out, struct span value)
     return http_put(out, value);
 }
 
-static bool add_cookie(tpoold_request_t *request, struct url_pair cookie, struct span attributes)
+/* A browser neither sets nor deletes such a cookie without Secure (RFC 6265bis 4.1.3). */
+static bool must_be_secure(struct span name)
+{
+    return span_starts_with_nocase(name, SPAN("__Host-")) ||
+           span_starts_with_nocase(name, SPAN("__Secure-"));
+}
+
+static bool add_cookie(tpoold_request_t *request, struct url_pair cookie, struct span lifetime,
+                       bool secure)
 {
     if (!param_check_name(request, "cookie", cookie.name))
         return false;
 
     size_t size = cookie.name.size + strlen("=\"\"") + ESCAPE_SIZE * cookie.value.size;
-    char *line = request_alloc(request, size + attributes.size);
+    char *line = request_alloc(request, size + lifetime.size + SECURE.size + EVERY_PATH.size);
     if (line == NULL)
         return false;
 
     char *end = put_value(http_put(http_put(line, cookie.name), SPAN("=")), cookie.value);
-    reply_add_header(request, SPAN("Set-Cookie"), span_between(line, http_put(end, attributes)));
+    end = http_put(end, lifetime);
+    if (secure || must_be_secure(cookie.name))
+        end = http_put(end, SECURE);
+    reply_add_header(request, SPAN("Set-Cookie"), span_between(line, http_put(end, EVERY_PATH)));
     return true;
+}
+
+void cookies_add(tpoold_request_t *request, const char *name, struct span value)
+{
+    add_cookie(request, (struct url_pair){span_of(name), value}, KEEP, false);
 }
 
 static void redirect_to_listing(tpoold_request_t *request)
 {
     tpoold_set_status(request, 302);
-    tpoold_add_header(request, "Location", "/cookies");
+    prefix_locate(request, SPAN("/cookies"));
+}
+
+static void set_from_path(tpoold_request_t *request, bool secure)
+{
+    struct url_pair cookie = {param_from_path(request, "name").text,
+                              param_from_segment(request, "value", 1).text};
+
+    /* A further segment would be a part of the value, and lost. */
+    if (cookie.value.size == 0 || param_from_segment(request, "more", 2).text.size > 0)
+        tpoold_error(request, 400, "the path must end in /NAME/VALUE");
+    else
+        add_cookie(request, cookie, KEEP, secure);
 }
 
 void cookies_set(tpoold_request_t *request)
 {
     struct fields headers = headers_read(request);
-    struct span attributes = headers_say_https(&headers, request) ? KEEP_SECURE : KEEP;
+    bool secure = headers_say_https(&headers, request);
     struct url_pair cookie;
 
     redirect_to_listing(request);
     if (request_subpath(request).size > 0) {
-        if (param_two_segments(request, "NAME/VALUE", &cookie))
-            add_cookie(request, cookie, attributes);
+        set_from_path(request, secure);
         return;
     }
     for (struct span rest = request_params(request); param_next(request, &rest, &cookie);) {
-        if (!add_cookie(request, cookie, attributes))
+        if (!add_cookie(request, cookie, KEEP, secure))
             return;
     }
 }
@@ -150,7 +185,7 @@ void cookies_delete(tpoold_request_t *request)
 
     redirect_to_listing(request);
     for (struct span rest = request_params(request); param_next(request, &rest, &cookie);) {
-        if (!add_cookie(request, (struct url_pair){.name = cookie.name}, EXPIRE))
+        if (!add_cookie(request, (struct url_pair){.name = cookie.name}, EXPIRE, false))
             return;
     }
 }

@@ -58,9 +58,18 @@ void echo_dump(tpoold_request_t *request)
     }
 }
 
+void echo_base64_encode(tpoold_request_t *request)
+{
+    struct span bytes = param_from_subpath(request, "value").text;
+    char *text = request_alloc(request, base64_encoded_size(bytes.size));
+
+    if (text != NULL)
+        reply_borrow(request, span_between(text, base64_encode(text, bytes)));
+}
+
 void echo_base64(tpoold_request_t *request)
 {
-    struct param value = param_from_path(request, "value");
+    struct param value = param_from_subpath(request, "value");
     char *room = request_alloc(request, value.text.size);
     struct span bytes;
 

@@ -8,8 +8,9 @@
 
 struct config;
 
-/* Ends with TPOOLD_ROUTES_END. /help lists them in this order. */
-extern const tpoold_route_t endpoints_routes[];
+/* A table of them under --prefix, in the order of /help, that ends with TPOOLD_ROUTES_END. It is
+ * one block, for the caller to free; NULL without memory. */
+tpoold_route_t *endpoints_routes(const struct config *config);
 
 /* The most memory that /post and its kin take, beyond the body and 256 KiB, for a request with
  * these header lines. `head_size` counts the target too. It is a few KiB, unless the body is a form

@@ -182,6 +182,32 @@ bool form_index(struct form *form, tpoold_request_t *request)
     return true;
 }
 
+static struct span decoded(struct json_string string, tpoold_request_t *request)
+{
+    if (string.decode == NULL)
+        return string.rest;
+
+    char *text = request_alloc(request, string.rest.size + JSON_BLOCK_BYTES);
+    size_t size = 0;
+    while (text != NULL && string.rest.size > 0)
+        size += string.decode(&string.rest, text + size);
+    return (struct span){text, size};
+}
+
+struct span form_find(const struct form *form, tpoold_request_t *request, const char *name)
+{
+    char block[JSON_BLOCK_BYTES];
+    struct form_field field;
+
+    for (uint32_t number = 0, place = 0; number < form->count; number++) {
+        form->read(form, &place, &field);
+        if (field.value.rest.size > 0 &&
+            span_equals_nocase(json_string_take(&field.name, block), span_of(name)))
+            return decoded(field.value, request);
+    }
+    return (struct span){NULL, 0};
+}
+
 /* Moves to the next field whose name is new, if there is one. */
 static bool begin_member(const struct form *form, struct form_cursor *cursor, struct buffer *out)
 {

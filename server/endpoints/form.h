@@ -51,6 +51,9 @@ bool form_index(struct form *form, tpoold_request_t *request);
 /* The most memory that form_index takes for a form with these three. */
 uint64_t form_index_bytes(uint64_t end, uint64_t count, uint64_t most_names);
 
+/* The first value of that name, in any letter case, that is not empty; or NULL `data`. */
+struct span form_find(const struct form *form, tpoold_request_t *request, const char *name);
+
 /* Appends more of a form that is not empty, until `out` holds `enough`. True once it is whole. */
 bool form_write(struct form *form, struct buffer *out, size_t enough);
 

@@ -1,12 +1,15 @@
 tpoold_SOURCES += \
 	server/endpoints/about.c \
 	server/endpoints/auth.c \
+	server/endpoints/auth.h \
 	server/endpoints/bytes.c \
 	server/endpoints/cache.c \
 	server/endpoints/coding.c \
 	server/endpoints/cookies.c \
+	server/endpoints/cookies.h \
 	server/endpoints/describe.c \
 	server/endpoints/describe.h \
+	server/endpoints/digest.c \
 	server/endpoints/echo.c \
 	server/endpoints/endpoints.h \
 	server/endpoints/fault.c \
@@ -20,16 +23,22 @@ tpoold_SOURCES += \
 	server/endpoints/form_parts.h \
 	server/endpoints/form_url.c \
 	server/endpoints/form_url.h \
+	server/endpoints/hash.c \
+	server/endpoints/hash.h \
 	server/endpoints/headers.c \
 	server/endpoints/headers.h \
+	server/endpoints/image.c \
 	server/endpoints/inspect.c \
 	server/endpoints/lines.c \
 	server/endpoints/location.c \
 	server/endpoints/location.h \
+	server/endpoints/pages.c \
 	server/endpoints/param.c \
 	server/endpoints/param.h \
 	server/endpoints/payload.c \
 	server/endpoints/payload.h \
+	server/endpoints/prefix.c \
+	server/endpoints/prefix.h \
 	server/endpoints/random.c \
 	server/endpoints/random.h \
 	server/endpoints/redirect.c \

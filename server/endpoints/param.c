@@ -2,12 +2,14 @@
 
 #include <inttypes.h>
 
+#include "proto/ascii.h"
 #include "proto/http_reply.h"
 #include "server/base/macros.h"
 #include "server/config/config.h"
 #include "server/config/units.h"
 
 #define SHOWN_BYTES 100 /* of a bad name */
+#define SHORT_NAME_BYTES 4
 
 static bool is_encoded(struct span text)
 {
@@ -38,36 +40,85 @@ bool param_next(tpoold_request_t *request, struct span *rest, struct url_pair *p
     return true;
 }
 
-struct param param_from_path(tpoold_request_t *request, const char *name)
+static struct param from_path(tpoold_request_t *request, const char *name, struct span text)
 {
-    return (struct param){request, name, param_decode(request, request_subpath(request), URL_PATH)};
+    return (struct param){
+        .request = request, .name = name, .text = param_decode(request, text, URL_PATH)};
+}
+
+struct param param_from_segment(tpoold_request_t *request, const char *name, unsigned index)
+{
+    struct span rest = request_subpath(request);
+
+    for (; index > 0; index--)
+        span_cut(&rest, '/');
+    return from_path(request, name, span_cut(&rest, '/'));
+}
+
+struct param param_from_subpath(tpoold_request_t *request, const char *name)
+{
+    return from_path(request, name, request_subpath(request));
+}
+
+/* One slip away: two letters swapped, or one dropped, added or changed. In a short name the last
+ * two make other words, which are a client's own: "speed" for "seed", or "mode" for "code". */
+static bool is_near_miss(struct span written, struct span name)
+{
+    bool is_long = name.size > SHORT_NAME_BYTES;
+
+    while (written.size > 0 && name.size > 0 && ascii_lower(written.data[0]) == name.data[0]) {
+        written = span_after(written, 1);
+        name = span_after(name, 1);
+    }
+    if (written.size + 1 == name.size)
+        return span_equals_nocase(written, span_after(name, 1));
+    if (written.size == name.size + 1)
+        return is_long && span_equals_nocase(span_after(written, 1), name);
+    if (written.size != name.size || name.size == 0)
+        return false;
+    if (span_equals_nocase(span_after(written, 1), span_after(name, 1)))
+        return is_long;
+    return ascii_lower(written.data[0]) == name.data[1] &&
+           ascii_lower(written.data[1]) == name.data[0] &&
+           span_equals_nocase(span_after(written, 2), span_after(name, 2));
 }
 
 struct param param_from_query(tpoold_request_t *request, const char *name)
 {
+    struct param param = {.request = request, .name = name};
     struct span rest = request_params(request);
     struct url_pair pair;
 
-    while (url_next_pair(&rest, &pair)) {
-        if (span_equals_nocase(param_decode(request, pair.name, URL_FORM), span_of(name)))
-            return (struct param){request, name, param_decode(request, pair.value, URL_FORM)};
+    while (param.text.data == NULL && url_next_pair(&rest, &pair)) {
+        struct span written = param_decode(request, pair.name, URL_FORM);
+
+        if (pair.value.size > 0 && span_equals_nocase(written, span_of(name)))
+            param.text = param_decode(request, pair.value, URL_FORM);
+        else if (pair.value.size > 0 && is_near_miss(written, span_of(name)))
+            param.near_miss = written;
     }
-    return (struct param){request, name, {NULL, 0}};
+    return param;
 }
 
-bool param_two_segments(tpoold_request_t *request, const char *usage, struct url_pair *segments)
+static const char *printable(struct span name, char shown[SHOWN_BYTES + 1])
 {
-    struct span rest = request_subpath(request);
-    struct span first = span_cut(&rest, '/');
-    struct span second = span_cut(&rest, '/');
+    size_t size = MIN(name.size, SHOWN_BYTES);
 
-    if (first.size == 0 || second.size == 0 || rest.data != NULL) {
-        tpoold_error(request, 400, "the path must end in /%s", usage);
-        return false;
-    }
-    segments->name = param_decode(request, first, URL_PATH);
-    segments->value = param_decode(request, second, URL_PATH);
-    return true;
+    for (size_t i = 0; i < size; i++)
+        shown[i] = (char)(name.data[i] >= ' ' && name.data[i] <= '~' ? name.data[i] : '?');
+    shown[size] = '\0';
+    return shown;
+}
+
+bool param_may_default(struct param param)
+{
+    char shown[SHOWN_BYTES + 1];
+
+    if (param.near_miss.size == 0)
+        return true;
+    tpoold_error(param.request, 400, "there is no parameter \"%s\"; did you mean \"%s\"?",
+                 printable(param.near_miss, shown), param.name);
+    return false;
 }
 
 bool param_refuse(struct param param, const char *expected)
@@ -79,7 +130,7 @@ bool param_refuse(struct param param, const char *expected)
 bool param_count(struct param param, uint64_t min, uint64_t max, uint64_t *count)
 {
     if (param.text.data == NULL)
-        return true;
+        return param_may_default(param);
 
     struct span text = span_trim(param.text);
     if (units_parse_count(text.data, text.size, count) && *count >= min && *count <= max)
@@ -94,10 +145,8 @@ bool param_check_name(tpoold_request_t *request, const char *kind, struct span n
     if (http_is_field_name(name))
         return true;
 
-    char shown[SHOWN_BYTES + 1] = "";
-    for (size_t i = 0; i < MIN(name.size, SHOWN_BYTES); i++)
-        shown[i] = (char)(name.data[i] >= ' ' && name.data[i] <= '~' ? name.data[i] : '?');
-    tpoold_error(request, 400, "\"%s\" cannot be the name of a %s", shown, kind);
+    char shown[SHOWN_BYTES + 1];
+    tpoold_error(request, 400, "\"%s\" cannot be the name of a %s", printable(name, shown), kind);
     return false;
 }
 
@@ -115,20 +164,44 @@ bool param_check_wait(tpoold_request_t *request, const char *name, uint64_t ns)
 
 bool param_duration(struct param param, uint64_t *ns)
 {
-    if (param.text.data != NULL) {
-        struct span text = span_trim(param.text);
-        if (!units_parse_duration(text.data, text.size, ns))
-            return param_refuse(param, "a length of time, such as 250us, 20ms or 1.5s");
-    }
+    struct span text = span_trim(param.text);
+
+    if (text.data == NULL && !param_may_default(param))
+        return false;
+    if (text.data != NULL && !units_parse_duration(text.data, text.size, ns))
+        return param_refuse(param, "a length of time, such as 250us, 20ms or 1.5s");
     return param_check_wait(param.request, param.name, *ns);
+}
+
+static bool is_one_of(struct span text, struct span words)
+{
+    struct span word;
+
+    while (span_next_item(&words, ' ', &word)) {
+        if (span_equals_nocase(span_trim(text), word))
+            return true;
+    }
+    return false;
 }
 
 bool param_flag(struct param param, bool *flag)
 {
     if (param.text.data == NULL)
-        return true;
+        return param_may_default(param);
 
-    struct span text = span_trim(param.text);
-    *flag = span_equals_nocase(text, SPAN("true"));
-    return *flag || span_equals_nocase(text, SPAN("false")) || param_refuse(param, "true or false");
+    *flag = is_one_of(param.text, SPAN("true t 1"));
+    return *flag || is_one_of(param.text, SPAN("false f 0")) ||
+           param_refuse(param, "true or false");
+}
+
+bool param_seed(struct param param, uint64_t *seed)
+{
+    bool negative = span_starts_with(param.text, SPAN("-"));
+
+    param.text = span_after(param.text, negative);
+    if (!param_count(param, 0, UINT64_MAX, seed))
+        return false;
+    if (negative)
+        *seed = -*seed;
+    return true;
 }

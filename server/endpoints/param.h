@@ -9,7 +9,8 @@
 struct param {
     tpoold_request_t *request;
     const char *name;
-    struct span text; /* decoded; `data` is NULL if it was not given */
+    struct span text;      /* decoded; `data` is NULL if it was not given */
+    struct span near_miss; /* if it was not: a name in the query that was surely meant for it */
 };
 
 /* Percent-decodes into memory of the request's. Empty if there is none: the request has failed. */
@@ -18,14 +19,21 @@ struct span param_decode(tpoold_request_t *request, struct span text, enum url_p
 /* Takes the first pair off a query or a form, and decodes it. */
 bool param_next(tpoold_request_t *request, struct span *rest, struct url_pair *pair);
 
-/* All of the path below the route. It always counts as given. */
-struct param param_from_path(tpoold_request_t *request, const char *name);
+/* A segment of the path below the route, from 0, or all of that path. These always count as given.
+ * Segments that an endpoint does not read are free for a client to append. */
+struct param param_from_segment(tpoold_request_t *request, const char *name, unsigned index);
+struct param param_from_subpath(tpoold_request_t *request, const char *name);
 
-/* The first of that name, in any letter case. */
+static inline struct param param_from_path(tpoold_request_t *request, const char *name)
+{
+    return param_from_segment(request, name, 0);
+}
+
+/* The first of that name, in any letter case, that has a value. */
 struct param param_from_query(tpoold_request_t *request, const char *name);
 
-/* Reads a path below the route that must be exactly two segments, as `usage` shows. */
-bool param_two_segments(tpoold_request_t *request, const char *usage, struct url_pair *segments);
+/* For one that was not given: true if its default applies, and false if its name was misspelt. */
+bool param_may_default(struct param param);
 
 /* Answers "NAME must be EXPECTED", and returns false. */
 bool param_refuse(struct param param, const char *expected);
@@ -35,6 +43,7 @@ bool param_refuse(struct param param, const char *expected);
 bool param_count(struct param param, uint64_t min, uint64_t max, uint64_t *count);
 bool param_duration(struct param param, uint64_t *ns);
 bool param_flag(struct param param, bool *flag);
+bool param_seed(struct param param, uint64_t *seed);
 
 /* Holds the name of a "header" or a "cookie" to what HTTP allows. */
 bool param_check_name(tpoold_request_t *request, const char *kind, struct span name);

@@ -43,9 +43,14 @@ uint64_t random_next(void)
     return mix(thread_generator()->counter += GOLDEN_GAMMA);
 }
 
+double random_fraction_of(uint64_t seed)
+{
+    return (double)(mix(seed + GOLDEN_GAMMA) >> 11) * 0x1p-53;
+}
+
 double random_fraction(void)
 {
-    return (double)(random_next() >> 11) * 0x1p-53;
+    return random_fraction_of(random_next());
 }
 
 static void put_part_of_word(char *out, uint64_t counter, size_t skip, size_t size)

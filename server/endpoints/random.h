@@ -10,8 +10,9 @@ void random_entropy(void *out, size_t size);
 
 uint64_t random_next(void);
 
-/* At least 0, and less than 1. */
+/* At least 0, and less than 1: a fresh one, and the one that `seed` stands for. */
 double random_fraction(void);
+double random_fraction_of(uint64_t seed);
 
 /* The bytes at `offset` in the endless sequence that `seed` stands for, on any machine. */
 void random_fill(char *out, size_t size, uint64_t seed, uint64_t offset);

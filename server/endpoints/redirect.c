@@ -2,8 +2,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "server/config/config.h"
 #include "server/endpoints/headers.h"
 #include "server/endpoints/location.h"
+#include "server/endpoints/payload.h"
+#include "server/endpoints/prefix.h"
 #include "server/endpoints/routes.h"
 
 #define MAX_HOPS 1000
@@ -19,7 +22,7 @@ static void send_hop(tpoold_request_t *request, bool absolute)
         snprintf(path, sizeof(path), "/%s-redirect/%" PRIu64, absolute ? "absolute" : "relative",
                  hops - 1);
 
-    struct span location = span_of(path);
+    struct span location = prefix_path(request, span_of(path));
     if (absolute) {
         struct fields headers = headers_read(request);
         location = headers_url(&headers, request, location, SPAN(""));
@@ -46,16 +49,45 @@ void redirect_absolute(tpoold_request_t *request)
     send_hop(request, true);
 }
 
+/* A form in the body may give what the query does not. */
+static bool read_form(tpoold_request_t *request, struct param *url, struct param *code)
+{
+    struct payload payload = {0};
+
+    if (!payload_read(request, &payload))
+        return false;
+    url->text = form_find(&payload.form, request, url->name);
+    if (code->text.data == NULL)
+        code->text = form_find(&payload.form, request, code->name);
+    return true;
+}
+
+/* A path that starts at the root means an endpoint, unless it is under --prefix already. */
+static struct span within_prefix(tpoold_request_t *request, struct span url)
+{
+    struct span prefix = prefix_of(request_config(request));
+
+    if (url.data[0] != '/' || span_starts_with(url, SPAN("//")) ||
+        (span_starts_with(url, prefix) &&
+         (url.size == prefix.size || strchr("/?#", url.data[prefix.size]) != NULL)))
+        return url;
+    return prefix_path(request, url);
+}
+
 void redirect_to(tpoold_request_t *request)
 {
     struct param url = param_from_query(request, "url");
+    struct param code = param_from_query(request, "status_code");
     uint64_t status = 302;
 
+    if (url.text.data == NULL && !read_form(request, &url, &code))
+        return;
     if (url.text.size == 0) {
         param_refuse(url, "given, as in /redirect-to?url=/get");
-    } else if (location_check(url) &&
-               param_count(param_from_query(request, "status_code"), 300, 399, &status)) {
+    } else if (url.text.size > request_config(request)->max_header_bytes) {
+        param_refuse(url, "no longer than --max-header");
+    } else if (location_check(url) && param_count(code, 300, 399, &status)) {
         tpoold_set_status(request, (int)status);
-        reply_add_header(request, SPAN("Location"), url.text);
+        reply_add_header(request, SPAN("Location"), within_prefix(request, url.text));
     }
 }

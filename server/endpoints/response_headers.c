@@ -62,7 +62,8 @@ static bool check_header(tpoold_request_t *request, const struct field *header)
         return false;
     }
     return !span_equals_nocase(header->name, SPAN("Location")) ||
-           location_check((struct param){request, "Location", header->value});
+           location_check(
+               (struct param){.request = request, .name = "Location", .text = header->value});
 }
 
 /* The body lists its own length, whose digits count towards it. This is the last member. */

@@ -1,6 +1,11 @@
 #include "server/endpoints/routes.h"
 
+#include <stdlib.h>
+
+#include "proto/http_reply.h"
+#include "server/base/macros.h"
 #include "server/endpoints/endpoints.h"
+#include "server/endpoints/prefix.h"
 #include "server/exchange/router.h"
 
 #define ANY NULL
@@ -14,7 +19,7 @@ enum {
 };
 
 /* clang-format off */
-const tpoold_route_t endpoints_routes[] = {
+static const tpoold_route_t routes[] = {
     {ANY, "/", echo_body, QUICK,
      "the request's body; with none, a greeting"},
     {ANY, "/dump", echo_dump, QUICK | REFLECTS | ROUTE_RAW_BODY,
@@ -27,6 +32,8 @@ const tpoold_route_t endpoints_routes[] = {
      "/D describes the request after D, and holds no thread"},
     {ANY, "/status", status_reply, BELOW | QUICK,
      "/CODE answers with it; /200:70,503:30 draws one by weight"},
+    {ANY, "/unstable", status_unstable, QUICK,
+     "?failure_rate=0.5&seed=1 answers 500 that often, and otherwise 200"},
     {ANY, "/fault/reset", fault_reset, 0,
      "resets the connection"},
     {ANY, "/fault/close", fault_close, 0,
@@ -37,11 +44,15 @@ const tpoold_route_t endpoints_routes[] = {
      "closes the connection halfway through the body"},
     {ANY, "/whoami", about_whoami, QUICK | REFLECTS,
      "instance, process, thread, connection and queue wait"},
+    {"GET", "/hostname", about_hostname, QUICK,
+     "--name, or else the machine's name"},
     {"GET", "/help", about_help, 0,
      "this list"},
 
     {"GET", "/get", inspect_get, QUICK | REFLECTS,
      "the request as JSON: args, headers, origin, url"},
+    {"HEAD", "/head", inspect_get, QUICK | REFLECTS,
+     "the head of what /get answers"},
     {"POST", "/post", inspect_body, REFLECTS,
      "as /get, with the body: data, files, form, json"},
     {"PUT", "/put", inspect_body, REFLECTS,
@@ -76,7 +87,7 @@ const tpoold_route_t endpoints_routes[] = {
      "/N does so with paths"},
     {"GET", "/absolute-redirect", redirect_absolute, BELOW | QUICK | REFLECTS,
      "/N does so with whole URLs"},
-    {ANY, "/redirect-to", redirect_to, QUICK | REFLECTS,
+    {ANY, "/redirect-to", redirect_to, REFLECTS,
      "?url=/get&status_code=302 redirects there"},
 
     {"GET", "/cookies", cookies_show, QUICK | REFLECTS,
@@ -85,16 +96,18 @@ const tpoold_route_t endpoints_routes[] = {
      "?NAME=VALUE or /NAME/VALUE sets cookies"},
     {"GET", "/cookies/delete", cookies_delete, QUICK | REFLECTS,
      "?NAME deletes cookies"},
-    {"GET", "/basic-auth", auth_basic, BELOW | QUICK | REFLECTS,
+    {ANY, "/basic-auth", auth_basic, BELOW | QUICK | REFLECTS,
      "/USER/PASSWORD answers 401 without them"},
-    {"GET", "/hidden-basic-auth", auth_hidden_basic, BELOW | QUICK | REFLECTS,
+    {ANY, "/hidden-basic-auth", auth_hidden_basic, BELOW | QUICK | REFLECTS,
      "/USER/PASSWORD answers 404 without them"},
-    {"GET", "/bearer", auth_bearer, QUICK | REFLECTS,
+    {ANY, "/digest-auth", digest_check, BELOW | REFLECTS,
+     "/QOP/USER/PASSWORD/ALGORITHM/STALE_AFTER answers 401 without them"},
+    {ANY, "/bearer", auth_bearer, QUICK | REFLECTS,
      "answers 401 without a bearer token"},
 
     {"GET", "/cache", cache_reply, BELOW | QUICK | REFLECTS,
      "answers 304 to a conditional request; /SECONDS sets max-age"},
-    {"GET", "/etag", cache_etag, BELOW | QUICK | REFLECTS,
+    {ANY, "/etag", cache_etag, BELOW | QUICK | REFLECTS,
      "/TAG obeys If-None-Match and If-Match"},
     {ANY, "/response-headers", response_headers_set, QUICK | REFLECTS,
      "?NAME=VALUE sets the reply's headers"},
@@ -105,6 +118,10 @@ const tpoold_route_t endpoints_routes[] = {
      "JSON in the deflate coding"},
     {"GET", "/base64", echo_base64, BELOW | QUICK | REFLECTS,
      "/VALUE decodes it"},
+    {"GET", "/base64/decode", echo_base64, BELOW | QUICK | REFLECTS,
+     "/VALUE does the same"},
+    {"GET", "/base64/encode", echo_base64_encode, BELOW | QUICK | REFLECTS,
+     "/VALUE encodes it"},
     {"GET", "/uuid", samples_uuid, QUICK,
      "a random UUID"},
     {"GET", "/json", samples_json, QUICK,
@@ -115,6 +132,49 @@ const tpoold_route_t endpoints_routes[] = {
      "an HTML page"},
     {"GET", "/encoding/utf8", samples_utf8, QUICK,
      "a page in many scripts"},
-    TPOOLD_ROUTES_END,
+    {"GET", "/image", image_negotiate, QUICK,
+     "a picture, in the format that Accept prefers"},
+    {"GET", "/image/png", image_png, QUICK,
+     "the picture as PNG"},
+    {"GET", "/image/svg", image_svg, QUICK,
+     "the picture as SVG"},
+    {"GET", "/links", pages_links, BELOW,
+     "/N is N pages that link to each other"},
+    {"GET", "/forms/post", pages_form, QUICK,
+     "a form that goes to /post"},
+    {"GET", "/robots.txt", pages_robots, QUICK,
+     "rules that forbid /deny"},
+    {"GET", "/deny", pages_deny, QUICK,
+     "a page that crawlers should not reach"},
 };
 /* clang-format on */
+
+/* Copies `route` to `copy`, with its path in `text`. Returns the end of that. */
+static char *put_route(tpoold_route_t *copy, const tpoold_route_t *route, char *text,
+                       struct span prefix, const char *path)
+{
+    *copy = *route;
+    copy->path = text;
+    return stpcpy(http_put(text, prefix), path) + 1;
+}
+
+tpoold_route_t *endpoints_routes(const struct config *config)
+{
+    struct span prefix = prefix_of(config);
+    size_t count = ARRAY_SIZE(routes) + 2; /* with the bare prefix, and the end */
+    size_t text_size = count * (prefix.size + 1);
+
+    for (size_t i = 0; i < ARRAY_SIZE(routes); i++)
+        text_size += strlen(routes[i].path);
+    tpoold_route_t *table = calloc(1, count * sizeof(*table) + text_size);
+    if (table == NULL)
+        return NULL;
+
+    tpoold_route_t *next = table;
+    char *text = (char *)(table + count);
+    if (prefix.size > 0) /* "/api" is the root, as "/api/" is */
+        text = put_route(next++, &routes[0], text, prefix, "");
+    for (size_t i = 0; i < ARRAY_SIZE(routes); i++)
+        text = put_route(next++, &routes[i], text, prefix, routes[i].path);
+    return table;
+}

@@ -5,6 +5,7 @@
 #include <tpoold.h>
 
 void about_whoami(tpoold_request_t *request);
+void about_hostname(tpoold_request_t *request);
 void about_help(tpoold_request_t *request);
 
 void auth_basic(tpoold_request_t *request);
@@ -26,14 +27,21 @@ void cookies_show(tpoold_request_t *request);
 void cookies_set(tpoold_request_t *request);
 void cookies_delete(tpoold_request_t *request);
 
+void digest_check(tpoold_request_t *request);
+
 void echo_body(tpoold_request_t *request);
 void echo_dump(tpoold_request_t *request);
 void echo_base64(tpoold_request_t *request);
+void echo_base64_encode(tpoold_request_t *request);
 
 void fault_reset(tpoold_request_t *request);
 void fault_close(tpoold_request_t *request);
 void fault_hang(tpoold_request_t *request);
 void fault_truncate(tpoold_request_t *request);
+
+void image_negotiate(tpoold_request_t *request);
+void image_png(tpoold_request_t *request);
+void image_svg(tpoold_request_t *request);
 
 void inspect_get(tpoold_request_t *request);
 void inspect_body(tpoold_request_t *request);
@@ -43,6 +51,11 @@ void inspect_ip(tpoold_request_t *request);
 void inspect_user_agent(tpoold_request_t *request);
 
 void lines_stream(tpoold_request_t *request);
+
+void pages_robots(tpoold_request_t *request);
+void pages_deny(tpoold_request_t *request);
+void pages_links(tpoold_request_t *request);
+void pages_form(tpoold_request_t *request);
 
 void redirect_chain(tpoold_request_t *request);
 void redirect_relative(tpoold_request_t *request);
@@ -58,6 +71,7 @@ void samples_utf8(tpoold_request_t *request);
 void samples_uuid(tpoold_request_t *request);
 
 void status_reply(tpoold_request_t *request);
+void status_unstable(tpoold_request_t *request);
 
 void timing_sleep(tpoold_request_t *request);
 void timing_burn(tpoold_request_t *request);

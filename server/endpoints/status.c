@@ -1,6 +1,7 @@
 #include "server/endpoints/status.h"
 
 #include "proto/http_reply.h"
+#include "server/endpoints/prefix.h"
 #include "server/endpoints/random.h"
 #include "server/endpoints/routes.h"
 
@@ -40,7 +41,7 @@ static bool parse_choice(struct span text, struct choice *choice)
 bool status_draw(struct param list, int *status)
 {
     if (list.text.data == NULL)
-        return true;
+        return param_may_default(list);
 
     double total = 0;
     for (struct span rest = list.text; rest.data != NULL;) {
@@ -64,7 +65,7 @@ void status_set(tpoold_request_t *request, int status)
     else if (status == 407)
         tpoold_add_header(request, "Proxy-Authenticate", "Basic realm=\"Fake Realm\"");
     else if (status >= 301 && status <= 308 && status != 304 && status != 306)
-        tpoold_add_header(request, "Location", "/redirect/1");
+        prefix_locate(request, SPAN("/redirect/1"));
 }
 
 bool status_allows_content(int status)
@@ -81,4 +82,18 @@ void status_reply(tpoold_request_t *request)
     status_set(request, status);
     if (status == 418)
         tpoold_print(request, "I'm a teapot\n");
+}
+
+void status_unstable(tpoold_request_t *request)
+{
+    struct param rate = param_from_query(request, "failure_rate");
+    uint64_t seed = random_next();
+    double share = 0.5;
+
+    if (rate.text.data == NULL && !param_may_default(rate))
+        return;
+    if (rate.text.data != NULL && (!parse_weight(span_trim(rate.text), &share) || share > 1))
+        param_refuse(rate, "a number from 0 to 1");
+    else if (param_seed(param_from_query(request, "seed"), &seed))
+        tpoold_set_status(request, random_fraction_of(seed) < share ? 500 : 200);
 }

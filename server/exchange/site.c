@@ -15,6 +15,7 @@ struct site {
     struct stats *stats;
     struct router *router;
     struct router *admin_router;
+    tpoold_route_t *endpoints;
 
     struct report_limit thread_failures;
     pthread_mutex_t lock; /* over the next field */
@@ -27,8 +28,7 @@ struct site {
 static int add_handler(struct site *site, const char *name, int descriptor, struct error *error)
 {
     if (strcmp(name, CONFIG_BUILTIN) == 0)
-        return router_add(site->router, site->tables->endpoints, "the built-in endpoints", NULL,
-                          error);
+        return router_add(site->router, site->endpoints, "the built-in endpoints", NULL, error);
 
     tpoold_server_t *module = &site->modules[site->module_count];
     if (module_open(module, site->config, name, descriptor, error) < 0)
@@ -71,7 +71,8 @@ static struct site *site_new(const struct config *config, const struct site_tabl
     site->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     site->router = router_new(site, config, false);
     site->admin_router = router_new(site, config, true);
-    if (site->router == NULL || site->admin_router == NULL) {
+    site->endpoints = tables->endpoints(config);
+    if (site->router == NULL || site->admin_router == NULL || site->endpoints == NULL) {
         site_close(site);
         return NULL;
     }
@@ -98,6 +99,7 @@ void site_close(struct site *site)
         return;
     router_free(site->admin_router);
     router_free(site->router);
+    free(site->endpoints);
     for (size_t i = 0; i < site->module_count; i++)
         module_close(&site->modules[i]);
     pthread_mutex_destroy(&site->lock);

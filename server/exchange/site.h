@@ -15,8 +15,8 @@ struct stats;
 
 /* The server's own routes. */
 struct site_tables {
-    const tpoold_route_t *endpoints; /* for `--handler builtin` */
-    const tpoold_route_t *probes;    /* on every listener */
+    tpoold_route_t *(*endpoints)(const struct config *config); /* allocates `--handler builtin` */
+    const tpoold_route_t *probes;                              /* on every listener */
     const tpoold_route_t *admin;
 };
 

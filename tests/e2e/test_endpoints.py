@@ -171,7 +171,7 @@ def test_cache_gives_validators(server):
 
 @pytest.mark.parametrize("path, culprit", [
     *((f"/{route}/{value}", "duration") for route in ("sleep", "burn", "delay")
-      for value in ("", "-1", "abc", "nan", "1e400", "6", "1/2", "1%00")),
+      for value in ("", "-1", "abc", "nan", "1e400", "6", "/2", "1%00")),
     *((f"/status/{value}", "status") for value in (
         "", "100", "600", "2e2", "200,", "200:", "200:-1", "200:0", "200:1:1", "200:.", "9" * 30)),
     ("/sleep/0?status=abc", "status"),
