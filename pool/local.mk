@@ -64,6 +64,9 @@ unit_tests += \
 	tests/unit/pool_withdraw_test
 EXTRA_DIST += tests/unit/log_fixture.h tests/unit/pool_fixture.h
 
+# It calls the queue, which the shared library hides.
+tests_unit_pool_withdraw_test_LDFLAGS = $(AM_LDFLAGS) -static
+
 # --wrap reaches only what is linked statically.
 tests_unit_pool_fault_test_LDFLAGS = $(AM_LDFLAGS) -static \
 	-Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=free \

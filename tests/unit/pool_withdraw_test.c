@@ -1,6 +1,7 @@
 /* Withdrawing a task from anywhere in the queue. */
 #include <stdlib.h>
 
+#include "pool/queue.h"
 #include "tests/unit/pool_fixture.h"
 
 static char letters[] = "abcdefgh";
@@ -86,6 +87,25 @@ START_TEST(order_survives_the_closing_of_holes)
 }
 END_TEST
 
+/* Each outcome of the race below, one step at a time. */
+START_TEST(removal_loses_only_to_a_taker_that_came_first)
+{
+    const tpool_task_t tasks[] = {{count, NULL}, {count, NULL}, {count, NULL}, {count, NULL}};
+    struct queue queue = {0};
+    struct entry entry;
+    ck_assert(tpool__queue_init(&queue, 4) && queue_add(&queue, tasks, 4, NULL));
+
+    ck_assert_int_eq(queue_take(&queue, 4, &entry), TAKE_DONE);
+    ck_assert(!tpool__queue_remove(&queue, 0));
+    ck_assert(tpool__queue_remove(&queue, 2));
+    ck_assert(tpool__queue_remove(&queue, 1));
+    ck_assert_int_eq(queue_take(&queue, 4, &entry), TAKE_AT_HOLE);
+    ck_assert_uint_eq(tpool__queue_skip_holes(&queue), 3);
+    ck_assert_uint_eq(queue_waiting(&queue), 1);
+    tpool__queue_free(&queue);
+}
+END_TEST
+
 enum {
     TICKETS = 100000
 };
@@ -152,6 +172,7 @@ Suite *test_suite(void)
 {
     return SUITE_OF("pool: withdrawing", others_keep_their_order_and_the_totals_stay_true,
                     order_survives_the_closing_of_holes, blocked_add_gets_the_place,
+                    removal_loses_only_to_a_taker_that_came_first,
                     task_that_races_a_taker_is_run_or_withdrawn_once,
                     meeting_is_not_held_up_by_a_withdrawal);
 }
