@@ -53,7 +53,6 @@ model:
 	$(srcdir)/tests/model/check
 
 unit_tests += \
-	tests/unit/log_format_test \
 	tests/unit/log_output_test \
 	tests/unit/pool_add_test \
 	tests/unit/pool_fault_test \
@@ -62,6 +61,10 @@ unit_tests += \
 	tests/unit/pool_race_test \
 	tests/unit/pool_threads_test \
 	tests/unit/pool_withdraw_test
+if SERVER
+# It checks the log's JSON with yajl.
+unit_tests += tests/unit/log_format_test
+endif
 EXTRA_DIST += tests/unit/log_fixture.h tests/unit/pool_fixture.h
 
 # It calls the queue, which the shared library hides.

@@ -91,7 +91,7 @@ END_TEST
 START_TEST(removal_loses_only_to_a_taker_that_came_first)
 {
     const tpool_task_t tasks[] = {{count, NULL}, {count, NULL}, {count, NULL}, {count, NULL}};
-    struct queue queue = {0};
+    static struct queue queue;
     struct entry entry;
     ck_assert(tpool__queue_init(&queue, 4) && queue_add(&queue, tasks, 4, NULL));
 

@@ -145,8 +145,7 @@ Group libtpool_group(int threads, int queue)
 // As oneTBB is usually used: in the default arena, with the caller as one of the threads.
 Group onetbb_group(int threads)
 {
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): a pool lasts as long as the process
-    new tbb::global_control(tbb::global_control::max_allowed_parallelism, threads);
+    static tbb::global_control limit(tbb::global_control::max_allowed_parallelism, threads);
     return [](long tasks) {
         tbb::task_group group;
         for (long n = 0; n < tasks; n++)
