@@ -8,6 +8,7 @@ from bench.checks import Check
 from bench.compare import Comparison
 from bench.contenders import CAT, NGINX, fleet, tpoold
 from bench.posts import POSTS
+from bench.upload import UPLOAD
 from bench.work import KIB, MIB, Wire, Work
 
 ECHO_STREAM = Work(Wire.ECHO, body_bytes=MIB, pipeline=1024, connections=1)
@@ -74,6 +75,7 @@ ROWS: list[suite.Row] = [
         "all within 1.5 s",
         checks.simultaneous_delays,
     ),
+    UPLOAD,
     *POSTS,
     *wires.ROWS,
 ]

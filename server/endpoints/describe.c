@@ -103,9 +103,9 @@ void describe_reply(tpoold_request_t *request, unsigned members)
         splice_send(&body->splice, request);
 }
 
-uint64_t endpoints_working_bytes(const struct config *config, struct span fields, size_t head_size,
+uint64_t endpoints_working_bytes(const struct config *config, const struct head *head,
                                  uint64_t body_size)
 {
-    return (uint64_t)BYTES_PER_HEAD_BYTE * head_size +
-           payload_working_bytes(config, fields, body_size);
+    uint64_t head_size = head->target.size + head->fields.size;
+    return BYTES_PER_HEAD_BYTE * head_size + payload_working_bytes(config, head->fields, body_size);
 }

@@ -3,7 +3,6 @@
 #include "proto/http_head.h"
 #include "proto/http_reply.h"
 #include "proto/utf8.h"
-#include "server/endpoints/flow.h"
 #include "server/endpoints/param.h"
 #include "server/endpoints/routes.h"
 #include "server/json/json.h"
@@ -38,24 +37,10 @@ void echo_body(tpoold_request_t *request)
     reply_borrow(request, request_body(request));
 }
 
-static void dump_body(tpoold_request_t *request, void *state)
-{
-    (void)state;
-    reply_borrow(request, request_body(request));
-}
-
 void echo_dump(tpoold_request_t *request)
 {
-    struct span head = request_raw_head(request);
-    struct span body = request_body(request);
-
-    reply_borrow(request, head);
-    if (body.size <= FLOW_STEP_BYTES) {
-        dump_body(request, NULL);
-    } else { /* only a step's first bytes are sent without a copy */
-        tpoold_set_length(request, head.size + body.size);
-        tpoold_continue(request, dump_body, NULL, 0);
-    }
+    reply_borrow(request, request_raw_head(request));
+    reply_borrow(request, request_body(request));
 }
 
 void echo_base64_encode(tpoold_request_t *request)

@@ -4,18 +4,17 @@
 
 #include <tpoold.h>
 
-#include "proto/span.h"
-
 struct config;
+struct head;
 
 /* A table of them under --prefix, in the order of /help, that ends with TPOOLD_ROUTES_END. It is
  * one block, for the caller to free; NULL without memory. */
 tpoold_route_t *endpoints_routes(const struct config *config);
 
 /* The most memory that /post and its kin take, beyond the body and 256 KiB, for a request with
- * these header lines. `head_size` counts the target too. It is a few KiB, unless the body is a form
+ * this head. It is a few KiB, unless the body is a form
  * or is compressed. Any thread may ask. */
-uint64_t endpoints_working_bytes(const struct config *config, struct span fields, size_t head_size,
+uint64_t endpoints_working_bytes(const struct config *config, const struct head *head,
                                  uint64_t body_size);
 
 #endif

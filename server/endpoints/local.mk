@@ -27,6 +27,7 @@ tpoold_SOURCES += \
 	server/endpoints/hash.h \
 	server/endpoints/headers.c \
 	server/endpoints/headers.h \
+	server/endpoints/hints.c \
 	server/endpoints/image.c \
 	server/endpoints/inspect.c \
 	server/endpoints/lines.c \
@@ -53,4 +54,5 @@ tpoold_SOURCES += \
 	server/endpoints/timing.c \
 	server/endpoints/unpack.c \
 	server/endpoints/unpack.h \
+	server/endpoints/upload.c \
 	server/endpoints/zlib_memory.h

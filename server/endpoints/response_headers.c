@@ -1,6 +1,8 @@
-/* /response-headers: the query's pairs as headers, but for those that would undo a safeguard. */
+/* /response-headers and /trailers: the query's pairs as fields of the reply, but for those that
+ * would undo a safeguard. */
 #include "proto/http_reply.h"
 #include "server/base/macros.h"
+#include "server/endpoints/describe.h"
 #include "server/endpoints/fields.h"
 #include "server/endpoints/location.h"
 #include "server/endpoints/routes.h"
@@ -112,4 +114,63 @@ void response_headers_set(tpoold_request_t *request)
     for (size_t i = 0; i < headers.count; i++)
         reply_add_header(request, headers.items[i].name, headers.items[i].value);
     write_listing(request, &headers);
+}
+
+/* A client acts on these before it reads the body (RFC 9110 6.5.1). */
+static bool check_trailer(tpoold_request_t *request, const struct field *trailer)
+{
+    static const char *const head_only[] = {"Authorization",
+                                            "Cache-Control",
+                                            "Connection",
+                                            "Content-Encoding",
+                                            "Content-Range",
+                                            "Content-Type",
+                                            "Expect",
+                                            "Host",
+                                            "Keep-Alive",
+                                            "Location",
+                                            "Proxy-Authenticate",
+                                            "Range",
+                                            "Set-Cookie",
+                                            "TE",
+                                            "Trailer",
+                                            "Upgrade",
+                                            "WWW-Authenticate"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(head_only); i++) {
+        if (span_equals_nocase(trailer->name, span_of(head_only[i]))) {
+            tpoold_error(request, 400, "%s cannot be a trailer", head_only[i]);
+            return false;
+        }
+    }
+    return check_header(request, trailer);
+}
+
+static void announce_trailers(tpoold_request_t *request, struct fields *trailers)
+{
+    char *names = request_alloc(request, request_params(request).size + 2 * trailers->count);
+    char *end = names;
+
+    fields_link(trailers, request);
+    for (size_t i = 0; names != NULL && i < trailers->count; i++) {
+        if (!trailers->items[i].is_repeat)
+            end = http_put(http_put(end, i > 0 ? SPAN(", ") : SPAN("")), trailers->items[i].name);
+    }
+    if (end != names)
+        reply_add_header(request, SPAN("Trailer"), span_between(names, end));
+}
+
+void response_headers_trail(tpoold_request_t *request)
+{
+    struct fields trailers = fields_from_form(request, request_params(request), 0);
+
+    for (size_t i = 0; i < trailers.count; i++) {
+        trailers.items[i].value = span_trim(trailers.items[i].value);
+        if (!check_trailer(request, &trailers.items[i]))
+            return;
+    }
+    announce_trailers(request, &trailers);
+    describe_reply(request, DESCRIBE_GET);
+    for (size_t i = 0; i < trailers.count; i++)
+        reply_add_trailer(request, trailers.items[i].name, trailers.items[i].value);
 }

@@ -39,6 +39,8 @@ void fault_close(tpoold_request_t *request);
 void fault_hang(tpoold_request_t *request);
 void fault_truncate(tpoold_request_t *request);
 
+void hints_send(tpoold_request_t *request);
+
 void image_negotiate(tpoold_request_t *request);
 void image_png(tpoold_request_t *request);
 void image_svg(tpoold_request_t *request);
@@ -63,6 +65,7 @@ void redirect_absolute(tpoold_request_t *request);
 void redirect_to(tpoold_request_t *request);
 
 void response_headers_set(tpoold_request_t *request);
+void response_headers_trail(tpoold_request_t *request);
 
 void samples_json(tpoold_request_t *request);
 void samples_xml(tpoold_request_t *request);
@@ -76,5 +79,7 @@ void status_unstable(tpoold_request_t *request);
 void timing_sleep(tpoold_request_t *request);
 void timing_burn(tpoold_request_t *request);
 void timing_delay(tpoold_request_t *request);
+
+void upload_hash(tpoold_request_t *request);
 
 #endif

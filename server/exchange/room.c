@@ -1,7 +1,8 @@
 #include "server/exchange/room.h"
 
 #include "server/base/clock.h"
-#include "server/exchange/route.h"
+#include "server/exchange/router.h"
+#include "server/exchange/site.h"
 
 /* What a large body brings with it for its handler's own use, at most. */
 #define CREDIT_BYTES ((size_t)256 * 1024)
@@ -27,14 +28,29 @@ static void hold(struct exchange *exchange)
     pace_start(&exchange->pace, clock_now_ns());
 }
 
-static size_t credit_for(const struct exchange *exchange)
+/* The bound is for the worst body of that size, and most need far less. So it takes no more than
+ * three quarters of what the body leaves, and is never the reason for a 413. */
+static size_t decoding_credit(const struct exchange *exchange, uint64_t size)
 {
     const struct request_input *input = &exchange->request.input;
+    size_t share = budget_share_bytes(exchange->body.inbox.budget);
+    size_t taken = MIN(size, exchange->body.length == HEAD_LENGTH_UNKNOWN ? share / 2 : share);
+    size_t left = share - MIN(share, taken + CREDIT_BYTES);
+
+    if ((input->route->flags & ROUTE_DECODES_BODY) == 0)
+        return 0;
+
+    uint64_t bound = site_working_bytes(router_site(input->router), &input->head, size);
+    return MIN(bound, left / 4 * 3);
+}
+
+static size_t credit_for(const struct exchange *exchange)
+{
     const struct body *body = &exchange->body;
     uint64_t size = body->length == HEAD_LENGTH_UNKNOWN ? body->limit : (uint64_t)body->length;
     size_t most = MIN(CREDIT_BYTES, budget_limit(exchange->wire->all->budget) / 64);
 
-    return MIN(size, most / 4) * 4 + route_extra_bytes(input->route, &input->head, size);
+    return MIN(size, most / 4) * 4 + decoding_credit(exchange, size);
 }
 
 static enum body_room try_to_reserve(struct exchange *exchange)

@@ -11,9 +11,10 @@
 
 /* Flags beside TPOOLD_*, which a module may not use. */
 enum {
-    ROUTE_RAW_BODY = 1 << 16, /* the body keeps its chunk framing */
-    ROUTE_ON_LOOP = 1 << 17,  /* runs on the loop, in one step, and never blocks */
-    ROUTE_FALLBACK = 1 << 18, /* set by the router: the request came by way of --fallback */
+    ROUTE_RAW_BODY = 1 << 16,     /* the body keeps its chunk framing */
+    ROUTE_ON_LOOP = 1 << 17,      /* runs on the loop, in one step, and never blocks */
+    ROUTE_FALLBACK = 1 << 18,     /* set by the router: the request came by way of --fallback */
+    ROUTE_DECODES_BODY = 1 << 24, /* needs site_working_bytes beside a large body */
 };
 
 /* A tpoold_route_t, as the router holds it. */
@@ -22,9 +23,8 @@ struct route {
     struct span path;
     void (*handler)(tpoold_request_t *request);
     unsigned flags;
-    uint64_t max_body;                                                   /* 0: --max-body */
-    size_t (*extra_bytes)(const struct head *head, uint64_t body_bytes); /* may be NULL */
-    unsigned number; /* its place among the router's routes */
+    uint64_t max_body; /* 0: --max-body */
+    unsigned number;   /* its place among the router's routes */
     const char *summary;
     tpoold_server_t *server; /* its module's; NULL for the server's own routes */
 };
@@ -37,13 +37,6 @@ struct route_scratch {
 /* Checks a declared route, and fills `route` from it. */
 int route_init(struct route *route, const tpoold_route_t *declared, tpoold_server_t *server,
                struct error *error);
-
-/* What its handler will need beside a large body, beyond the usual. */
-static inline size_t route_extra_bytes(const struct route *route, const struct head *head,
-                                       uint64_t body_bytes)
-{
-    return route->extra_bytes != NULL ? route->extra_bytes(head, body_bytes) : 0;
-}
 
 /* For messages: the method, or "any method on". */
 const char *route_method_name(const struct route *route);

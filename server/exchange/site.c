@@ -188,6 +188,11 @@ struct stats *site_stats(const struct site *site)
     return site->stats;
 }
 
+uint64_t site_working_bytes(const struct site *site, const struct head *head, uint64_t body_size)
+{
+    return site->tables->working_bytes(site->config, head, body_size);
+}
+
 bool site_is_ready(const struct site *site)
 {
     for (size_t i = 0; i < site->module_count; i++) {

@@ -9,6 +9,7 @@
 #include "server/exchange/module_files.h"
 
 struct config;
+struct head;
 struct router;
 struct site;
 struct stats;
@@ -18,6 +19,8 @@ struct site_tables {
     tpoold_route_t *(*endpoints)(const struct config *config); /* allocates `--handler builtin` */
     const tpoold_route_t *probes;                              /* on every listener */
     const tpoold_route_t *admin;
+    uint64_t (*working_bytes)(const struct config *config, const struct head *head,
+                              uint64_t body_size);
 };
 
 /* Loads the modules, and checks their routes and --fallback. It runs no hook, but a module's
@@ -48,6 +51,9 @@ const struct router *site_admin_router(const struct site *site);
 
 const struct config *site_config(const struct site *site);
 struct stats *site_stats(const struct site *site);
+
+/* The most that an endpoint with ROUTE_DECODES_BODY takes beside a body of that size. */
+uint64_t site_working_bytes(const struct site *site, const struct head *head, uint64_t body_size);
 
 /* False while a module reports that it is not. Any thread may ask. */
 bool site_is_ready(const struct site *site);

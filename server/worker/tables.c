@@ -5,6 +5,7 @@
 
 const struct site_tables tables_builtin = {
     .endpoints = endpoints_routes,
+    .working_bytes = endpoints_working_bytes,
     .probes = probe_routes,
     .admin = admin_routes,
 };

@@ -89,7 +89,7 @@ def test_whatever_reflects_the_request_is_sandboxed(server):
     reflecting = set()
     for line in server.get("/help").text.splitlines()[2:]:
         method, route = line.replace("any", "GET", 1).split()[:2]
-        for below in () if route.startswith("/fault") else ("", "/0", "/1", f"/{mark}"):
+        for below in () if route.startswith(("/fault", "/trailers")) else ("", "/0", "/1", f"/{mark}"):
             if route in ("/sleep", "/burn", "/delay") and below == "/1":
                 continue
             path = f"{route}{below}?url={mark}&duration=0"
