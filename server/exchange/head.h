@@ -9,6 +9,7 @@
 /* The spans are as the client sent them, and point into memory that lasts as long as the request.
  * The scheme follows from the peer's TLS. */
 struct head {
+    const char *protocol; /* static, as "HTTP/1.1" or "HTTP/2"; NULL for a bad head */
     struct span method;
     struct span target;    /* for logs */
     struct span path;      /* "*" for OPTIONS *; never empty */

@@ -3,7 +3,7 @@
 #include <assert.h>
 
 #include "server/base/clock.h"
-#include "server/exchange/record.h"
+#include "server/exchange/outcome.h"
 #include "server/exchange/refusal_reply.h"
 #include "server/exchange/room.h"
 #include "server/exchange/route.h"
@@ -62,7 +62,7 @@ static void recycle(struct exchange *exchange)
 {
     struct exchange_wire *wire = exchange->wire;
 
-    record_times(exchange);
+    outcome_count_times(exchange);
     wire->release(exchange);
     refusal_reply_free(exchange->refusal);
     step_end(&exchange->request);
@@ -172,7 +172,7 @@ void life_detach(struct exchange *exchange, bool is_counted)
         cancel(exchange);
         exchange->state = EXCHANGE_DONE;
         if (is_counted)
-            record_outcome(exchange, RECORD_CANCELLED);
+            outcome_count(exchange, OUTCOME_CANCELLED);
     }
     wind_up(exchange);
 }
@@ -217,7 +217,7 @@ void life_note(struct exchange *exchange, enum exchange_event event)
         await_next_step(exchange);
     } else {
         exchange->state = EXCHANGE_DONE;
-        record_outcome(exchange, reply_is_whole(output) ? RECORD_WHOLE : RECORD_CUT);
+        outcome_count(exchange, reply_is_whole(output) ? OUTCOME_WHOLE : OUTCOME_CUT);
     }
 }
 

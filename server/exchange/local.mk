@@ -23,10 +23,10 @@ tpoold_SOURCES += \
 	server/exchange/module.h \
 	server/exchange/module_files.c \
 	server/exchange/module_files.h \
+	server/exchange/outcome.c \
+	server/exchange/outcome.h \
 	server/exchange/pace.c \
 	server/exchange/pace.h \
-	server/exchange/record.c \
-	server/exchange/record.h \
 	server/exchange/refusal_reply.c \
 	server/exchange/refusal_reply.h \
 	server/exchange/reply.c \

@@ -50,6 +50,7 @@ void session_destroy(struct spare *spare)
 
 static void describe_head(struct head *head, const struct http_head *parsed, const char *data)
 {
+    head->protocol = parsed->minor_version == 0 ? "HTTP/1.0" : "HTTP/1.1";
     head->path = http_span(data, parsed->path);
     head->query = http_span(data, parsed->query);
     head->authority = http_span(data, parsed->host);

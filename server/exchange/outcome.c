@@ -1,4 +1,4 @@
-#include "server/exchange/record.h"
+#include "server/exchange/outcome.h"
 
 #include "server/base/clock.h"
 #include "server/exchange/route.h"
@@ -62,7 +62,7 @@ static void log_access(const struct exchange *exchange, int status, const char *
                ARRAY_SIZE(fields) - (reason == NULL));
 }
 
-void record_outcome(const struct exchange *exchange, enum record_end end)
+void outcome_count(const struct exchange *exchange, enum outcome_end end)
 {
     struct service *service = exchange->wire->all->service;
     const struct exchange_refusal *refusal = &exchange->outcome.refusal;
@@ -74,20 +74,20 @@ void record_outcome(const struct exchange *exchange, enum record_end end)
     if (refusal->status != 0) {
         service_count_refusal(service, refusal->reason, refusal->cause);
         reason = refusal_word(refusal->reason);
-    } else if (end == RECORD_CANCELLED) {
+    } else if (end == OUTCOME_CANCELLED) {
         stats_add(&service->counters->cancelled, 1);
         status = status == 0 ? STATUS_CLIENT_LEFT : status;
         reason = "cancelled";
     } else {
         stats_add(&service->counters->requests, 1);
-        stats_add(&service->counters->responses[end == RECORD_WHOLE ? status / 100 : 0], 1);
-        reason = end == RECORD_WHOLE ? NULL : "cut";
+        stats_add(&service->counters->responses[end == OUTCOME_WHOLE ? status / 100 : 0], 1);
+        reason = end == OUTCOME_WHOLE ? NULL : "cut";
     }
     if (service->access_log != NULL)
         log_access(exchange, status, reason);
 }
 
-void record_times(const struct exchange *exchange)
+void outcome_count_times(const struct exchange *exchange)
 {
     struct stats_counters *counters = exchange->wire->all->service->counters;
     const struct exchange_outcome *outcome = &exchange->outcome;
