@@ -9,14 +9,13 @@
 #include "server/config/units.h"
 
 #define UNIX_PREFIX "unix:"
+#define UDP_PREFIX "udp:"
 
 const char *listener_kind_name(enum listener_kind kind)
 {
     static const char *const names[LISTENER_KINDS] = {
-        [LISTENER_HTTP] = "http",
-        [LISTENER_HTTPS] = "https",
-        [LISTENER_ECHO] = "echo",
-        [LISTENER_ADMIN] = "admin",
+        [LISTENER_HTTP] = "http",         [LISTENER_HTTPS] = "https", [LISTENER_ECHO] = "echo",
+        [LISTENER_UDP_ECHO] = "udp-echo", [LISTENER_ADMIN] = "admin",
     };
     return names[kind];
 }
@@ -98,9 +97,26 @@ int address_parse(struct address *address, const char *text, struct error *error
     return parse_host(address, text, (size_t)(colon - text), port, error);
 }
 
+int address_parse_for(struct address *address, enum listener_kind kind, const char *text,
+                      struct error *error)
+{
+    if (address_parse(address, text, error) != 0)
+        return -1;
+    address->is_udp = kind == LISTENER_UDP_ECHO;
+    if (address->is_udp && address->any.sa_family == AF_UNIX)
+        return error_set(error, "UDP needs a port, and cannot use a Unix socket");
+    return 0;
+}
+
 int address_of_socket(struct address *address, int fd)
 {
+    int type = 0;
+    socklen_t size = sizeof(type);
+
     memset(address, 0, sizeof(*address));
+    if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size) != 0)
+        return -1;
+    address->is_udp = type == SOCK_DGRAM;
     address->size = sizeof(address->local);
     return getsockname(fd, &address->any, &address->size);
 }
@@ -138,6 +154,15 @@ const char *address_format(const struct address *address, char text[ADDRESS_TEXT
     return text;
 }
 
+const char *address_key(const struct address *address, char text[ADDRESS_TEXT_SIZE])
+{
+    char plain[ADDRESS_TEXT_SIZE];
+
+    (void)snprintf(text, ADDRESS_TEXT_SIZE, "%s%.*s", address->is_udp ? UDP_PREFIX : "",
+                   (int)(ADDRESS_TEXT_SIZE - sizeof(UDP_PREFIX)), address_format(address, plain));
+    return text;
+}
+
 bool address_is_any_port(const struct address *address)
 {
     return address->any.sa_family != AF_UNIX && address_port(address) == 0;
@@ -149,5 +174,5 @@ bool address_equal(const struct address *one, const struct address *other)
     char other_text[ADDRESS_TEXT_SIZE];
 
     return one->everywhere == other->everywhere &&
-           strcmp(address_format(one, one_text), address_format(other, other_text)) == 0;
+           strcmp(address_key(one, one_text), address_key(other, other_text)) == 0;
 }

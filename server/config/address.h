@@ -15,6 +15,7 @@ enum listener_kind {
     LISTENER_HTTP,
     LISTENER_HTTPS,
     LISTENER_ECHO,
+    LISTENER_UDP_ECHO,
     LISTENER_ADMIN,
 };
 
@@ -29,20 +30,28 @@ struct address {
     };
     socklen_t size;
     bool everywhere; /* ":PORT": IPv6's wildcard, on a socket that takes IPv4 too */
+    bool is_udp;     /* TCP and UDP each have their own ports */
 };
 
-/* "http", "https", "echo" or "admin". */
+/* "http", "https", "echo", "udp-echo" or "admin". */
 const char *listener_kind_name(enum listener_kind kind);
 
 /* Reads PORT (loopback), :PORT, HOST:PORT, [V6]:PORT or unix:PATH. A host name is resolved, which
  * may block, and its first IPv4 address is preferred. */
 int address_parse(struct address *address, const char *text, struct error *error);
 
+/* The same, for a listener of that kind. */
+int address_parse_for(struct address *address, enum listener_kind kind, const char *text,
+                      struct error *error);
+
 /* The address that a socket is bound to. -1 with errno on failure. */
 int address_of_socket(struct address *address, int fd);
 
 /* Writes HOST:PORT, [V6]:PORT or unix:PATH, and returns `text`. */
 const char *address_format(const struct address *address, char text[ADDRESS_TEXT_SIZE]);
+
+/* The same, with "udp:" before a UDP address, so that it names one socket. */
+const char *address_key(const struct address *address, char text[ADDRESS_TEXT_SIZE]);
 
 /* Writes the host alone, or a Unix socket's path, and returns `text`. */
 const char *address_host(const struct address *address, char text[ADDRESS_TEXT_SIZE]);

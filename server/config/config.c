@@ -53,7 +53,12 @@ static int set_default_listeners(struct config *config, struct error *error)
         return -1;
     if (has_module(config))
         return 0;
-    return value_parse(config, options_find("echo"), "127.0.0.1:7007", error);
+
+    char echo[ADDRESS_TEXT_SIZE];
+    (void)snprintf(echo, sizeof(echo), "127.0.0.1:%d", CONFIG_ECHO_PORT);
+    if (value_parse(config, options_find("echo"), echo, error) != 0)
+        return -1;
+    return value_parse(config, options_find("udp-echo"), echo, error);
 }
 
 static size_t count_listeners(const struct config *config)
@@ -99,7 +104,7 @@ static int add_address(struct named_address *named, size_t count, const char *te
     struct named_address *last = &named[count];
     char shown[ADDRESS_TEXT_SIZE];
 
-    if (address_parse(&last->address, text, error) != 0)
+    if (address_parse_for(&last->address, last->kind, text, error) != 0)
         return -1;
     for (size_t i = 0; i < count && !address_is_any_port(&last->address); i++)
         if (address_equal(&named[i].address, &last->address))

@@ -17,6 +17,9 @@
 /* Admin connections that a process accepts beyond max_connections. */
 #define CONFIG_ADMIN_CONNECTIONS 32
 
+/* Of the default echo listeners, TCP's and UDP's. */
+#define CONFIG_ECHO_PORT 7007
+
 /* A duration that was given as "auto". */
 #define CONFIG_AUTO_NS UINT64_MAX
 

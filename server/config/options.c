@@ -20,6 +20,12 @@ static int check_address(const char *text, struct error *error)
     return address_parse(&address, text, error);
 }
 
+static int check_udp_address(const char *text, struct error *error)
+{
+    struct address address;
+    return address_parse_for(&address, LISTENER_UDP_ECHO, text, error);
+}
+
 static int check_setting(const char *text, struct error *error)
 {
     return text[0] != '=' && strchr(text, '=') ? 0 : error_set(error, "expected KEY=VALUE");
@@ -77,6 +83,8 @@ const struct option_spec options[] = {
      "serve HTTP over TLS", .traits = OPTION_COMMAS, .check = check_address},
     {"echo", FIELD(LIST, listeners[LISTENER_ECHO]), "ADDR", NULL,
      "send back every byte received", .traits = OPTION_COMMAS, .check = check_address},
+    {"udp-echo", FIELD(LIST, listeners[LISTENER_UDP_ECHO]), "ADDR", NULL,
+     "send back every UDP datagram", .traits = OPTION_COMMAS, .check = check_udp_address},
     {"admin", FIELD(LIST, listeners[LISTENER_ADMIN]), "ADDR", NULL,
      "serve the status page, /metrics and /stats", .traits = OPTION_COMMAS, .check = check_address},
     {"proxy-protocol", FIELD(SWITCH, proxy_protocol), NULL, NULL,

@@ -11,9 +11,9 @@
 
 static const char help_top[] =
     "Usage: tpoold [OPTION]...\n"
-    "Serve HTTP and TCP echo from a bounded pool of threads, and refuse what does not\n"
-    "fit. With no listener option: HTTP on 127.0.0.1:8080, echo on 127.0.0.1:7007 and\n"
-    "admin on 127.0.0.1:8081.\n";
+    "Serve HTTP and echo from a bounded pool of threads, and refuse what does not\n"
+    "fit. With no listener option: HTTP on 127.0.0.1:8080, TCP and UDP echo on\n"
+    "127.0.0.1:7007 and admin on 127.0.0.1:8081.\n";
 
 static const char help_bottom[] =
     "\n"

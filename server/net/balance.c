@@ -155,6 +155,36 @@ bool balance_gives_way(struct balance *balance, uint64_t work, uint64_t now_ns)
     return false;
 }
 
+/* The serving worker at the lowest level, if that is below `level`. Newcomers do not count. */
+static struct stats_gauges *find_roomier(const struct balance *balance, enum level level)
+{
+    struct stats_gauges *roomier = NULL;
+
+    for (size_t i = 0; i < stats_slot_count(balance->stats) && level > LEVEL_THREAD; i++) {
+        struct stats_gauges *other = &stats_slot_at(balance->stats, i)->gauges;
+        enum level theirs = load_of(other, UINT64_MAX).level;
+
+        if (other != balance->own && !stats_get(&other->retiring) && theirs < level) {
+            roomier = other;
+            level = theirs;
+        }
+    }
+    return roomier;
+}
+
+bool balance_leaves_input(struct balance *balance, struct favourite *favourite, uint64_t work,
+                          uint64_t now_ns)
+{
+    enum level level = load_with(balance->own, work, UINT64_MAX).level;
+    struct stats_gauges *other = find_roomier(balance, level);
+    uint64_t turns = other != NULL ? stats_get(&other->submitted) : 0;
+
+    if (other != favourite->gauges || turns != favourite->turns)
+        *favourite = (struct favourite){.gauges = other, .turns = turns, .since_ns = now_ns};
+    favourite->patience_ns = level > LEVEL_QUEUE ? FULL_PATIENCE_NS : PATIENCE_NS;
+    return other != NULL && now_ns - favourite->since_ns < favourite->patience_ns;
+}
+
 void balance_note_backlog(struct balance *balance, bool is_unclaimed, uint64_t now_ns)
 {
     struct favourite *favourite = &balance->favourite;

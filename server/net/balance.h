@@ -58,6 +58,12 @@ bool balance_gives_way(struct balance *balance, uint64_t work, uint64_t now_ns);
  * on that worker, until it next looks at a listener. */
 void balance_note_backlog(struct balance *balance, bool is_unclaimed, uint64_t now_ns);
 
+/* For input that needs no connection, on a socket that all workers read: whether to leave it to one
+ * with a free thread or, failing that, with room. If so, look again shortly. In time this gives up
+ * on a worker that submits nothing. Clear `favourite` when the socket is found empty. */
+bool balance_leaves_input(struct balance *balance, struct favourite *favourite, uint64_t work,
+                          uint64_t now_ns);
+
 /* For a request that must wait for a thread: whether its client, of `cohort`, should move. */
 bool balance_moves(struct balance *balance, uint32_t cohort, uint64_t work, uint64_t now_ns);
 

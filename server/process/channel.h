@@ -19,7 +19,7 @@ enum message_kind {
 
     /* To a worker. */
     MESSAGE_SERVE,
-    MESSAGE_CLOSE_LISTENER, /* a reload has removed it; the text is its address */
+    MESSAGE_CLOSE_LISTENER, /* a reload has removed it; the text is its address_key */
     MESSAGE_COUNT_DROPPED,  /* the text is how many more lines the master's log has dropped */
     MESSAGE_RETIRE,
     MESSAGE_STOP,

@@ -46,6 +46,8 @@ void instance_report_totals(const struct instance *instance)
         {"served", .number = (long long)totals.values[SNAPSHOT_REQUESTS]},
         {"refused", .number = (long long)refused},
         {"echo_blocks", .number = (long long)totals.values[SNAPSHOT_ECHO_BLOCKS]},
+        {"datagrams",
+         .number = (long long)totals.values[SNAPSHOT_DATAGRAMS + STATS_DATAGRAM_ECHOED]},
     };
     (void)log_record(report_log(), INFO, "stopped", fields, ARRAY_SIZE(fields));
 }

@@ -8,6 +8,9 @@
 
 #include "server/process/sockets.h"
 
+/* How many ports are tried, to find one that is free for both TCP and UDP. */
+#define PAIRING_ATTEMPTS 32
+
 static struct listener *append(struct listeners *listeners, struct listener listener,
                                struct error *error)
 {
@@ -44,7 +47,8 @@ int listeners_adopt(struct listeners *listeners, int fd, enum listener_kind kind
 {
     struct listener listener = {.kind = kind, .fd = fd, .activated = true};
 
-    if (address_of_socket(&listener.bound, fd) != 0 || fcntl(fd, F_SETFL, O_NONBLOCK) != 0)
+    if (address_of_socket(&listener.bound, fd) != 0 || fcntl(fd, F_SETFL, O_NONBLOCK) != 0 ||
+        (listener.bound.is_udp && sockets_report_destinations(fd, &listener.bound) != 0))
         return error_set(error, "cannot use descriptor %d from systemd: %m", fd);
     listener.asked = listener.bound;
     return append(listeners, listener, error) != NULL ? 0 : -1;
@@ -72,7 +76,8 @@ static int list_named(struct listeners *listeners, const struct config *config, 
     for (enum listener_kind kind = 0; kind < LISTENER_KINDS; kind++) {
         for (size_t i = 0; i < config->listeners[kind].count; i++) {
             struct listener listener = {.kind = kind, .fd = -1};
-            if (address_parse(&listener.asked, config->listeners[kind].items[i], error) != 0 ||
+            const char *text = config->listeners[kind].items[i];
+            if (address_parse_for(&listener.asked, kind, text, error) != 0 ||
                 append(listeners, listener, error) == NULL)
                 return -1;
         }
@@ -112,13 +117,15 @@ static int carry_over(struct listeners *listeners, const struct listener *old, s
 /* A reload from 127.0.0.1:80 to :80 needs both sockets for a moment. So the sockets that are on
  * their way out share the port, for just as long as it takes to bind. */
 static bool share_port(const struct listeners *listeners, const struct listeners *previous,
-                       unsigned port, bool share)
+                       const struct address *address, bool share)
 {
+    unsigned port = address_port(address);
     bool any = false;
 
     for (size_t i = 0; port != 0 && i < previous->count; i++) {
         const struct listener *old = &previous->items[i];
-        if (address_port(&old->bound) == port && listeners_find(listeners, old) == NULL) {
+        if (address_port(&old->bound) == port && old->bound.is_udp == address->is_udp &&
+            listeners_find(listeners, old) == NULL) {
             sockets_share_port(old->fd, share);
             any = true;
         }
@@ -126,19 +133,63 @@ static bool share_port(const struct listeners *listeners, const struct listeners
     return any;
 }
 
-static int bind_new(struct listeners *listeners, struct listener *listener,
-                    const struct listeners *previous, struct error *error)
+static int bind_to(struct listeners *listeners, struct listener *listener,
+                   const struct address *address, const struct listeners *previous,
+                   struct error *error)
 {
-    unsigned port = address_port(&listener->asked);
-
-    listener->fd = sockets_listen(&listener->asked, share_port(listeners, previous, port, true));
+    listener->fd = sockets_listen(address, share_port(listeners, previous, address, true));
     int result = listener->fd < 0 ? refuse(listener, error) : 0;
-    share_port(listeners, previous, port, false);
+    share_port(listeners, previous, address, false);
 
     if (result == 0 && address_of_socket(&listener->bound, listener->fd) != 0)
         result = refuse(listener, error);
     listener->inode = inode_of(&listener->bound);
     return result;
+}
+
+static struct address as_udp(struct address address)
+{
+    address.is_udp = true;
+    return address;
+}
+
+/* For a UDP listener on port 0: a TCP echo listener that asked for the same, and whose number no
+ * UDP listener has yet. */
+static struct listener *find_twin(struct listeners *listeners, const struct listener *udp)
+{
+    for (size_t i = 0; i < listeners->count && address_is_any_port(&udp->asked); i++) {
+        struct listener *tcp = &listeners->items[i];
+        struct listener like = {.asked = as_udp(tcp->asked), .bound = as_udp(tcp->bound)};
+
+        if (tcp->kind == LISTENER_ECHO && address_equal(&like.asked, &udp->asked) &&
+            listeners_find(listeners, &like) == NULL)
+            return tcp;
+    }
+    return NULL;
+}
+
+/* If the twin's number is taken on UDP, a new twin moves. One that is in use stays, and the two
+ * then differ. */
+static int bind_new(struct listeners *listeners, struct listener *listener,
+                    const struct listeners *previous, struct error *error)
+{
+    struct listener *twin = find_twin(listeners, listener);
+
+    for (int i = 0; twin != NULL && i < PAIRING_ATTEMPTS; i++) {
+        struct address same = as_udp(twin->bound);
+
+        same.everywhere = twin->asked.everywhere;
+        if (bind_to(listeners, listener, &same, previous, error) == 0)
+            return 0;
+        if (listener->fd >= 0)
+            return -1;
+        if (listeners_find(previous, twin) != NULL)
+            break;
+        close(twin->fd);
+        if (bind_to(listeners, twin, &twin->asked, previous, error) != 0)
+            return -1;
+    }
+    return bind_to(listeners, listener, &listener->asked, previous, error);
 }
 
 int listeners_open(struct listeners *listeners, const struct config *config,

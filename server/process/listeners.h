@@ -27,8 +27,9 @@ int listeners_adopt(struct listeners *listeners, int fd, enum listener_kind kind
                     struct error *error);
 
 /* Opens what `config` names. A socket of `previous` that has the right address is shared, and so
- * is every activated one; those also stand in for the default listeners. Even after a failure,
- * the caller frees the set. */
+ * is every activated one; those also stand in for the default listeners. TCP and UDP echo that
+ * both ask for port 0 of one host get the same number. Even after a failure, the caller frees the
+ * set. */
 int listeners_open(struct listeners *listeners, const struct config *config,
                    const struct listeners *previous, struct error *error);
 

@@ -1,4 +1,4 @@
-/* --ports-file: {"http": ["127.0.0.1:8080"], "https": [], "echo": ["unix:/p"], "admin": []}. */
+/* --ports-file: a list for each kind, as in {"http": ["127.0.0.1:8080"], "https": [], ...}. */
 #ifndef SERVER_PROCESS_PORTS_FILE_H
 #define SERVER_PROCESS_PORTS_FILE_H
 

@@ -6,6 +6,11 @@
 #include <unistd.h>
 
 #define STREAM (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
+#define DATAGRAM (SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
+
+/* A UDP socket's backlog. The kernel's default holds only three of the largest datagrams. It lowers
+ * this to net.core.rmem_max. */
+#define RECEIVE_BUFFER_BYTES (4 * 1024 * 1024)
 
 static int fail_with(int cause)
 {
@@ -48,11 +53,29 @@ static int bind_path(int fd, const struct address *address)
     return bind(fd, &address->any, address->size);
 }
 
+int sockets_report_destinations(int fd, const struct address *address)
+{
+    if (address->any.sa_family == AF_INET6 &&
+        set_option(fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, true) != 0)
+        return -1;
+    return set_option(fd, IPPROTO_IP, IP_PKTINFO, true);
+}
+
+/* On UDP, SO_REUSEADDR would let a second server take the port. */
+static int prepare_port(int fd, const struct address *address)
+{
+    if (!address->is_udp)
+        return set_option(fd, SOL_SOCKET, SO_REUSEADDR, true);
+    if (set_option(fd, SOL_SOCKET, SO_RCVBUF, RECEIVE_BUFFER_BYTES) != 0)
+        return -1;
+    return sockets_report_destinations(fd, address);
+}
+
 static int bind_port(int fd, const struct address *address, bool share_port)
 {
     if (share_port)
         sockets_share_port(fd, true);
-    if (set_option(fd, SOL_SOCKET, SO_REUSEADDR, true) != 0)
+    if (prepare_port(fd, address) != 0)
         return -1;
     if (address->any.sa_family == AF_INET6 &&
         set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, !address->everywhere) != 0)
@@ -62,14 +85,14 @@ static int bind_port(int fd, const struct address *address, bool share_port)
 
 static int listen_on(const struct address *address, bool share_port)
 {
-    int fd = socket(address->any.sa_family, STREAM, 0);
+    int fd = socket(address->any.sa_family, address->is_udp ? DATAGRAM : STREAM, 0);
     if (fd < 0)
         return -1;
 
     int bound = address->any.sa_family == AF_UNIX ? bind_path(fd, address)
                                                   : bind_port(fd, address, share_port);
     /* The kernel lowers the backlog to net.core.somaxconn, which is then the one knob. */
-    if (bound != 0 || listen(fd, INT_MAX) != 0) {
+    if (bound != 0 || (!address->is_udp && listen(fd, INT_MAX) != 0)) {
         int cause = errno;
         close(fd);
         return fail_with(cause);
@@ -87,6 +110,7 @@ int sockets_listen(const struct address *address, bool share_port)
 
     /* On a kernel without IPv6, every interface means every IPv4 one. */
     struct address v4 = {.v4 = {.sin_family = AF_INET, .sin_port = address->v6.sin6_port},
-                         .size = sizeof(v4.v4)};
+                         .size = sizeof(v4.v4),
+                         .is_udp = address->is_udp};
     return listen_on(&v4, share_port);
 }

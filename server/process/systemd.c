@@ -5,19 +5,27 @@
 #include <strings.h>
 #include <systemd/sd-daemon.h>
 
-static enum listener_kind kind_named(const char *name)
+static enum listener_kind kind_named(const char *name, enum listener_kind otherwise)
 {
     for (enum listener_kind kind = 0; kind < LISTENER_KINDS; kind++)
         if (strcasecmp(name, listener_kind_name(kind)) == 0)
             return kind;
-    return LISTENER_HTTP;
+    return otherwise;
 }
 
 static int take_socket(struct listeners *listeners, int fd, const char *name, struct error *error)
 {
-    if (sd_is_socket(fd, AF_UNSPEC, SOCK_STREAM, true) <= 0)
+    bool is_udp = sd_is_socket_inet(fd, AF_UNSPEC, SOCK_DGRAM, -1, 0) > 0;
+    enum listener_kind kind = kind_named(name, is_udp ? LISTENER_UDP_ECHO : LISTENER_HTTP);
+
+    /* A unit gives all its sockets one name. */
+    if (is_udp && kind == LISTENER_ECHO)
+        kind = LISTENER_UDP_ECHO;
+    if (kind == LISTENER_UDP_ECHO && !is_udp)
+        return error_set(error, "socket '%s' from systemd needs ListenDatagram= with a port", name);
+    if (kind != LISTENER_UDP_ECHO && sd_is_socket(fd, AF_UNSPEC, SOCK_STREAM, true) <= 0)
         return error_set(error, "socket '%s' from systemd needs ListenStream= and Accept=no", name);
-    return listeners_adopt(listeners, fd, kind_named(name), error);
+    return listeners_adopt(listeners, fd, kind, error);
 }
 
 int systemd_take_sockets(struct listeners *listeners, struct error *error)

@@ -5,8 +5,9 @@
 
 #include "server/process/listeners.h"
 
-/* Adds the sockets that were passed to this process. One that FileDescriptorName= calls https,
- * echo or admin is of that kind, and any other serves HTTP. Call it before any fork. */
+/* Adds the sockets that were passed to this process. One that FileDescriptorName= calls after a
+ * kind of listener is of that kind. Any other serves HTTP, or echo if it is UDP. Call it before any
+ * fork. */
 int systemd_take_sockets(struct listeners *listeners, struct error *error);
 
 /* `state` is as for sd_notify(3). */

@@ -168,7 +168,7 @@ void worker_set_close_listeners(const struct worker_set *set, const struct liste
 
     for (size_t i = 0; i < own->count; i++)
         if (listeners_find(kept, &own->items[i]) == NULL)
-            tell_serving(set, MESSAGE_CLOSE_LISTENER, address_format(&own->items[i].bound, text));
+            tell_serving(set, MESSAGE_CLOSE_LISTENER, address_key(&own->items[i].bound, text));
 }
 
 void worker_set_shut_down(struct worker_set *set, enum message_kind command)

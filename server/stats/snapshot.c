@@ -22,6 +22,13 @@ static const char *reason_word(size_t offset)
     return refusal_word((enum refusal)offset);
 }
 
+static const char *outcome_word(size_t offset)
+{
+    static const char *const words[STATS_DATAGRAM_OUTCOMES] = {"echoed", "refused", "ignored",
+                                                               "failed"};
+    return words[offset];
+}
+
 static const char *const thread_states[] = {"busy", "idle", "retired"};
 
 static const char *thread_state_word(size_t offset)
@@ -34,12 +41,14 @@ const struct snapshot_measure snapshot_measures[] = {
      .first = SNAPSHOT_REQUESTS},
     {"responses", "tpoold_responses_total", "Handlers' answers, by class of status.",
      SNAPSHOT_RESPONSES, SNAPSHOT_STATUS_CLASSES, "class", status_class_word},
-    {"rejected", "tpoold_rejected_total", "Requests and echo connections that were refused.",
+    {"rejected", "tpoold_rejected_total", "Refused requests, echo connections and datagrams.",
      SNAPSHOT_REJECTED, REFUSAL_COUNT, "reason", reason_word},
     {"cancelled", "tpoold_cancelled_total", "Requests whose client left before the reply was made.",
      .first = SNAPSHOT_CANCELLED},
     {"echo_blocks", "tpoold_echo_blocks_total", "Blocks of echo streams that crossed the pool.",
      .first = SNAPSHOT_ECHO_BLOCKS},
+    {"datagrams", "tpoold_datagrams_total", "UDP datagrams, by what became of them.",
+     SNAPSHOT_DATAGRAMS, STATS_DATAGRAM_OUTCOMES, "outcome", outcome_word},
     {"accepted", "tpoold_accepted_connections_total", "Connections accepted.",
      .first = SNAPSHOT_ACCEPTED},
     {"bytes_in", "tpoold_received_bytes_total", "Bytes read from clients.",
@@ -77,6 +86,8 @@ static void add_counters(uint64_t *values, const struct stats_counters *counters
         values[SNAPSHOT_REJECTED + i] += stats_get(&counters->rejected[i]);
     values[SNAPSHOT_CANCELLED] += stats_get(&counters->cancelled);
     values[SNAPSHOT_ECHO_BLOCKS] += stats_get(&counters->echo_blocks);
+    for (size_t i = 0; i < STATS_DATAGRAM_OUTCOMES; i++)
+        values[SNAPSHOT_DATAGRAMS + i] += stats_get(&counters->datagrams[i]);
     values[SNAPSHOT_ACCEPTED] += stats_get(&counters->accepted);
     values[SNAPSHOT_BYTES_IN] += stats_get(&counters->bytes_in);
     values[SNAPSHOT_BYTES_OUT] += stats_get(&counters->bytes_out);

@@ -26,6 +26,15 @@ struct stats_histogram {
     stats_value sum_ns;
 };
 
+/* What became of a UDP datagram. */
+enum stats_datagram {
+    STATS_DATAGRAM_ECHOED,
+    STATS_DATAGRAM_REFUSED, /* in `rejected` too */
+    STATS_DATAGRAM_IGNORED, /* an answer could have started a loop */
+    STATS_DATAGRAM_FAILED,  /* the kernel would not send its reply */
+    STATS_DATAGRAM_OUTCOMES
+};
+
 /* Written by the worker's loop alone. Probes and admin requests are not counted. */
 struct stats_counters {
     stats_value requests;     /* answered by a handler, whatever the status */
@@ -33,6 +42,7 @@ struct stats_counters {
     stats_value rejected[REFUSAL_COUNT];
     stats_value cancelled; /* requests whose client left before their reply was made */
     stats_value echo_blocks;
+    stats_value datagrams[STATS_DATAGRAM_OUTCOMES];
     stats_value accepted; /* connections */
     stats_value bytes_in;
     stats_value bytes_out;

@@ -34,12 +34,13 @@ void loop_close_listener(struct loop *loop, const char *address)
 {
     struct acceptor *acceptor = NULL;
 
+    udp_close_listener(&loop->udp, address);
     TAILQ_FOREACH (acceptor, &loop->acceptors, link) {
         struct address bound;
         char text[ADDRESS_TEXT_SIZE];
 
         if (address_of_socket(&bound, acceptor->fd) == 0 &&
-            strcmp(address_format(&bound, text), address) == 0) {
+            strcmp(address_key(&bound, text), address) == 0) {
             acceptor_begin_closing(acceptor);
             remove_emptied_acceptors(loop);
             return;
@@ -85,6 +86,7 @@ static void begin_drain(struct loop *loop)
         connections_begin_drain(&loop->connections);
     }
     drain_close_acceptors(loop, loop->how != LOOP_STOP);
+    udp_begin_drain(&loop->udp, loop->how != LOOP_RETIRE);
 }
 
 void loop_drain(struct loop *loop, enum loop_stop how)
@@ -128,7 +130,9 @@ static size_t work_left(const struct loop *loop)
 
 bool drain_is_finished(struct loop *loop)
 {
-    if (remove_emptied_acceptors(loop) || loop->phase != PHASE_DRAINING)
+    bool has_datagrams = udp_remove_finished(&loop->udp);
+
+    if (remove_emptied_acceptors(loop) || has_datagrams || loop->phase != PHASE_DRAINING)
         return loop->phase == PHASE_OVERDUE;
     if (loop->connections.count > 0 || work_left(loop) > 0)
         return false;
@@ -140,12 +144,15 @@ bool drain_end(struct loop *loop)
 {
     size_t items = dispatch_outstanding(loop->service.dispatcher);
     bool has_backlog = remove_emptied_acceptors(loop);
+    bool has_datagrams = udp_cut(&loop->udp);
     size_t cut = connections_cut(&loop->connections);
 
-    if (loop->phase == PHASE_OVERDUE && (items + cut > 0 || has_backlog))
-        report(TPOOL_LOG_ERROR, "--drain-timeout has passed: cut %zu connections, %zu work items%s",
-               cut, items, has_backlog ? ", and clients in the listen backlog" : "");
+    if (loop->phase == PHASE_OVERDUE && (items + cut > 0 || has_backlog || has_datagrams))
+        report(TPOOL_LOG_ERROR,
+               "--drain-timeout has passed: cut %zu connections, %zu work items%s%s", cut, items,
+               has_backlog ? ", and clients in the listen backlog" : "",
+               has_datagrams ? ", and datagrams" : "");
     else if (items > 0)
         report(TPOOL_LOG_ERROR, "leaving %zu stuck handlers behind", items);
-    return items + cut == 0 && !has_backlog;
+    return items + cut == 0 && !has_backlog && !has_datagrams;
 }

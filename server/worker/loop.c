@@ -97,6 +97,9 @@ static int set_up(struct loop *loop, const struct loop_options *options, struct 
         loop->protocols[LISTENER_ECHO] == NULL)
         return error_set(error, "cannot set up the protocols: %m");
 
+    udp_init(&loop->udp, &loop->connections);
+    exchanges_add_spares(&loop->exchanges, &loop->udp.inboxes);
+
     if (start_pool(service, options, error) != 0)
         return -1;
     if (connections_init(&loop->connections, service, options->stats) != 0)
@@ -132,6 +135,10 @@ struct loop *loop_new(const struct loop_options *options, struct error *error)
 
 int loop_listen(struct loop *loop, int fd, enum listener_kind kind, struct error *error)
 {
+    if (kind == LISTENER_UDP_ECHO)
+        return udp_listen(&loop->udp, fd) == 0 ? 0
+                                               : error_set(error, "cannot watch a listener: %m");
+
     struct acceptor *acceptor = malloc(sizeof(*acceptor));
     if (acceptor == NULL) {
         error_set(error, "cannot watch a listener: %m");
@@ -157,6 +164,7 @@ struct event_base *loop_base(struct loop *loop)
 void loop_free(struct loop *loop)
 {
     drain_close_acceptors(loop, true);
+    udp_close(&loop->udp);
     connections_end_pass(&loop->connections);
     if (loop->service.dispatcher != NULL)
         dispatch_free(loop->service.dispatcher);

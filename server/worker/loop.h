@@ -45,7 +45,7 @@ struct loop *loop_new(const struct loop_options *options, struct error *error);
 int loop_listen(struct loop *loop, int fd, enum listener_kind kind, struct error *error);
 
 /* For a listener that no other worker will take over: accepts all that waits in its backlog, and
- * closes it. `address` is the bound one, as address_format writes it. */
+ * closes it. `address` is the bound one, as address_key writes it. */
 void loop_close_listener(struct loop *loop, const char *address);
 
 struct event_base *loop_base(struct loop *loop);

@@ -6,6 +6,7 @@
 #include "server/exchange/exchange.h"
 #include "server/net/acceptor.h"
 #include "server/wire/http1/http1.h"
+#include "server/wire/udp/udp.h"
 #include "server/worker/loop.h"
 
 enum phase {
@@ -24,6 +25,7 @@ struct loop {
     struct protocol *protocols[LISTENER_KINDS]; /* HTTPS uses HTTP's */
     struct http1_successors successors;
     struct acceptor_list acceptors;
+    struct udp udp;
 
     enum phase phase;
     enum loop_stop how;

@@ -14,7 +14,11 @@
 static uint64_t activity(const struct loop *loop)
 {
     const struct stats_counters *counters = loop->service.counters;
-    return stats_get(&counters->bytes_in) + stats_get(&counters->bytes_out) +
+    uint64_t datagrams = 0;
+
+    for (size_t i = 0; i < STATS_DATAGRAM_OUTCOMES; i++)
+        datagrams += stats_get(&counters->datagrams[i]);
+    return datagrams + stats_get(&counters->bytes_in) + stats_get(&counters->bytes_out) +
            stats_get(&counters->accepted) + loop->connections.count;
 }
 

@@ -95,12 +95,13 @@ def test_unknown_variables_are_harmless_and_near_misses_get_a_warning():
 
 
 @pytest.mark.parametrize("flags, expected", [
-    ([], {"http": "127.0.0.1:8080", "echo": "127.0.0.1:7007", "admin": "127.0.0.1:8081"}),
+    ([], {"http": "127.0.0.1:8080", "echo": "127.0.0.1:7007", "udp-echo": "127.0.0.1:7007",
+          "admin": "127.0.0.1:8081"}),
     (["--handler", module("stall")], {"http": "127.0.0.1:8080", "admin": "127.0.0.1:8081"}),
     (["--echo", "9"], {"echo": "9"}),
 ])
 def test_default_listeners(flags, expected):
-    kinds = {"http", "https", "echo", "admin"}
+    kinds = {"http", "https", "echo", "udp-echo", "admin"}
     assert {name: value for name, value, _ in settings(*flags) if name in kinds} == expected
 
 

@@ -1,6 +1,7 @@
 """Seeded crowds of unruly clients on a small pool, among reloads.
 
 Every request that runs gets exactly one reply, in order, and every echo stream is exact.
+Every datagram comes back once, or is counted as refused.
 """
 
 import contextlib
@@ -15,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 
 from client import request
+from datagrams import connect_udp, outcomes, receive, send_all
 from harness import module, wait_until
 
 CLIENTS = 12
@@ -144,6 +146,27 @@ class Visitor:
         dice.choice([client.reset, client.close])()
 
 
+def send_datagrams(server, seed, may_refuse):
+    """Returns how many were sent, and how many came back. A burst fits the smallest socket."""
+    dice = random.Random(seed)
+    client = connect_udp(server)
+    sent = echoed = 0
+    for _ in range(VISITS_EACH * 2):
+        sizes = dice.choices([0, 1, 100, 100, 1400], k=dice.randrange(40))
+        burst = [dice.randbytes(size) for size in [*sizes, dice.choice([100, 65507])]]
+        send_all(client, burst)
+        sent += len(burst)
+        if may_refuse:
+            counts = server.wait_stats(lambda stats: sum(stats["datagrams"].values()) == sent)
+            back = receive(client, counts["datagrams"]["echoed"] - echoed)
+        else:
+            back = receive(client, len(burst))
+        assert not Counter(back) - Counter(burst)
+        echoed += len(back)
+        stall(dice)
+    return sent, echoed
+
+
 def reload(server):
     old = set(server.workers())
     server.signal(signal.SIGHUP)
@@ -155,18 +178,21 @@ def reload(server):
 @pytest.mark.parametrize("seed", [1, 2])
 def test_what_runs_is_answered_once_and_in_order(start, tmp_path, seed, when_full, reloading):
     ledger = tmp_path / "ledger"
-    server = start("-w", 2, "-t", 2, "-q", 0, "--when-full", when_full,
+    server = start("-w", 2, "-t", 2, "-q", 0, "--when-full", when_full, "--udp-echo", 0,
                    "--handler", module("ledger"), "--set", f"ledger={ledger}")
     visitors = [Visitor(server, f"{seed}-{when_full}-{number}", when_full == "reject", reloading)
                 for number in range(CLIENTS)]
 
-    with ThreadPoolExecutor(CLIENTS) as threads:
+    with ThreadPoolExecutor(CLIENTS + 1) as threads:
+        datagrams = threads.submit(send_datagrams, server, seed, when_full == "reject")
         visits = [threads.submit(visitor.run) for visitor in visitors]
-        while reloading and wait(visits, timeout=0.01).not_done:
+        while reloading and wait([*visits, datagrams], timeout=0.01).not_done:
             reload(server)
     for visit in visits:
         visit.result()
-    server.wait_stats(connections=0, busy=0, queue_depth=0)
+    sent, echoed = datagrams.result()
+    server.wait_stats(connections=0, busy=0, queue_depth=0,
+                      datagrams=outcomes(echoed=echoed, refused=sent - echoed))
 
     runs = Counter(ledger.read_text().split())
     assert set(runs.values()) == {1}

@@ -177,6 +177,16 @@ ssize_t send(int fd, const void *buf, size_t n, int flags)
     return may_transfer(WRITE, fd, &n) ? REAL(send, fd, buf, n, flags) : -1;
 }
 
+int recvmmsg(int fd, struct mmsghdr *vmessages, unsigned vlen, int flags, struct timespec *tmo)
+{
+    return is_due(READ) ? -1 : REAL(recvmmsg, fd, vmessages, vlen, flags, tmo);
+}
+
+int sendmmsg(int fd, struct mmsghdr *vmessages, unsigned vlen, int flags)
+{
+    return is_due(WRITE) ? -1 : REAL(sendmmsg, fd, vmessages, vlen, flags);
+}
+
 ssize_t writev(int fd, const struct iovec *iovec, int count)
 {
     struct iovec start = iovec[0];

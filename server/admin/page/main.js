@@ -22,7 +22,7 @@ const CHARTS = {
     series: [
       series("served", "blue", "area", (sample) => sample.served),
       series("refused", "orange", "area", (sample) => sample.refused),
-      series("echo blocks", "grey", "line", (sample) => sample.echoed),
+      series("echoed", "grey", "line", (sample) => sample.echoed),
     ],
   },
   queue: {

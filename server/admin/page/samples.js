@@ -37,7 +37,7 @@ function changeBetween(before, after) {
   return {
     served: rate((stats) => stats.requests),
     refused: rate(refusedOf),
-    echoed: rate((stats) => stats.echo_blocks),
+    echoed: rate((stats) => stats.echo_blocks + stats.datagrams.echoed),
     accepted: rate((stats) => stats.accepted),
     wait: percentilesBetween(before.queue_wait_seconds, after.queue_wait_seconds),
     handler: percentilesBetween(before.handler_seconds, after.handler_seconds),

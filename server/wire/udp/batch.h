@@ -1,0 +1,39 @@
+/* The datagrams of one read, as one work item. A pool thread builds their replies, and the loop
+ * sends them. */
+#ifndef SERVER_WIRE_UDP_BATCH_H
+#define SERVER_WIRE_UDP_BATCH_H
+
+#include "server/wire/udp/datagram.h"
+#include "server/work/item.h"
+#include "server/work/service.h"
+
+struct batch {
+    /* For the caller of batch_new to set. */
+    struct item item;
+    struct udp_listener *listener;
+    TAILQ_ENTRY(batch) link;
+    bool is_built; /* it is back from the pool */
+
+    struct service *service;
+    size_t size; /* charged to the budget */
+    size_t count;
+    size_t finished; /* sent, or found impossible to send */
+    struct datagram *datagrams;
+    struct datagram_source *sources;
+    struct mmsghdr replies[];
+};
+
+/* The memory of a batch of `count` datagrams that hold `bytes` in all. */
+size_t batch_size(size_t count, size_t bytes);
+
+/* Copies the datagrams. NULL if the budget or memory is short. */
+struct batch *batch_new(struct service *service, const struct datagram *datagrams, size_t count);
+void batch_free(struct batch *batch);
+
+/* For item_type.run. */
+void batch_build_replies(struct item *item);
+
+/* Sends and counts the replies. False if the socket is full: call it again when it has room. */
+bool batch_send(struct batch *batch, int fd);
+
+#endif

@@ -1,0 +1,295 @@
+#include "server/wire/udp/listener.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "server/base/clock.h"
+#include "server/wire/udp/batch.h"
+#include "server/wire/udp/inbox.h"
+#include "server/work/dispatch.h"
+
+#define GIVE_WAY_NS NS_PER_MS
+#define BACK_OFF_NS (50 * NS_PER_MS)
+
+/* The kernel charges a socket more than this for each datagram that it holds. */
+#define MIN_CHARGE_BYTES 256
+
+static struct service *service_of(const struct udp_listener *listener)
+{
+    return listener->connections->service;
+}
+
+static void count_refused(struct service *service, size_t count, enum refusal why,
+                          const char *cause)
+{
+    service_count_refusal(service, why, cause);
+    stats_add(&service->counters->rejected[why], count - 1);
+    stats_add(&service->counters->datagrams[STATS_DATAGRAM_REFUSED], count);
+}
+
+static void read_soon(struct udp_listener *listener)
+{
+    turns_defer(&listener->connections->turns, &listener->turn);
+}
+
+static void read_after(struct udp_listener *listener, uint64_t ns)
+{
+    struct timeval delay = clock_timeval(ns);
+
+    if (!evtimer_pending(&listener->retry, NULL) && evtimer_add(&listener->retry, &delay) != 0)
+        read_soon(listener);
+}
+
+static bool has_input(const struct udp_listener *listener)
+{
+    struct pollfd input = {.fd = listener->fd, .events = POLLIN};
+
+    return poll(&input, 1, 0) > 0 && (input.revents & POLLIN);
+}
+
+static bool is_full(const struct udp_listener *listener)
+{
+    return event_pending(&listener->writable, EV_WRITE, NULL);
+}
+
+static void remove_batch(struct udp_listener *listener, struct batch *batch)
+{
+    TAILQ_REMOVE(&listener->batches, batch, link);
+    batch_free(batch);
+    if (listener->awaits_batch)
+        read_soon(listener);
+    listener->awaits_batch = false;
+}
+
+static void send_replies(struct udp_listener *listener)
+{
+    struct batch *next = NULL;
+
+    for (struct batch *batch = TAILQ_FIRST(&listener->batches); batch && batch->is_built;
+         batch = next) {
+        next = TAILQ_NEXT(batch, link);
+        if (!batch_send(batch, listener->fd)) {
+            if (event_add(&listener->writable, NULL) == 0)
+                return;
+            count_refused(batch->service, batch->count - batch->finished, REFUSAL_BUFFERS_FULL,
+                          "there is no memory to wait for a UDP socket");
+        }
+        remove_batch(listener, batch);
+    }
+}
+
+static void done(struct item *item)
+{
+    struct batch *batch = CONTAINER_OF(item, struct batch, item);
+
+    batch->is_built = true;
+    if (!is_full(batch->listener))
+        send_replies(batch->listener);
+}
+
+static void refuse(struct item *item, enum refusal why)
+{
+    struct batch *batch = CONTAINER_OF(item, struct batch, item);
+    struct udp_listener *listener = batch->listener;
+
+    count_refused(batch->service, batch->count, why, dispatch_refusal_cause(why));
+    remove_batch(listener, batch);
+    if (!is_full(listener))
+        send_replies(listener);
+}
+
+static const struct item_type item_type = {
+    .run = batch_build_replies,
+    .done = done,
+    .refuse = refuse,
+};
+
+static void submit(struct udp_listener *listener, const struct datagram *datagrams, size_t count)
+{
+    struct service *service = service_of(listener);
+    struct batch *batch = batch_new(service, datagrams, count);
+
+    if (batch == NULL) {
+        count_refused(service, count, REFUSAL_BUFFERS_FULL,
+                      "a datagram does not fit in --max-buffered");
+        return;
+    }
+    batch->item.type = &item_type;
+    batch->item.brief = true;
+    batch->listener = listener;
+    TAILQ_INSERT_TAIL(&listener->batches, batch, link);
+    dispatch_submit(service->dispatcher, &batch->item,
+                    listener->is_closing ? CROSSING_INPUT : CROSSING_REQUEST);
+}
+
+/* Counts what has arrived, and keeps those that may be answered. Returns how many. */
+static size_t sift(struct udp_listener *listener, struct datagram *datagrams, size_t count)
+{
+    struct stats_counters *counters = service_of(listener)->counters;
+    size_t bytes = 0;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        bytes += datagrams[i].payload.iov_len;
+        if (guard_allows(listener->guard, &datagrams[i]))
+            datagrams[kept++] = datagrams[i];
+    }
+    stats_add(&counters->bytes_in, bytes);
+    stats_add(&counters->datagrams[STATS_DATAGRAM_IGNORED], count - kept);
+    return kept;
+}
+
+static void read_into(struct udp_listener *listener, char *room, size_t slots)
+{
+    struct datagram datagrams[DATAGRAMS_MAX];
+    int received = datagrams_receive(listener->fd, datagrams, room, slots);
+
+    if (received < 0) {
+        if (errno != EAGAIN) {
+            report_limited(&listener->error_limit, TPOOL_LOG_ERROR, "recvmmsg: %m");
+            read_after(listener, BACK_OFF_NS);
+        }
+        return;
+    }
+
+    size_t count = (size_t)received;
+    size_t kept = sift(listener, datagrams, count);
+    if (kept > 0)
+        submit(listener, datagrams, kept);
+    listener->reads_left -= MIN(count, listener->reads_left);
+    if (count == slots)
+        read_soon(listener);
+}
+
+/* So that small datagrams are served even when buffers are short. */
+static void read_one(struct udp_listener *listener)
+{
+    char room[DATAGRAM_MAX_BYTES];
+
+    read_into(listener, room, 1);
+}
+
+/* Whether to push back until one of its own batches has left. */
+static bool must_await_batch(const struct udp_listener *listener)
+{
+    const struct service *service = service_of(listener);
+    bool never_drops = service->config->block_when_full || listener->is_closing;
+
+    return !TAILQ_EMPTY(&listener->batches) &&
+           (is_full(listener) ||
+            (never_drops && budget_room(&service->budget) < batch_size(1, DATAGRAM_MAX_BYTES)));
+}
+
+static bool gives_way(struct udp_listener *listener)
+{
+    struct balance *balance = &listener->connections->balance;
+
+    return !balance_is_alone(balance) &&
+           balance_leaves_input(balance, &listener->favourite,
+                                dispatch_outstanding(service_of(listener)->dispatcher),
+                                clock_now_ns());
+}
+
+static bool may_read(struct udp_listener *listener)
+{
+    if (listener->is_closing && listener->reads_left == 0)
+        return false;
+    listener->awaits_batch = must_await_batch(listener);
+    if (listener->awaits_batch || !turns_admit(&listener->connections->turns, &listener->turn))
+        return false;
+    if (!gives_way(listener))
+        return true;
+    read_after(listener, GIVE_WAY_NS);
+    return false;
+}
+
+static void take_turn(struct turn *turn)
+{
+    struct udp_listener *listener = CONTAINER_OF(turn, struct udp_listener, turn);
+    if (!may_read(listener))
+        return;
+
+    struct inbox *inbox = inbox_take(listener->inboxes, &service_of(listener)->budget);
+    if (inbox == NULL) {
+        read_one(listener);
+    } else {
+        read_into(listener, inbox->room, inbox->slots);
+        spares_put(listener->inboxes, &inbox->spare);
+    }
+}
+
+static void on_event(evutil_socket_t fd, short what, void *context)
+{
+    struct udp_listener *listener = context;
+
+    (void)fd;
+    if (what & EV_WRITE)
+        send_replies(listener);
+    else if ((what & EV_TIMEOUT) && !has_input(listener))
+        listener->favourite.gauges = NULL;
+    else
+        read_soon(listener);
+}
+
+int udp_listener_start(struct udp_listener *listener)
+{
+    struct event_base *base = service_of(listener)->base;
+
+    TAILQ_INIT(&listener->batches);
+    listener->turn.run = take_turn;
+    evtimer_assign(&listener->retry, base, on_event, listener);
+    event_assign(&listener->writable, base, listener->fd, EV_WRITE | EV_ET, on_event, listener);
+    event_assign(&listener->readable, base, listener->fd, EV_READ | EV_ET | EV_PERSIST, on_event,
+                 listener);
+    return event_add(&listener->readable, NULL);
+}
+
+void udp_listener_close(struct udp_listener *listener)
+{
+    assert(TAILQ_EMPTY(&listener->batches));
+    turns_cancel(&listener->turn);
+    event_del(&listener->retry);
+    event_del(&listener->writable);
+    event_del(&listener->readable);
+    close(listener->fd);
+}
+
+static size_t most_datagrams_held(int fd)
+{
+    int bytes = 0;
+    socklen_t size = sizeof(bytes);
+
+    (void)getsockopt(fd, SOL_SOCKET, SO_RCVBUF, &bytes, &size);
+    return (size_t)bytes / MIN_CHARGE_BYTES + 1;
+}
+
+void udp_listener_begin_closing(struct udp_listener *listener, bool empties)
+{
+    if (listener->is_closing)
+        return;
+    listener->is_closing = true;
+    listener->reads_left = empties ? most_datagrams_held(listener->fd) : 0;
+}
+
+bool udp_listener_is_finished(struct udp_listener *listener)
+{
+    if (!TAILQ_EMPTY(&listener->batches))
+        return false;
+    if (listener->reads_left == 0 || !has_input(listener))
+        return true;
+    /* No event would come if another worker took that input first. */
+    if (!evtimer_pending(&listener->retry, NULL))
+        read_soon(listener);
+    return false;
+}
+
+void udp_listener_count_cut(struct udp_listener *listener)
+{
+    const struct batch *batch = NULL;
+
+    TAILQ_FOREACH (batch, &listener->batches, link)
+        count_refused(batch->service, batch->count - batch->finished, REFUSAL_DRAIN_TIMEOUT,
+                      "a datagram was unanswered at --drain-timeout");
+}

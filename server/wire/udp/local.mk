@@ -1,0 +1,16 @@
+tpoold_SOURCES += \
+	server/wire/udp/batch.c \
+	server/wire/udp/batch.h \
+	server/wire/udp/datagram.c \
+	server/wire/udp/datagram.h \
+	server/wire/udp/guard.c \
+	server/wire/udp/guard.h \
+	server/wire/udp/inbox.c \
+	server/wire/udp/inbox.h \
+	server/wire/udp/listener.c \
+	server/wire/udp/listener.h \
+	server/wire/udp/udp.c \
+	server/wire/udp/udp.h
+
+unit_tests += tests/unit/udp_guard_test
+tests_unit_udp_guard_test_SOURCES = tests/unit/udp_guard_test.c server/wire/udp/guard.c
