@@ -19,10 +19,16 @@ libproto_a_SOURCES += \
 	proto/http_rules.c \
 	proto/http_status.c \
 	proto/ip.h \
+	proto/media_type.c \
+	proto/media_type.h \
 	proto/multipart.c \
 	proto/multipart.h \
+	proto/pattern.c \
+	proto/pattern.h \
 	proto/proxy.c \
 	proto/proxy.h \
+	proto/route_line.c \
+	proto/route_line.h \
 	proto/span.c \
 	proto/span.h \
 	proto/url.c \

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/span.h"
 #include "server/config/print.h"
 #include "server/process/instance.h"
 #include "server/process/reload_request.h"
@@ -24,12 +25,15 @@ static void print_warning(const char *text)
     (void)fprintf(stderr, "tpoold: warning: %s\n", text);
 }
 
-/* A bad --fallback is a bad option like any other, though only the loaded routes can reveal it, and
- * its error may have come from another process. */
+/* A bad --route or --fallback is a bad option like any other, though only the loaded routes can
+ * reveal it, and its error may have come from another process. */
 static int status_of(const struct error *error)
 {
-    static const char option[] = "--fallback ";
-    return strncmp(error->text, option, strlen(option)) == 0 ? EXIT_USAGE : EXIT_FAILURE;
+    struct span text = span_of(error->text);
+
+    if (span_starts_with(text, SPAN("--route ")) || span_starts_with(text, SPAN("--fallback ")))
+        return EXIT_USAGE;
+    return EXIT_FAILURE;
 }
 
 /* --help, --version, --reload or --check. */

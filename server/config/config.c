@@ -214,6 +214,8 @@ void config_warn(const struct config *config, config_warn_fn *warn)
                   config->max_connections, descriptors);
         warn(warning.text);
     }
+    if (config->settings.count > 0 && !has_module(config))
+        warn("--set is for modules, and no --handler loads one");
     warn_of_missing_folder("log-file", config->log_file, warn);
     warn_of_missing_folder("access-log", config->access_log, warn);
     warn_of_missing_folder("pidfile", config->pidfile, warn);

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "proto/route_line.h"
 #include "server/base/macros.h"
 #include "server/config/origin.h"
 
@@ -40,11 +41,17 @@ static int check_word(const char *text, struct error *error)
     return 0;
 }
 
-static int check_path(const char *text, struct error *error)
+static int check_route(const char *text, struct error *error)
 {
-    if (text[0] != '/')
-        return error_set(error, "expected a path that starts with /, such as /sleep/50ms");
-    return check_word(text, error);
+    struct route_line line;
+    const char *flaw = route_line_parse(span_of(text), &line);
+    return flaw == NULL ? 0 : error_set(error, "%s", flaw);
+}
+
+static int check_target(const char *text, struct error *error)
+{
+    const char *flaw = route_line_flaw_of_target(span_of(text));
+    return flaw == NULL ? 0 : error_set(error, "%s", flaw);
 }
 
 /* It goes as it is into routes, pages and Location. */
@@ -159,8 +166,11 @@ const struct option_spec options[] = {
      "load a module; the built-in endpoints then stay only if named too", .heading = "Handlers"},
     {"set", FIELD(LIST, settings), "KEY=VALUE", NULL,
      "a setting for modules", .traits = OPTION_SECRET, .check = check_setting},
+    {"route", FIELD(LIST, routes), "ROUTE", NULL,
+     "answer PATTERN as TARGET would; ROUTE is '[METHOD] PATTERN TARGET'", .traits = OPTION_LINES,
+     .check = check_route},
     {"fallback", FIELD(TEXT, fallback), "PATH", NULL,
-     "answer unknown paths as PATH does, instead of with 404", .check = check_path},
+     "answer unknown paths as PATH does, instead of with 404", .check = check_target},
     {"prefix", FIELD(TEXT, prefix), "PATH", NULL,
      "serve the built-in endpoints under PATH", .check = check_prefix},
     {"max-delay", FIELD(DURATION, max_delay_ns), "D", "20s",

@@ -25,6 +25,7 @@ enum option_trait {
     OPTION_NOT_IN_FILE = 1 << 2, /* and so not shown by --check */
     OPTION_NOT_IN_ENV = 1 << 3,
     OPTION_SECRET = 1 << 4, /* no error quotes its value */
+    OPTION_LINES = 1 << 5,  /* one value may hold an item on each line */
 };
 
 struct option_spec {

@@ -8,6 +8,8 @@
 
 #include "proto/span.h"
 
+#define SHOWN_BYTES 200 /* of a line, which leaves room in an error for the reason */
+
 /* Words are listed as --help shows them: "one|two|three". */
 static struct span word_at(const char *words, unsigned index)
 {
@@ -123,9 +125,26 @@ static int add_item(struct string_list *list, const struct option_spec *option, 
     return parse_text(&items[list->count++], option, text, error);
 }
 
+/* Empty lines and comments are skipped. */
+static int add_lines(struct string_list *list, const struct option_spec *option, const char *text,
+                     struct error *error)
+{
+    for (size_t size = 0; *text != '\0'; text += size + (text[size] != '\0')) {
+        size = strcspn(text, "\r\n");
+
+        struct span line = span_trim((struct span){text, size});
+        if (line.size > 0 && line.data[0] != '#' && add_item(list, option, line, error) != 0)
+            return error_set(error, "at '%.*s': %s", (int)MIN(line.size, SHOWN_BYTES), line.data,
+                             error->text);
+    }
+    return 0;
+}
+
 static int parse_list(struct string_list *list, const struct option_spec *option, const char *text,
                       struct error *error)
 {
+    if ((option->traits & OPTION_LINES) && strpbrk(text, "\r\n") != NULL)
+        return add_lines(list, option, text, error);
     if (!(option->traits & OPTION_COMMAS))
         return add_item(list, option, span_of(text), error);
 

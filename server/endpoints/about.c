@@ -63,11 +63,20 @@ static void write_route(tpoold_request_t *request, const struct route *route)
         tpoold_printf(request, "%-7s %s\n", method, route->path.data);
 }
 
-void about_help(tpoold_request_t *request)
+static void write_routes(tpoold_request_t *request, const struct route_set *set, bool is_scripted)
 {
     const struct route *route;
 
+    /* A scripted set has copies of the probes. */
+    for (size_t i = 0; (route = route_set_at(set, i)) != NULL; i++) {
+        if ((route->target != NULL) == is_scripted)
+            write_route(request, route);
+    }
+}
+
+void about_help(tpoold_request_t *request)
+{
     tpoold_print(request, "tpoold's endpoints. D is a duration: 250us, 20ms, 1.5s.\n\n");
-    for (size_t i = 0; (route = router_route_at(request_router(request), i)) != NULL; i++)
-        write_route(request, route);
+    write_routes(request, request->input.sets.routes, true);
+    write_routes(request, router_fixed_routes(request_router(request)), false);
 }

@@ -10,7 +10,6 @@
 #include "server/endpoints/routes.h"
 #include "server/endpoints/status.h"
 
-#define MAX_BYTES (UINT64_C(16) << 30)
 #define MAX_CHUNK_BYTES (UINT64_C(1) << 20)
 #define DEFAULT_CHUNK_BYTES (UINT64_C(10) << 10)
 
@@ -26,7 +25,7 @@ static void send_random(tpoold_request_t *request, struct flow *flow)
     flow->fill = random_fill;
     flow->seed = random_next();
     flow->status = 200;
-    if (param_count(param_from_path(request, "n"), 0, MAX_BYTES, &flow->size) &&
+    if (param_count(param_from_path(request, "n"), 0, FLOW_MAX_BYTES, &flow->size) &&
         param_seed(param_from_query(request, "seed"), &flow->seed))
         flow_start(request, flow);
 }
@@ -67,7 +66,7 @@ void bytes_drip(tpoold_request_t *request)
     struct flow flow = {
         .fill = fill_stars, .size = 10, .piece_size = 1, .duration_ns = 2 * NS_PER_S};
 
-    if (param_count(param_from_query(request, "numbytes"), 1, MAX_BYTES, &flow.size) &&
+    if (param_count(param_from_query(request, "numbytes"), 1, FLOW_MAX_BYTES, &flow.size) &&
         read_drip_status(request, &flow.status) &&
         param_duration(param_from_query(request, "duration"), &flow.duration_ns) &&
         param_duration(param_from_query(request, "delay"), &flow.delay_ns) &&
@@ -122,7 +121,7 @@ void bytes_range(tpoold_request_t *request)
 {
     struct flow flow = {.fill = fill_alphabet};
 
-    if (param_count(param_from_path(request, "n"), 1, MAX_BYTES, &flow.size) &&
+    if (param_count(param_from_path(request, "n"), 1, FLOW_MAX_BYTES, &flow.size) &&
         read_chunk_size(request, &flow) &&
         param_duration(param_from_query(request, "duration"), &flow.duration_ns))
         send_range(request, &flow);

@@ -1,4 +1,7 @@
 /* Endpoints that misbehave at the socket, as failing servers do. */
+#include "server/endpoints/fault.h"
+
+#include "server/endpoints/outcome.h"
 #include "server/endpoints/routes.h"
 #include "server/exchange/builtin.h"
 
@@ -24,4 +27,16 @@ void fault_truncate(tpoold_request_t *request)
     tpoold_set_length(request, 2 * half.size);
     reply_borrow(request, half);
     reply_fault(request, REPLY_CUT);
+}
+
+void fault_commit(tpoold_request_t *request, uint64_t outcome)
+{
+    static void (*const handlers[])(tpoold_request_t * request) = {
+        [OUTCOME_RESET - OUTCOME_FAULT] = fault_reset,
+        [OUTCOME_CLOSE - OUTCOME_FAULT] = fault_close,
+        [OUTCOME_HANG - OUTCOME_FAULT] = fault_hang,
+        [OUTCOME_TRUNCATE - OUTCOME_FAULT] = fault_truncate,
+    };
+
+    handlers[outcome - OUTCOME_FAULT](request);
 }

@@ -8,6 +8,9 @@
 /* What one step makes, unless a piece is larger. */
 #define FLOW_STEP_BYTES ((size_t)64 * 1024)
 
+/* The longest that a client may ask for. */
+#define FLOW_MAX_BYTES (UINT64_C(16) << 30)
+
 struct flow {
     /* Writes the bytes that stand at `offset` in the content. */
     void (*fill)(char *out, size_t size, uint64_t seed, uint64_t offset);

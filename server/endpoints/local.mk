@@ -4,6 +4,8 @@ tpoold_SOURCES += \
 	server/endpoints/auth.h \
 	server/endpoints/bytes.c \
 	server/endpoints/cache.c \
+	server/endpoints/choices.c \
+	server/endpoints/choices.h \
 	server/endpoints/coding.c \
 	server/endpoints/cookies.c \
 	server/endpoints/cookies.h \
@@ -13,6 +15,7 @@ tpoold_SOURCES += \
 	server/endpoints/echo.c \
 	server/endpoints/endpoints.h \
 	server/endpoints/fault.c \
+	server/endpoints/fault.h \
 	server/endpoints/fields.c \
 	server/endpoints/fields.h \
 	server/endpoints/flow.c \
@@ -30,9 +33,13 @@ tpoold_SOURCES += \
 	server/endpoints/hints.c \
 	server/endpoints/image.c \
 	server/endpoints/inspect.c \
+	server/endpoints/latency.c \
+	server/endpoints/latency.h \
 	server/endpoints/lines.c \
 	server/endpoints/location.c \
 	server/endpoints/location.h \
+	server/endpoints/outcome.c \
+	server/endpoints/outcome.h \
 	server/endpoints/pages.c \
 	server/endpoints/param.c \
 	server/endpoints/param.h \
@@ -44,9 +51,15 @@ tpoold_SOURCES += \
 	server/endpoints/random.h \
 	server/endpoints/redirect.c \
 	server/endpoints/response_headers.c \
+	server/endpoints/response_headers.h \
 	server/endpoints/routes.c \
 	server/endpoints/routes.h \
 	server/endpoints/samples.c \
+	server/endpoints/script.c \
+	server/endpoints/script.h \
+	server/endpoints/script_content.c \
+	server/endpoints/script_content.h \
+	server/endpoints/script_play.c \
 	server/endpoints/splice.c \
 	server/endpoints/splice.h \
 	server/endpoints/status.c \

@@ -31,6 +31,15 @@ struct span param_decode(tpoold_request_t *request, struct span text, enum url_p
     return (struct span){decoded, url_decode(decoded, text, part)};
 }
 
+struct span param_keep(tpoold_request_t *request, struct span text)
+{
+    if (request_dry_run(request) == NULL)
+        return text;
+
+    char *copy = request_alloc_lasting(request, text.size);
+    return copy != NULL ? span_between(copy, http_put(copy, text)) : SPAN("");
+}
+
 bool param_next(tpoold_request_t *request, struct span *rest, struct url_pair *pair)
 {
     if (!url_next_pair(rest, pair))
@@ -86,7 +95,7 @@ static bool is_near_miss(struct span written, struct span name)
 struct param param_from_query(tpoold_request_t *request, const char *name)
 {
     struct param param = {.request = request, .name = name};
-    struct span rest = request_params(request);
+    struct span rest = request_params_for(request, (struct dry_run_name){name, false});
     struct url_pair pair;
 
     while (param.text.data == NULL && url_next_pair(&rest, &pair)) {

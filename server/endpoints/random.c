@@ -53,6 +53,11 @@ double random_fraction(void)
     return random_fraction_of(random_next());
 }
 
+uint64_t random_at(uint64_t seed, uint64_t index)
+{
+    return mix(mix(seed) + (index + 1) * GOLDEN_GAMMA);
+}
+
 static void put_part_of_word(char *out, uint64_t counter, size_t skip, size_t size)
 {
     uint64_t word = htole64(mix(counter));
@@ -73,7 +78,12 @@ void random_fill(char *out, size_t size, uint64_t seed, uint64_t offset)
 
 uint64_t random_hash(struct span bytes)
 {
-    uint64_t hash = mix(thread_generator()->hash_key + bytes.size);
+    return random_hash_with(thread_generator()->hash_key, bytes);
+}
+
+uint64_t random_hash_with(uint64_t key, struct span bytes)
+{
+    uint64_t hash = random_at(key, bytes.size);
     uint64_t word = 0;
 
     for (; bytes.size >= WORD; bytes = span_after(bytes, WORD)) {

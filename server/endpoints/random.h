@@ -14,10 +14,16 @@ uint64_t random_next(void);
 double random_fraction(void);
 double random_fraction_of(uint64_t seed);
 
+/* The number at `index` in the endless series that `seed` stands for. */
+uint64_t random_at(uint64_t seed, uint64_t index);
+
 /* The bytes at `offset` in the endless sequence that `seed` stands for, on any machine. */
 void random_fill(char *out, size_t size, uint64_t seed, uint64_t offset);
 
 /* Keyed with a secret of the calling thread, so that a client cannot choose collisions. */
 uint64_t random_hash(struct span bytes);
+
+/* The same in every thread and process. */
+uint64_t random_hash_with(uint64_t key, struct span bytes);
 
 #endif

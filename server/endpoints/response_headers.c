@@ -1,5 +1,7 @@
 /* /response-headers and /trailers: the query's pairs as fields of the reply, but for those that
  * would undo a safeguard. */
+#include "server/endpoints/response_headers.h"
+
 #include "proto/http_reply.h"
 #include "server/base/macros.h"
 #include "server/endpoints/describe.h"
@@ -15,18 +17,19 @@ static const struct guard {
     const char *name; /* a prefix, if it ends in '-' */
     const char *reason;
     const char *harmless[2]; /* values that may be set all the same */
+    bool binds_all;          /* and not only clients */
 } guards[] = {
-    {"Content-Length", FRAMING, {NULL}},
-    {"Transfer-Encoding", FRAMING, {NULL}},
-    {"Connection", FRAMING, {"close", "keep-alive"}},
-    {"Refresh", REDIRECTS, {NULL}},
-    {"Alt-Svc", REDIRECTS, {"clear"}},
-    {"Access-Control-", SHARES, {NULL}},
-    {"Timing-Allow-Origin", SHARES, {NULL}},
-    {"X-Content-Type-Options", "it would let a browser guess the type", {"nosniff"}},
+    {"Content-Length", FRAMING, {NULL}, true},
+    {"Transfer-Encoding", FRAMING, {NULL}, true},
+    {"Connection", FRAMING, {"close", "keep-alive"}, true},
+    {"Refresh", REDIRECTS, {NULL}, false},
+    {"Alt-Svc", REDIRECTS, {"clear"}, false},
+    {"Access-Control-", SHARES, {NULL}, false},
+    {"Timing-Allow-Origin", SHARES, {NULL}, false},
+    {"X-Content-Type-Options", "it would let a browser guess the type", {"nosniff"}, false},
 };
 
-static bool forbids(const struct guard *guard, const struct field *header)
+static bool forbids(const struct guard *guard, const struct http_field *header)
 {
     struct span name = span_of(guard->name);
 
@@ -41,31 +44,36 @@ static bool forbids(const struct guard *guard, const struct field *header)
 }
 
 /* Why the header cannot be set, or NULL. */
-static const char *objection(const struct field *header)
+static const char *objection(const struct http_field *header, bool is_clients)
 {
     if (!http_is_field_value(header->value))
         return "its value holds a control character";
     for (size_t i = 0; i < ARRAY_SIZE(guards); i++) {
-        if (forbids(&guards[i], header))
+        if ((is_clients || guards[i].binds_all) && forbids(&guards[i], header))
             return guards[i].reason;
     }
     return NULL;
 }
 
-static bool check_header(tpoold_request_t *request, const struct field *header)
+bool response_headers_check(tpoold_request_t *request, struct http_field header, bool is_clients)
 {
-    if (!param_check_name(request, "header", header->name))
+    if (!param_check_name(request, "header", header.name))
         return false;
 
-    const char *reason = objection(header);
+    const char *reason = objection(&header, is_clients);
     if (reason != NULL) {
-        tpoold_error(request, 400, "%.*s cannot be set: %s", (int)header->name.size,
-                     header->name.data, reason);
+        tpoold_error(request, 400, "%.*s cannot be set: %s", (int)header.name.size,
+                     header.name.data, reason);
         return false;
     }
-    return !span_equals_nocase(header->name, SPAN("Location")) ||
+    return !is_clients || !span_equals_nocase(header.name, SPAN("Location")) ||
            location_check(
-               (struct param){.request = request, .name = "Location", .text = header->value});
+               (struct param){.request = request, .name = "Location", .text = header.value});
+}
+
+static bool check_header(tpoold_request_t *request, const struct field *header)
+{
+    return response_headers_check(request, (struct http_field){header->name, header->value}, true);
 }
 
 /* The body lists its own length, whose digits count towards it. This is the last member. */

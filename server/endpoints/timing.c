@@ -2,11 +2,12 @@
  * keep their thread to the end even if the request is cancelled. */
 #include <errno.h>
 
+#include "proto/http_reply.h"
 #include "server/base/clock.h"
 #include "server/config/units.h"
 #include "server/endpoints/describe.h"
 #include "server/endpoints/routes.h"
-#include "server/endpoints/status.h"
+#include "server/endpoints/script.h"
 
 /* Reading a thread's CPU clock is a system call. This much work between readings, a few
  * microseconds, keeps most of the time in user space. */
@@ -30,31 +31,33 @@ static void burn_for(uint64_t ns)
     }
 }
 
-static void hold_thread(tpoold_request_t *request, void (*spend)(uint64_t ns), const char *verb)
+static void hold_thread(tpoold_request_t *request, void (*spend)(uint64_t ns), struct span verb)
 {
-    uint64_t ns = 0;
-    int status = 200;
-    char text[UNITS_TEXT_SIZE];
-
-    if (!param_duration(param_from_path(request, "duration"), &ns) ||
-        !status_draw(param_from_query(request, "status"), &status))
+    struct script room;
+    const struct script *script = script_of(request, SCRIPT_WHOLE, &room);
+    if (script == NULL)
         return;
 
-    if (ns > 0 && !request_is_dry_run(request))
-        spend(ns);
-    status_set(request, status);
-    if (status_allows_content(status))
-        tpoold_printf(request, "%s %s\n", verb, units_format_duration(ns, text));
+    struct script_draw draw = script_draw(request, script);
+    char time[UNITS_TEXT_SIZE] = "0";
+    char line[sizeof "burned \n" + UNITS_TEXT_SIZE];
+
+    if (draw.ns > 0) {
+        spend(draw.ns);
+        units_format_duration(draw.ns, time);
+    }
+    char *end = http_put(http_put(http_put(line, verb), span_of(time)), SPAN("\n"));
+    script_reply(request, script, &draw, span_between(line, end));
 }
 
 void timing_sleep(tpoold_request_t *request)
 {
-    hold_thread(request, sleep_for, "slept");
+    hold_thread(request, sleep_for, SPAN("slept "));
 }
 
 void timing_burn(tpoold_request_t *request)
 {
-    hold_thread(request, burn_for, "burned");
+    hold_thread(request, burn_for, SPAN("burned "));
 }
 
 static void answer_after_delay(tpoold_request_t *request, void *state)
@@ -66,8 +69,9 @@ static void answer_after_delay(tpoold_request_t *request, void *state)
 
 void timing_delay(tpoold_request_t *request)
 {
-    uint64_t ns = 0;
+    struct script room;
+    const struct script *script = script_of(request, SCRIPT_TIME, &room);
 
-    if (param_duration(param_from_path(request, "duration"), &ns))
-        tpoold_continue(request, answer_after_delay, NULL, ns);
+    if (script != NULL)
+        tpoold_continue(request, answer_after_delay, NULL, script_draw(request, script).ns);
 }

@@ -2,11 +2,18 @@
 
 #include "server/exchange/builtin.h"
 
-/* Adds `method` to the list that starts at `start` and ends the buffer, unless it is there. */
-static void list_method(struct buffer *lines, size_t start, struct span method)
+/* The value of Allow, which ends `lines`. */
+struct allowed {
+    struct buffer *lines;
+    size_t start;
+};
+
+static void list_method(const struct allowed *allowed, struct span method)
 {
-    if (lines->size > start) {
-        struct span listed = {lines->data + start, lines->size - start};
+    struct buffer *lines = allowed->lines;
+
+    if (lines->size > allowed->start) {
+        struct span listed = span_after(buffer_span(lines), allowed->start);
         struct span item;
         while (span_next_item(&listed, ',', &item)) {
             if (span_equals(item, method))
@@ -25,24 +32,44 @@ static struct span methods_of(const struct route *route)
     return span_equals(route->method, SPAN("GET")) ? SPAN("GET, HEAD") : route->method;
 }
 
-static void add_allow(tpoold_request_t *request)
+static bool list_route(const struct route *route, void *allowed)
 {
-    struct route_scratch scratch;
-    struct span path = route_decode_path(request_routed_path(request), &scratch);
-    struct buffer *lines = &request->reply.headers;
+    struct span methods = methods_of(route);
+    struct span method;
+
+    while (span_next_item(&methods, ',', &method))
+        list_method(allowed, method);
+    return false;
+}
+
+static void list_set(struct allowed *allowed, const struct route_set *set, struct span path)
+{
     const struct route *route;
 
-    buffer_append_text(lines, "Allow: ");
-    size_t start = lines->size;
-    for (size_t i = 0; (route = router_route_at(request->input.router, i)) != NULL; i++) {
-        if (!span_equals(path, SPAN("*")) && !route_takes_path(route, path))
-            continue;
-        struct span methods = methods_of(route);
-        struct span method;
-        while (span_next_item(&methods, ',', &method))
-            list_method(lines, start, method);
+    if (path.data[0] != '*') {
+        route_set_visit(set, path, list_route, allowed);
+        return;
     }
-    list_method(lines, start, SPAN("OPTIONS"));
+    for (size_t i = 0; (route = route_set_at(set, i)) != NULL; i++)
+        list_route(route, allowed);
+}
+
+static void add_allow(tpoold_request_t *request)
+{
+    const struct request_input *input = &request->input;
+    const struct route_target *target = input->route->target;
+    struct buffer *lines = &request->reply.headers;
+
+    buffer_append_text(lines, "Allow: ");
+    struct allowed allowed = {lines, lines->size};
+    if (target != NULL) {
+        for (size_t i = 0; i < target->count; i++)
+            list_route(&target->routes[i], &allowed);
+    } else {
+        list_set(&allowed, input->sets.routes, input->head.path);
+        list_set(&allowed, router_fixed_routes(input->router), input->head.path);
+    }
+    list_method(&allowed, SPAN("OPTIONS"));
     buffer_append_text(lines, "\r\n");
 }
 

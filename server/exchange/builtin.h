@@ -22,8 +22,11 @@ const struct peer *request_peer(const tpoold_request_t *request);
 uint64_t request_number(const tpoold_request_t *request);
 uint64_t request_queue_ns(const tpoold_request_t *request);
 
-/* No client waits: the handler should read its parameters, and take no time. */
-bool request_is_dry_run(const tpoold_request_t *request);
+/* NULL, unless no client waits: the handler should then read its parameters, and take no time. */
+struct dry_run *request_dry_run(const tpoold_request_t *request);
+
+/* What the handler left in the dry run of this scripted route, or NULL. */
+const void *request_prepared(const tpoold_request_t *request);
 
 /* The host and port that the client named; may be empty. */
 struct span request_authority(const tpoold_request_t *request);
@@ -48,17 +51,23 @@ struct span request_method(const tpoold_request_t *request);
 struct span request_path(const tpoold_request_t *request);
 struct span request_query(const tpoold_request_t *request);
 
-/* What steers the route, still encoded: its path, and what tpoold_subpath and tpoold_param read.
- * They come from --fallback's value when that chose the route, and otherwise from the client. */
-struct span request_routed_path(const tpoold_request_t *request);
+/* What steers the route, still encoded: what tpoold_subpath and tpoold_param read. They come from
+ * the target of a scripted route, and otherwise from the client. */
 struct span request_subpath(const tpoold_request_t *request);
 struct span request_params(const tpoold_request_t *request);
+
+/* request_params, for a caller that looks only for that name. A dry run then knows which names in
+ * its target nothing reads. */
+struct span request_params_for(const tpoold_request_t *request, struct dry_run_name name);
 
 /* The first header of that name; `data` is NULL if there is none. */
 struct span request_header(const tpoold_request_t *request, const char *name);
 
 /* tpoold_alloc without the zeroing. */
 void *request_alloc(tpoold_request_t *request, size_t size);
+
+/* The same; but in a dry run, the memory lasts as long as the route. */
+void *request_alloc_lasting(tpoold_request_t *request, size_t size);
 
 /* Begins the reply, and gives this step's body to append to in place. Its failure to grow is
  * noticed when the step ends. */
@@ -81,7 +90,7 @@ void reply_interim(tpoold_request_t *request, struct span name, struct span valu
 void reply_discard(tpoold_request_t *request);
 void reply_discard_body(tpoold_request_t *request);
 
-/* Sets Content-Type to a constant of ours, which needs no check. */
+/* Sets Content-Type to a constant of ours, which needs no check, unless the reply has one. */
 void reply_set_type(tpoold_request_t *request, const char *type);
 
 /* Ends with REPLY_CUT, _RESET or _HANG, after sending the reply so far if one has begun. That

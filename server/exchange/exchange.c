@@ -132,7 +132,7 @@ bool exchange_runs_on_loop(const struct exchange *exchange)
 void exchange_set_head(struct exchange *exchange)
 {
     struct request_input *input = &exchange->request.input;
-    const struct route *route = router_find(input->router, &input->head);
+    const struct route *route = router_find(input->router, &input->head, &input->sets);
 
     input->route = route;
     exchange->request.account.may_overdraw = exchange_runs_on_loop(exchange);

@@ -66,6 +66,7 @@ static void recycle(struct exchange *exchange)
     wire->release(exchange);
     refusal_reply_free(exchange->refusal);
     step_end(&exchange->request);
+    router_release(&exchange->request.input.sets);
     body_recycle(&exchange->body);
     buffer_recycle(&exchange->head_bytes);
     buffer_recycle(&exchange->framed);

@@ -10,12 +10,11 @@ tpoold_SOURCES += \
 	server/exchange/cors.h \
 	server/exchange/date.c \
 	server/exchange/date.h \
+	server/exchange/dry_run.h \
 	server/exchange/exchange.c \
 	server/exchange/exchange.h \
 	server/exchange/failure.c \
 	server/exchange/failure.h \
-	server/exchange/fallback.c \
-	server/exchange/fallback.h \
 	server/exchange/head.h \
 	server/exchange/life.c \
 	server/exchange/life.h \
@@ -37,15 +36,23 @@ tpoold_SOURCES += \
 	server/exchange/room.h \
 	server/exchange/route.c \
 	server/exchange/route.h \
+	server/exchange/route_set.c \
+	server/exchange/route_set.h \
 	server/exchange/router.c \
 	server/exchange/router.h \
 	server/exchange/run.c \
 	server/exchange/run.h \
+	server/exchange/scripted.c \
+	server/exchange/scripted.h \
+	server/exchange/sequences.c \
+	server/exchange/sequences.h \
 	server/exchange/site.c \
 	server/exchange/site.h \
 	server/exchange/state.h \
 	server/exchange/step.c \
 	server/exchange/step.h \
+	server/exchange/target.c \
+	server/exchange/target.h \
 	server/exchange/tpoold.h
 
 public_HEADERS += server/exchange/tpoold.h
@@ -54,6 +61,7 @@ EXTRA_DIST += server/exchange/tpoold.pc.in
 dist_man_MANS += server/exchange/tpoold.3
 
 test_modules += tests/modules/calls.so tests/modules/hooks.so tests/modules/routes.so
+test_modules += tests/modules/patterns.so
 
 unit_tests += tests/unit/arena_test
 tests_unit_arena_test_SOURCES = tests/unit/arena_test.c server/exchange/arena.c server/base/budget.c

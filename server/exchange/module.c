@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "server/base/report.h"
 #include "server/config/config.h"
@@ -70,6 +72,22 @@ static int refuse_newer(const char *file, struct error *error)
                      file);
 }
 
+static bool is_mapped(const char *text)
+{
+    uintptr_t page = (uintptr_t)text & -(uintptr_t)getpagesize();
+    return text == NULL || (page != 0 && msync((void *)page, 1, MS_ASYNC) == 0);
+}
+
+/* Nothing gives the size of a table. But what lies past one with no end is unlikely to have text
+ * and code just where a route does. */
+static bool is_route(const tpoold_route_t *route)
+{
+    Dl_info library;
+
+    return is_mapped(route->method) && is_mapped(route->path) && is_mapped(route->summary) &&
+           (route->handler == NULL || dladdr((const void *)route->handler, &library) != 0);
+}
+
 static int adopt_routes(tpoold_server_t *module, const tpoold_module_t *declared,
                         struct error *error)
 {
@@ -82,7 +100,11 @@ static int adopt_routes(tpoold_server_t *module, const tpoold_module_t *declared
 
         tpoold_route_t *route = &routes[count - 1];
         module->declared.routes = module->routes = routes;
-        if (!adopt(route, sizeof(*route), next, declared->route_size))
+        bool is_known = adopt(route, sizeof(*route), next, declared->route_size);
+        if (!is_route(route))
+            return error_set(error, "--handler %s: its routes do not end with TPOOLD_ROUTES_END",
+                             module->file);
+        if (!is_known)
             return refuse_newer(module->file, error);
         if (route->path == NULL && route->handler == NULL)
             break;
@@ -117,8 +139,12 @@ int module_open(tpoold_server_t *module, const struct config *config, const char
     module->file = file;
     module->routes = NULL;
     atomic_init(&module->ready, true);
+    module->has_read = calloc(config->settings.count + 1, sizeof *module->has_read);
+    if (module->has_read == NULL)
+        return error_set(error, "--handler %s: out of memory", file);
     if (adopt_module(module, dlsym(library, "tpoold_module"), error) == 0)
         return 0;
+    free(module->has_read);
     free(module->routes);
     return -1;
 }
@@ -126,6 +152,7 @@ int module_open(tpoold_server_t *module, const struct config *config, const char
 void module_close(tpoold_server_t *module)
 {
     pthread_key_delete(module->thread_state);
+    free(module->has_read);
     free(module->routes);
 }
 
@@ -225,14 +252,38 @@ void tpoold_log(enum tpoold_level level, const char *format, ...)
 const char *tpoold_setting(const tpoold_server_t *server, const char *key)
 {
     const struct string_list *settings = &server->config->settings;
+    const char *value = NULL;
     size_t size = strlen(key);
 
-    for (size_t i = settings->count; i > 0; i--) {
-        const char *setting = settings->items[i - 1];
-        if (strncmp(setting, key, size) == 0 && setting[size] == '=')
-            return setting + size + 1;
+    for (size_t i = 0; i < settings->count; i++) {
+        const char *setting = settings->items[i];
+        if (strncmp(setting, key, size) != 0 || setting[size] != '=')
+            continue;
+        value = setting + size + 1;
+        /* Relaxed: the flag guards no other memory. */
+        atomic_store_explicit(&server->has_read[i], true, memory_order_relaxed);
     }
-    return NULL;
+    return value;
+}
+
+/* The warning shows no value, as one may be a secret. */
+void module_report_unread_settings(const tpoold_server_t *modules, size_t count)
+{
+    const struct string_list *settings = &modules[0].config->settings;
+    struct error names;
+
+    error_set(&names, "%s", modules[0].file);
+    for (size_t i = 1; i < count; i++)
+        error_set(&names, "%s or %s", names.text, modules[i].file);
+
+    for (size_t i = 0; i < settings->count; i++) {
+        bool is_read = false;
+        for (size_t j = 0; j < count; j++)
+            is_read |= atomic_load_explicit(&modules[j].has_read[i], memory_order_relaxed);
+        if (!is_read)
+            report(TPOOL_LOG_WARN, "--set %.*s was not read at start by %s; is it misspelt?",
+                   (int)strcspn(settings->items[i], "="), settings->items[i], names.text);
+    }
 }
 
 void tpoold_set_ready(tpoold_server_t *server, bool ready)

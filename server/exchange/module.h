@@ -17,6 +17,7 @@ struct tpoold_server {
     tpoold_route_t *routes;   /* likewise */
     pthread_key_t thread_state;
     atomic_bool ready;
+    atomic_bool *has_read; /* for each --set */
 };
 
 /* Loads `file`: from its copy at `descriptor`, unless that is -1. The code stays until the process
@@ -27,6 +28,9 @@ void module_close(tpoold_server_t *module);
 
 int module_start(tpoold_server_t *module, struct error *error);
 void module_stop(tpoold_server_t *module);
+
+/* Warns of each --set that none of them has read so far. */
+void module_report_unread_settings(const tpoold_server_t *modules, size_t count);
 
 /* For the calling thread. */
 int module_thread_start(tpoold_server_t *module, struct error *error);

@@ -155,6 +155,8 @@ void tpoold_add_header(tpoold_request_t *request, const char *name, const char *
 
 void reply_set_type(tpoold_request_t *request, const char *type)
 {
+    if (request->state.has_type)
+        return;
     request->state.has_type = true;
     add_line(&request->reply.headers, SPAN("Content-Type"), span_of(type));
 }

@@ -1,14 +1,12 @@
 /* Reading a request. Nothing is copied or decoded until a handler asks for it. */
+#include <assert.h>
+
+#include "proto/pattern.h"
 #include "proto/url.h"
 #include "server/exchange/builtin.h"
 #include "server/exchange/failure.h"
 #include "server/exchange/module.h"
 #include "server/exchange/site.h"
-
-static bool is_fallback(const tpoold_request_t *request)
-{
-    return (request->input.route->flags & ROUTE_FALLBACK) != 0;
-}
 
 const struct site *request_site(const tpoold_request_t *request)
 {
@@ -45,9 +43,14 @@ uint64_t request_queue_ns(const tpoold_request_t *request)
     return request->input.queue_ns;
 }
 
-bool request_is_dry_run(const tpoold_request_t *request)
+struct dry_run *request_dry_run(const tpoold_request_t *request)
 {
-    return request->input.is_dry_run;
+    return request->input.dry_run;
+}
+
+const void *request_prepared(const tpoold_request_t *request)
+{
+    return request->input.route->prepared;
 }
 
 struct span request_authority(const tpoold_request_t *request)
@@ -95,23 +98,45 @@ struct span request_query(const tpoold_request_t *request)
     return request->input.head.query;
 }
 
-struct span request_routed_path(const tpoold_request_t *request)
+static struct span routed_path(const tpoold_request_t *request)
 {
-    if (is_fallback(request))
-        return router_fallback_path(request->input.router);
-    return request_path(request);
+    const struct route_target *target = request->input.route->target;
+    return target != NULL ? target->path : request_path(request);
+}
+
+static struct span routed_query(const tpoold_request_t *request)
+{
+    const struct route_target *target = request->input.route->target;
+    return target != NULL ? target->query : request_query(request);
 }
 
 struct span request_subpath(const tpoold_request_t *request)
 {
-    return route_subpath(request->input.route, request_routed_path(request));
+    return route_subpath(request->input.route, routed_path(request));
 }
 
 struct span request_params(const tpoold_request_t *request)
 {
-    if (is_fallback(request))
-        return router_fallback_query(request->input.router);
-    return request_query(request);
+    if (request->input.dry_run != NULL)
+        request->input.dry_run->takes_any_name = true;
+    return routed_query(request);
+}
+
+static void note_name(struct dry_run *run, struct dry_run_name name)
+{
+    for (size_t i = 0; i < run->name_count; i++) {
+        if (strcmp(run->names[i].text, name.text) == 0)
+            return;
+    }
+    assert(run->name_count < DRY_RUN_MAX_NAMES);
+    run->names[run->name_count++] = name;
+}
+
+struct span request_params_for(const tpoold_request_t *request, struct dry_run_name name)
+{
+    if (request->input.dry_run != NULL)
+        note_name(request->input.dry_run, name);
+    return routed_query(request);
 }
 
 struct span request_header(const tpoold_request_t *request, const char *name)
@@ -119,12 +144,23 @@ struct span request_header(const tpoold_request_t *request, const char *name)
     return head_find(&request->input.head, span_of(name));
 }
 
-void *request_alloc(tpoold_request_t *request, size_t size)
+static void *alloc_from(tpoold_request_t *request, struct arena *arena, size_t size)
 {
-    void *memory = arena_alloc(&request->arena, size);
+    void *memory = arena_alloc(arena, size);
     if (memory == NULL)
         failure_set(request, FAILURE_MEMORY);
     return memory;
+}
+
+void *request_alloc(tpoold_request_t *request, size_t size)
+{
+    return alloc_from(request, &request->arena, size);
+}
+
+void *request_alloc_lasting(tpoold_request_t *request, size_t size)
+{
+    struct dry_run *run = request->input.dry_run;
+    return alloc_from(request, run != NULL ? run->arena : &request->arena, size);
 }
 
 void *tpoold_alloc(tpoold_request_t *request, size_t size)
@@ -182,6 +218,13 @@ const char *tpoold_subpath(tpoold_request_t *request)
     if (request->state.subpath == NULL)
         request->state.subpath = decode(request, request_subpath(request), URL_PATH);
     return request->state.subpath;
+}
+
+const char *tpoold_arg(tpoold_request_t *request, const char *name)
+{
+    struct span value =
+        pattern_argument(request->input.route->path, routed_path(request), span_of(name));
+    return value.data != NULL ? decode(request, value, URL_PATH) : NULL;
 }
 
 const char *tpoold_query(tpoold_request_t *request)

@@ -7,21 +7,21 @@
 
 #include "server/base/peer.h"
 #include "server/exchange/arena.h"
+#include "server/exchange/dry_run.h"
 #include "server/exchange/head.h"
 #include "server/exchange/reply.h"
-
-struct route;
-struct router;
+#include "server/exchange/router.h"
 
 /* Set before the first step. */
 struct request_input {
     const struct router *router;
     const struct route *route;
+    struct router_sets sets; /* held until the request ends */
     const struct peer *peer;
     struct head head;
     uint64_t number; /* on its connection, from 1 */
     uint64_t queue_ns;
-    bool is_dry_run;
+    struct dry_run *dry_run; /* NULL for a client's request */
 
     /* Set before any step. */
     struct span unread; /* of the body; a step empties it when it takes it */

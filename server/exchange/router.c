@@ -7,55 +7,39 @@
 #include "server/exchange/answers.h"
 #include "server/exchange/cors.h"
 
-#define BUCKETS 512
-
-struct entry {
-    struct entry *next; /* in its bucket */
-    struct route route;
-    struct route as_fallback; /* the same with ROUTE_FALLBACK */
-    const char *owner;
-};
-
 struct router {
     const struct site *site;
     const struct string_list *cors_origins;
     char *served_by;
     size_t served_by_size;
-    struct span fallback_path; /* empty: none */
-    struct span fallback_query;
 
-    struct entry not_found;
-    struct entry wrong_method;
-    struct entry options;
-    struct entry preflight;
+    struct route_set *fixed;
+    struct route_set *targets;
+    struct router_sets sets; /* the loop's */
 
-    struct entry **entries; /* in the order they were added */
-    size_t count;
-    size_t longest_path;
-    struct entry *buckets[BUCKETS]; /* by path */
+    struct route not_found;
+    struct route wrong_method;
+    struct route options;
+    struct route preflight;
 };
 
-/* FNV-1a. Only routes fill the buckets, so a client cannot make a chain long. */
-static size_t bucket_of(struct span path)
+static struct route own_answer(void (*handler)(tpoold_request_t *request), unsigned flags)
 {
-    uint32_t hash = 2166136261U;
-    for (size_t i = 0; i < path.size; i++)
-        hash = (hash ^ (unsigned char)path.data[i]) * 16777619U;
-    return hash % BUCKETS;
+    return (struct route){
+        .method = SPAN(""), .path = SPAN("*"), .handler = handler, .flags = flags, .label = "none"};
 }
 
-static struct entry entry_of(struct route route, const char *owner)
+static bool set_name(struct router *router, const char *name)
 {
-    struct entry entry = {.route = route, .as_fallback = route, .owner = owner};
-    entry.as_fallback.flags |= ROUTE_FALLBACK;
-    return entry;
-}
+    char *line = NULL;
 
-static struct entry own_answer(void (*handler)(tpoold_request_t *request), unsigned flags)
-{
-    struct route route = {.method = SPAN(""), .path = SPAN("*"), .handler = handler};
-    route.flags = flags;
-    return entry_of(route, NULL);
+    if (name == NULL)
+        return true;
+    if (asprintf(&line, "X-Served-By: %s\r\n", name) < 0)
+        return false;
+    router->served_by = line;
+    router->served_by_size = strlen(line);
+    return true;
 }
 
 struct router *router_new(const struct site *site, const struct config *config, bool for_admin)
@@ -74,12 +58,11 @@ struct router *router_new(const struct site *site, const struct config *config, 
     if (!for_admin && config->cors_origins.count > 0)
         router->cors_origins = &config->cors_origins;
 
-    if (config->name != NULL) {
-        if (asprintf(&router->served_by, "X-Served-By: %s\r\n", config->name) < 0) {
-            free(router);
-            return NULL;
-        }
-        router->served_by_size = strlen(router->served_by);
+    router->fixed = route_set_new();
+    router->targets = route_set_new();
+    if (router->fixed == NULL || router->targets == NULL || !set_name(router, config->name)) {
+        router_free(router);
+        return NULL;
     }
     return router;
 }
@@ -88,155 +71,115 @@ void router_free(struct router *router)
 {
     if (router == NULL)
         return;
-    for (size_t i = 0; i < router->count; i++)
-        free(router->entries[i]);
-    free(router->entries);
+    router_release(&router->sets);
+    route_set_release(router->targets);
+    route_set_release(router->fixed);
     free(router->served_by);
     free(router);
 }
 
-static int check_clashes(const struct router *router, const struct route *route,
-                         struct error *error)
+static int add_table(struct route_set *set, const tpoold_route_t *routes, const char *owner,
+                     tpoold_server_t *server, struct error *error)
 {
-    const struct entry *other = router->buckets[bucket_of(route->path)];
+    for (; routes != NULL && (routes->path != NULL || routes->handler != NULL); routes++) {
+        struct route route;
 
-    for (; other != NULL; other = other->next) {
-        if (route_clashes(route, &other->route))
-            return error_set(error, "%s %s clashes with %s %s of %s", route_method_name(route),
-                             route->path.data, route_method_name(&other->route),
-                             other->route.path.data, other->owner);
+        if (route_init(&route, routes, server, error) < 0)
+            return error_set(error, "%s: %s", owner, error->text);
+        route.owner = owner;
+        if (route_set_add(set, &route, error) == NULL)
+            return error_set(error, "%s: %s", owner, error->text);
     }
-    return 0;
-}
-
-static int insert(struct router *router, struct route route, const char *owner, struct error *error)
-{
-    struct entry **entries =
-        reallocarray(router->entries, router->count + 1, sizeof(struct entry *));
-    if (entries == NULL)
-        return error_set(error, "cannot add a route: %m");
-    router->entries = entries;
-
-    struct entry *entry = malloc(sizeof *entry);
-    if (entry == NULL)
-        return error_set(error, "cannot add a route: %m");
-
-    struct entry **bucket = &router->buckets[bucket_of(route.path)];
-    route.number = (unsigned)router->count;
-    *entry = entry_of(route, owner);
-    entry->next = *bucket;
-    *bucket = entry;
-    entries[router->count++] = entry;
-    router->longest_path = MAX(router->longest_path, route.path.size);
     return 0;
 }
 
 int router_add(struct router *router, const tpoold_route_t *routes, const char *owner,
                tpoold_server_t *server, struct error *error)
 {
-    for (; routes != NULL && (routes->path != NULL || routes->handler != NULL); routes++) {
-        struct route route;
-        if (route_init(&route, routes, server, error) < 0 ||
-            check_clashes(router, &route, error) < 0 || insert(router, route, owner, error) < 0)
-            return error_set(error, "%s: %s", owner, error->text);
-    }
-    return 0;
+    return add_table(router->fixed, routes, owner, server, error);
 }
 
-/* The best of the routes whose own path is the first `size` bytes of `path`. Sets `*known` if any
- * takes the path, whatever its method. */
-static const struct entry *match_at(const struct router *router, struct span method,
-                                    struct span path, size_t size, bool *known)
+int router_add_targets(struct router *router, const tpoold_route_t *routes, const char *owner,
+                       struct error *error)
 {
-    const struct entry *entry = router->buckets[bucket_of((struct span){path.data, size})];
-    const struct entry *best = NULL;
-    int best_rank = 0;
-
-    for (; entry != NULL; entry = entry->next) {
-        if (entry->route.path.size != size || !route_takes_path(&entry->route, path))
-            continue;
-        *known = true;
-        int rank = route_rank(&entry->route, method);
-        if (rank > best_rank) {
-            best = entry;
-            best_rank = rank;
-        }
-    }
-    return best;
+    return add_table(router->targets, routes, owner, NULL, error);
 }
 
-/* NULL if no route takes the path. */
-static const struct entry *match(const struct router *router, struct span method,
-                                 struct span encoded_path)
+static void replace(struct route_set **place, struct route_set *set)
 {
-    struct route_scratch scratch;
-    struct span path = route_decode_path(encoded_path, &scratch);
-    bool known = false;
-
-    for (size_t size = MIN(path.size, router->longest_path); size > 0; size--) {
-        if (!route_splits_at(path, size))
-            continue;
-        const struct entry *entry = match_at(router, method, path, size, &known);
-        if (entry != NULL)
-            return entry;
+    if (route_set_hold(set) != NULL) {
+        route_set_release(*place);
+        *place = set;
     }
-    if (!known)
-        return NULL;
+}
+
+void router_use(struct router *router, struct router_sets sets)
+{
+    replace(&router->sets.routes, sets.routes);
+    replace(&router->sets.fallback, sets.fallback);
+}
+
+void router_release(struct router_sets *held)
+{
+    route_set_release(held->routes);
+    route_set_release(held->fallback);
+    *held = (struct router_sets){NULL, NULL};
+}
+
+const struct route *router_refusal(const struct router *router, struct span method)
+{
     return span_equals(method, SPAN("OPTIONS")) ? &router->options : &router->wrong_method;
 }
 
-int router_set_fallback(struct router *router, const char *target, struct error *error)
+static const struct route *find_in_target(const struct route_target *target, struct span method)
 {
-    struct span query = span_of(target);
-    struct span path = span_cut(&query, '?');
-
-    if (match(router, SPAN("GET"), path) == NULL)
-        return error_set(error, "--fallback %s: no route has that path", target);
-    router->fallback_path = path;
-    router->fallback_query = query;
-    return 0;
+    for (size_t i = 0; i < target->count; i++) {
+        if (route_takes_method(&target->routes[i], method))
+            return &target->routes[i];
+    }
+    return &target->routes[target->count + !span_equals(method, SPAN("OPTIONS"))];
 }
 
-const struct route *router_fallback(const struct router *router, struct span method)
-{
-    if (router->fallback_path.size == 0)
-        return NULL;
-
-    const struct entry *entry = match(router, method, router->fallback_path);
-    return entry != NULL ? &entry->as_fallback : NULL;
-}
-
-const struct route *router_find(const struct router *router, const struct head *head)
+static const struct route *match(const struct router *router, const struct head *head)
 {
     struct span method = head->method;
     struct span path = head->path;
+    const struct route *route;
 
-    if (path.data[0] == '*')
-        return &router->options.route;
+    if ((route = route_set_find(router->sets.routes, method, path)) != NULL ||
+        (route = route_set_find(router->fixed, method, path)) != NULL)
+        return route;
+    if (route_set_visit(router->fixed, path, NULL, NULL) != NULL)
+        return router_refusal(router, method);
+    if ((route = route_set_find(router->sets.fallback, method, path)) != NULL)
+        return route;
+    if (route_set_visit(router->sets.routes, path, NULL, NULL) != NULL)
+        return router_refusal(router, method);
+    return &router->not_found;
+}
+
+const struct route *router_find(const struct router *router, const struct head *head,
+                                struct router_sets *held)
+{
+    held->routes = route_set_hold(router->sets.routes);
+    held->fallback = route_set_hold(router->sets.fallback);
+    if (head->path.data[0] == '*')
+        return &router->options;
     if (router->cors_origins != NULL && cors_is_preflight(router->cors_origins, head))
-        return &router->preflight.route;
+        return &router->preflight;
 
-    const struct entry *entry = match(router, method, path);
-    if (entry != NULL)
-        return &entry->route;
-
-    const struct route *fallback = router_fallback(router, method);
-    return fallback != NULL ? fallback : &router->not_found.route;
+    const struct route *route = match(router, head);
+    return route->target != NULL ? find_in_target(route->target, head->method) : route;
 }
 
-const struct route *router_route_at(const struct router *router, size_t index)
+const struct route_set *router_fixed_routes(const struct router *router)
 {
-    return index < router->count ? &router->entries[index]->route : NULL;
+    return router->fixed;
 }
 
-struct span router_fallback_path(const struct router *router)
+const struct route_set *router_targets(const struct router *router)
 {
-    return router->fallback_path;
-}
-
-struct span router_fallback_query(const struct router *router)
-{
-    return router->fallback_query;
+    return router->targets;
 }
 
 const struct site *router_site(const struct router *router)

@@ -1,13 +1,21 @@
-/* Which handler answers a request. A router is fixed once it is built, so any thread may ask. */
+/* Which handler answers a request. It asks three sets of routes in turn: the scripted ones of
+ * --route, the fixed ones of modules and built-in endpoints, and --fallback. The loop's thread may
+ * replace the first and the last. All else is fixed once it is built, so any thread may ask. */
 #ifndef SERVER_EXCHANGE_ROUTER_H
 #define SERVER_EXCHANGE_ROUTER_H
 
 #include "server/base/buffer.h"
-#include "server/exchange/route.h"
+#include "server/exchange/route_set.h"
 
 struct config;
 struct router;
 struct site;
+
+/* The sets that can be replaced. Either may be NULL. */
+struct router_sets {
+    struct route_set *routes;
+    struct route_set *fallback;
+};
 
 /* The admin listener's router has no CORS, and gives its own answers on the loop. NULL if there
  * is no memory. What a router is given must outlive it. */
@@ -18,21 +26,28 @@ void router_free(struct router *router);
 int router_add(struct router *router, const tpoold_route_t *routes, const char *owner,
                tpoold_server_t *server, struct error *error);
 
-/* After the last add. `target` is a path with an optional query, and some route must take it. */
-int router_set_fallback(struct router *router, const char *target, struct error *error);
+/* Adds a table that no client can reach, but which scripted routes may answer as. */
+int router_add_targets(struct router *router, const tpoold_route_t *routes, const char *owner,
+                       struct error *error);
 
-/* Never NULL: 404, 405 and the answers to OPTIONS are routes too. */
-const struct route *router_find(const struct router *router, const struct head *head);
+/* ---- For the loop's thread ---- */
 
-/* The routes in the order they were added, and then NULL. */
-const struct route *router_route_at(const struct router *router, size_t index);
+/* Holds each of `sets` that is not NULL, in place of the one before. */
+void router_use(struct router *router, struct router_sets sets);
 
-/* The route that answers `method` on an unknown path; NULL without --fallback. */
-const struct route *router_fallback(const struct router *router, struct span method);
+/* Never NULL: 404, 405 and the answers to OPTIONS are routes too. It fills `held` with the sets in
+ * use, which keep the route valid until router_release. */
+const struct route *router_find(const struct router *router, const struct head *head,
+                                struct router_sets *held);
+void router_release(struct router_sets *held);
 
-/* The path and query of the --fallback target. */
-struct span router_fallback_path(const struct router *router);
-struct span router_fallback_query(const struct router *router);
+/* ---- For any thread ---- */
+
+const struct route_set *router_fixed_routes(const struct router *router);
+const struct route_set *router_targets(const struct router *router);
+
+/* What answers a method that none of a path's routes takes: 204 to OPTIONS, and otherwise 405. */
+const struct route *router_refusal(const struct router *router, struct span method);
 
 const struct site *router_site(const struct router *router);
 

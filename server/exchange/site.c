@@ -5,17 +5,21 @@
 
 #include "server/base/report.h"
 #include "server/config/config.h"
-#include "server/exchange/fallback.h"
 #include "server/exchange/module.h"
-#include "server/exchange/router.h"
+#include "server/exchange/scripted.h"
+
+#define KEY_OF_WORKERS 0 /* among the sequences: they count themselves */
 
 struct site {
     const struct config *config;
     const struct site_tables *tables;
     struct stats *stats;
+    struct sequences *sequences;
     struct router *router;
     struct router *admin_router;
     tpoold_route_t *endpoints;
+    tpoold_route_t *targets; /* the same without --prefix */
+    struct router_sets configured;
 
     struct report_limit thread_failures;
     pthread_mutex_t lock; /* over the next field */
@@ -37,6 +41,22 @@ static int add_handler(struct site *site, const char *name, int descriptor, stru
     return router_add(site->router, module->routes, name, module, error);
 }
 
+static int add_scripted(struct site *site, struct error *error)
+{
+    const struct config *config = site->config;
+    struct scripted_terms terms = {.may_name_files = true};
+    struct router_sets *sets = &site->configured;
+
+    if (router_add_targets(site->router, site->targets, "the built-in endpoints", error) < 0)
+        return -1;
+    sets->routes =
+        scripted_routes_new(site->router, config->routes.items, config->routes.count, terms, error);
+    if (sets->routes != NULL)
+        sets->fallback = scripted_fallback_new(site->router, config->fallback, terms, error);
+    site_restore_routes(site);
+    return sets->fallback != NULL ? 0 : -1;
+}
+
 static int add_routes(struct site *site, const struct module_files *files, struct error *error)
 {
     const struct config *config = site->config;
@@ -51,15 +71,11 @@ static int add_routes(struct site *site, const struct module_files *files, struc
         if (add_handler(site, config->handlers.items[i], descriptor, error) < 0)
             return -1;
     }
-    if (config->fallback == NULL)
-        return 0;
-    if (router_set_fallback(site->router, config->fallback, error) < 0)
-        return -1;
-    return fallback_check(site->router, config->fallback, error);
+    return add_scripted(site, error);
 }
 
 static struct site *site_new(const struct config *config, const struct site_tables *tables,
-                             struct stats *stats)
+                             struct stats *stats, struct sequences *sequences)
 {
     struct site *site = calloc(1, sizeof *site + config->handlers.count * sizeof site->modules[0]);
     if (site == NULL)
@@ -68,11 +84,14 @@ static struct site *site_new(const struct config *config, const struct site_tabl
     site->config = config;
     site->tables = tables;
     site->stats = stats;
+    site->sequences = sequences;
     site->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     site->router = router_new(site, config, false);
     site->admin_router = router_new(site, config, true);
     site->endpoints = tables->endpoints(config);
-    if (site->router == NULL || site->admin_router == NULL || site->endpoints == NULL) {
+    site->targets = tables->endpoints(&(struct config){.prefix = NULL});
+    if (site->router == NULL || site->admin_router == NULL || site->endpoints == NULL ||
+        site->targets == NULL) {
         site_close(site);
         return NULL;
     }
@@ -80,9 +99,10 @@ static struct site *site_new(const struct config *config, const struct site_tabl
 }
 
 struct site *site_open(const struct config *config, const struct site_tables *tables,
-                       struct stats *stats, const struct module_files *files, struct error *error)
+                       struct stats *stats, struct sequences *sequences,
+                       const struct module_files *files, struct error *error)
 {
-    struct site *site = site_new(config, tables, stats);
+    struct site *site = site_new(config, tables, stats, sequences);
 
     if (site == NULL) {
         error_set(error, "cannot set up the routes: %m");
@@ -99,6 +119,8 @@ void site_close(struct site *site)
         return;
     router_free(site->admin_router);
     router_free(site->router);
+    router_release(&site->configured);
+    free(site->targets);
     free(site->endpoints);
     for (size_t i = 0; i < site->module_count; i++)
         module_close(&site->modules[i]);
@@ -158,6 +180,13 @@ void site_thread_stop(struct site *site)
     stop_modules(site, site->module_count, module_thread_stop);
 }
 
+void site_report_unread_settings(const struct site *site)
+{
+    if (site->module_count > 0 && site->config->settings.count > 0 &&
+        sequences_next(site->sequences, SEQUENCE_OF_SERVER, KEY_OF_WORKERS) == 0)
+        module_report_unread_settings(site->modules, site->module_count);
+}
+
 bool site_thread_failure(struct site *site, struct error *error)
 {
     pthread_mutex_lock(&site->lock);
@@ -166,6 +195,16 @@ bool site_thread_failure(struct site *site, struct error *error)
         *error = site->thread_failure;
     pthread_mutex_unlock(&site->lock);
     return failed;
+}
+
+void site_use_routes(struct site *site, struct router_sets sets)
+{
+    router_use(site->router, sets);
+}
+
+void site_restore_routes(struct site *site)
+{
+    router_use(site->router, site->configured);
 }
 
 const struct router *site_router(const struct site *site)
@@ -186,6 +225,11 @@ const struct config *site_config(const struct site *site)
 struct stats *site_stats(const struct site *site)
 {
     return site->stats;
+}
+
+struct sequences *site_sequences(const struct site *site)
+{
+    return site->sequences;
 }
 
 uint64_t site_working_bytes(const struct site *site, const struct head *head, uint64_t body_size)

@@ -7,10 +7,11 @@
 
 #include "server/base/error.h"
 #include "server/exchange/module_files.h"
+#include "server/exchange/router.h"
+#include "server/exchange/sequences.h"
 
 struct config;
 struct head;
-struct router;
 struct site;
 struct stats;
 
@@ -23,13 +24,14 @@ struct site_tables {
                               uint64_t body_size);
 };
 
-/* Loads the modules, and checks their routes and --fallback. It runs no hook, but a module's
+/* Loads the modules, and checks their routes and the scripted ones. It runs no hook, but a module's
  * constructors do run, so the master leaves this to its children. `files` were read for the same
  * config, and may be freed afterwards; with NULL, each module is loaded from its own path, where
- * debuggers and profilers find its symbols. `config` and `stats` must outlive the site; `stats`
- * may be NULL if it will not serve. Returns NULL on failure. */
+ * debuggers and profilers find its symbols. `config`, `stats` and `sequences` must outlive the
+ * site; the last two may be NULL if it will not serve. Returns NULL on failure. */
 struct site *site_open(const struct config *config, const struct site_tables *tables,
-                       struct stats *stats, const struct module_files *files, struct error *error);
+                       struct stats *stats, struct sequences *sequences,
+                       const struct module_files *files, struct error *error);
 
 /* Takes NULL too. */
 void site_close(struct site *site);
@@ -43,14 +45,26 @@ void site_stop(struct site *site);
 int site_thread_start(struct site *site);
 void site_thread_stop(struct site *site);
 
+/* Once the hooks have run: warns of each --set that no module has read. One worker does for all. */
+void site_report_unread_settings(const struct site *site);
+
 /* If a thread hook has failed, sets `error` to the first such cause, and returns true. */
 bool site_thread_failure(struct site *site, struct error *error);
+
+/* For the loop's thread: from the next request on, each of `sets` that is not NULL takes the place
+ * of --route or of --fallback; scripted.h builds them. The site holds them, so the caller releases
+ * its own hold. A set that is replaced is freed when its last request has ended. */
+void site_use_routes(struct site *site, struct router_sets sets);
+
+/* Likewise, goes back to the configured ones. */
+void site_restore_routes(struct site *site);
 
 const struct router *site_router(const struct site *site);
 const struct router *site_admin_router(const struct site *site);
 
 const struct config *site_config(const struct site *site);
 struct stats *site_stats(const struct site *site);
+struct sequences *site_sequences(const struct site *site);
 
 /* The most that an endpoint with ROUTE_DECODES_BODY takes beside a body of that size. */
 uint64_t site_working_bytes(const struct site *site, const struct head *head, uint64_t body_size);

@@ -55,8 +55,11 @@ enum {
     TPOOLD_STREAM_BODY = 1 << 3,
 };
 
-/* The longest path that has the request's method wins, and an exact path beats a prefix. A GET
- * route also takes HEAD. The server answers 404, 405 and OPTIONS where no route does. */
+/* A path may be a pattern: {name} takes any one segment, for tpoold_arg, and a last segment of "*"
+ * takes the rest, for tpoold_subpath. Of the routes that have the request's method, the first
+ * segment where they differ decides: a literal beats {name}, which beats the rest. An exact path
+ * beats a prefix. A GET route also takes HEAD. The server answers 404, 405 and OPTIONS where no
+ * route does. */
 typedef struct tpoold_route {
     const char *method; /* NULL: any */
     const char *path;   /* starts with '/'; not percent-encoded; 255 bytes at most */
@@ -134,8 +137,13 @@ const char *tpoold_method(tpoold_request_t *request);
 /* Percent-decoded, and not otherwise cleaned: it may hold "..". */
 const char *tpoold_path(tpoold_request_t *request);
 
-/* What follows a prefix route's path and its slash, decoded: "a/b" for /kv/a/b. Else "". */
+/* What follows a prefix route's path and its slash, or what "*" takes, decoded: "a/b" for /kv/a/b.
+ * Else "". */
 const char *tpoold_subpath(tpoold_request_t *request);
+
+/* The segment at {name} in the route's pattern, decoded; NULL if the pattern has no such name. It
+ * is not cleaned: it may be "..", and "%2F" gives it a slash. */
+const char *tpoold_arg(tpoold_request_t *request, const char *name);
 
 /* As it was sent, without the '?'; "" if there is none. */
 const char *tpoold_query(tpoold_request_t *request);

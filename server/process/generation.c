@@ -18,6 +18,8 @@ static int open_parts(struct generation *generation, const struct generation *pr
         return -1;
     if (!config->no_master && (generation->modules = module_files_read(config, error)) == NULL)
         return -1;
+    if ((generation->sequences = sequences_new()) == NULL)
+        return error_set(error, "cannot map the shared sequences: %m");
     if (listeners_open(&generation->listeners, config, &previous->listeners, error) != 0)
         return -1;
     if (listeners_have(&generation->listeners, LISTENER_HTTPS) &&
@@ -61,7 +63,7 @@ static int check_modules(const struct config *config, struct error *error)
     if (!config->no_master && (files = module_files_read(config, error)) == NULL)
         return -1;
 
-    struct site *site = site_open(config, &tables_builtin, NULL, files, error);
+    struct site *site = site_open(config, &tables_builtin, NULL, NULL, files, error);
     int result = site != NULL ? 0 : -1;
     site_close(site);
     module_files_free(files);
@@ -134,6 +136,7 @@ void generation_free(struct generation *generation)
         return;
     tls_context_free(generation->tls);
     listeners_free(&generation->listeners);
+    sequences_free(generation->sequences);
     module_files_free(generation->modules);
     logs_close(&generation->logs);
     account_free(&generation->account);

@@ -12,6 +12,7 @@ struct generation {
     struct account account;
     struct logs logs;
     struct module_files *modules; /* NULL under --no-master */
+    struct sequences *sequences;
     struct listeners listeners;
     struct tls_context *tls; /* NULL without an HTTPS listener */
 };

@@ -16,8 +16,8 @@ static int start_site(struct worker_process *worker, struct error *error)
 {
     struct generation *generation = worker->generation;
 
-    worker->site =
-        site_open(generation->config, &tables_builtin, worker->stats, generation->modules, error);
+    worker->site = site_open(generation->config, &tables_builtin, worker->stats,
+                             generation->sequences, generation->modules, error);
     module_files_free(generation->modules);
     generation->modules = NULL;
     worker->site_started = worker->site != NULL && site_start(worker->site, error) == 0;
@@ -75,6 +75,7 @@ int worker_process_start(struct worker_process *worker, struct error *error)
         start_site(worker, error) != 0 || start_loop(worker, error) != 0 ||
         hand_over_sockets(worker, error) != 0)
         return -1;
+    site_report_unread_settings(worker->site);
     return watch_signals(worker, error);
 }
 

@@ -1,0 +1,162 @@
+#include "server/endpoints/latency.h"
+
+#include <math.h>
+
+#include "server/base/clock.h"
+#include "server/base/macros.h"
+#include "server/config/units.h"
+#include "server/endpoints/random.h"
+
+#define MAX_SIGMAS 9.0
+#define MAX_PERCENTILES 16
+#define BISECTIONS 40
+
+#define FORMS \
+    "a length of time, such as 20ms, 10ms..30ms, 20ms:90,200ms:10, exp:20ms or p50:20ms,p99:300ms"
+#define PERCENTILES                                                                              \
+    "2 to 16 rising percentiles between p0 and p100, with times above 0 that do not fall, such " \
+    "as "                                                                                        \
+    "p50:20ms,p99:300ms"
+
+static bool read_time(struct span text, uint64_t *ns)
+{
+    text = span_trim(text);
+    return units_parse_duration(text.data, text.size, ns);
+}
+
+/* The point of the standard normal curve that has this share of it below. */
+static double sigmas_of(double share)
+{
+    double low = -MAX_SIGMAS;
+    double high = MAX_SIGMAS;
+
+    for (int i = 0; i < BISECTIONS; i++) {
+        double middle = (low + high) / 2;
+        if (erfc(-middle / M_SQRT2) / 2 < share)
+            low = middle;
+        else
+            high = middle;
+    }
+    return high;
+}
+
+static bool read_percentile(struct span text, struct choice *point)
+{
+    struct span name = span_trim(span_cut(&text, ':'));
+    double percent = 0;
+
+    if (!span_starts_with_nocase(name, SPAN("p")) ||
+        !choices_parse_weight(span_after(name, 1), &percent) || percent <= 0 || percent >= 100)
+        return false;
+    point->bound = sigmas_of(percent / 100);
+    return read_time(text, &point->value) && point->value > 0;
+}
+
+static const char *parse_percentiles(struct span text, struct choices *points)
+{
+    for (points->count = 0; text.data != NULL; points->count++) {
+        struct choice *point = &points->items[points->count];
+
+        if (points->count == MAX_PERCENTILES || !read_percentile(span_cut(&text, ','), point))
+            return PERCENTILES;
+        if (points->count > 0 &&
+            (point->bound <= point[-1].bound || point->value < point[-1].value))
+            return PERCENTILES;
+    }
+    return points->count >= 2 ? NULL : PERCENTILES;
+}
+
+static const char *parse_range(struct span text, const char *dots, struct latency *latency)
+{
+    if (!read_time(span_between(text.data, dots), &latency->ns) ||
+        !read_time(span_between(dots + strlen(".."), text.data + text.size), &latency->most_ns))
+        return FORMS;
+    if (latency->ns > latency->most_ns)
+        return "a range from the shorter time to the longer, each with its unit, such as "
+               "10ms..30ms";
+    return NULL;
+}
+
+static const char *parse_list(struct span text, struct latency *latency)
+{
+    switch (choices_parse(text, read_time, &latency->points)) {
+    case CHOICES_MALFORMED:
+        return FORMS;
+    case CHOICES_WEIGHTLESS:
+        return "a list with some weight above 0";
+    case CHOICES_LONE_WEIGHT:
+        return "more than one time if it has a weight, as weights are shares of their sum and not "
+               "percentages: for 200ms 10% of the time, write 0:90,200ms:10";
+    case CHOICES_VALID:
+        break;
+    }
+    latency->kind = latency->points.count == 1 ? LATENCY_FIXED : LATENCY_WEIGHTED;
+    latency->ns = latency->points.items[0].value;
+    return NULL;
+}
+
+const char *latency_parse(struct span text, struct latency *latency)
+{
+    text = span_trim(text);
+    if (text.size == 0)
+        return FORMS;
+
+    if (span_starts_with_nocase(text, SPAN("exp:"))) {
+        latency->kind = LATENCY_EXPONENTIAL;
+        return read_time(span_after(text, strlen("exp:")), &latency->ns) ? NULL : FORMS;
+    }
+    if (span_starts_with_nocase(text, SPAN("p"))) {
+        latency->kind = LATENCY_PERCENTILES;
+        return parse_percentiles(text, &latency->points);
+    }
+
+    const char *dots = memmem(text.data, text.size, "..", strlen(".."));
+    latency->kind = LATENCY_UNIFORM;
+    return dots != NULL ? parse_range(text, dots, latency) : parse_list(text, latency);
+}
+
+/* Box and Muller's way. */
+static double draw_normal(uint64_t seed)
+{
+    return sqrt(-2 * log1p(-random_fraction_of(seed))) * cos(2 * M_PI * random_fraction_of(~seed));
+}
+
+static double at_sigmas(const struct choices *points, double sigmas)
+{
+    size_t index = choices_find(points, sigmas);
+    const struct choice *high = &points->items[MAX(index, 1)];
+    const struct choice *low = high - 1;
+
+    return (double)low->value * pow((double)high->value / (double)low->value,
+                                    (sigmas - low->bound) / (high->bound - low->bound));
+}
+
+static uint64_t whole_us(double ns, uint64_t cap_ns)
+{
+    ns = round(ns / NS_PER_US) * NS_PER_US;
+    return ns < (double)cap_ns ? (uint64_t)ns : cap_ns;
+}
+
+uint64_t latency_draw(const struct latency *latency, uint64_t seed, uint64_t cap_ns)
+{
+    uint64_t ns = latency->ns;
+
+    switch (latency->kind) {
+    case LATENCY_FIXED:
+        break;
+    case LATENCY_UNIFORM:
+        ns += whole_us((double)(latency->most_ns - ns) * random_fraction_of(seed),
+                       latency->most_ns - ns);
+        break;
+    case LATENCY_WEIGHTED:
+        ns = choices_pick(&latency->points, random_fraction_of(seed));
+        break;
+    case LATENCY_EXPONENTIAL:
+        ns = whole_us((double)ns * -log1p(-random_fraction_of(seed)), cap_ns);
+        break;
+    case LATENCY_PERCENTILES:
+        ns = whole_us(at_sigmas(&latency->points, draw_normal(seed)), cap_ns);
+        break;
+    }
+    return MIN(ns, cap_ns);
+}

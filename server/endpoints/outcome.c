@@ -1,0 +1,84 @@
+#include "server/endpoints/outcome.h"
+
+#include "server/base/macros.h"
+
+#define FORMS "a code from 200 to 599, a fault such as reset, a gRPC code such as UNAVAILABLE, or "
+
+static const struct {
+    const char *name;
+    int status;
+} grpc_codes[] = {
+    {"OK", 200},
+    {"CANCELLED", 499},
+    {"UNKNOWN", 500},
+    {"INVALID_ARGUMENT", 400},
+    {"DEADLINE_EXCEEDED", 504},
+    {"NOT_FOUND", 404},
+    {"ALREADY_EXISTS", 409},
+    {"PERMISSION_DENIED", 403},
+    {"RESOURCE_EXHAUSTED", 429},
+    {"FAILED_PRECONDITION", 400},
+    {"ABORTED", 409},
+    {"OUT_OF_RANGE", 400},
+    {"UNIMPLEMENTED", 501},
+    {"INTERNAL", 500},
+    {"UNAVAILABLE", 503},
+    {"DATA_LOSS", 500},
+    {"UNAUTHENTICATED", 401},
+};
+
+/* As under /fault, from OUTCOME_FAULT on. */
+static const char *const faults[] = {"reset", "close", "hang", "truncate"};
+
+static bool read_outcome(struct span text, uint64_t *outcome)
+{
+    if (span_to_number(text, outcome))
+        return *outcome >= STATUS_MIN && *outcome <= STATUS_MAX;
+
+    for (size_t i = 0; i < ARRAY_SIZE(faults); i++) {
+        *outcome = OUTCOME_FAULT + i;
+        if (span_equals_nocase(text, span_of(faults[i])))
+            return true;
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(grpc_codes); i++) {
+        *outcome = OUTCOME_GRPC + i;
+        if (span_equals_nocase(text, span_of(grpc_codes[i].name)))
+            return true;
+    }
+    return false;
+}
+
+const char *outcome_parse_weighted(struct span text, struct choices *outcomes)
+{
+    switch (choices_parse(text, read_outcome, outcomes)) {
+    case CHOICES_MALFORMED:
+        return FORMS "a list such as 200:70,503:30";
+    case CHOICES_WEIGHTLESS:
+        return "a list with some weight above 0";
+    case CHOICES_LONE_WEIGHT:
+        return "more than one outcome if it has a weight, as weights are shares of their sum and "
+               "not percentages: for 503 30% of the time, write 200:70,503:30";
+    case CHOICES_VALID:
+        break;
+    }
+    return NULL;
+}
+
+const char *outcome_parse_sequence(struct span text, struct choices *outcomes)
+{
+    if (text.size > 0 && memchr(text.data, ':', text.size) != NULL)
+        return "a list with no weights, such as 503,503,200";
+    if (choices_parse(text, read_outcome, outcomes) != CHOICES_VALID)
+        return FORMS "a list such as 503,reset,200";
+    return NULL;
+}
+
+int outcome_status(uint64_t outcome)
+{
+    return outcome < OUTCOME_GRPC ? (int)outcome : grpc_codes[outcome - OUTCOME_GRPC].status;
+}
+
+const char *outcome_grpc_name(uint64_t outcome)
+{
+    return grpc_codes[outcome - OUTCOME_GRPC].name;
+}

@@ -1,0 +1,52 @@
+/* A script: how long a request takes, how it ends and what its reply holds, as the parameters of
+ * /sleep, /burn, /delay and /status give them. A scripted route's is read once, and never changes.
+ */
+#ifndef SERVER_ENDPOINTS_SCRIPT_H
+#define SERVER_ENDPOINTS_SCRIPT_H
+
+#include "server/endpoints/latency.h"
+#include "server/endpoints/param.h"
+
+enum script_parts {
+    SCRIPT_STATUS, /* /LIST */
+    SCRIPT_TIME,   /* /D?seed= */
+    SCRIPT_WHOLE,  /* /D, with every parameter */
+};
+
+struct script {
+    bool is_clients; /* and not a scripted route's */
+    struct latency latency;
+    struct choices outcomes; /* none: 200 */
+    bool is_sequence;
+
+    bool has_seed;
+    uint64_t seed;
+    struct span per; /* a header's name, or empty */
+    uint64_t key;    /* among the sequences, if it needs one */
+
+    struct http_field *headers;
+    size_t header_count;
+    struct span body; /* `data` is NULL if it has none of its own */
+    const char *type; /* of a file */
+    uint64_t size;    /* of a random body; 0: none */
+};
+
+struct script_draw {
+    uint64_t ns;
+    uint64_t outcome;
+    uint64_t seed; /* for a random body */
+};
+
+/* The request's script: its route's, or else one that is read into `room`. NULL if the reply has
+ * been made: a refusal, or the end of a dry run. */
+const struct script *script_of(tpoold_request_t *request, enum script_parts parts,
+                               struct script *room);
+
+/* Once for each request, as it takes a turn of the sequence. */
+struct script_draw script_draw(tpoold_request_t *request, const struct script *script);
+
+/* Makes the reply. `text` is the body, unless the script has one. */
+void script_reply(tpoold_request_t *request, const struct script *script,
+                  const struct script_draw *draw, struct span text);
+
+#endif

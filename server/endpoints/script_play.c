@@ -1,0 +1,111 @@
+/* Playing a script for one request. */
+#include "server/config/config.h"
+#include "server/endpoints/fault.h"
+#include "server/endpoints/flow.h"
+#include "server/endpoints/outcome.h"
+#include "server/endpoints/random.h"
+#include "server/endpoints/script.h"
+#include "server/endpoints/status.h"
+#include "server/exchange/site.h"
+
+/* Each has a seed of its own, so that a slow request is no likelier to fail. */
+enum draw {
+    DRAW_TIME,
+    DRAW_OUTCOME,
+    DRAW_BODY,
+};
+
+/* A client that gives a seed alone gets the same draw each time, as from /bytes. */
+static bool takes_turns(const struct script *script)
+{
+    return script->is_sequence || script->per.size > 0 || (script->has_seed && !script->is_clients);
+}
+
+static uint64_t take_turn(tpoold_request_t *request, const struct script *script, struct span value)
+{
+    bool is_clients = script->is_clients || value.size > 0;
+
+    return sequences_next(site_sequences(request_site(request)),
+                          is_clients ? SEQUENCE_OF_CLIENT : SEQUENCE_OF_SERVER,
+                          random_hash_with(script->key, value));
+}
+
+static uint64_t draw_outcome(const struct script *script, uint64_t turn, uint64_t seed)
+{
+    const struct choices *outcomes = &script->outcomes;
+
+    if (outcomes->count == 0)
+        return 200;
+    if (script->is_sequence)
+        return outcomes->items[MIN(turn, outcomes->count - 1)].value;
+    return choices_pick(outcomes, random_fraction_of(seed));
+}
+
+struct script_draw script_draw(tpoold_request_t *request, const struct script *script)
+{
+    uint64_t cap_ns = request_config(request)->max_delay_ns;
+    struct span value = SPAN("");
+
+    if (script->per.size > 0)
+        value = http_field_first(request_fields(request), script->per);
+
+    uint64_t turn = takes_turns(script) ? take_turn(request, script, value) : 0;
+    uint64_t seed =
+        script->has_seed ? random_at(random_hash_with(script->seed, value), turn) : random_next();
+    return (struct script_draw){
+        .ns = latency_draw(&script->latency, random_at(seed, DRAW_TIME),
+                           cap_ns > 0 ? cap_ns : INT64_MAX),
+        .outcome = draw_outcome(script, turn, random_at(seed, DRAW_OUTCOME)),
+        .seed = random_at(seed, DRAW_BODY),
+    };
+}
+
+/* They go first, as the server's own give way to them. */
+static void add_headers(tpoold_request_t *request, const struct script *script)
+{
+    for (size_t i = 0; i < script->header_count; i++)
+        reply_add_header(request, script->headers[i].name, script->headers[i].value);
+    if (script->is_clients && (script->header_count > 0 || script->body.size > 0))
+        tpoold_sandbox(request);
+}
+
+static struct flow random_body(const struct script *script, const struct script_draw *draw)
+{
+    return (struct flow){.fill = random_fill,
+                         .seed = draw->seed,
+                         .size = script->size,
+                         .piece_size = FLOW_STEP_BYTES,
+                         .status = outcome_status(draw->outcome)};
+}
+
+static void reply_in_http(tpoold_request_t *request, const struct script *script,
+                          const struct script_draw *draw, struct span text)
+{
+    int status = outcome_status(draw->outcome);
+
+    if (script->size > 0 && status_allows_content(status)) {
+        struct flow flow = random_body(script, draw);
+        flow_start(request, &flow);
+        return;
+    }
+    status_set(request, status);
+    if (!status_allows_content(status))
+        return;
+    if (script->type != NULL)
+        reply_set_type(request, script->type);
+    if (script->body.data != NULL)
+        reply_borrow(request, script->body);
+    else
+        tpoold_write(request, text.data, text.size);
+}
+
+void script_reply(tpoold_request_t *request, const struct script *script,
+                  const struct script_draw *draw, struct span text)
+{
+    if (draw->outcome >= OUTCOME_FAULT) {
+        fault_commit(request, draw->outcome);
+        return;
+    }
+    add_headers(request, script);
+    reply_in_http(request, script, draw, text);
+}

@@ -1,0 +1,34 @@
+/* When a scripted route is built, a built-in target's handler runs once with no client, as only it
+ * knows which parameters are valid. It reads them, takes no time, and may keep what it has read. */
+#ifndef SERVER_EXCHANGE_DRY_RUN_H
+#define SERVER_EXCHANGE_DRY_RUN_H
+
+#include <stdint.h>
+
+#include "server/exchange/arena.h"
+
+#define DRY_RUN_MAX_NAMES 16
+
+struct dry_run_name {
+    const char *text;
+    bool may_repeat;
+};
+
+struct dry_run {
+    /* For the handler. */
+    struct arena *arena; /* lasts as long as the route */
+    const char *label;   /* the route's */
+    uint64_t epoch;      /* tells the route from earlier ones with that label */
+    bool may_name_files;
+
+    /* From the handler. */
+    const void *prepared; /* becomes request_prepared */
+    bool is_quick;        /* with these parameters, it is as TPOOLD_QUICK asks */
+
+    /* The parameters that it has asked for. */
+    struct dry_run_name names[DRY_RUN_MAX_NAMES];
+    size_t name_count;
+    bool takes_any_name;
+};
+
+#endif
