@@ -69,6 +69,10 @@ static void write_server(tpoold_request_t *request, const struct snapshot *snaps
                  admin_unready_cause(request) == NULL);
     write_number(request, "tpoold_uptime_seconds", "gauge", "Time since the server started.",
                  snapshot->uptime_ns / NS_PER_S);
+    describe(request, "tpoold_learned_wait_seconds", "gauge",
+             "The wait that --queue-target auto allows; 0 for no limit.");
+    tpoold_printf(request, "tpoold_learned_wait_seconds %s\n",
+                  snapshot_seconds(snapshot->learned_wait_ns).text);
     describe(request, "tpoold_build_info", "gauge", "The server's version, as a label.");
     tpoold_print(request, "tpoold_build_info{version=\"" PACKAGE_VERSION "\"} 1\n");
 }
@@ -81,8 +85,7 @@ void metrics_serve(tpoold_request_t *request)
     admin_begin_reply(request, "text/plain; version=0.0.4; charset=utf-8");
     for (const struct snapshot_measure *measure = snapshot_measures; measure->key; measure++)
         write_measure(request, measure, snapshot.values);
-    write_histogram(request, "tpoold_queue_wait_seconds",
-                    "How long requests waited for a thread, of those that got one.",
+    write_histogram(request, "tpoold_queue_wait_seconds", "How long requests waited in the queue.",
                     &snapshot.queue_wait);
     write_histogram(request, "tpoold_handler_seconds", "How long requests held a thread.",
                     &snapshot.handler);

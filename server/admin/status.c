@@ -92,6 +92,7 @@ static void write_server(struct json *json, const struct snapshot *snapshot)
     json_name(json, "ready");
     json_bool(json, admin_unready_cause(json->request) == NULL);
     json_text_member(json, "when_full", config->block_when_full ? "block" : "reject");
+    write_seconds(json, "learned_wait_seconds", snapshot->learned_wait_ns);
     json_number_member(json, "worker_starts", snapshot->worker_starts);
 }
 

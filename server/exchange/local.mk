@@ -60,6 +60,7 @@ pkgconfig_DATA += server/exchange/tpoold.pc
 EXTRA_DIST += server/exchange/tpoold.pc.in
 dist_man_MANS += server/exchange/tpoold.3
 
+test_modules += tests/modules/bodies.so
 test_modules += tests/modules/calls.so tests/modules/hooks.so tests/modules/routes.so
 test_modules += tests/modules/patterns.so
 

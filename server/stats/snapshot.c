@@ -39,11 +39,11 @@ static const char *thread_state_word(size_t offset)
 const struct snapshot_measure snapshot_measures[] = {
     {"requests", "tpoold_requests_total", "Requests that a handler answered, whatever the status.",
      .first = SNAPSHOT_REQUESTS},
-    {"responses", "tpoold_responses_total", "Handlers' answers, by class of status.",
+    {"responses", "tpoold_responses_total", "Handlers' answers, by class of status; none if cut.",
      SNAPSHOT_RESPONSES, SNAPSHOT_STATUS_CLASSES, "class", status_class_word},
     {"rejected", "tpoold_rejected_total", "Refused requests, echo connections and datagrams.",
      SNAPSHOT_REJECTED, REFUSAL_COUNT, "reason", reason_word},
-    {"cancelled", "tpoold_cancelled_total", "Requests whose client left before the reply was made.",
+    {"cancelled", "tpoold_cancelled_total", "Requests whose client left before the reply was sent.",
      .first = SNAPSHOT_CANCELLED},
     {"echo_blocks", "tpoold_echo_blocks_total", "Blocks of echo streams that crossed the pool.",
      .first = SNAPSHOT_ECHO_BLOCKS},
@@ -154,6 +154,10 @@ void snapshot_take(struct snapshot *snapshot, struct stats *stats)
         add_gauges(snapshot->values, &slot->gauges);
         add_histogram(&snapshot->queue_wait, &slot->counters.queue_wait);
         add_histogram(&snapshot->handler, &slot->counters.handler);
+        uint64_t learned_ns = stats_get(&slot->gauges.learned_wait_ns);
+        if (learned_ns != 0 &&
+            (snapshot->learned_wait_ns == 0 || learned_ns < snapshot->learned_wait_ns))
+            snapshot->learned_wait_ns = learned_ns;
         snapshot->workers += stats_pid(slot) != 0;
     }
 }

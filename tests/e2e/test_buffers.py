@@ -1,7 +1,9 @@
 """--max-buffered bounds all the buffers of a process, and shares them out fairly."""
 
+import contextlib
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from harness import SANITIZED, wait_until
 from procfs import resident_bytes
 
@@ -111,3 +113,51 @@ def test_unfinished_heads_count_too(start):
     stats = server.wait_stats(lambda stats: stats["rejected"]["buffers_full"] >= 20)
     assert stats["buffered_bytes"] <= MIB
     assert wait_until(lambda: [c for c in clients if not c.is_quiet()])[0].reply().status == 503
+
+
+@pytest.mark.parametrize("framing", ["declared", "announced chunks", "chunks"])
+def test_ten_uploads_at_the_size_limit_are_refused_at_once_or_finished(start, framing):
+    size = 4 * MIB
+    server = start("--max-body", size, "--max-buffered", 4 * size)
+    headers = {"Content-Length": size} if framing == "declared" else {"Transfer-Encoding": "chunked"}
+    body = bytes(size) if framing == "declared" else b"%x\r\n%b\r\n0\r\n\r\n" % (size, bytes(size))
+    clients = [server.connect() for _ in range(10)]
+    if framing == "chunks":
+        for client in clients:
+            client.ask("/", "POST", headers, body[:100_000])
+        server.wait_stats(lambda stats: stats["bytes_in"] > 1_000_000)
+        body = body[100_000:]
+    else:
+        clients = [client for client in clients
+                   if client.get("/", "POST", headers | {"Expect": "100-continue"}).status == 100]
+    assert len(clients) == (3 if framing == "declared" else 10)
+
+    with ThreadPoolExecutor(10) as pool:
+        replies = list(pool.map(lambda client: client.send(body).reply(), clients))
+    assert {(reply.status, len(reply.body)) for reply in replies} == {(200, size)}
+
+
+@pytest.mark.parametrize("headers, body", [
+    ({"Content-Length": 2 * MIB}, None),
+    ({"Transfer-Encoding": "chunked"}, b"200000\r\n" + bytes(MIB - 100_000)),
+], ids=["declared", "chunked"])
+def test_a_body_that_could_never_fit_gets_413(start, headers, body):
+    reply = start("--max-buffered=1M").get("/", "POST", headers, body)
+    assert reply.status == 413 and "--max-buffered" in reply.text
+    assert "retry-after" not in reply.headers
+
+
+def test_a_slow_reader_gives_way_when_room_is_short(start):
+    server = start(*LIMITS, "--io-timeout", "300ms")
+    slow = server.connect(receive_buffer=4096).ask("/", "POST", body=bytes(12 * MIB))
+    assert slow.reply(to_head=True).status == 200
+
+    def newcomer_is_invited():
+        with contextlib.suppress(ConnectionError, EOFError):
+            slow.read(4096)
+        client, reply = announce(server, 12 * MIB)
+        client.close()
+        return reply.status == 100
+
+    wait_until(newcomer_is_invited, "the slow reader to give way")
+    server.wait_log("at this pace")
