@@ -4,6 +4,9 @@ tpoold_LDADD = libproto.a libtpool.la $(SERVER_LIBS) $(OPENSSL_LIBS) $(SYSTEMD_L
 EXTRA_tpoold_DEPENDENCIES = server/exports.list
 EXTRA_DIST += server/exports.list
 
+# For a Check suite that needs more of the server than a few files.
+whole_server = $(filter-out server/main.o,$(tpoold_OBJECTS)) $(tpoold_LDADD)
+
 include server/admin/local.mk
 include server/base/local.mk
 include server/config/local.mk

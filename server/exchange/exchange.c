@@ -18,6 +18,9 @@
 const struct exchange_refusal exchange_drain_timeout = {
     REFUSAL_DRAIN_TIMEOUT, 503, "the server stopped, and --drain-timeout had passed"};
 
+static const struct exchange_refusal never_fits = {REFUSAL_TOO_LARGE, 413,
+                                                   "the body could never fit in --max-buffered"};
+
 static void on_room_alarm(struct alarm *alarm, uint64_t now_ns)
 {
     static const struct exchange_refusal gave_way = {
@@ -29,9 +32,10 @@ static void on_room_alarm(struct alarm *alarm, uint64_t now_ns)
 
     (void)now_ns;
     while ((exchange = room_decide(all, &verdict)) != NULL) {
-        if (verdict != ROOM_GRANTED)
-            life_refuse(exchange, verdict == ROOM_DENIED ? exchange_no_memory : gave_way,
-                        REPLY_RESET);
+        if (verdict == ROOM_GIVE_WAY)
+            life_refuse(exchange, gave_way, REPLY_RESET);
+        else if (verdict != ROOM_GRANTED)
+            exchange_refuse(exchange, verdict == ROOM_NEVER ? never_fits : exchange_no_memory);
         exchange->wire->wake(exchange);
     }
 }
@@ -160,8 +164,6 @@ static void refuse_size(struct exchange *exchange)
 
 static bool make_room(struct exchange *exchange)
 {
-    static const struct exchange_refusal never_fits = {
-        REFUSAL_TOO_LARGE, 413, "the body could never fit in --max-buffered"};
     enum body_room room = room_reserve(exchange);
 
     if (room == BODY_NO_MEMORY || room == BODY_NEVER_FITS)

@@ -66,3 +66,7 @@ test_modules += tests/modules/patterns.so
 
 unit_tests += tests/unit/arena_test
 tests_unit_arena_test_SOURCES = tests/unit/arena_test.c server/exchange/arena.c server/base/budget.c
+
+unit_tests += tests/unit/exchange_test
+tests_unit_exchange_test_LDADD = $(whole_server) $(LDADD)
+EXTRA_tests_unit_exchange_test_DEPENDENCIES = tpoold

@@ -213,6 +213,13 @@ static struct exchange *waiter_to_deny(struct exchanges *all)
     return every_holder_waits(all) ? TAILQ_LAST(&all->waiters, exchange_list) : NULL;
 }
 
+static bool fills_share(const struct exchange *exchange)
+{
+    size_t share = budget_share_bytes(exchange->wire->all->uploads);
+
+    return exchange->body.inbox.capacity + exchange->request.account.credit >= share - share / 16;
+}
+
 static struct exchange *waiter_that_fits(struct exchanges *all)
 {
     struct exchange *waiter = NULL;
@@ -248,6 +255,7 @@ struct exchange *room_decide(struct exchanges *all, enum room_verdict *verdict)
         all->leaving++;
         return exchange;
     }
-    *verdict = ROOM_DENIED;
-    return waiter_to_deny(all);
+    exchange = waiter_to_deny(all);
+    *verdict = exchange != NULL && fills_share(exchange) ? ROOM_NEVER : ROOM_DENIED;
+    return exchange;
 }

@@ -32,6 +32,7 @@ void room_leave(struct exchange *exchange);
 enum room_verdict {
     ROOM_GRANTED,
     ROOM_DENIED,
+    ROOM_NEVER, /* it has all but filled the share of uploads by itself */
     ROOM_GIVE_WAY,
 };
 

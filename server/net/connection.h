@@ -145,6 +145,10 @@ static inline bool connection_input_has_ended(const struct connection *connectio
  * and a TCP socket only once something has been written to it. */
 bool connection_peer_is_gone(const struct connection *connection);
 
+/* Has TCP ask after the peer while nothing is written. A peer that has closed resets the connection
+ * once its kernel has forgotten it: on Linux, after a minute. */
+void connection_watch_peer(struct connection *connection);
+
 /* While this is on, any close but connection_linger resets the connection, even the kernel's after
  * a crash. It is for output whose end only the close would mark. */
 void connection_reset_if_cut(struct connection *connection, bool on);

@@ -1,4 +1,5 @@
 /* One connection's reads and writes. */
+#include <netinet/tcp.h>
 #include <poll.h>
 
 #include "server/net/state.h"
@@ -6,6 +7,8 @@
 /* A pass ends early once it has read this much, so that the bytes are handled and sent while they
  * are in the cache. Its other events stay active for the next. */
 #define BYTES_PER_PASS ((size_t)256 * 1024)
+
+#define WATCH_SECONDS 10
 
 bool connection_admit(struct connection *connection)
 {
@@ -118,6 +121,17 @@ int connection_send(struct connection *connection, struct iovec *parts, int coun
     else if (result == IO_AGAIN)
         connection_keep_deadline(connection, DEADLINE_IO);
     return (int)result;
+}
+
+void connection_watch_peer(struct connection *connection)
+{
+    static const int on = 1;
+    static const int seconds = WATCH_SECONDS;
+    int fd = connection->socket.fd;
+
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof(seconds));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &seconds, sizeof(seconds));
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof(on));
 }
 
 bool connection_peer_is_gone(const struct connection *connection)

@@ -22,3 +22,11 @@ tpoold_SOURCES += \
 
 unit_tests += tests/unit/admission_test
 tests_unit_admission_test_SOURCES = tests/unit/admission_test.c server/work/admission.c
+
+unit_tests += tests/unit/patience_test
+tests_unit_patience_test_SOURCES = tests/unit/patience_test.c server/work/patience.c
+
+unit_tests += tests/unit/dispatch_test
+tests_unit_dispatch_test_SOURCES = tests/unit/dispatch_test.c tests/unit/service_fixture.h
+tests_unit_dispatch_test_LDADD = $(whole_server) $(LDADD)
+EXTRA_tests_unit_dispatch_test_DEPENDENCIES = tpoold

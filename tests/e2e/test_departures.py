@@ -97,7 +97,7 @@ def test_a_half_close_gets_a_whole_refusal_after_them(start):
 def test_a_half_close_in_a_quiet_stream_gets_a_leading_zero(start):
     client = start(*BODIES).connect().ask("/begin-stream")
     assert client.reply(to_head=True).status == 200 and client.read_chunk() == b"first"
-    client.half_close().expect("0")
+    client.half_close().expect("0").reset()
 
 
 @either_way

@@ -87,7 +87,7 @@ def test_a_thousand_uploads_stay_within_max_buffered(start, chunked):
         with client:
             statuses.add(client.reply(to_head=True).status)
 
-    assert statuses <= {200, 503} and 503 in statuses
+    assert statuses == {200, 503}
     server.wait_stats(connections=0, buffered_bytes=0)
     assert server.connect().send(wire).reply().json()["data"] == body.decode()
     if not SANITIZED:

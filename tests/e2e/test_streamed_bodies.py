@@ -95,7 +95,7 @@ def test_no_more_than_max_body_is_dropped(server):
 
 @pytest.mark.parametrize("path, limit", [("/count/ten", 10), ("/whole", 100), ("/copy", MIB)])
 def test_a_route_takes_its_own_limit_or_else_max_body(server, path, limit):
-    assert server.connect().ask(path, "POST", body=bytes(limit)).reply(to_head=True).status == 200
+    assert server.connect().ask(path, "POST", body="x" * limit).reply(to_head=True).status == 200
     assert server.get(path, "POST", {"Content-Length": limit + 1}).status == 413
     assert server.get(path, "POST", CHUNKED, b"%x\r\n" % (limit + 1)).status == 413
 

@@ -44,6 +44,7 @@ def test_a_reply_that_its_handler_cuts_is_no_success(start, path, sent):
 
 def test_what_a_drain_cuts_is_logged(start):
     server = start(*BODIES, "--drain-timeout=100ms", gated=True)
+    server.may_lose_workers = True
     server.hold(1)
     assert server.connect().ask("/begin-stream").reply(to_head=True).status == 200
     assert server.stop() == 1

@@ -36,6 +36,35 @@ START_TEST(the_last_eighth_is_for_small_buffers)
 }
 END_TEST
 
+START_TEST(each_share_leaves_a_sixteenth_to_the_next)
+{
+    struct budget budget = {.limit = LIMIT};
+    struct budget upload = {.whole = &budget, .share = BUDGET_UPLOAD};
+    struct budget under_way = {.whole = &budget, .share = BUDGET_REPLY_UNDER_WAY};
+    struct budget *accounts[] = {&upload, &budget, &under_way};
+
+    ck_assert(budget_take(&upload, 0, LIMIT / 16 * 12));
+    for (size_t i = 0; i < 3; i++) {
+        ck_assert(!budget_take(accounts[i], 0, LIMIT / 16 + 1));
+        ck_assert(budget_take(accounts[i], 0, LIMIT / 16));
+    }
+}
+END_TEST
+
+START_TEST(credit_and_an_overdraft_work_when_all_is_taken)
+{
+    struct budget budget = {.limit = LIMIT, .used = LIMIT};
+    struct budget prepaid = {.whole = &budget, .credit = 50000};
+    struct budget probe = {.whole = &budget, .may_overdraw = true};
+
+    ck_assert(budget_take(&prepaid, 0, 30000) && !budget_take(&prepaid, 0, 30000));
+    budget_settle(&prepaid);
+    ck_assert_uint_eq(budget_used(&budget), LIMIT - 20000);
+    ck_assert(budget_take(&probe, 0, 16000) && budget_take(&probe, 0, 16000));
+    ck_assert(!budget_take(&probe, 16000, 16000));
+}
+END_TEST
+
 START_TEST(appends_can_use_all_that_the_budget_allows)
 {
     struct budget budget = {.limit = LIMIT};
@@ -82,6 +111,8 @@ Suite *test_suite(void)
 
     tcase_add_test(tests, capacity_is_charged_and_given_back);
     tcase_add_test(tests, the_last_eighth_is_for_small_buffers);
+    tcase_add_test(tests, each_share_leaves_a_sixteenth_to_the_next);
+    tcase_add_test(tests, credit_and_an_overdraft_work_when_all_is_taken);
     tcase_add_test(tests, appends_can_use_all_that_the_budget_allows);
     tcase_add_test(tests, a_failure_is_remembered_and_loses_nothing);
     tcase_add_test(tests, removing_closes_the_gap);

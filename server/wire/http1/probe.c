@@ -25,5 +25,8 @@ enum session_result http1_probe(struct session *session)
         return SESSION_STUCK;
     if (connection_peer_is_gone(connection))
         return session_close(session, CLOSE_BROKEN);
+    if (!session->is_watched)
+        connection_watch_peer(connection);
+    session->is_watched = true;
     return session->probe == PROBE_DUE ? send_early(session) : SESSION_STUCK;
 }

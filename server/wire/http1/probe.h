@@ -3,7 +3,7 @@
  * A close and a half-close look the same until something is written. So when the reply is not
  * ready, the bytes that it must start with are sent early: "HTTP/1.1 ", or a leading zero of the
  * next chunk's size. A client that has closed answers with a reset; any other sees an ordinary
- * reply. */
+ * reply. Where no byte is known in advance, the next write tells, or TCP's keep-alive. */
 #ifndef SERVER_WIRE_HTTP1_PROBE_H
 #define SERVER_WIRE_HTTP1_PROBE_H
 

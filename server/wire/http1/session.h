@@ -73,6 +73,7 @@ struct session {
     struct iovec ahead; /* goes out before any reply: "100 Continue", or a probe */
     size_t early_bytes; /* of the next head, which a probe has sent */
     enum session_probe probe;
+    bool is_watched;     /* by connection_watch_peer */
     bool is_flushing;    /* the last write fell short */
     bool is_in_chunks;   /* the reply that is under way */
     bool is_undelimited; /* the same */

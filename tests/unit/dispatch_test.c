@@ -1,0 +1,167 @@
+/* The dispatcher, with a pool whose threads wait at a gate. */
+#include "tests/unit/service_fixture.h"
+
+#define NOT_REFUSED REFUSAL_COUNT
+
+struct task {
+    struct item item;
+    int place; /* in the order of starting, from 1; 0 if it never ran */
+    bool is_done;
+    int overdue_calls;
+    enum refusal refusal;
+};
+
+static struct task tasks[8];
+static atomic_int started;
+
+static struct task *task_of(struct item *item)
+{
+    return CONTAINER_OF(item, struct task, item);
+}
+
+static void run(struct item *item)
+{
+    task_of(item)->place = ++started;
+    sem_wait(&gate);
+}
+
+static void done(struct item *item)
+{
+    task_of(item)->is_done = true;
+}
+
+static void refuse(struct item *item, enum refusal why)
+{
+    task_of(item)->refusal = why;
+}
+
+static void overdue(struct item *item)
+{
+    task_of(item)->overdue_calls++;
+}
+
+static const struct item_type type = {run, done, refuse, overdue};
+
+static void submit(int index, enum crossing crossing)
+{
+    tasks[index] = (struct task){.item.type = &type, .refusal = NOT_REFUSED};
+    dispatch_submit(service.dispatcher, &tasks[index].item, crossing);
+}
+
+/* Task 0 takes the one thread, and the others wait behind it. */
+static void hold(int count)
+{
+    submit(0, CROSSING_STEP);
+    RUN_UNTIL(started == 1);
+    for (int i = 1; i < count; i++)
+        submit(i, CROSSING_REQUEST);
+    run_pass();
+}
+
+static void finish(void)
+{
+    open_gate(100);
+    RUN_UNTIL(dispatch_outstanding(service.dispatcher) == 0);
+}
+
+START_TEST(what_does_not_fit_is_refused_unless_it_was_let_in)
+{
+    start_service("-t1 -q1");
+    hold(3);
+    submit(3, CROSSING_INPUT);
+    submit(4, CROSSING_NEWCOMER);
+    RUN_UNTIL(tasks[4].refusal == REFUSAL_QUEUE_FULL);
+    ck_assert_int_eq(tasks[2].refusal, REFUSAL_QUEUE_FULL);
+    ck_assert(dispatch_is_refusing(service.dispatcher));
+
+    finish();
+    ck_assert_int_eq(tasks[1].place, 2);
+    ck_assert_int_eq(tasks[3].place, 3);
+    ck_assert_int_eq(started, 3);
+}
+END_TEST
+
+START_TEST(under_block_it_waits_and_stops_input)
+{
+    start_service("-t1 -q1 --when-full=block");
+    hold(2);
+    submit(2, CROSSING_STEP);
+    ck_assert(!dispatch_is_blocked(service.dispatcher));
+    submit(3, CROSSING_REQUEST);
+    ck_assert(dispatch_is_blocked(service.dispatcher));
+
+    finish();
+    ck_assert_int_eq(tasks[3].place, 4);
+}
+END_TEST
+
+START_TEST(withdrawing_frees_a_place_and_keeps_the_order)
+{
+    start_service("-t1 -q3");
+    hold(4);
+    ck_assert(!dispatch_has_room(service.dispatcher));
+    ck_assert(!dispatch_withdraw(service.dispatcher, &tasks[0].item));
+    ck_assert(dispatch_withdraw(service.dispatcher, &tasks[2].item));
+    ck_assert(dispatch_has_room(service.dispatcher));
+    submit(4, CROSSING_REQUEST);
+
+    finish();
+    ck_assert(tasks[2].place == 0 && !tasks[2].is_done);
+    ck_assert(tasks[1].place == 2 && tasks[3].place == 3 && tasks[4].place == 4);
+}
+END_TEST
+
+START_TEST(an_item_knows_whether_a_thread_was_free_for_it)
+{
+    start_service("-t2");
+    for (int i = 0; i < 3; i++)
+        submit(i, CROSSING_REQUEST);
+    ck_assert(tasks[0].item.has_thread && tasks[1].item.has_thread && !tasks[2].item.has_thread);
+}
+END_TEST
+
+START_TEST(only_requests_expire)
+{
+    start_service("-t1 --queue-timeout=5ms");
+    hold(1);
+    submit(1, CROSSING_STEP);
+    submit(2, CROSSING_REQUEST);
+    RUN_UNTIL(tasks[2].refusal == REFUSAL_QUEUE_TIMEOUT);
+
+    finish();
+    ck_assert(tasks[1].is_done && tasks[2].place == 0);
+}
+END_TEST
+
+START_TEST(stuck_threads_get_stand_ins_up_to_as_many_again)
+{
+    start_service("-t1 --handler-timeout=5ms");
+    hold(1);
+    submit(1, CROSSING_STEP);
+    submit(2, CROSSING_STEP);
+    RUN_UNTIL(dispatch_stuck(service.dispatcher) == 2);
+    ck_assert(tasks[0].overdue_calls == 1 && tasks[1].overdue_calls == 1);
+    ck_assert_int_eq(stuck_reports, 1);
+    ck_assert(dispatch_withdraw(service.dispatcher, &tasks[2].item));
+
+    finish();
+    ck_assert_uint_eq(dispatch_stuck(service.dispatcher), 0);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("dispatch");
+    TCase *tests = tcase_create("a gated pool");
+
+    tcase_set_timeout(tests, 60);
+    tcase_add_checked_fixture(tests, NULL, stop_service);
+    tcase_add_test(tests, what_does_not_fit_is_refused_unless_it_was_let_in);
+    tcase_add_test(tests, under_block_it_waits_and_stops_input);
+    tcase_add_test(tests, withdrawing_frees_a_place_and_keeps_the_order);
+    tcase_add_test(tests, an_item_knows_whether_a_thread_was_free_for_it);
+    tcase_add_test(tests, only_requests_expire);
+    tcase_add_test(tests, stuck_threads_get_stand_ins_up_to_as_many_again);
+    suite_add_tcase(suite, tests);
+    return suite;
+}
