@@ -14,6 +14,9 @@
 /* How soon pending items are looked at again, if no finished item wakes the loop first. */
 #define RETRY_NS (ADMISSION_GRACE_NS / 4)
 
+/* How soon the pool tries again to start a thread that the system refused. */
+#define REGROW_NS (50 * NS_PER_MS)
+
 /* How long the loop waits for a lone, brief item before it turns back to its sockets. */
 #define AWAIT_NS (20 * NS_PER_US)
 
@@ -26,6 +29,7 @@ struct dispatcher {
     struct handoff handoff;
     struct admission admission;
     struct alarm retry;
+    struct alarm regrow;
     struct expiry expiry;
     struct watchdog watchdog;
     struct patience patience;
@@ -64,6 +68,12 @@ static void on_retry(struct alarm *alarm, uint64_t now_ns)
     (void)now_ns;
 }
 
+static void on_regrow(struct alarm *alarm, uint64_t now_ns)
+{
+    (void)now_ns;
+    threads_retry(&CONTAINER_OF(alarm, struct dispatcher, regrow)->threads);
+}
+
 struct dispatcher *dispatch_new(struct service *service, const struct dispatch_options *options)
 {
     const struct config *config = service->config;
@@ -85,6 +95,7 @@ struct dispatcher *dispatch_new(struct service *service, const struct dispatch_o
     };
     handoff_init(&dispatcher->handoff, &dispatcher->threads);
     alarm_open(&dispatcher->retry, service->base, on_retry);
+    alarm_open(&dispatcher->regrow, service->base, on_regrow);
     expiry_open(&dispatcher->expiry, config, &dispatcher->handoff, service->base);
     watchdog_open(&dispatcher->watchdog, service->base);
     if (threads_start(&dispatcher->threads, config, service->base) == 0)
@@ -102,6 +113,7 @@ void dispatch_free(struct dispatcher *dispatcher)
     threads_stop(&dispatcher->threads);
     watchdog_close(&dispatcher->watchdog);
     expiry_close(&dispatcher->expiry);
+    alarm_close(&dispatcher->regrow);
     alarm_close(&dispatcher->retry);
     free(dispatcher);
 }
@@ -245,6 +257,8 @@ void dispatch_pass(struct dispatcher *dispatcher)
     learn_from_load(dispatcher);
     if ((!all_fit || !dispatch_has_room(dispatcher)) && !offer_pending(dispatcher))
         handle_overflow(dispatcher);
+    if (threads_have_failed(&dispatcher->threads))
+        alarm_set(&dispatcher->regrow, clock_now_ns() + REGROW_NS);
 }
 
 bool dispatch_may_sleep(struct dispatcher *dispatcher)

@@ -30,6 +30,11 @@ void mailbox_close(struct mailbox *mailbox)
         close(mailbox->fd);
 }
 
+void mailbox_wake(struct mailbox *mailbox)
+{
+    eventfd_write(mailbox->fd, 1);
+}
+
 void mailbox_post(struct mailbox *mailbox, struct item *item)
 {
     struct item *newest = atomic_load_explicit(&mailbox->newest, memory_order_relaxed);
@@ -38,7 +43,7 @@ void mailbox_post(struct mailbox *mailbox, struct item *item)
     } while (!atomic_compare_exchange_weak(&mailbox->newest, &newest, item));
 
     if (atomic_load(&mailbox->asleep) && atomic_exchange(&mailbox->asleep, false))
-        eventfd_write(mailbox->fd, 1);
+        mailbox_wake(mailbox);
 }
 
 bool mailbox_may_sleep(struct mailbox *mailbox)

@@ -25,6 +25,9 @@ void mailbox_close(struct mailbox *mailbox);
 /* Any thread. Wakes the loop only if it sleeps, and only once a sleep. */
 void mailbox_post(struct mailbox *mailbox, struct item *item);
 
+/* Any thread. Makes the loop take a pass. */
+void mailbox_wake(struct mailbox *mailbox);
+
 /* Whether the loop may block. If so, the next post wakes it. */
 bool mailbox_may_sleep(struct mailbox *mailbox);
 void mailbox_awake(struct mailbox *mailbox);

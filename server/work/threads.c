@@ -51,6 +51,8 @@ static void on_thread_failed(int error, void *context)
     errno = error;
     report_limited(&threads->failure_limit, TPOOL_LOG_ERROR,
                    "cannot start a pool thread: %m; the others do its work");
+    atomic_store_explicit(&threads->has_failed, true, memory_order_relaxed);
+    mailbox_wake(&threads->mailbox);
 }
 
 int threads_start(struct threads *threads, const struct config *config, struct event_base *base)
@@ -95,6 +97,17 @@ void threads_run_item(void *arg)
     atomic_store_explicit(&item->has_returned, true, memory_order_relaxed);
     count(&threads->gauges->finished, 1);
     mailbox_post(&threads->mailbox, item);
+}
+
+bool threads_have_failed(struct threads *threads)
+{
+    return atomic_load_explicit(&threads->has_failed, memory_order_relaxed) &&
+           atomic_exchange_explicit(&threads->has_failed, false, memory_order_relaxed);
+}
+
+void threads_retry(struct threads *threads)
+{
+    (void)tpool_wait(threads->pool, 0);
 }
 
 /* The pool's own count of running tasks will not do: it includes a thread that has lost the CPU

@@ -24,6 +24,7 @@ struct threads {
 
     tpool_t *pool;
     struct report_limit failure_limit;
+    atomic_bool has_failed; /* to start one, since the loop last looked. Relaxed: it is only a hint. */
     pthread_mutex_t lock;             /* over `starting` */
     TAILQ_HEAD(, hook_call) starting; /* threads inside the start hook, oldest first */
     struct mailbox mailbox;
@@ -36,6 +37,11 @@ void threads_stop(struct threads *threads);
 
 /* The pool's task for an item whose `threads` is set. It ends by posting the item. */
 void threads_run_item(void *arg);
+
+/* Whether the system has refused a thread since the last call. The pool tries again only when it
+ * is used, so the caller should then call threads_retry in a while. */
+bool threads_have_failed(struct threads *threads);
+void threads_retry(struct threads *threads);
 
 /* Whether every thread is inside a task or its start hook. */
 bool threads_are_busy(const struct threads *threads);

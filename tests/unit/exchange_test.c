@@ -56,11 +56,25 @@ static void copy(tpoold_request_t *request)
 
 static const tpoold_route_t routes[] = {
     {.path = "/hello", .handler = hello, .flags = TPOOLD_QUICK},
-    {.path = "/gated", .handler = gated, .flags = TPOOLD_QUICK},
+    {.path = "/gated", .handler = gated},
     {.path = "/steps", .handler = two_steps, .flags = TPOOLD_QUICK},
     {.path = "/copy", .handler = copy, .flags = TPOOLD_STREAM_BODY},
     TPOOLD_ROUTES_END,
 };
+
+static tpoold_route_t *copy_routes(const struct config *unused)
+{
+    (void)unused;
+    return memcpy(malloc(sizeof(routes)), routes, sizeof(routes));
+}
+
+static uint64_t no_bytes(const struct config *unused, const struct head *head, uint64_t body_size)
+{
+    (void)unused;
+    (void)head;
+    (void)body_size;
+    return 0;
+}
 
 static void wake(struct exchange *exchange)
 {
@@ -75,7 +89,7 @@ static void release(struct exchange *exchange)
 
 static void start(const char *flags)
 {
-    static const struct site_tables tables = {.endpoints = routes};
+    static const struct site_tables tables = {.endpoints = copy_routes, .working_bytes = no_bytes};
     struct error error;
 
     start_service(flags);
