@@ -13,23 +13,14 @@
 struct body {
     /* Set for each request. */
     bool is_streamed;
-    bool is_announced; /* with "Expect: 100-continue", as large ones are */
-    int64_t length;    /* as in struct head */
+    int64_t length; /* as in struct head */
     uint64_t limit;
 
     uint64_t received;
     bool has_ended;
-    bool is_favoured; /* may use the headroom that other bodies of unknown length must leave */
     struct buffer inbox;
     struct buffer piece;
     struct buffer trailers; /* field lines; the pool may read them once the body has ended */
-};
-
-enum body_room {
-    BODY_HAS_ROOM,
-    BODY_MUST_WAIT, /* for other large bodies or replies to end */
-    BODY_NO_MEMORY,
-    BODY_NEVER_FITS,
 };
 
 void body_init(struct body *body, struct budget *uploads);
@@ -44,10 +35,6 @@ static inline bool body_is_large(const struct body *body)
     return !body->is_streamed &&
            MAX(body->inbox.capacity, body->piece.capacity) > BUDGET_SMALL_BYTES;
 }
-
-/* Makes room for the bytes to come: all of them, if their number is known and they are to be held.
- * A large body must leave `extra` bytes beside it. */
-enum body_room body_make_room(struct body *body, size_t extra);
 
 /* How many more bytes the inbox should take now. */
 size_t body_wanted(const struct body *body);

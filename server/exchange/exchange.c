@@ -141,7 +141,6 @@ void exchange_set_head(struct exchange *exchange)
     input->route = route;
     exchange->request.account.may_overdraw = exchange_runs_on_loop(exchange);
     exchange->body.is_streamed = (route->flags & TPOOLD_STREAM_BODY) != 0;
-    exchange->body.is_announced = input->head.expects_continue;
     exchange->body.length = input->head.length;
     exchange->body.limit =
         route->max_body != 0 ? route->max_body : exchange->wire->all->max_body_bytes;
@@ -164,11 +163,11 @@ static void refuse_size(struct exchange *exchange)
 
 static bool make_room(struct exchange *exchange)
 {
-    enum body_room room = room_reserve(exchange);
+    enum reserve_result room = room_reserve(exchange);
 
-    if (room == BODY_NO_MEMORY || room == BODY_NEVER_FITS)
-        exchange_refuse(exchange, room == BODY_NO_MEMORY ? exchange_no_memory : never_fits);
-    return room == BODY_HAS_ROOM;
+    if (room == RESERVE_NO_MEMORY || room == RESERVE_NEVER)
+        exchange_refuse(exchange, room == RESERVE_NO_MEMORY ? exchange_no_memory : never_fits);
+    return room == RESERVE_DONE;
 }
 
 void exchange_admit(struct exchange *exchange)

@@ -32,6 +32,8 @@ tpoold_SOURCES += \
 	server/exchange/reply.h \
 	server/exchange/request.c \
 	server/exchange/request.h \
+	server/exchange/reserve.c \
+	server/exchange/reserve.h \
 	server/exchange/room.c \
 	server/exchange/room.h \
 	server/exchange/route.c \

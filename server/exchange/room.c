@@ -1,11 +1,6 @@
 #include "server/exchange/room.h"
 
 #include "server/base/clock.h"
-#include "server/exchange/router.h"
-#include "server/exchange/site.h"
-
-/* What a large body brings with it for its handler's own use, at most. */
-#define CREDIT_BYTES ((size_t)256 * 1024)
 
 /* How often waiters are looked at when no holder leaves. */
 #define REVIEW_NS (250 * NS_PER_MS)
@@ -28,63 +23,25 @@ static void hold(struct exchange *exchange)
     pace_start(&exchange->pace, clock_now_ns());
 }
 
-/* The bound is for the worst body of that size, and most need far less. So it takes no more than
- * three quarters of what the body leaves, and is never the reason for a 413. */
-static size_t decoding_credit(const struct exchange *exchange, uint64_t size)
+static enum reserve_result try_to_reserve(struct exchange *exchange)
 {
-    const struct request_input *input = &exchange->request.input;
-    size_t share = budget_share_bytes(exchange->body.inbox.budget);
-    size_t taken = MIN(size, exchange->body.length == HEAD_LENGTH_UNKNOWN ? share / 2 : share);
-    size_t left = share - MIN(share, taken + CREDIT_BYTES);
+    enum reserve_result room = reserve_body(exchange);
 
-    if ((input->route->flags & ROUTE_DECODES_BODY) == 0)
-        return 0;
-
-    uint64_t bound = site_working_bytes(router_site(input->router), &input->head, size);
-    return MIN(bound, left / 4 * 3);
-}
-
-static size_t credit_for(const struct exchange *exchange)
-{
-    const struct body *body = &exchange->body;
-    uint64_t size = body->length == HEAD_LENGTH_UNKNOWN ? body->limit : (uint64_t)body->length;
-    size_t most = MIN(CREDIT_BYTES, budget_limit(exchange->wire->all->budget) / 64);
-
-    return MIN(size, most / 4) * 4 + decoding_credit(exchange, size);
-}
-
-static enum body_room try_to_reserve(struct exchange *exchange)
-{
-    struct exchanges *all = exchange->wire->all;
-    struct body *body = &exchange->body;
-    bool is_small =
-        body->length != HEAD_LENGTH_UNKNOWN && body->length <= (int64_t)BUDGET_SMALL_BYTES;
-    size_t credit = exchange->is_holder || body->is_streamed || is_small ? 0 : credit_for(exchange);
-    enum body_room room = body_make_room(body, credit);
-
-    if (room == BODY_MUST_WAIT && body->length == HEAD_LENGTH_UNKNOWN && !all->has_favourite) {
-        all->has_favourite = body->is_favoured = true;
-        room = body_make_room(body, credit);
-    }
-    if (room == BODY_HAS_ROOM && !exchange->is_holder && body_is_large(body)) {
-        /* It was seen to fit. Should a thread take it first, replies still have their share. */
-        if (all->budget != NULL && budget_take(all->budget, 0, credit))
-            exchange->request.account.credit = credit;
+    if (room == RESERVE_DONE && !exchange->is_holder && body_is_large(&exchange->body))
         hold(exchange);
-    }
     return room;
 }
 
-enum body_room room_reserve(struct exchange *exchange)
+enum reserve_result room_reserve(struct exchange *exchange)
 {
     struct exchanges *all = exchange->wire->all;
     if (exchange->waits_for_room)
-        return BODY_MUST_WAIT;
+        return RESERVE_MUST_WAIT;
 
-    enum body_room room = try_to_reserve(exchange);
-    if ((room == BODY_MUST_WAIT || room == BODY_NO_MEMORY) && spares_free(all->spares))
+    enum reserve_result room = try_to_reserve(exchange);
+    if ((room == RESERVE_MUST_WAIT || room == RESERVE_NO_MEMORY) && spares_free(all->spares))
         room = try_to_reserve(exchange);
-    if (room == BODY_MUST_WAIT) {
+    if (room == RESERVE_MUST_WAIT) {
         exchange->waits_for_room = true;
         TAILQ_INSERT_TAIL(&all->waiters, exchange, waiter_link);
         ring_soon(all);
@@ -123,8 +80,7 @@ static void stop_growing(struct exchange *exchange)
     struct exchanges *all = exchange->wire->all;
 
     room_stop_waiting(exchange);
-    if (exchange->body.is_favoured)
-        all->has_favourite = exchange->body.is_favoured = false;
+    reserve_end(exchange);
     if (!TAILQ_EMPTY(&all->waiters))
         ring_soon(all);
 }
@@ -213,19 +169,12 @@ static struct exchange *waiter_to_deny(struct exchanges *all)
     return every_holder_waits(all) ? TAILQ_LAST(&all->waiters, exchange_list) : NULL;
 }
 
-static bool fills_share(const struct exchange *exchange)
-{
-    size_t share = budget_share_bytes(exchange->wire->all->uploads);
-
-    return exchange->body.inbox.capacity + exchange->request.account.credit >= share - share / 16;
-}
-
 static struct exchange *waiter_that_fits(struct exchanges *all)
 {
     struct exchange *waiter = NULL;
 
     TAILQ_FOREACH (waiter, &all->waiters, waiter_link) {
-        if (try_to_reserve(waiter) == BODY_HAS_ROOM) {
+        if (try_to_reserve(waiter) == RESERVE_DONE) {
             room_stop_waiting(waiter);
             pace_start(&waiter->pace, clock_now_ns());
             return waiter;
@@ -256,6 +205,6 @@ struct exchange *room_decide(struct exchanges *all, enum room_verdict *verdict)
         return exchange;
     }
     exchange = waiter_to_deny(all);
-    *verdict = exchange != NULL && fills_share(exchange) ? ROOM_NEVER : ROOM_DENIED;
+    *verdict = exchange != NULL && reserve_fills_share(exchange) ? ROOM_NEVER : ROOM_DENIED;
     return exchange;
 }

@@ -6,14 +6,13 @@
 #ifndef SERVER_EXCHANGE_ROOM_H
 #define SERVER_EXCHANGE_ROOM_H
 
-#include "server/exchange/state.h"
+#include "server/exchange/reserve.h"
 
 /* A holder gives way only if, at its pace, it needs more than this many times --io-timeout. */
 #define ROOM_PATIENCE 10
 
-/* Makes room for more of the body, and with a large one for the start of its reply. On
- * BODY_MUST_WAIT the exchange has become a waiter. */
-enum body_room room_reserve(struct exchange *exchange);
+/* As reserve_body. On RESERVE_MUST_WAIT the exchange has become a waiter. */
+enum reserve_result room_reserve(struct exchange *exchange);
 
 /* Gives back what it had reserved beyond its size. */
 void room_note_body_end(struct exchange *exchange);

@@ -29,7 +29,7 @@ struct exchanges {
 
     struct exchange_list holders; /* of large bodies or replies */
     struct exchange_list waiters; /* for room, oldest first */
-    bool has_favourite;           /* a body that is_favoured */
+    struct exchange *favourite;   /* may use the headroom that other growing bodies leave */
     size_t leaving;               /* holders that have given way, and are not yet freed */
     bool lacked_room;             /* a reply did, since room was last shared out */
     struct alarm room_alarm;

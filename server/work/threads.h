@@ -24,7 +24,8 @@ struct threads {
 
     tpool_t *pool;
     struct report_limit failure_limit;
-    atomic_bool has_failed; /* to start one, since the loop last looked. Relaxed: it is only a hint. */
+    atomic_bool
+        has_failed; /* to start one, since the loop last looked. Relaxed: it is only a hint. */
     pthread_mutex_t lock;             /* over `starting` */
     TAILQ_HEAD(, hook_call) starting; /* threads inside the start hook, oldest first */
     struct mailbox mailbox;

@@ -222,3 +222,13 @@ def test_shrunken_pool_serves_everything_when_no_thread_can_start(start, faults)
         wait_until(lambda: faults.count > 0, "a thread start")
         server.gate.open()
         assert [client.reply().status for client in clients] == [200] * 8
+
+
+def test_a_thread_that_cannot_start_is_logged_and_tried_again(start, faults):
+    server = start("-t", 2, "--thread-idle", "1ms", gated=True, env=faults.env)
+    server.wait_stats(retired=1)
+    server.hold(1)
+    with faults.failing(Call.START_THREAD, errno.EAGAIN, period=1):
+        waiting = server.connect().ask("/")
+        server.wait_log("cannot start a pool thread")
+    assert waiting.reply().status == 200

@@ -10,6 +10,7 @@ def states(stats):
 
 def test_a_stuck_worker_serves_on_while_three_others_drain(start):
     server = start("--handler-timeout=100ms", "--drain-timeout=0", "--io-timeout=0", gated=True)
+    server.may_lose_workers = True
     uploads = []
     for count in range(1, 5):
         # An unfinished upload keeps its worker from leaving.
