@@ -33,13 +33,17 @@ def module(name):
     return BUILD / "tests/modules" / f"{name}.so"
 
 
+def lack(what):
+    """Skips the test, except in CI, which must run everything."""
+    give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+    give_up(f"needs {what}: run scripts/packages install peers")
+
+
 def need(program):
-    """The path of a program that scripts/test does not install. Without it the test is skipped,
-    except in CI, which must run everything."""
+    """The path of a program that scripts/test does not install, and that the test may lack."""
     path = shutil.which(program) or shutil.which(program, path="/usr/sbin")
     if path is None:
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up(f"needs {program}: run scripts/packages install peers")
+        lack(program)
     return path
 
 

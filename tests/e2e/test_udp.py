@@ -4,12 +4,13 @@ import json
 import random
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 from client import PATIENCE
 from control import failure_of, with_and_without_master
 from datagrams import LISTEN, connect_udp, echo, numbered, outcomes, receive, send_all, udp_socket
-from harness import need, run_tpoold, wait_until
+from harness import lack, need, run_tpoold, wait_until
 from metrics import scrape
 from test_systemd import activated, needs_libsystemd
 
@@ -37,6 +38,19 @@ def test_a_burst_from_several_clients_comes_back_to_each_in_order(start):
         assert receive(client, len(payloads)) == payloads
 
 
+@pytest.mark.parametrize("host", ["127.0.0.1", "::1"])
+def test_replies_of_one_size_stay_apart(start, host):
+    server = start("--udp-echo", ":0", listen=())
+    one, other = connect_udp(server, host), connect_udp(server, host)
+    dice = random.Random(3)
+    for size in 0, 1, 64, 1023, 1024, 1452, 1453:
+        payloads = [dice.randbytes(size) for _ in range(72)]
+        with server.frozen():
+            send_all(one, payloads[:68])
+            send_all(other, payloads[68:])
+        assert receive(one, 68) + receive(other, 4) == payloads
+
+
 @pytest.mark.parametrize("address, hosts", [
     ("0.0.0.0:0", ["127.0.0.1", "127.0.0.2", "127.9.8.7"]),
     (":0", ["127.0.0.1", "127.0.0.2", "::1"]),
@@ -52,6 +66,17 @@ def test_a_wildcard_listener_answers_from_the_address_that_was_asked(start, addr
             for target in asked:
                 client.sendto(b"hi", target)
         assert [client.recvfrom(9)[1] for _ in asked] == asked
+
+
+def test_ten_of_the_largest_at_once(start):
+    if int(Path("/proc/sys/net/core/rmem_max").read_text()) < 1 << 20:
+        pytest.skip("net.core.rmem_max lets no socket hold them")
+    server = start(listen=LISTEN)
+    client = connect_udp(server)
+    payloads = [bytes([number]) * 65507 for number in range(10)]
+    with server.frozen():
+        send_all(client, payloads)
+    assert receive(client, 10) == payloads
 
 
 @with_and_without_master
@@ -118,12 +143,15 @@ def test_nc_works(start):
 
 def test_nc_works_through_nginx(start, tmp_path):
     program = need("nginx")
+    modules = list(Path("/usr").glob("lib*/nginx/modules/ngx_stream_module.so"))
+    if not modules:
+        lack("nginx's stream module")
     server = start(listen=LISTEN)
     with udp_socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     (tmp_path / "nginx.conf").write_text(f"""
-        load_module /usr/lib/nginx/modules/ngx_stream_module.so;
+        load_module {modules[0]};
         daemon off; master_process off; pid {json.dumps(str(tmp_path / "pid"))};
         events {{}}
         stream {{

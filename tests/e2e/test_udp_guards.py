@@ -1,4 +1,5 @@
-"""Datagrams that get no answer. Each server is in a network namespace with only a loopback."""
+"""Datagrams that get no answer, and routes that only a network of the test's own can have. Each
+server is in a network namespace with only a loopback."""
 
 import socket
 import struct
@@ -7,12 +8,13 @@ import sys
 
 import pytest
 from client import PATIENCE, Client
-from datagrams import outcomes, received_so_far
+from datagrams import outcomes, receive, received_so_far, send_all
 from harness import need
 
 PORT, OTHER_PORT, ADMIN_PORT = 9000, 9001, 9002
 
-SET_UP = """{ip} link set lo up multicast on && {ip} route add 224.0.0.0/4 dev lo src 127.0.0.1 &&
+SET_UP = """{ip} link set lo up multicast on mtu 1280 &&
+    {ip} route add 224.0.0.0/4 dev lo src 127.0.0.1 &&
     {ip} -6 route add local ff00::/8 dev lo &&
     {ip} address add 2001:db8::7 dev lo nodad && {ip} address add fe80::7/64 dev lo nodad &&
     exec "$@" """
@@ -86,6 +88,17 @@ def test_each_ipv6_address_of_a_wildcard_answers_for_itself(isolated):
     for host, scope in ("2001:db8::7", 0), ("fe80::7", 1):
         client.sendto(b"hi", (host, PORT, 0, scope))
         assert client.recvfrom(9) == (b"hi", (host, PORT, 0, scope))
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "::1"])
+def test_replies_beyond_the_mtu_are_fragmented(isolated, host):
+    server = isolated("")
+    client = socket_beside(server, host)
+    client.connect((host, PORT))
+    payloads = [bytes([number]) * size for number, size in enumerate([9] * 3 + [1400] * 5 + [9] * 3)]
+    with server.frozen():
+        send_all(client, payloads)
+    assert receive(client, len(payloads)) == payloads
 
 
 def test_port_0_and_the_ports_of_echo_services_are_not_answered(isolated):

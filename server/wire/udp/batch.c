@@ -6,16 +6,16 @@
 
 size_t batch_size(size_t count, size_t bytes)
 {
-    size_t each = sizeof(struct mmsghdr) + sizeof(struct datagram) + sizeof(struct datagram_source);
+    size_t each = sizeof(struct mmsghdr) + sizeof(struct datagram) + sizeof(struct train);
     return sizeof(struct batch) + count * each + bytes;
 }
 
 static void copy_datagrams(struct batch *batch, const struct datagram *datagrams)
 {
     batch->datagrams = (void *)(batch->replies + batch->count);
-    batch->sources = (void *)(batch->datagrams + batch->count);
+    batch->trains = (void *)(batch->datagrams + batch->count);
 
-    char *next = (char *)(batch->sources + batch->count);
+    char *next = (char *)(batch->trains + batch->count);
     for (size_t i = 0; i < batch->count; i++) {
         batch->datagrams[i] = datagrams[i];
         batch->datagrams[i].payload.iov_base = next;
@@ -48,48 +48,69 @@ void batch_free(struct batch *batch)
     free(batch);
 }
 
-void batch_build_replies(struct item *item)
+/* For the datagrams that are not finished. */
+static void build_replies(struct batch *batch)
 {
-    struct batch *batch = CONTAINER_OF(item, struct batch, item);
+    size_t reply = 0;
 
-    for (size_t i = 0; i < batch->count; i++)
-        batch->replies[i].msg_hdr = datagram_reply(&batch->datagrams[i], &batch->sources[i]);
+    for (size_t i = batch->finished; i < batch->count; i += batch->trains[reply++].count)
+        batch->replies[reply].msg_hdr = datagrams_reply(
+            &batch->datagrams[i], batch->may_join ? batch->count - i : 1, &batch->trains[reply]);
+    batch->reply_count = reply;
+    batch->next_reply = 0;
 }
 
-static void count_sent(struct batch *batch, size_t count)
+void batch_build_replies(struct item *item)
+{
+    build_replies(CONTAINER_OF(item, struct batch, item));
+}
+
+static void count_sent(struct batch *batch, size_t replies)
 {
     struct stats_counters *counters = batch->service->counters;
     size_t bytes = 0;
+    size_t count = 0;
 
-    for (size_t i = 0; i < count; i++)
-        bytes += batch->replies[batch->finished++].msg_len;
+    for (size_t i = 0; i < replies; i++) {
+        const struct train *train = &batch->trains[batch->next_reply++];
+        bytes += train->payloads.iov_len;
+        count += train->count;
+    }
+    batch->finished += count;
     stats_add(&counters->bytes_out, bytes);
     stats_add(&counters->datagrams[STATS_DATAGRAM_ECHOED], count);
 }
 
-/* An error is about the first reply alone: its sender has no route, or a firewall forbids it. */
-static void skip_failed(struct batch *batch)
+/* An error is about the first reply alone. A route with a small MTU refuses a train, and takes its
+ * datagrams one by one. Otherwise the sender has no route, or a firewall forbids it. */
+static void handle_failure(struct batch *batch)
 {
     static struct report_limit limit;
 
+    if (batch->trains[batch->next_reply].count > 1) {
+        batch->may_join = false;
+        build_replies(batch);
+        return;
+    }
     report_limited(&limit, TPOOL_LOG_WARN, "sendmmsg: %m; a datagram gets no answer");
     stats_add(&batch->service->counters->datagrams[STATS_DATAGRAM_FAILED], 1);
     batch->finished++;
+    batch->next_reply++;
 }
 
 bool batch_send(struct batch *batch, int fd)
 {
     stats_mark_send(batch->service->gauges);
     while (batch->finished < batch->count) {
-        unsigned left = (unsigned)(batch->count - batch->finished);
-        int sent = sendmmsg(fd, batch->replies + batch->finished, left, 0);
+        unsigned left = (unsigned)(batch->reply_count - batch->next_reply);
+        int sent = sendmmsg(fd, batch->replies + batch->next_reply, left, 0);
 
         if (sent > 0)
             count_sent(batch, (size_t)sent);
         else if (errno == EAGAIN)
             break;
         else if (errno != EINTR)
-            skip_failed(batch);
+            handle_failure(batch);
     }
     stats_mark_send(batch->service->gauges);
     return batch->finished == batch->count;

@@ -12,6 +12,7 @@ struct batch {
     struct item item;
     struct udp_listener *listener;
     TAILQ_ENTRY(batch) link;
+    bool may_join; /* replies into trains */
     bool is_built; /* it is back from the pool */
 
     struct service *service;
@@ -19,7 +20,10 @@ struct batch {
     size_t count;
     size_t finished; /* sent, or found impossible to send */
     struct datagram *datagrams;
-    struct datagram_source *sources;
+
+    size_t reply_count;
+    size_t next_reply;
+    struct train *trains; /* one for each reply */
     struct mmsghdr replies[];
 };
 

@@ -1,6 +1,14 @@
 #include "server/wire/udp/datagram.h"
 
+#include <netinet/udp.h>
 #include <string.h>
+
+#include "server/base/macros.h"
+
+/* A train's datagrams cannot be fragmented, so they must fit Ethernet's MTU under IPv6's header.
+ * The whole must fit one IPv4 datagram. */
+#define SEGMENT_MAX_BYTES 1452
+#define TRAIN_MAX_BYTES 65507
 
 /* An IPv4 datagram on an IPv6 socket has its destination in both forms. */
 struct destinations {
@@ -74,32 +82,71 @@ int datagrams_receive(int fd, struct datagram *datagrams, char *room, size_t slo
     return count;
 }
 
+bool datagrams_can_join(int fd)
+{
+    int bytes = 0;
+    socklen_t size = sizeof(bytes);
+
+    return getsockopt(fd, SOL_UDP, UDP_SEGMENT, &bytes, &size) == 0;
+}
+
+static bool is_same_address(const union peer_address *one, const union peer_address *other)
+{
+    return memcmp(one, other, one->any.sa_family == AF_INET ? sizeof(one->v4) : sizeof(one->v6)) ==
+           0;
+}
+
+static size_t train_length(const struct datagram *datagrams, size_t most)
+{
+    size_t size = datagrams->payload.iov_len;
+    size_t count = 1;
+
+    if (size == 0 || size > SEGMENT_MAX_BYTES)
+        return 1;
+    most = MIN(most, TRAIN_MAX_BYTES / size);
+    while (count < most && datagrams[count].payload.iov_len == size &&
+           is_same_address(&datagrams[count].sender, &datagrams->sender) &&
+           is_same_address(&datagrams[count].asked, &datagrams->asked))
+        count++;
+    return count;
+}
+
 static void attach(struct msghdr *message, int level, int type, const void *data, size_t size)
 {
-    struct cmsghdr *part = message->msg_control;
+    struct cmsghdr *part = (void *)((char *)message->msg_control + message->msg_controllen);
 
     *part = (struct cmsghdr){.cmsg_len = CMSG_LEN(size), .cmsg_level = level, .cmsg_type = type};
     memcpy(CMSG_DATA(part), data, size);
-    message->msg_controllen = CMSG_LEN(size);
+    message->msg_controllen += CMSG_SPACE(size);
 }
 
-struct msghdr datagram_reply(struct datagram *datagram, struct datagram_source *source)
+static void attach_source(struct msghdr *message, const union peer_address *source)
 {
-    const union peer_address *asked = &datagram->asked;
+    if (source->any.sa_family == AF_INET) {
+        struct in_pktinfo info = {.ipi_spec_dst = source->v4.sin_addr};
+        attach(message, IPPROTO_IP, IP_PKTINFO, &info, sizeof(info));
+    } else {
+        struct in6_pktinfo info = {source->v6.sin6_addr, source->v6.sin6_scope_id};
+        attach(message, IPPROTO_IPV6, IPV6_PKTINFO, &info, sizeof(info));
+    }
+}
+
+struct msghdr datagrams_reply(struct datagram *datagrams, size_t most, struct train *train)
+{
+    uint16_t size = (uint16_t)datagrams->payload.iov_len;
+    size_t count = train_length(datagrams, most);
     struct msghdr message = {
-        .msg_name = &datagram->sender,
-        .msg_namelen = sizeof(datagram->sender),
-        .msg_iov = &datagram->payload,
+        .msg_name = &datagrams->sender,
+        .msg_namelen = sizeof(datagrams->sender),
+        .msg_iov = &train->payloads,
         .msg_iovlen = 1,
-        .msg_control = source,
+        .msg_control = train->ancillary,
     };
 
-    if (asked->any.sa_family == AF_INET) {
-        struct in_pktinfo info = {.ipi_spec_dst = asked->v4.sin_addr};
-        attach(&message, IPPROTO_IP, IP_PKTINFO, &info, sizeof(info));
-    } else {
-        struct in6_pktinfo info = {asked->v6.sin6_addr, asked->v6.sin6_scope_id};
-        attach(&message, IPPROTO_IPV6, IPV6_PKTINFO, &info, sizeof(info));
-    }
+    *train =
+        (struct train){.count = count, .payloads = {datagrams->payload.iov_base, count * size}};
+    attach_source(&message, &datagrams->asked);
+    if (count > 1)
+        attach(&message, SOL_UDP, UDP_SEGMENT, &size, sizeof(size));
     return message;
 }

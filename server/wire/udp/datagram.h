@@ -21,17 +21,25 @@ struct datagram {
     bool is_broadcast;        /* or an IPv4 multicast */
 };
 
-/* Room for the ancillary data that names the address of a reply's source. */
-struct datagram_source {
-    alignas(struct cmsghdr) char bytes[CMSG_SPACE(sizeof(struct in6_pktinfo))];
+/* A train is a run of datagrams of one size between the same two addresses. It goes through the
+ * kernel's stack once, and is cut into datagrams at the end (UDP_SEGMENT). */
+struct train {
+    size_t count;
+    struct iovec payloads;
+    alignas(struct cmsghdr) char ancillary[CMSG_SPACE(sizeof(struct in6_pktinfo)) +
+                                           CMSG_SPACE(sizeof(uint16_t))];
 };
 
 /* Takes up to `slots` datagrams, of at most DATAGRAMS_MAX, from a socket that reports their
  * destinations. `room` has DATAGRAM_MAX_BYTES for each. Returns how many, or -1 with errno. */
 int datagrams_receive(int fd, struct datagram *datagrams, char *room, size_t slots);
 
-/* The message that sends a datagram back, from the address that was asked. It points into both
- * arguments. */
-struct msghdr datagram_reply(struct datagram *datagram, struct datagram_source *source);
+/* Whether a socket sends trains. A kernel that does not would send each as one long datagram. */
+bool datagrams_can_join(int fd);
+
+/* Makes a train of the first datagram and as many as can follow it, of `most` in all, whose
+ * payloads lie end to end. Returns the message that sends them back, from the address that was
+ * asked. It points into both arguments. */
+struct msghdr datagrams_reply(struct datagram *datagrams, size_t most, struct train *train);
 
 #endif

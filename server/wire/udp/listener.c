@@ -119,6 +119,7 @@ static void submit(struct udp_listener *listener, const struct datagram *datagra
     batch->item.type = &item_type;
     batch->item.brief = true;
     batch->listener = listener;
+    batch->may_join = listener->may_join;
     TAILQ_INSERT_TAIL(&listener->batches, batch, link);
     dispatch_submit(service->dispatcher, &batch->item,
                     listener->is_closing ? CROSSING_INPUT : CROSSING_REQUEST);
@@ -238,6 +239,7 @@ int udp_listener_start(struct udp_listener *listener)
     struct event_base *base = service_of(listener)->base;
 
     TAILQ_INIT(&listener->batches);
+    listener->may_join = datagrams_can_join(listener->fd);
     listener->turn.run = take_turn;
     evtimer_assign(&listener->retry, base, on_event, listener);
     event_assign(&listener->writable, base, listener->fd, EV_WRITE | EV_ET, on_event, listener);

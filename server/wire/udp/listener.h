@@ -23,6 +23,7 @@ struct udp_listener {
     struct favourite favourite;
     TAILQ_HEAD(, batch) batches; /* oldest first */
     bool awaits_batch;           /* reads again when one has left */
+    bool may_join;
     bool is_closing;
     size_t reads_left; /* datagrams, while closing, so that new ones cannot keep it open */
     struct report_limit error_limit;
