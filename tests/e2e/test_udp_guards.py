@@ -95,7 +95,8 @@ def test_replies_beyond_the_mtu_are_fragmented(isolated, host):
     server = isolated("")
     client = socket_beside(server, host)
     client.connect((host, PORT))
-    payloads = [bytes([number]) * size for number, size in enumerate([9] * 3 + [1400] * 5 + [9] * 3)]
+    sizes = [9] * 3 + [1400] * 5 + [9] * 3
+    payloads = [bytes([number]) * size for number, size in enumerate(sizes)]
     with server.frozen():
         send_all(client, payloads)
     assert receive(client, len(payloads)) == payloads

@@ -50,7 +50,8 @@ def test_a_full_pool_pushes_back_under_block(held):
 @both_modes
 @pytest.mark.parametrize("reason", ["queue_timeout", "queue_target"])
 def test_a_batch_expires_in_the_queue(held, when_full, reason):
-    server, client = held("--when-full", when_full, "--" + reason.replace("_", "-"), "20ms", queue=4)
+    option = "--" + reason.replace("_", "-")
+    server, client = held("--when-full", when_full, option, "20ms", queue=4)
     send_all(client, numbered(3))
     server.wait_stats(queue_depth=0, datagrams=outcomes(refused=3), **{reason: 3})
     assert received_so_far(client) == []
@@ -103,7 +104,7 @@ def test_a_stop_answers_all_that_the_socket_holds(held, when_full):
         send_all(client, numbered(200))
         server.signal(signal.SIGTERM)
         wait_until(lambda: not holds_udp_socket(server.pid, client), "the master to let go")
-        wait_until(lambda: status_of(server.pid)["State"][0] == "S", "the master to tell the worker")
+        wait_until(lambda: status_of(server.pid)["State"][0] == "S", "the master to tell it")
     server.wait_stats(lambda stats: stats["workers"][0]["state"] == "draining")
     server.gate.open()
     assert receive(client, 200) == numbered(200)

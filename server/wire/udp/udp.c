@@ -95,9 +95,8 @@ bool udp_remove_finished(struct udp *udp)
 bool udp_cut(struct udp *udp)
 {
     struct udp_listener *listener = NULL;
-    bool any_left = udp_remove_finished(udp);
 
     TAILQ_FOREACH (listener, &udp->listeners, link)
         udp_listener_count_cut(listener);
-    return any_left;
+    return udp_remove_finished(udp);
 }
