@@ -66,7 +66,13 @@ void connections_end_pass(struct connections *all)
 
 void connections_begin_drain(struct connections *all)
 {
+    struct connection *connection = NULL;
+
     deadlines_begin_drain(all);
+    TAILQ_FOREACH (connection, &all->open, link) {
+        if (connection_is_open(connection) && connection->session != NULL)
+            turns_defer(&all->turns, &connection->turn);
+    }
 }
 
 size_t connections_cut(struct connections *all)

@@ -41,7 +41,8 @@ void connections_add(struct connections *all, int fd, const union peer_address *
 /* Frees what was closed in this pass. */
 void connections_end_pass(struct connections *all);
 
-/* Gives each quiet connection its last moment. The service must be draining. */
+/* Gives each quiet connection its last moment, and each session a turn in which to say goodbye. The
+ * service must be draining. */
 void connections_begin_drain(struct connections *all);
 
 /* Closes every one, with CLOSE_DRAIN_TIMEOUT. Returns how many were still open, or had output that
