@@ -34,7 +34,9 @@ libproto_a_SOURCES += \
 	proto/url.c \
 	proto/url.h \
 	proto/utf8.c \
-	proto/utf8.h
+	proto/utf8.h \
+	proto/websocket.c \
+	proto/websocket.h
 
 EXTRA_DIST += tests/unit/http_feed.h tests/unit/span_check.h
 unit_tests += \
@@ -45,4 +47,5 @@ unit_tests += \
 	tests/unit/multipart_test \
 	tests/unit/proxy_test \
 	tests/unit/url_test \
-	tests/unit/utf8_test
+	tests/unit/utf8_test \
+	tests/unit/websocket_test
