@@ -42,6 +42,7 @@ struct http_head {
     bool keep_alive;
     bool expects_continue; /* never on HTTP/1.0 */
     bool is_head;
+    bool asks_for_websocket; /* by Upgrade and Connection, whatever the method and version */
 
     /* The parser's own. */
     uint8_t seen;

@@ -21,6 +21,8 @@ enum {
     HTTP_SEEN_UNKNOWN_CODING = 1 << 3,
     HTTP_SEEN_CLOSE = 1 << 4,
     HTTP_SEEN_KEEP_ALIVE = 1 << 5,
+    HTTP_SEEN_UPGRADE = 1 << 6, /* in Connection */
+    HTTP_SEEN_WEBSOCKET = 1 << 7,
 };
 
 static inline struct http_range http_range_of(const char *data, struct span span)

@@ -1,4 +1,4 @@
-/* Field lines, and the rules for the five fields that frame a request or steer its connection.
+/* Field lines, and the rules for the six fields that frame a request or steer its connection.
  * Whatever two parsers might frame differently is refused (RFC 9112, 6.3 and 11.2). */
 #include "proto/ascii.h"
 #include "proto/http_parse.h"
@@ -68,6 +68,18 @@ static void read_connection(struct http_head *head, struct span list)
             head->seen |= HTTP_SEEN_CLOSE;
         else if (span_equals_nocase(option, SPAN("keep-alive")))
             head->seen |= HTTP_SEEN_KEEP_ALIVE;
+        else if (span_equals_nocase(option, SPAN("upgrade")))
+            head->seen |= HTTP_SEEN_UPGRADE;
+    }
+}
+
+static void read_upgrade(struct http_head *head, struct span list)
+{
+    struct span protocol;
+
+    while (span_next_item(&list, ',', &protocol)) {
+        if (span_equals_nocase(protocol, SPAN("websocket")))
+            head->seen |= HTTP_SEEN_WEBSOCKET;
     }
 }
 
@@ -116,6 +128,8 @@ const struct http_error *http_rules_read_field(struct http_head *head, const cha
         return read_expectations(head, value);
     if (is_named(name, SPAN("connection")))
         read_connection(head, value);
+    else if (is_named(name, SPAN("upgrade")))
+        read_upgrade(head, value);
     return NULL;
 }
 
@@ -136,5 +150,7 @@ const struct http_error *http_rules_finish(struct http_head *head)
         HTTP_REFUSE(400, "Host is missing, and HTTP/1.1 requires it");
     head->keep_alive = !(head->seen & HTTP_SEEN_CLOSE) &&
                        (head->minor_version > 0 || (head->seen & HTTP_SEEN_KEEP_ALIVE));
+    head->asks_for_websocket =
+        (head->seen & HTTP_SEEN_UPGRADE) && (head->seen & HTTP_SEEN_WEBSOCKET);
     return head->seen & HTTP_SEEN_CODING ? check_codings(head) : NULL;
 }

@@ -19,5 +19,6 @@ include server/stats/local.mk
 include server/wire/http1/local.mk
 include server/wire/tcp/local.mk
 include server/wire/udp/local.mk
+include server/wire/websocket/local.mk
 include server/work/local.mk
 include server/worker/local.mk

@@ -123,7 +123,7 @@ const struct option_spec options[] = {
     {"max-header", FIELD(SIZE, max_header_bytes), "SIZE", "64k",
      "the largest head of a request", .min = 64},
     {"max-body", FIELD(SIZE, max_body_bytes), "SIZE", "64M",
-     "the largest body of a request"},
+     "the largest body or WebSocket message"},
     {"max-buffered", FIELD(SIZE, max_buffered_bytes), "SIZE", "512M",
      "all the buffers of a worker together", .min = 64 * 1024},
     {"header-timeout", FIELD(DURATION, header_timeout_ns), "D", "10s",
@@ -133,7 +133,7 @@ const struct option_spec options[] = {
     {"idle-timeout", FIELD(DURATION, idle_timeout_ns), "D", "75s",
      "how long an HTTP connection may be quiet"},
     {"echo-idle-timeout", FIELD(DURATION, echo_idle_timeout_ns), "D", "10m",
-     "how long an echo connection may be quiet"},
+     "how long an echo or a WebSocket may be quiet"},
 
     {"workers", FIELD(COUNT, workers), "N|auto", "1",
      "worker processes; auto is one for each usable CPU", .heading = "Processes", .letter = 'w',

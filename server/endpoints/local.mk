@@ -14,6 +14,7 @@ tpoold_SOURCES += \
 	server/endpoints/digest.c \
 	server/endpoints/echo.c \
 	server/endpoints/endpoints.h \
+	server/endpoints/events.c \
 	server/endpoints/fault.c \
 	server/endpoints/fault.h \
 	server/endpoints/fields.c \
@@ -68,4 +69,5 @@ tpoold_SOURCES += \
 	server/endpoints/unpack.c \
 	server/endpoints/unpack.h \
 	server/endpoints/upload.c \
+	server/endpoints/websocket.c \
 	server/endpoints/zlib_memory.h

@@ -21,10 +21,12 @@ enum {
 
 /* clang-format off */
 static const tpoold_route_t routes[] = {
-    {ANY, "/", echo_body, QUICK,
+    {ANY, "/", echo_body, QUICK | TPOOLD_WEBSOCKET,
      "the request's body; with none, a greeting"},
     {ANY, "/dump", echo_dump, QUICK | REFLECTS | ROUTE_RAW_BODY,
      "the request, byte for byte"},
+    {"GET", "/websocket/echo", websocket_echo, QUICK | TPOOLD_WEBSOCKET,
+     "a WebSocket that sends each message back; so is an upgrade on /"},
     {ANY, "/sleep", timing_sleep, BELOW,
      "/D?status=200:70,503:30 holds a thread for D, asleep"},
     {ANY, "/burn", timing_burn, BELOW,
@@ -83,6 +85,8 @@ static const tpoold_route_t routes[] = {
      "/N?seed=1&chunk_size=10240 sends them in chunks"},
     {"GET", "/stream", lines_stream, BELOW | REFLECTS,
      "/N sends N lines of JSON"},
+    {"GET", "/sse", events_stream, 0,
+     "?count=10&duration=5&delay=0 sends server-sent events"},
     {"GET", "/drip", bytes_drip, 0,
      "?numbytes=10&duration=2&delay=0&code=200 sends bytes slowly"},
     {"GET", "/range", bytes_range, BELOW,

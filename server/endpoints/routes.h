@@ -34,6 +34,8 @@ void echo_dump(tpoold_request_t *request);
 void echo_base64(tpoold_request_t *request);
 void echo_base64_encode(tpoold_request_t *request);
 
+void events_stream(tpoold_request_t *request);
+
 void fault_reset(tpoold_request_t *request);
 void fault_close(tpoold_request_t *request);
 void fault_hang(tpoold_request_t *request);
@@ -81,5 +83,10 @@ void timing_burn(tpoold_request_t *request);
 void timing_delay(tpoold_request_t *request);
 
 void upload_hash(tpoold_request_t *request);
+
+void websocket_echo(tpoold_request_t *request);
+
+/* The same if the client asks for a WebSocket. Otherwise it does nothing, and returns false. */
+bool websocket_try_echo(tpoold_request_t *request);
 
 #endif

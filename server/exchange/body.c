@@ -23,6 +23,23 @@ void body_recycle(struct body *body)
     buffer_recycle(&body->trailers);
     body->received = 0;
     body->has_ended = false;
+    body->has_messages = false;
+    body->arriving = TPOOLD_NO_MESSAGE;
+}
+
+void body_begin_messages(struct body *body, struct request_input *input)
+{
+    buffer_free(&body->trailers);
+    body->has_messages = true;
+    body->is_streamed = body->has_ended = input->is_complete = false;
+}
+
+void body_shed(struct body *body, const struct request_input *input)
+{
+    if (input->unread.size == 0)
+        buffer_free(&body->piece);
+    if (body->inbox.size == 0)
+        buffer_free(&body->inbox);
 }
 
 void body_free(struct body *body)
@@ -57,7 +74,7 @@ bool body_add(struct body *body, struct span bytes)
 
 void body_hand_over(struct body *body, struct request_input *input)
 {
-    if (input->unread.size > 0 || input->is_complete)
+    if (input->unread.size > 0 || input->is_complete || body->arriving != TPOOLD_NO_MESSAGE)
         return;
 
     if (body->inbox.size > 0) {

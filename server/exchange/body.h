@@ -18,6 +18,12 @@ struct body {
 
     uint64_t received;
     bool has_ended;
+
+    /* Of a WebSocket: see inbox.h. Its `length` is that of a message that arrives in parts. */
+    bool has_messages;
+    uint8_t arriving;    /* the type of the message that has begun, if one has */
+    uint16_t message_at; /* in the inbox */
+
     struct buffer inbox;
     struct buffer piece;
     struct buffer trailers; /* field lines; the pool may read them once the body has ended */
@@ -28,6 +34,12 @@ void body_init(struct body *body, struct budget *uploads);
 /* Readies it for another request. */
 void body_recycle(struct body *body);
 void body_free(struct body *body);
+
+/* From now on it carries a WebSocket's messages. */
+void body_begin_messages(struct body *body, struct request_input *input);
+
+/* Frees those of its buffers that hold no message. */
+void body_shed(struct body *body, const struct request_input *input);
 
 /* Whether it holds so much that others may have to wait for it. */
 static inline bool body_is_large(const struct body *body)
@@ -45,7 +57,8 @@ bool body_add(struct body *body, struct span bytes);
 /* Whether a step that reads would find something new. */
 static inline bool body_has_news(const struct body *body, const struct request_input *input)
 {
-    return input->unread.size > 0 || body->inbox.size > 0 || body->has_ended;
+    return input->unread.size > 0 || body->has_ended ||
+           (body->inbox.size > 0 && body->arriving == TPOOLD_NO_MESSAGE);
 }
 
 /* Gives the request what has arrived, unless it has yet to take the last piece. */

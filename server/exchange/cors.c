@@ -29,6 +29,19 @@ bool cors_is_preflight(const struct string_list *origins, const struct head *hea
            allowance(origins, head_find(head, SPAN("Origin"))).size > 0;
 }
 
+/* The scheme is not compared, as TLS may have ended at a proxy. */
+bool cors_allows_page(const struct string_list *origins, const struct head *head)
+{
+    struct span origin = head_find(head, SPAN("Origin"));
+    struct span host = origin;
+
+    if (origin.data == NULL || allowance(origins, origin).size > 0)
+        return true;
+    span_cut(&host, ':');
+    return span_starts_with(host, SPAN("//")) &&
+           span_equals_nocase(span_after(host, 2), head->authority);
+}
+
 static void grant(tpoold_request_t *request, const char *question, struct span answer)
 {
     struct span asked = request_header(request, question);

@@ -1,5 +1,6 @@
 #include "server/exchange/exchange.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "server/base/clock.h"
@@ -7,6 +8,7 @@
 #include "server/exchange/room.h"
 #include "server/exchange/router.h"
 #include "server/exchange/step.h"
+#include "server/exchange/upgrade.h"
 #include "server/work/dispatch.h"
 
 #define ADMIN_MAX_BODY_BYTES ((uint64_t)64 * 1024)
@@ -101,7 +103,7 @@ static struct exchange *allocate(struct exchange_wire *wire)
     if (exchange == NULL)
         return NULL;
 
-    exchange->wire = wire;
+    exchange->wire = exchange->maker = wire;
     step_init(&exchange->request, wire->all->budget);
     exchange->head_bytes.budget = exchange->request.arena.budget;
     exchange->framed.budget = exchange->request.arena.budget;
@@ -170,6 +172,14 @@ static bool make_room(struct exchange *exchange)
     return room == RESERVE_DONE;
 }
 
+static void admit_upgrade(struct exchange *exchange)
+{
+    const struct exchange_refusal *refusal = upgrade_check(exchange);
+
+    if (refusal != NULL)
+        exchange_refuse(exchange, *refusal);
+}
+
 void exchange_admit(struct exchange *exchange)
 {
     const struct exchanges *all = exchange->wire->all;
@@ -177,6 +187,8 @@ void exchange_admit(struct exchange *exchange)
 
     if (!exchange_runs_on_loop(exchange) && budget_used(all->budget) > budget_limit(all->budget))
         exchange_refuse(exchange, exchange_no_memory);
+    else if (upgrade_is_asked(&exchange->request.input))
+        admit_upgrade(exchange);
     else if (body->length == 0)
         return;
     else if (body->length > 0 && (uint64_t)body->length > body->limit)
@@ -192,7 +204,7 @@ void exchange_admit(struct exchange *exchange)
 bool exchange_needs_body(const struct exchange *exchange)
 {
     if (exchange->body.is_streamed)
-        return exchange->awaits == EXCHANGE_INPUT;
+        return (exchange->awaits & EXCHANGE_INPUT) != 0;
     return exchange->state == EXCHANGE_RECEIVING && !exchange->body.has_ended &&
            !exchange->waits_for_room;
 }
@@ -226,7 +238,7 @@ void exchange_add_body(struct exchange *exchange, struct span bytes)
         exchange_refuse(exchange, exchange_no_memory);
     else if (exchange->is_holder)
         room_note_progress(exchange, bytes.size);
-    if (exchange->awaits == EXCHANGE_INPUT)
+    if (exchange->awaits & EXCHANGE_INPUT)
         life_note(exchange, EXCHANGE_INPUT);
 }
 
@@ -244,7 +256,7 @@ void exchange_end_body(struct exchange *exchange)
     body->has_ended = true;
     if (body->length != 0)
         room_note_body_end(exchange);
-    if (exchange->awaits == EXCHANGE_INPUT)
+    if (exchange->awaits & EXCHANGE_INPUT)
         life_note(exchange, EXCHANGE_INPUT);
 }
 
@@ -296,6 +308,17 @@ void exchange_sent(struct exchange *exchange, size_t body_bytes)
 void exchange_written(struct exchange *exchange)
 {
     life_note(exchange, EXCHANGE_WRITTEN);
+}
+
+void exchange_move(struct exchange *exchange, struct exchange_wire *wire)
+{
+    assert(!exchange->is_lent && wire->size <= exchange->maker->size);
+    exchange->wire = wire;
+}
+
+void exchange_finish(struct exchange *exchange)
+{
+    life_finish(exchange);
 }
 
 void exchange_detach(struct exchange *exchange)

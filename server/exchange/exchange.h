@@ -159,6 +159,14 @@ static inline bool exchange_is_done(const struct exchange *exchange)
     return exchange->state == EXCHANGE_DONE;
 }
 
+/* ---- After a reply of REPLY_UPGRADE: see also inbox.h ---- */
+
+/* Gives it to another wire, which takes over the wire's part of the struct. */
+void exchange_move(struct exchange *exchange, struct exchange_wire *wire);
+
+/* Makes it done, as served, though its handler would go on. A next step runs as cancelled. */
+void exchange_finish(struct exchange *exchange);
+
 /* ---- The end: after either, the wire may not touch it ---- */
 
 /* Unless it is done, its client is gone: it is cancelled, and counted so. */

@@ -19,7 +19,8 @@ struct head {
     struct span raw;       /* all of it, as text */
     int64_t length;        /* of the body; 0 if there is none, or HEAD_LENGTH_UNKNOWN */
     bool expects_continue;
-    bool is_head; /* the method is HEAD */
+    bool is_head;            /* the method is HEAD */
+    bool asks_for_websocket; /* in a way that its wire can grant */
 };
 
 /* The value of the first field called `name`; its `data` is NULL if there is none. */

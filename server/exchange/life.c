@@ -37,6 +37,7 @@ static void lend(struct exchange *exchange)
     bool is_quick = (request->input.route->flags & TPOOLD_QUICK) != 0;
 
     prepare(exchange, exchange);
+    exchange->is_reading = request->next.reads;
     atomic_store_explicit(&exchange->batch.running, exchange, memory_order_relaxed);
     exchange->item.type = &item_type;
     exchange->item.brief = is_quick && (!request->state.has_started || request->next.reads);
@@ -60,10 +61,8 @@ void life_follow(struct exchange *exchange, struct exchange *last)
 
 static void recycle(struct exchange *exchange)
 {
-    struct exchange_wire *wire = exchange->wire;
-
     outcome_count_times(exchange);
-    wire->release(exchange);
+    exchange->wire->release(exchange);
     refusal_reply_free(exchange->refusal);
     step_end(&exchange->request);
     router_release(&exchange->request.input.sets);
@@ -71,7 +70,8 @@ static void recycle(struct exchange *exchange)
     buffer_recycle(&exchange->head_bytes);
     buffer_recycle(&exchange->framed);
     room_leave(exchange);
-    spares_put(&wire->spares, &exchange->spare);
+    exchange->wire = exchange->maker;
+    spares_put(&exchange->maker->spares, &exchange->spare);
 }
 
 /* For an exchange whose handler has nothing more to say. A next step still crosses the pool, to
@@ -123,7 +123,7 @@ static void cancel(struct exchange *exchange)
     struct item *item = &exchange->item;
 
     atomic_store_explicit(&exchange->request.is_cancelled, true, memory_order_relaxed);
-    if (exchange->awaits == EXCHANGE_TIMER)
+    if (exchange->awaits & EXCHANGE_TIMER)
         evtimer_del(&exchange->timer);
     exchange->awaits = EXCHANGE_NOTHING;
     exchange->output = NULL;
@@ -166,6 +166,13 @@ void life_refuse(struct exchange *exchange, struct exchange_refusal refusal,
     wind_up(exchange);
 }
 
+void life_finish(struct exchange *exchange)
+{
+    cancel(exchange);
+    exchange->state = EXCHANGE_DONE;
+    outcome_count(exchange, OUTCOME_WHOLE);
+}
+
 void life_detach(struct exchange *exchange, bool is_counted)
 {
     exchange->is_attached = false;
@@ -187,21 +194,36 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
     life_note(context, EXCHANGE_TIMER);
 }
 
+/* A WebSocket may now be quiet for hours. */
+static void shed_buffers(struct exchange *exchange)
+{
+    step_free_reply(&exchange->request);
+    buffer_free(&exchange->framed);
+    body_shed(&exchange->body, &exchange->request.input);
+    if (exchange->is_holder && !body_is_large(&exchange->body))
+        room_stop_holding(exchange);
+}
+
 /* Once a step's bytes are out, which is when its delay begins. */
 static void await_next_step(struct exchange *exchange)
 {
     const struct tpoold_request *request = &exchange->request;
 
-    if (request->next.reads && !body_has_news(&exchange->body, &request->input)) {
-        exchange->awaits = EXCHANGE_INPUT;
-    } else if (request->next.delay_ns > 0) {
+    if (exchange->body.has_messages)
+        shed_buffers(exchange);
+    if (request->next.reads ? body_has_news(&exchange->body, &request->input)
+                            : request->next.delay_ns == 0) {
+        life_submit(exchange);
+        return;
+    }
+
+    exchange->awaits = request->next.reads ? EXCHANGE_INPUT : EXCHANGE_NOTHING;
+    if (request->next.delay_ns > 0) {
         struct timeval delay = clock_timeval(request->next.delay_ns);
-        exchange->awaits = EXCHANGE_TIMER;
+        exchange->awaits |= EXCHANGE_TIMER;
         evtimer_assign(&exchange->timer, service_of(exchange)->base, on_timer, exchange);
         if (evtimer_add(&exchange->timer, &delay) != 0)
             life_refuse(exchange, exchange_no_memory, REPLY_CUT);
-    } else {
-        life_submit(exchange);
     }
 }
 
@@ -209,7 +231,9 @@ void life_note(struct exchange *exchange, enum exchange_event event)
 {
     const struct reply *output = exchange->output;
 
-    assert(exchange->state == EXCHANGE_WAITING && exchange->awaits == event);
+    assert(exchange->state == EXCHANGE_WAITING && (exchange->awaits & event));
+    if (exchange->awaits & EXCHANGE_TIMER)
+        evtimer_del(&exchange->timer);
     exchange->awaits = EXCHANGE_NOTHING;
     exchange->output = NULL;
     if (event != EXCHANGE_WRITTEN) {
@@ -224,6 +248,13 @@ void life_note(struct exchange *exchange, enum exchange_event event)
 
 /* ---- Coming back from the pool ---- */
 
+static void take_messages(struct exchange *exchange)
+{
+    if (exchange->output->has_head)
+        body_begin_messages(&exchange->body, &exchange->request.input);
+    stats_add(&service_of(exchange)->counters->messages_out, exchange->output->messages);
+}
+
 static void take_output(struct exchange *exchange)
 {
     exchange->state = EXCHANGE_WAITING;
@@ -234,6 +265,8 @@ static void take_output(struct exchange *exchange)
         exchange->output = &exchange->request.reply;
         exchange->has_replied |= exchange->output->has_head;
         exchange->awaits = EXCHANGE_WRITTEN;
+        if (reply_is_websocket(exchange->output))
+            take_messages(exchange);
         room_note_reply(exchange);
     } else {
         await_next_step(exchange);

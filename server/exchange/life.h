@@ -22,12 +22,15 @@ void life_follow(struct exchange *exchange, struct exchange *last);
 /* Runs its one step here and now. */
 void life_run_on_loop(struct exchange *exchange);
 
-/* It awaits `event` no more. */
+/* One of the events that it awaits has come. */
 void life_note(struct exchange *exchange, enum exchange_event event);
 
 /* `ending` is for a reply that has begun. */
 void life_refuse(struct exchange *exchange, struct exchange_refusal refusal,
                  enum reply_ending ending);
+
+/* Ends it as served, though its handler would go on. */
+void life_finish(struct exchange *exchange);
 
 /* With `is_counted` false, it leaves no trace. It may be freed. */
 void life_detach(struct exchange *exchange, bool is_counted);

@@ -16,8 +16,12 @@ tpoold_SOURCES += \
 	server/exchange/failure.c \
 	server/exchange/failure.h \
 	server/exchange/head.h \
+	server/exchange/inbox.c \
+	server/exchange/inbox.h \
 	server/exchange/life.c \
 	server/exchange/life.h \
+	server/exchange/message.c \
+	server/exchange/message.h \
 	server/exchange/module.c \
 	server/exchange/module.h \
 	server/exchange/module_files.c \
@@ -55,7 +59,9 @@ tpoold_SOURCES += \
 	server/exchange/step.h \
 	server/exchange/target.c \
 	server/exchange/target.h \
-	server/exchange/tpoold.h
+	server/exchange/tpoold.h \
+	server/exchange/upgrade.c \
+	server/exchange/upgrade.h
 
 public_HEADERS += server/exchange/tpoold.h
 pkgconfig_DATA += server/exchange/tpoold.pc

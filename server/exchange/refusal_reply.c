@@ -9,6 +9,8 @@ static void add_headers(struct buffer *lines, struct exchange_refusal refusal, b
     buffer_append_text(lines, "Content-Type: text/plain\r\n");
     if (refusal.status == 503)
         buffer_append_text(lines, "Retry-After: 1\r\n");
+    if (refusal.status == 426)
+        buffer_append_text(lines, "Upgrade: websocket\r\nSec-WebSocket-Version: 13\r\n");
     if (!has_run) {
         buffer_append_text(lines, "X-Tpoold-Refused: ");
         buffer_append_text(lines, refusal_word(refusal.reason));

@@ -21,6 +21,8 @@ void tpoold_set_status(tpoold_request_t *request, int status)
 {
     if (status < 200 || status > 599)
         failure_blame(request, MISTAKE_STATUS, "set status %d, outside 200 to 599", status);
+    else if (reply_is_websocket(&request->reply))
+        failure_blame(request, MISTAKE_STATUS, "set a status on a WebSocket");
     else if (head_is_open(request, "set a status"))
         request->reply.status = status;
 }
@@ -165,12 +167,13 @@ struct buffer *reply_body(tpoold_request_t *request)
 {
     struct reply *reply = &request->reply;
 
+    if (reply_is_websocket(reply)) {
+        failure_blame(request, MISTAKE_CALL, "wrote a body on a WebSocket, which takes messages");
+        return &reply->trailers; /* which it never sends */
+    }
     if (reply->status == 0)
         reply->status = 200;
-    if (reply->borrowed.size > 0) {
-        buffer_append(&reply->body, reply->borrowed.data, reply->borrowed.size);
-        reply->borrowed = (struct span){NULL, 0};
-    }
+    reply_copy_borrowed(reply);
     return &reply->body;
 }
 
@@ -184,6 +187,8 @@ void reply_discard_body(tpoold_request_t *request)
 {
     buffer_clear(&request->reply.body);
     request->reply.borrowed = (struct span){NULL, 0};
+    request->reply.messages = 0;
+    request->reply.has_close = false;
 }
 
 void reply_discard(tpoold_request_t *request)

@@ -16,6 +16,9 @@ enum reply_ending {
     REPLY_HANG,  /* nothing more, until the client leaves */
 };
 
+/* The status of an accepted WebSocket. The body of each of its steps is whole frames. */
+#define REPLY_UPGRADE 101
+
 /* Fields are whole "Name: value\r\n" lines, and none of them frames the message. A body that the
  * method or the status forbids has been dropped. */
 struct reply {
@@ -23,7 +26,7 @@ struct reply {
 
     /* The head, which goes out with the step that `has_head`. */
     bool has_head;
-    int status; /* 200 to 599; 0 until the reply has begun */
+    int status; /* 200 to 599, or REPLY_UPGRADE; 0 until the reply has begun */
     struct buffer headers;
     bool has_date;  /* among them */
     int64_t length; /* of the whole body, also after HEAD; -1 if it is not known or not allowed */
@@ -31,6 +34,10 @@ struct reply {
     /* This step's part of the body, as two segments. */
     struct buffer body;
     struct span borrowed; /* valid until the step's bytes have been written */
+
+    /* What that holds on a WebSocket. */
+    uint32_t messages;
+    bool has_close;
 
     bool is_last; /* after which the rest hold */
     enum reply_ending ending;
@@ -40,6 +47,18 @@ struct reply {
 static inline size_t reply_size(const struct reply *reply)
 {
     return reply->body.size + reply->borrowed.size;
+}
+
+static inline bool reply_is_websocket(const struct reply *reply)
+{
+    return reply->status == REPLY_UPGRADE;
+}
+
+/* So that more may be appended to the body. */
+static inline void reply_copy_borrowed(struct reply *reply)
+{
+    buffer_append(&reply->body, reply->borrowed.data, reply->borrowed.size);
+    reply->borrowed = (struct span){NULL, 0};
 }
 
 /* Whether this step completes the reply. */

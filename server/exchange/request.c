@@ -75,7 +75,8 @@ struct span request_body(const tpoold_request_t *request)
 
 bool request_has_read_all(const tpoold_request_t *request)
 {
-    return request->input.is_complete && request->input.unread.size == 0;
+    return request->input.is_complete && request->input.unread.size == 0 &&
+           !reply_is_websocket(&request->reply);
 }
 
 struct span request_trailers(const tpoold_request_t *request)
@@ -178,13 +179,18 @@ bool tpoold_charge(tpoold_request_t *request, size_t size)
 }
 
 /* A string that stopped at a NUL in its middle would pass for another, so that is refused. */
-static const char *end_string(tpoold_request_t *request, char *text, size_t size)
+static const char *check_string(tpoold_request_t *request, const char *text, size_t size)
 {
-    text[size] = '\0';
     if (strlen(text) == size)
         return text;
     failure_set(request, FAILURE_NUL);
     return "";
+}
+
+static const char *end_string(tpoold_request_t *request, char *text, size_t size)
+{
+    text[size] = '\0';
+    return check_string(request, text, size);
 }
 
 static const char *copy(tpoold_request_t *request, struct span span)
@@ -269,6 +275,9 @@ const void *tpoold_body(tpoold_request_t *request, size_t *size)
 
 const char *tpoold_body_text(tpoold_request_t *request)
 {
+    /* Copies of a WebSocket's messages would pile up for as long as it lasts. */
+    if (request->state.message_type != TPOOLD_NO_MESSAGE)
+        return check_string(request, request->state.body.data, request->state.body.size);
     if (request->state.body_text == NULL)
         request->state.body_text = copy(request, request->state.body);
     return request->state.body_text;

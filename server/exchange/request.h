@@ -39,9 +39,10 @@ struct request_next {
 
 /* The handlers' own, zeroed for each request. */
 struct request_state {
-    struct span body; /* what this step sees of the request's */
-    uint64_t written; /* body bytes of the steps that have ended */
-    int failure;      /* the status of the first one: 400, 500 or 503 */
+    struct span body;                      /* what this step sees of the request's */
+    uint64_t written;                      /* body bytes of the steps that have ended */
+    int failure;                           /* the status of the first one: 400, 500 or 503 */
+    enum tpoold_message_type message_type; /* of `body` */
     bool has_started;
     bool has_read;  /* it has asked for the body */
     bool cancelled; /* and a step has been told */

@@ -30,14 +30,15 @@ static size_t most_of(const struct exchange *exchange)
 }
 
 /* A route's bound is for the worst body of that size, and most need far less. So it takes no more
- * than three quarters of what the body leaves, and is never the reason for a 413. */
+ * than three quarters of what the body leaves, and is never the reason for a 413. A WebSocket gets
+ * none, as a step may be using its account. */
 static size_t credit_for(const struct exchange *exchange, size_t size)
 {
     const struct request_input *input = &exchange->request.input;
     size_t left = most_of(exchange) - MIN(size, most_of(exchange));
     uint64_t bound = 0;
 
-    if (exchange->wire->all->budget == NULL)
+    if (exchange->wire->all->budget == NULL || exchange->body.has_messages)
         return 0;
     if (input->route->flags & ROUTE_DECODES_BODY)
         bound = site_working_bytes(router_site(input->router), &input->head, size);
@@ -62,7 +63,7 @@ static bool grow_large(struct exchange *exchange, size_t capacity, size_t headro
         return false;
 
     /* Should a pool thread have taken it meanwhile, replies still have their share. */
-    if (budget_take(account->whole, 0, credit))
+    if (credit > 0 && budget_take(account->whole, 0, credit))
         account->credit += credit;
     return true;
 }
@@ -73,7 +74,7 @@ static enum reserve_result reserve_declared(struct exchange *exchange)
 
     if (length <= BUDGET_SMALL_BYTES)
         return grow_small(&exchange->body, length);
-    if (exchange->is_holder)
+    if (exchange->body.inbox.capacity >= length)
         return RESERVE_DONE;
     if (length > most_of(exchange))
         return RESERVE_NEVER;

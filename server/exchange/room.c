@@ -94,17 +94,23 @@ void room_note_body_end(struct exchange *exchange)
     stop_growing(exchange);
 }
 
-void room_leave(struct exchange *exchange)
+void room_stop_holding(struct exchange *exchange)
 {
     struct exchanges *all = exchange->wire->all;
 
-    if (!exchange->is_holder && exchange->body.length == 0)
-        return;
-    stop_growing(exchange);
-    if (exchange->is_holder)
-        TAILQ_REMOVE(&all->holders, exchange, holder_link);
+    TAILQ_REMOVE(&all->holders, exchange, holder_link);
     all->leaving -= exchange->gave_way;
     exchange->is_holder = exchange->gave_way = false;
+    if (!TAILQ_EMPTY(&all->waiters))
+        ring_soon(all);
+}
+
+void room_leave(struct exchange *exchange)
+{
+    if (exchange->is_holder)
+        room_stop_holding(exchange);
+    if (exchange->body.length != 0)
+        stop_growing(exchange);
 }
 
 /* What its client has yet to send or take; 0 if it is not the client that keeps it. A body of
@@ -116,8 +122,9 @@ static uint64_t bytes_to_go(const struct exchange *exchange)
 
     if (exchange->outcome.refusal.status != 0 || exchange->waits_for_room)
         return 0;
-    if (exchange->state == EXCHANGE_RECEIVING)
-        return body->length == HEAD_LENGTH_UNKNOWN ? body->received : body_wanted(body);
+    if (exchange->state == EXCHANGE_RECEIVING || (body->has_messages && body->length != 0))
+        return body->length == HEAD_LENGTH_UNKNOWN ? body->inbox.size
+                                                   : (uint64_t)body->length - body->inbox.size;
     if (output == NULL)
         return 0;
 
@@ -157,16 +164,19 @@ static bool every_holder_waits(const struct exchanges *all)
 }
 
 /* One that holds nothing has hardly begun. A holder has been admitted, and waits unless no room can
- * come. */
+ * come; and so does a WebSocket, whose client could not simply ask again. */
 static struct exchange *waiter_to_deny(struct exchanges *all)
 {
     struct exchange *waiter = NULL;
+    struct exchange *last = NULL; /* of the holders, if there are any */
 
     TAILQ_FOREACH (waiter, &all->waiters, waiter_link) {
-        if (!waiter->is_holder)
+        if (!waiter->is_holder && !waiter->body.has_messages)
             return waiter;
+        if (waiter->is_holder || last == NULL || !last->is_holder)
+            last = waiter;
     }
-    return every_holder_waits(all) ? TAILQ_LAST(&all->waiters, exchange_list) : NULL;
+    return every_holder_waits(all) ? last : NULL;
 }
 
 static struct exchange *waiter_that_fits(struct exchanges *all)

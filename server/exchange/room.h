@@ -24,8 +24,9 @@ void room_note_shortage(struct exchanges *all);
 /* A holder's client has sent or taken this many bytes. */
 void room_note_progress(struct exchange *exchange, size_t bytes);
 
-/* It no longer waits; and it no longer holds anything either. */
+/* It no longer waits; it is no longer a holder; both, as it is being freed. */
 void room_stop_waiting(struct exchange *exchange);
+void room_stop_holding(struct exchange *exchange);
 void room_leave(struct exchange *exchange);
 
 enum room_verdict {

@@ -4,8 +4,9 @@
 #include "proto/pattern.h"
 #include "proto/url.h"
 
-#define MODULE_FLAGS \
-    ((unsigned)(TPOOLD_PREFIX | TPOOLD_QUICK | TPOOLD_SANDBOX | TPOOLD_STREAM_BODY))
+#define MODULE_FLAGS                                                                 \
+    ((unsigned)(TPOOLD_PREFIX | TPOOLD_QUICK | TPOOLD_SANDBOX | TPOOLD_STREAM_BODY | \
+                TPOOLD_WEBSOCKET))
 #define ESCAPE_BYTES 3
 
 static bool is_method(const char *method)

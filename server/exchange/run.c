@@ -1,7 +1,12 @@
 #include "server/exchange/run.h"
 
 #include "server/base/clock.h"
+#include "server/exchange/route.h"
 #include "server/exchange/step.h"
+
+/* After this long, a crossing starts on no further message, unless its route is quick. So a slow
+ * handler holds back neither its earlier answers nor the queue. */
+#define MESSAGES_NS NS_PER_MS
 
 static bool has_output(const struct reply *reply)
 {
@@ -18,6 +23,23 @@ static bool run_steps(struct tpoold_request *request)
     return true;
 }
 
+static bool takes_next_message(const struct tpoold_request *request, uint64_t started_ns)
+{
+    return request->next.reads && request->input.unread.size > 0 &&
+           reply_size(&request->reply) < BUDGET_SMALL_BYTES &&
+           ((request->input.route->flags & TPOOLD_QUICK) != 0 ||
+            clock_now_ns() - started_ns < MESSAGES_NS);
+}
+
+static bool run_message_steps(struct tpoold_request *request, uint64_t started_ns)
+{
+    bool had_memory = step_run(request);
+
+    while (had_memory && takes_next_message(request, started_ns))
+        had_memory = step_run_more(request);
+    return had_memory;
+}
+
 static void run_one(struct exchange *exchange, uint64_t queued_ns, uint64_t now_ns)
 {
     struct tpoold_request *request = &exchange->request;
@@ -26,7 +48,8 @@ static void run_one(struct exchange *exchange, uint64_t queued_ns, uint64_t now_
     if (!request->state.has_started)
         request->input.queue_ns = now_ns - queued_ns;
     run->started_ns = now_ns;
-    run->lacked_memory = !run_steps(request);
+    run->lacked_memory = reply_is_websocket(&request->reply) ? !run_message_steps(request, now_ns)
+                                                             : !run_steps(request);
     run->has_output = !run->lacked_memory && has_output(&request->reply);
     if (run->has_output && exchange->wire->frame != NULL && !exchange->wire->frame(exchange)) {
         run->lacked_memory = true;

@@ -57,15 +57,15 @@ struct exchange_wire {
 enum exchange_state {
     EXCHANGE_RECEIVING, /* not yet submitted */
     EXCHANGE_IN_POOL,
-    EXCHANGE_WAITING, /* for the event in `awaits` */
+    EXCHANGE_WAITING, /* for one of the events in `awaits` */
     EXCHANGE_DONE,    /* counted and logged */
 };
 
 enum exchange_event {
-    EXCHANGE_NOTHING,
-    EXCHANGE_WRITTEN, /* `output`; then, for a next step, one of the others */
-    EXCHANGE_INPUT,
-    EXCHANGE_TIMER,
+    EXCHANGE_NOTHING = 0,
+    EXCHANGE_WRITTEN = 1 << 0, /* `output`; then, for a next step, the first of any of the others */
+    EXCHANGE_INPUT = 1 << 1,
+    EXCHANGE_TIMER = 1 << 2,
 };
 
 /* A request that is not served, and why. */
@@ -108,9 +108,10 @@ struct exchange_run {
 struct exchange {
     /* The loop's, and zeros for each request. */
     enum exchange_state state;
-    enum exchange_event awaits;
+    unsigned awaits;
     bool is_attached; /* to its wire */
     bool is_lent;     /* to the pool, which a refused request can still be */
+    bool is_reading;  /* its last crossing was for a step that reads */
     bool is_accepted; /* its next crossing cannot be refused */
     bool has_replied; /* the wire has been given a head */
     bool is_holder;
@@ -122,6 +123,7 @@ struct exchange {
 
     /* The loop's; fixed while it is lent. */
     struct exchange_wire *wire;
+    struct exchange_wire *maker; /* its first wire, whose struct it is */
     struct exchange_batch batch;
     struct buffer head_bytes; /* for the wire to keep the head in */
 

@@ -5,6 +5,7 @@
 #include "proto/http_reply.h"
 #include "server/exchange/builtin.h"
 #include "server/exchange/failure.h"
+#include "server/exchange/message.h"
 
 void step_init(struct tpoold_request *request, struct budget *budget)
 {
@@ -87,7 +88,10 @@ static void call_handler(struct tpoold_request *request)
     struct request_next next = request->next;
 
     request->state.last_step = next.step != NULL && tpoold_cancelled(request);
-    show_body(request, next.reads);
+    if (reply_is_websocket(&request->reply))
+        message_show(request, next.reads && !request->state.last_step);
+    else
+        show_body(request, next.reads);
     request->state.has_started = true;
     request->next = (struct request_next){0};
     if (next.step != NULL)
@@ -117,11 +121,13 @@ static void check_step(struct tpoold_request *request)
                       written);
 }
 
+/* A WebSocket's messages are whole, and may be those of earlier steps. */
 static void cut(struct tpoold_request *request)
 {
     if (!request->state.head_sent)
         reply_discard(request);
-    reply_discard_body(request);
+    else if (!reply_is_websocket(&request->reply))
+        reply_discard_body(request);
     request->reply.ending = REPLY_CUT;
 }
 
@@ -177,14 +183,26 @@ static void end_at_head(struct tpoold_request *request)
     reply->is_last = true;
 }
 
+static void end_at_close(struct tpoold_request *request)
+{
+    step_discard(request);
+    request->reply.is_last = true;
+}
+
 bool step_run(struct tpoold_request *request)
+{
+    buffer_clear(&request->reply.hints);
+    request->reply.has_head = false;
+    reply_discard_body(request);
+    return step_run_more(request);
+}
+
+bool step_run_more(struct tpoold_request *request)
 {
     struct reply *reply = &request->reply;
     struct request_state *state = &request->state;
 
-    buffer_clear(&reply->hints);
-    reply->has_head = false;
-    reply_discard_body(request);
+    state->written -= reply_size(reply); /* check_step counts it again */
     call_handler(request);
     check_step(request);
     if (request->next.step != NULL && tpoold_cancelled(request))
@@ -203,7 +221,10 @@ bool step_run(struct tpoold_request *request)
         step_discard(request);
         return false;
     }
-    if (reply->has_head && (request->input.head.is_head || !http_status_has_body(reply->status)))
+    if (reply->has_close)
+        end_at_close(request);
+    else if (reply->has_head && !reply_is_websocket(reply) &&
+             (request->input.head.is_head || !http_status_has_body(reply->status)))
         end_at_head(request);
     return true;
 }
@@ -222,11 +243,16 @@ void step_end(struct tpoold_request *request)
     request->account.share = BUDGET_REPLY;
 }
 
-void step_free(struct tpoold_request *request)
+void step_free_reply(struct tpoold_request *request)
 {
     buffer_free(&request->reply.hints);
     buffer_free(&request->reply.headers);
     buffer_free(&request->reply.body);
     buffer_free(&request->reply.trailers);
+}
+
+void step_free(struct tpoold_request *request)
+{
+    step_free_reply(request);
     arena_free(&request->arena);
 }

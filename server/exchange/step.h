@@ -17,6 +17,12 @@ void step_begin(struct tpoold_request *request);
  * False for lack of memory: the reply is then void, and no step follows. */
 bool step_run(struct tpoold_request *request);
 
+/* The same, but what it sends is added to the last step's. */
+bool step_run_more(struct tpoold_request *request);
+
+/* Frees the reply's buffers, between steps. Runs no handler code. */
+void step_free_reply(struct tpoold_request *request);
+
 /* Runs any next step as cancelled, so that it frees its state, and leaves `reply` void. */
 void step_discard(struct tpoold_request *request);
 

@@ -53,6 +53,8 @@ enum {
     TPOOLD_SANDBOX = 1 << 2,
     /* The handler starts when the head has arrived, and takes the body with tpoold_read. */
     TPOOLD_STREAM_BODY = 1 << 3,
+    /* The handler may be asked for a WebSocket: see tpoold_accept_websocket. */
+    TPOOLD_WEBSOCKET = 1 << 4,
 };
 
 /* A path may be a pattern: {name} takes any one segment, for tpoold_arg, and a last segment of "*"
@@ -266,6 +268,35 @@ bool tpoold_continue(tpoold_request_t *request, tpoold_step_t *step, void *state
  * Returns false, and schedules nothing, once the whole body has been given, or as tpoold_continue
  * does: tpoold_cancelled tells which. */
 bool tpoold_read(tpoold_request_t *request, tpoold_step_t *step, void *state);
+
+/* ---- WebSocket ----
+ *
+ * Once it is accepted, a step that tpoold_read schedules runs for one whole message, which
+ * tpoold_body and tpoold_body_text give until the step returns. The route's max_body limits each.
+ * When the client has closed and all its messages have been read, the next step runs cancelled.
+ * The server answers pings, and closes with 1000 after the last step, or 1011 after a mistake. */
+
+enum tpoold_message_type {
+    TPOOLD_NO_MESSAGE,
+    TPOOLD_TEXT, /* UTF-8 */
+    TPOOLD_BINARY,
+};
+
+/* Under TPOOLD_WEBSOCKET: begins the reply that opens a WebSocket. Headers may be added, but no
+ * status or body. False, and nothing is done, if the client did not ask for one. To refuse a client
+ * that did, make an ordinary reply. */
+bool tpoold_accept_websocket(tpoold_request_t *request);
+
+/* Of the message that this step has been given. */
+enum tpoold_message_type tpoold_message_type(tpoold_request_t *request);
+
+/* Any step may send any number, which leave when it returns. Text must be UTF-8. */
+void tpoold_send_message(tpoold_request_t *request, enum tpoold_message_type type, const void *data,
+                         size_t size);
+
+/* Closes after the messages so far, and cancels any next step. `code` is 1000 to 1003, 1007 to
+ * 1014, or 3000 to 4999. `reason` is UTF-8, of which 123 bytes are sent, or NULL. */
+void tpoold_close_websocket(tpoold_request_t *request, unsigned code, const char *reason);
 
 #pragma GCC visibility pop
 

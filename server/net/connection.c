@@ -103,7 +103,7 @@ void connection_resume(struct connection *connection)
 void connection_switch(struct connection *connection, struct protocol *protocol,
                        struct span leftover)
 {
-    assert(connection_is_open(connection) && connection->session == NULL);
+    assert(connection_is_open(connection));
     connection->protocol = protocol;
     connection->memo = 0;
     turns_defer(&connection->all->turns, &connection->turn);

@@ -157,8 +157,9 @@ void connection_reset_if_cut(struct connection *connection, bool on);
  * by another worker: end the connection politely after the reply, so that it connects again. */
 bool connection_should_move(struct connection *connection);
 
-/* Hands an open connection to another protocol of the same class. The caller must have given up its
- * session, and its `close` is not called. The deadline runs on. */
+/* Hands an open connection to another protocol of the same class. The caller's `close` is not
+ * called, and `session` must be NULL, or what that protocol says it takes over. The deadline runs
+ * on. */
 void connection_switch(struct connection *connection, struct protocol *protocol,
                        struct span leftover);
 

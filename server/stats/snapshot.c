@@ -13,7 +13,8 @@
 
 static const char *status_class_word(size_t offset)
 {
-    static const char *const words[SNAPSHOT_STATUS_CLASSES] = {"none", "2xx", "3xx", "4xx", "5xx"};
+    static const char *const words[SNAPSHOT_STATUS_CLASSES] = {"none", "1xx", "2xx",
+                                                               "3xx",  "4xx", "5xx"};
     return words[offset];
 }
 
@@ -49,6 +50,10 @@ const struct snapshot_measure snapshot_measures[] = {
      .first = SNAPSHOT_ECHO_BLOCKS},
     {"datagrams", "tpoold_datagrams_total", "UDP datagrams, by what became of them.",
      SNAPSHOT_DATAGRAMS, STATS_DATAGRAM_OUTCOMES, "outcome", outcome_word},
+    {"messages_in", "tpoold_received_messages_total", "Whole WebSocket messages from clients.",
+     .first = SNAPSHOT_MESSAGES_IN},
+    {"messages_out", "tpoold_sent_messages_total", "WebSocket messages from handlers.",
+     .first = SNAPSHOT_MESSAGES_OUT},
     {"accepted", "tpoold_accepted_connections_total", "Connections accepted.",
      .first = SNAPSHOT_ACCEPTED},
     {"bytes_in", "tpoold_received_bytes_total", "Bytes read from clients.",
@@ -65,6 +70,8 @@ const struct snapshot_measure snapshot_measures[] = {
      SNAPSHOT_THREADS_BUSY, ARRAY_SIZE(thread_states), "state", thread_state_word},
     {"connections", "tpoold_connections", "Open connections, without the admin listener's.",
      .first = SNAPSHOT_CONNECTIONS},
+    {"websockets", "tpoold_websockets", "Open connections that are WebSockets.",
+     .first = SNAPSHOT_WEBSOCKETS},
     {"buffered_bytes", "tpoold_buffered_bytes", "Memory that counts towards --max-buffered.",
      .first = SNAPSHOT_BUFFERED_BYTES},
     {0},
@@ -79,15 +86,16 @@ static uint64_t excess(uint64_t value, uint64_t over)
 static void add_counters(uint64_t *values, const struct stats_counters *counters)
 {
     values[SNAPSHOT_REQUESTS] += stats_get(&counters->requests);
-    values[SNAPSHOT_RESPONSES] += stats_get(&counters->responses[0]);
-    for (size_t i = 1; i < SNAPSHOT_STATUS_CLASSES; i++) /* no final status is a 1xx */
-        values[SNAPSHOT_RESPONSES + i] += stats_get(&counters->responses[i + 1]);
+    for (size_t i = 0; i < SNAPSHOT_STATUS_CLASSES; i++)
+        values[SNAPSHOT_RESPONSES + i] += stats_get(&counters->responses[i]);
     for (size_t i = 0; i < REFUSAL_COUNT; i++)
         values[SNAPSHOT_REJECTED + i] += stats_get(&counters->rejected[i]);
     values[SNAPSHOT_CANCELLED] += stats_get(&counters->cancelled);
     values[SNAPSHOT_ECHO_BLOCKS] += stats_get(&counters->echo_blocks);
     for (size_t i = 0; i < STATS_DATAGRAM_OUTCOMES; i++)
         values[SNAPSHOT_DATAGRAMS + i] += stats_get(&counters->datagrams[i]);
+    values[SNAPSHOT_MESSAGES_IN] += stats_get(&counters->messages_in);
+    values[SNAPSHOT_MESSAGES_OUT] += stats_get(&counters->messages_out);
     values[SNAPSHOT_ACCEPTED] += stats_get(&counters->accepted);
     values[SNAPSHOT_BYTES_IN] += stats_get(&counters->bytes_in);
     values[SNAPSHOT_BYTES_OUT] += stats_get(&counters->bytes_out);
@@ -106,6 +114,7 @@ static void add_gauges(uint64_t *values, const struct stats_gauges *gauges)
     values[SNAPSHOT_QUEUE_DEPTH] += excess(submitted, started);
     values[SNAPSHOT_THREADS_BUSY] += busy + starting;
     values[SNAPSHOT_CONNECTIONS] += stats_get(&gauges->connections);
+    values[SNAPSHOT_WEBSOCKETS] += stats_get(&gauges->websockets);
     values[SNAPSHOT_BUFFERED_BYTES] += stats_get(&gauges->buffered_bytes);
 
     /* What a draining worker is not using is no room for new work. */

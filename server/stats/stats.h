@@ -44,6 +44,8 @@ struct stats_counters {
     stats_value cancelled; /* requests whose client left before their reply was sent */
     stats_value echo_blocks;
     stats_value datagrams[STATS_DATAGRAM_OUTCOMES];
+    stats_value messages_in; /* of WebSockets */
+    stats_value messages_out;
     stats_value accepted; /* connections */
     stats_value bytes_in;
     stats_value bytes_out;
@@ -58,6 +60,7 @@ struct stats_gauges {
     stats_value max_threads;
     stats_value max_queue;
     stats_value connections; /* without admin's */
+    stats_value websockets;  /* among them */
     stats_value buffered_bytes;
     stats_value submitted;       /* work items put in the pool, less those taken back */
     stats_value learned_wait_ns; /* by --queue-target auto; 0: no limit */

@@ -5,6 +5,7 @@
 #include "server/net/tls/tls.h"
 #include "server/wire/http1/http1.h"
 #include "server/wire/tcp/echo.h"
+#include "server/wire/websocket/websocket.h"
 #include "server/work/dispatch.h"
 #include "server/worker/state.h"
 
@@ -89,6 +90,9 @@ static int set_up(struct loop *loop, const struct loop_options *options, struct 
     exchanges_open(&loop->exchanges, service, site_router(options->site), LISTENER_CLASS_SERVICE);
     exchanges_open(&loop->admin_exchanges, service, site_admin_router(options->site),
                    LISTENER_CLASS_ADMIN);
+    loop->successors.websocket = websocket_new(&loop->exchanges);
+    if (loop->successors.websocket == NULL)
+        return error_set(error, "cannot set up WebSocket: %m");
     loop->protocols[LISTENER_HTTP] = http1_new(&loop->exchanges, loop->successors);
     loop->protocols[LISTENER_ADMIN] =
         http1_new(&loop->admin_exchanges, (struct http1_successors){0});

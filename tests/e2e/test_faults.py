@@ -10,6 +10,7 @@ import signal
 
 import pytest
 
+import frames
 from client import request
 from faults import SHORT, Call, Faults
 from harness import HAS_TLS, INSTRUMENTED, wait_until
@@ -84,8 +85,25 @@ def echo(client):
     client.expect_close()
 
 
+def websocket(client):
+    status = client.send(frames.upgrade() + frames.frame(frames.TEXT, "early")).reply().status
+    if status == 503:
+        raise Refused
+    assert status == 101
+    ws = frames.WebSocket(client)
+    for sent, answer in [(b"", (frames.TEXT, b"early")),
+                         (frames.frame(frames.PING, "ping"), (frames.PONG, b"ping")),
+                         (frames.frame(frames.BINARY, BODY), (frames.BINARY, BODY)),
+                         (frames.fragments(frames.BINARY, [BODY] * 2), (frames.BINARY, BODY * 2)),
+                         (frames.close_frame(1000), (frames.CLOSE, (1000).to_bytes(2, "big")))]:
+        opcode, payload = ws.send(sent).read()
+        if (opcode, int.from_bytes(payload[:2], "big")) == (frames.CLOSE, 1013):
+            raise Refused
+        assert (opcode, payload) == answer
+
+
 TRANSFERS = [("http", upload), ("http", chunked_upload), ("http", pipeline), ("http", streamed),
-             ("echo", echo)] + [("https", upload)] * HAS_TLS
+             ("http", websocket), ("echo", echo)] + [("https", upload)] * HAS_TLS
 HANDLERS = [("http", form), ("http", multipart), ("http", json_body), ("http", compressed),
             ("http", delayed), ("admin", metrics)]
 

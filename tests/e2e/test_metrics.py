@@ -55,7 +55,7 @@ def test_answers_are_counted_by_class(start):
         assert server.get(f"/status/{status}").status == status
     server.connect().ask("/fault/close").expect_close()
     stats = server.wait_stats(requests=8)
-    assert stats["responses"] == {"2xx": 2, "3xx": 1, "4xx": 3, "5xx": 1, "none": 1}
+    assert stats["responses"] == {"1xx": 0, "2xx": 2, "3xx": 1, "4xx": 3, "5xx": 1, "none": 1}
     assert scrape(server)['tpoold_responses_total{class="4xx"}'] == 3
     assert rejected(server) == {}, "a handler's own 503 is no refusal"
 

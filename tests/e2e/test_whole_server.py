@@ -1,6 +1,6 @@
 """Seeded crowds of unruly clients on a small pool, among reloads.
 
-Every request that runs gets exactly one reply, in order, and every echo stream is exact.
+Every request or message that runs gets exactly one reply, in order, and every echo stream is exact.
 Every datagram comes back once, or is counted as refused.
 """
 
@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
+import frames
 from client import request
 from datagrams import connect_udp, outcomes, receive, send_all
 from harness import module, wait_until
@@ -48,6 +49,12 @@ def question(dice, name):
     else:
         wire = request(path, "POST", body=body)
     return Question(name, wire, name.encode() + body)
+
+
+def message(dice, name):
+    data = name.encode() + b"\0" + payload(dice)
+    parts = pieces(dice, data) if dice.random() < 0.3 else [data]
+    return Question(name, frames.fragments(frames.BINARY, parts), data)
 
 
 @contextlib.contextmanager
@@ -99,6 +106,9 @@ class Visitor:
             questions = [question(dice, f"{name}-{n}") for n in range(dice.choice([1, 3, 20]))]
             visit = dice.choice([self.ask_all, self.ask_all, self.echo_all, self.vanish])
             visit(dice, questions)
+            if dice.random() < 0.5:
+                messages = [message(dice, f"{each.name}-message") for each in questions]
+                dice.choice([self.say_all, self.say_all, self.say_and_vanish])(dice, messages)
 
     def ask_all(self, dice, questions):
         while questions:
@@ -135,6 +145,37 @@ class Visitor:
             assert data.startswith(back)
             assert back == data or self.may_retire or (self.may_refuse and not back)
             data = data[len(back):]
+
+    def say_all(self, dice, messages):
+        while messages:
+            with self.server.connect() as client:
+                messages = messages[self.say(client, dice, messages):]
+
+    def say(self, client, dice, messages):
+        """Returns how many were answered."""
+        client.send(frames.upgrade("/messages"))
+        if has_ended(client):
+            assert self.may_retire, "an upgrade got no reply"
+            return 0
+        if (status := client.reply().status) != 101:
+            assert status == 503 and self.may_refuse
+            return 0
+        data = b"".join(each.wire for each in messages) + frames.close_frame(1000)
+        with sending(client, dice, data, False):
+            ws = frames.WebSocket(client)
+            for count, each in enumerate([*messages, None]):
+                stall(dice)
+                opcode, answer = ws.read()
+                if opcode == frames.CLOSE:
+                    code = int.from_bytes(answer[:2], "big")
+                    assert (code, each) == (1000, None) or (code == 1001 and self.may_retire)
+                    return count
+                assert (opcode, answer) == (frames.BINARY, each.answer)
+                self.answered.append(each.name)
+
+    def say_and_vanish(self, dice, messages):
+        wire = frames.upgrade("/messages")
+        self.vanish(dice, [messages[0]._replace(wire=wire + messages[0].wire), *messages[1:]])
 
     def vanish(self, dice, questions):
         data = b"".join(each.wire for each in questions)

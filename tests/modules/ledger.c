@@ -43,6 +43,25 @@ static void in_steps(tpoold_request_t *request)
     tpoold_continue(request, answer, NULL, TPOOLD_MILLISECOND);
 }
 
+/* A message starts with its name, and a NUL. */
+static void on_message(tpoold_request_t *request, void *state)
+{
+    size_t size;
+    const char *message = tpoold_body(request, &size);
+
+    if (tpoold_cancelled(request))
+        return;
+    dprintf(ledger, "%s\n", message);
+    tpoold_send_message(request, TPOOLD_BINARY, message, size);
+    tpoold_read(request, on_message, state);
+}
+
+static void messages(tpoold_request_t *request)
+{
+    if (tpoold_accept_websocket(request))
+        tpoold_read(request, on_message, NULL);
+}
+
 static int open_ledger(tpoold_server_t *server)
 {
     const char *path = tpoold_setting(server, "ledger");
@@ -55,6 +74,7 @@ static const tpoold_route_t routes[] = {
     {.path = "/quick", .handler = at_once, .flags = TPOOLD_QUICK},
     {.path = "/slow", .handler = slowly},
     {.path = "/steps", .handler = in_steps},
+    {.path = "/messages", .handler = messages, .flags = TPOOLD_WEBSOCKET},
     TPOOLD_ROUTES_END,
 };
 

@@ -21,7 +21,8 @@ static struct http_framing choose_framing(const struct reply *reply, struct fram
 {
     struct http_framing framing = {
         .length = reply->length,
-        .keep_alive = terms.keep_alive && reply->ending != REPLY_CLOSE,
+        .keep_alive =
+            (terms.keep_alive && reply->ending != REPLY_CLOSE) || reply_is_websocket(reply),
         .minor_version = terms.minor_version,
     };
 

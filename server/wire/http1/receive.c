@@ -57,12 +57,14 @@ static bool extend_batch(struct session *session)
     return exchange_is_ready(&request->exchange);
 }
 
-/* Whether the head of another request has been read. */
+/* Whether the head of another request has been read. What follows an upgrade may be no head. */
 static bool look_ahead(struct session *session)
 {
     struct http1_exchange *last = session->last;
 
-    last->has_successor = session->expects == INPUT_HEAD && parse_head(session) == HTTP_DONE;
+    last->has_successor = session->expects == INPUT_HEAD &&
+                          !exchange_head(&last->exchange)->asks_for_websocket &&
+                          parse_head(session) == HTTP_DONE;
     return last->has_successor && last->terms.keep_alive;
 }
 

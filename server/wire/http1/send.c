@@ -110,6 +110,8 @@ static enum session_result move_on(struct session *session)
     enum reply_ending ending = reply->ending;
     bool is_final = ends_connection(reply, frame_of(session, request));
 
+    if (reply_is_websocket(reply))
+        return session_switch(session, http1_of(session->connection)->successors.websocket);
     exchange_written(&request->exchange);
     if (is_final)
         return end_connection(session, ending);

@@ -32,9 +32,11 @@ enum session_result session_switch(struct session *session, struct protocol *suc
     struct connection *connection = session->connection;
     struct span leftover = session_unused(session);
     struct buffer input = session->input;
+    struct exchange *upgraded = session->first != NULL ? session_take_exchange(session) : NULL;
 
     session->input = (struct buffer){0};
     session_free(session);
+    connection->session = upgraded;
     connection_switch(connection, successor, leftover);
     buffer_free(&input);
     return SESSION_CLOSED;
@@ -58,6 +60,8 @@ static void describe_head(struct head *head, const struct http_head *parsed, con
     head->raw = span_between(data + parsed->start, data + parsed->size);
     head->expects_continue = parsed->expects_continue;
     head->length = parsed->chunked ? HEAD_LENGTH_UNKNOWN : (int64_t)parsed->content_length;
+    head->asks_for_websocket = parsed->asks_for_websocket && parsed->minor_version > 0 &&
+                               head->length == 0 && span_equals(head->method, SPAN("GET"));
 }
 
 /* The exchange may outlast the session, so it gets a copy. */

@@ -135,7 +135,7 @@ struct session *session_new(struct connection *connection);
 void session_free(struct session *session);
 
 /* Hands the connection to `successor`, with the unused input, and frees the session. It must have
- * no exchange, and no output in hand. */
+ * no output in hand, and no exchange but one that has upgraded, which goes along. */
 enum session_result session_switch(struct session *session, struct protocol *successor);
 
 /* The `destroy` of its spares. */

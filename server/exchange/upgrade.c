@@ -1,0 +1,73 @@
+#include "server/exchange/upgrade.h"
+
+#include <nettle/sha1.h>
+
+#include "proto/base64.h"
+#include "server/exchange/builtin.h"
+#include "server/exchange/cors.h"
+#include "server/exchange/failure.h"
+
+#define KEY_NAME SPAN("Sec-WebSocket-Key")
+#define KEY_BYTES 16
+#define KEY_TEXT_BYTES 24
+#define PROOF_TEXT_BYTES 28
+
+static bool is_key(struct span text)
+{
+    char room[KEY_TEXT_BYTES];
+    struct span key;
+
+    return text.size == sizeof(room) && base64_decode(room, text, &key) && key.size == KEY_BYTES;
+}
+
+const struct exchange_refusal *upgrade_check(const struct exchange *exchange)
+{
+    static const struct exchange_refusal other_version = {
+        REFUSAL_BAD_REQUEST, 426, "the only Sec-WebSocket-Version supported is 13"};
+    static const struct exchange_refusal bad_key = {
+        REFUSAL_BAD_REQUEST, 400, "Sec-WebSocket-Key is missing, or is not 16 bytes in base64"};
+    static const struct exchange_refusal other_origin = {
+        REFUSAL_BAD_REQUEST, 403,
+        "the page's Origin is not this Host, and --cors-origin does not name it"};
+    const struct head *head = &exchange->request.input.head;
+
+    if (!span_equals(head_find(head, SPAN("Sec-WebSocket-Version")), SPAN("13")))
+        return &other_version;
+    if (!is_key(head_find(head, KEY_NAME)))
+        return &bad_key;
+    if (!cors_allows_page(&exchange->wire->all->service->config->cors_origins, head))
+        return &other_origin;
+    return NULL;
+}
+
+static void add_proof(tpoold_request_t *request)
+{
+    static const struct span suffix = SPAN_INIT("258EAFA5-E914-47DA-95CA-C5AB0DC85B11");
+    struct span key = head_find(&request->input.head, KEY_NAME);
+    struct sha1_ctx hash;
+    uint8_t digest[SHA1_DIGEST_SIZE];
+    char proof[PROOF_TEXT_BYTES];
+
+    sha1_init(&hash);
+    sha1_update(&hash, key.size, (const uint8_t *)key.data);
+    sha1_update(&hash, suffix.size, (const uint8_t *)suffix.data);
+    sha1_digest(&hash, sizeof(digest), digest);
+    base64_encode(proof, (struct span){(const char *)digest, sizeof(digest)});
+    reply_add_header(request, SPAN("Sec-WebSocket-Accept"), (struct span){proof, sizeof(proof)});
+}
+
+bool tpoold_accept_websocket(tpoold_request_t *request)
+{
+    if (!upgrade_is_asked(&request->input))
+        return false;
+
+    if (request->reply.status != 0) {
+        failure_blame(request, MISTAKE_LATE, "accepted a WebSocket after its reply had begun");
+    } else {
+        buffer_append_text(&request->reply.headers,
+                           "Upgrade: websocket\r\nConnection: Upgrade\r\n");
+        add_proof(request);
+        request->reply.status = REPLY_UPGRADE;
+    }
+    return true;
+}

@@ -1,0 +1,83 @@
+#include "server/wire/websocket/session.h"
+
+#include "server/exchange/inbox.h"
+
+void websocket_stop(struct websocket_session *session, enum websocket_stop why,
+                    struct websocket_close close)
+{
+    session->stop = why;
+    session->close = close;
+    if (session->exchange == NULL)
+        return;
+    inbox_drop(session->exchange);
+    if (!session->is_flushing)
+        connection_keep_deadline(session->connection, DEADLINE_NONE);
+}
+
+bool websocket_stop_for_drain(struct websocket_session *session)
+{
+    if (session->stop != STOP_NONE || !service_is_draining(session->connection->protocol->service))
+        return false;
+    websocket_stop(session, STOP_BY_SERVER,
+                   (struct websocket_close){WEBSOCKET_GOING_AWAY, "the worker is stopping"});
+    return true;
+}
+
+static struct websocket_close close_for(struct exchange_refusal refusal)
+{
+    switch (refusal.reason) {
+    case REFUSAL_BUFFERS_FULL:
+        return (struct websocket_close){WEBSOCKET_TRY_LATER, refusal.cause};
+    case REFUSAL_TOO_LARGE:
+        return (struct websocket_close){WEBSOCKET_TOO_BIG, refusal.cause};
+    case REFUSAL_CLIENT_TIMEOUT:
+        return (struct websocket_close){WEBSOCKET_POLICY, refusal.cause};
+    default:
+        return (struct websocket_close){WEBSOCKET_INTERNAL_ERROR, refusal.cause};
+    }
+}
+
+static struct exchange_refusal refusal_for(struct websocket_close fault)
+{
+    if (fault.code == WEBSOCKET_TOO_BIG)
+        return (struct exchange_refusal){REFUSAL_TOO_LARGE, 413, fault.reason};
+    return (struct exchange_refusal){REFUSAL_BAD_REQUEST, 400, fault.reason};
+}
+
+/* Returns whether a Close is still to be sent. */
+static bool end_exchange(struct websocket_session *session)
+{
+    static const struct websocket_close failed = {WEBSOCKET_INTERNAL_ERROR, "the handler failed"};
+    struct exchange *exchange = session->exchange;
+    const struct reply *output = exchange_output(exchange);
+    bool has_sent_close = output != NULL && output->has_close;
+
+    if (exchange_is_refused(exchange)) {
+        session->close = close_for(exchange->outcome.refusal);
+    } else if (session->stop == STOP_FAULT) {
+        exchange_refuse(exchange, refusal_for(session->close));
+    } else if (output != NULL && output->is_last) {
+        session->close = reply_is_whole(output) ? session->close : failed;
+        exchange_written(exchange);
+    } else if (session->stop != STOP_END_OF_INPUT) {
+        exchange_finish(exchange);
+    }
+    exchange_detach(exchange);
+    return !has_sent_close;
+}
+
+enum websocket_result websocket_let_go(struct websocket_session *session)
+{
+    char frame[WEBSOCKET_CONTROL_FRAME_MAX];
+    bool owes_close = end_exchange(session);
+
+    session->exchange = NULL;
+    session->stop = session->stop == STOP_NONE ? STOP_BY_SERVER : session->stop;
+    if (!owes_close || session->stop == STOP_END_OF_INPUT)
+        return WEBSOCKET_MOVED;
+
+    char *end = websocket_put_close(frame, session->close);
+    if (!buffer_append(&session->control, frame, (size_t)(end - frame)))
+        return websocket_abandon(session, CLOSE_NO_MEMORY);
+    return WEBSOCKET_MOVED;
+}

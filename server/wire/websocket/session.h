@@ -1,0 +1,61 @@
+/* A WebSocket's state, and the steps by which it ends:
+ *
+ *     1. its messages stop: by the client's Close, a fault, the end of input, a drain, or silence
+ *     2. the handler answers those that came before
+ *     3. the exchange is let go, and our Close is sent
+ *     4. the client's Close is awaited for a moment, if that is still to come
+ *
+ * A handler that ends, and a refusal, start at 3. */
+#ifndef SERVER_WIRE_WEBSOCKET_SESSION_H
+#define SERVER_WIRE_WEBSOCKET_SESSION_H
+
+#include "proto/websocket.h"
+#include "server/wire/websocket/websocket.h"
+
+/* Why messages have stopped. After any but the first two, no more frames are read. */
+enum websocket_stop {
+    STOP_NONE,
+    STOP_BY_SERVER,
+    STOP_BY_CLIENT,
+    STOP_FAULT,
+    STOP_END_OF_INPUT,
+};
+
+struct websocket_session {
+    struct connection *connection;
+    struct exchange *exchange; /* NULL once it has been let go */
+    struct websocket_reader reader;
+    struct buffer input;   /* that has been read, and could not yet be taken */
+    struct buffer control; /* whole frames, or the rest of some, to send */
+    size_t sent;           /* of the exchange's output */
+    struct websocket_close close;
+    enum websocket_stop stop;
+    bool is_flushing;    /* the last write fell short */
+    bool has_progressed; /* in this turn: any frame between messages, or some bytes of one */
+};
+
+/* What a call that moves a session on has done. After WEBSOCKET_CLOSED it has been freed. */
+enum websocket_result {
+    WEBSOCKET_STUCK,
+    WEBSOCKET_MOVED,
+    WEBSOCKET_CLOSED,
+};
+
+static inline enum websocket_result websocket_abandon(struct websocket_session *session,
+                                                      enum close_reason reason)
+{
+    connection_close(session->connection, reason);
+    return WEBSOCKET_CLOSED;
+}
+
+/* Takes no more messages, and says what our Close will be. */
+void websocket_stop(struct websocket_session *session, enum websocket_stop why,
+                    struct websocket_close close);
+
+/* Stops them if the server is draining, and says whether it did. Call it between messages. */
+bool websocket_stop_for_drain(struct websocket_session *session);
+
+/* Ends the exchange as its state and `stop` say, and queues our Close. */
+enum websocket_result websocket_let_go(struct websocket_session *session);
+
+#endif
