@@ -45,6 +45,7 @@ unit_tests += \
 	tests/unit/http_head_test \
 	tests/unit/http_reply_test \
 	tests/unit/multipart_test \
+	tests/unit/pattern_test \
 	tests/unit/proxy_test \
 	tests/unit/url_test \
 	tests/unit/utf8_test \

@@ -2,6 +2,7 @@
 
 import sys
 from functools import partial
+from urllib.parse import quote
 
 from bench import checks, suite, wires
 from bench.checks import Check
@@ -9,10 +10,14 @@ from bench.compare import Comparison
 from bench.contenders import CAT, NGINX, fleet, tpoold
 from bench.posts import POSTS
 from bench.upload import UPLOAD
-from bench.work import KIB, MIB, Wire, Work
+from bench.work import GREETING, KIB, MIB, Wire, Work
 
 ECHO_STREAM = Work(Wire.ECHO, body_bytes=MIB, pipeline=1024, connections=1)
 TLS_DOWNLOAD = Work(Wire.TLS, f"/bytes/{MIB}", download_bytes=MIB, connections=16)
+SCRIPTED_ROUTES = [
+    f"--route=GET /service{number}/users/{{id}} /sleep/0?body={quote(GREETING)}"
+    for number in range(1001)
+]
 
 ROWS: list[suite.Row] = [
     Comparison("noise", "nginx against itself: the noise", Work(), target=None, ours=NGINX),
@@ -21,6 +26,13 @@ ROWS: list[suite.Row] = [
     Comparison("echo-stream", "a 1 GiB echo stream", ECHO_STREAM, 0.9, peers=[CAT], unit=" MiB/s"),
     Comparison("get", "`/get?a=1`, beside a fixed reply", Work(path="/get?a=1"), 0.8),
     Comparison("status", "`/status/200`", Work(path="/status/200")),
+    Comparison(
+        "scripted",
+        "a scripted route among 1,000 others",
+        Work(path="/service500/users/7"),
+        1,
+        ours=tpoold(*SCRIPTED_ROUTES),
+    ),
     Comparison(
         "module", "the hello module", Work(path="/hello"), ours=tpoold(module="examples/hello.c")
     ),

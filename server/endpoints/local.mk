@@ -71,3 +71,8 @@ tpoold_SOURCES += \
 	server/endpoints/upload.c \
 	server/endpoints/websocket.c \
 	server/endpoints/zlib_memory.h
+
+unit_tests += tests/unit/draws_test
+tests_unit_draws_test_SOURCES = tests/unit/draws_test.c server/config/units.c \
+	server/endpoints/choices.c server/endpoints/latency.c server/endpoints/outcome.c \
+	server/endpoints/random.c

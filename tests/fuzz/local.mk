@@ -2,12 +2,12 @@
 #   make fuzz-replay    runs each target once over its corpus
 #   make fuzz           searches for FUZZ_SECONDS with each of FUZZ_TARGETS, growing fuzz/NAME.grown
 
-FUZZ_TARGETS = head chunked conditional url form multipart proxy websocket option
+FUZZ_TARGETS = head chunked conditional url form multipart proxy websocket option route script
 FUZZ_SECONDS = 600
 FUZZ_CC = clang -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 fuzz_corpus = $(srcdir)/tests/fuzz/corpus
-fuzz_headers = $(wildcard $(srcdir)/proto/*.h $(srcdir)/server/config/*.h $(srcdir)/tests/*/*.h)
+fuzz_headers = $(wildcard $(srcdir)/proto/*.h $(srcdir)/server/*/*.h $(srcdir)/tests/*/*.h)
 fuzz_objects = $(patsubst %.c,fuzz/%.fuzz-o,$(filter %.c,$(libproto_a_SOURCES)) tests/fuzz/fuzz.c)
 
 EXTRA_DIST += tests/fuzz/corpus $(wildcard $(srcdir)/tests/fuzz/*.[ch])
@@ -26,6 +26,11 @@ fuzz/%.fuzzer: fuzz/tests/fuzz/%_fuzz.fuzz-o $(fuzz_objects)
 fuzz/option.fuzzer: fuzz_libs = -Wl,--wrap=getaddrinfo
 fuzz/option.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/error config/address config/names \
 	config/options config/origin config/units config/value)
+
+fuzz/route.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/budget base/error exchange/arena \
+	exchange/route exchange/route_set)
+fuzz/script.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,config/units endpoints/choices \
+	endpoints/latency endpoints/outcome endpoints/random)
 
 fuzz-replay: $(FUZZ_TARGETS:%=fuzz/%.fuzzer)
 	@for name in $(FUZZ_TARGETS); do \
