@@ -1,11 +1,12 @@
 """--route: which requests it takes, how it is written, and what fails --check."""
 
 import os
+import re
 
 import pytest
 
 from client import request
-from harness import module, run_tpoold
+from harness import ROOT, module, run_tpoold
 
 
 def routes(*lines):
@@ -151,3 +152,11 @@ def test_such_a_route_fails_the_start_too():
 def test_a_bad_line_is_named_among_many():
     done = run_tpoold("--check", env={"TPOOLD_ROUTE": "/a /get\n" * 100 + "/b/:id /get"})
     assert done.returncode == 2 and "at '/b/:id /get': its pattern is in" in done.stderr
+
+
+def test_the_example_in_the_docs_works(start):
+    text = (ROOT / "docs/scripting.md").read_text()
+    server = start(*routes(*re.findall(r"^    --route '(.*)'", text, re.M)))
+    assert server.get("/users/7").json() == {"id": 7}
+    assert server.get("/orders", "POST", {"X-Request-Id": "a"}).status == 503
+    assert server.get("/search/x").headers["retry-after"] == "1"
