@@ -93,7 +93,7 @@ static void start(const char *flags)
     struct error error;
 
     start_service(flags);
-    site = site_open(config, &tables, NULL, NULL, &error);
+    site = site_open(config, &tables, NULL, NULL, NULL, &error);
     ck_assert_msg(site != NULL, "%s", error.text);
     exchanges_open(&all, &service, site_router(site), LISTENER_CLASS_SERVICE);
     wire =
