@@ -83,3 +83,8 @@ unit_tests += tests/unit/sequences_test
 tests_unit_sequences_test_SOURCES = tests/unit/sequences_test.c server/exchange/sequences.c \
 	server/base/report.c
 tests_unit_sequences_test_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=pthread_mutex_unlock
+
+unit_tests += tests/unit/scripted_test
+tests_unit_scripted_test_LDADD = $(whole_server) $(LDADD)
+tests_unit_scripted_test_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=arena_free
+EXTRA_tests_unit_scripted_test_DEPENDENCIES = tpoold

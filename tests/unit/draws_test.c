@@ -127,9 +127,9 @@ START_TEST(outcomes_follow_their_weights)
 END_TEST
 
 static const char *const malformed[] = {
-    "..",          "1..",         "..1",           "1..2..3",     "10..30ms",       "exp:",
-    "exp:1,2",     "p0:1,p50:2",  "p50:1,p100:2",  "p50:0,p99:1", "p50:2,p99:1",    "p99:1,p50:2",
-    "p50:1,p50:2", "p50:1,99:2",  "1:0,2:0",       "1,",          "p50:1,p99:2,",
+    "..",          "1..",        "..1",          "1..2..3",     "10..30ms",     "exp:",
+    "exp:1,2",     "p0:1,p50:2", "p50:1,p100:2", "p50:0,p99:1", "p50:2,p99:1",  "p99:1,p50:2",
+    "p50:1,p50:2", "p50:1,99:2", "1:0,2:0",      "1,",          "p50:1,p99:2,",
 };
 
 START_TEST(malformed_times_are_refused)
@@ -154,7 +154,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, each_of_many_percentiles_is_met);
     tcase_add_test(tests, a_cap_takes_the_tail_and_leaves_the_rest);
     tcase_add_test(tests, outcomes_follow_their_weights);
-    tcase_add_loop_test(tests, malformed_times_are_refused, 0, sizeof malformed / sizeof *malformed);
+    tcase_add_loop_test(tests, malformed_times_are_refused, 0,
+                        sizeof malformed / sizeof *malformed);
     suite_add_tcase(suite, tests);
     return suite;
 }

@@ -7,8 +7,8 @@ static const char *const valid[] = {
 };
 
 static const char *const other_dialects[] = {
-    "/:id",     "/a/<id>",    "/<int:id>",    "/[id]",    "/(.+)",   "/{}",
-    "/{id",     "/id}",       "/{id:[0-9]+}", "/{id...}", "/{*all}", "/{id}.json",
+    "/:id",     "/a/<id>",   "/<int:id>",    "/[id]",    "/(.+)",   "/{}",
+    "/{id",     "/id}",      "/{id:[0-9]+}", "/{id...}", "/{*all}", "/{id}.json",
     "/{a}-{b}", "/files/**", "/*.png",       "/a*",      "/*all",   "/{ id }",
 };
 

@@ -57,7 +57,10 @@ END_TEST
 
 START_TEST(processes_lose_no_turn)
 {
-    enum { CHILDREN = 3, TURNS = 50000 };
+    enum {
+        CHILDREN = 3,
+        TURNS = 50000
+    };
 
     for (int i = 0; i < CHILDREN; i++) {
         if (fork() != 0)
