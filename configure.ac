@@ -15,11 +15,18 @@ AC_SYS_LARGEFILE
 
 PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
+AC_CHECK_TOOL([OBJCOPY], [objcopy], [objcopy])
+
+dnl SERVER_NEEDS(PREFIX, PACKAGES): finds them, and names them in libtpoold.pc.
+AC_DEFUN([SERVER_NEEDS], [
+    PKG_CHECK_MODULES([$1], [$2])
+    AC_SUBST([SERVER_REQUIRES], ["$SERVER_REQUIRES $2"])
+])
 
 AC_ARG_ENABLE([server], [AS_HELP_STRING([--disable-server],
     [build libtpool alone, which needs no other library])])
 AS_IF([test "$enable_server" != no], [
-    PKG_CHECK_MODULES([SERVER], [libevent_core >= 2.1 zlib inih nettle yajl >= 2])
+    SERVER_NEEDS([SERVER], [libevent_core >= 2.1 zlib inih nettle yajl >= 2])
 ], [
     with_openssl=no
     with_systemd=no
@@ -28,7 +35,7 @@ AM_CONDITIONAL([SERVER], [test "$enable_server" != no])
 
 AC_ARG_WITH([openssl], [AS_HELP_STRING([--without-openssl], [leave out HTTPS])])
 AS_IF([test "$with_openssl" != no], [
-    PKG_CHECK_MODULES([OPENSSL], [openssl >= 3])
+    SERVER_NEEDS([OPENSSL], [openssl >= 3])
     AC_DEFINE([HAVE_OPENSSL], [1], [Serve HTTPS.])
 ])
 AM_CONDITIONAL([HAVE_OPENSSL], [test "$with_openssl" != no])
@@ -38,7 +45,7 @@ AC_ARG_WITH([systemd], [AS_HELP_STRING([--without-systemd],
 AS_IF([test -z "$with_systemd"],
     [PKG_CHECK_EXISTS([libsystemd], [with_systemd=yes], [with_systemd=no])])
 AS_IF([test "$with_systemd" != no], [
-    PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
+    SERVER_NEEDS([SYSTEMD], [libsystemd])
     AC_DEFINE([HAVE_LIBSYSTEMD], [1], [Talk to systemd.])
 ])
 AM_CONDITIONAL([HAVE_LIBSYSTEMD], [test "$with_systemd" != no])

@@ -7,5 +7,5 @@ EXTRA_DIST += scripts/fleet scripts/haproxy.cfg
 
 PHONY_TARGETS += lint
 lint: configured.h | tpool
-	@$(srcdir)/scripts/lint -std=c11 -I'$(abs_builddir)' \
+	@$(srcdir)/scripts/lint -std=c11 -I'$(abs_builddir)' -I'$(abs_srcdir)/server' \
 		$(subst -I$(srcdir),-I$(abs_srcdir),$(AM_CPPFLAGS)) -U_FORTIFY_SOURCE

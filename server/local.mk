@@ -4,8 +4,33 @@ tpoold_LDADD = libproto.a libtpool.la $(SERVER_LIBS) $(OPENSSL_LIBS) $(SYSTEMD_L
 EXTRA_tpoold_DEPENDENCIES = server/exports.list
 EXTRA_DIST += server/exports.list
 
-# For a Check suite that needs more of the server than a few files.
-whole_server = $(filter-out server/main.o,$(tpoold_OBJECTS)) $(tpoold_LDADD)
+tpoold_SOURCES += server/main.c server/program.c
+
+# libtpoold is made of the program's own objects, so that nothing is compiled twice. They become one
+# object in which only the public names are global, and no other can collide with a user's.
+server_objects = $(filter-out server/main.o,$(tpoold_OBJECTS))
+lib_LIBRARIES = libtpoold.a
+libtpoold_a_SOURCES =
+libtpoold_a_LIBADD = libtpoold.o
+pkgconfig_DATA += server/libtpoold.pc
+EXTRA_DIST += server/libtpoold.pc.in
+CLEANFILES += libtpoold.o
+
+# What the library has and the program has not.
+EXTRA_LIBRARIES = libtestcall.a
+libtestcall_a_SOURCES = server/test_server.c server/test_wire.c server/test_wire.h
+public_HEADERS += server/tpoold_test.h
+
+unit_tests += tests/unit/test_call_test
+tests_unit_test_call_test_LDADD = tests/unit/libmain.a libtpoold.a \
+	$(SERVER_LIBS) $(OPENSSL_LIBS) $(SYSTEMD_LIBS) $(CHECK_LIBS) -lm
+
+# For a Check suite that needs more of the server than a few files: the library with every name.
+check_LIBRARIES += libserver.a
+libserver_a_SOURCES =
+libserver_a_LIBADD = $(server_objects)
+libserver_a_DEPENDENCIES = $(server_objects)
+whole_server = libserver.a $(tpoold_LDADD)
 
 include server/admin/local.mk
 include server/base/local.mk
@@ -22,3 +47,7 @@ include server/wire/udp/local.mk
 include server/wire/websocket/local.mk
 include server/work/local.mk
 include server/worker/local.mk
+
+libtpoold.o: $(server_objects) $(libtestcall_a_OBJECTS) $(libproto_a_OBJECTS) $(libtpool_la_OBJECTS)
+	$(AM_V_GEN)$(LIBTOOL) --silent --tag=CC --mode=link $(CC) -o whole-$@ $^ && \
+		$(OBJCOPY) --wildcard --keep-global-symbol='tpoold_*' whole-$@ $@ && rm whole-$@

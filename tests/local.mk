@@ -4,7 +4,7 @@
 include tests/faults/local.mk
 include tests/fuzz/local.mk
 
-check_LIBRARIES = tests/unit/libmain.a
+check_LIBRARIES += tests/unit/libmain.a
 tests_unit_libmain_a_SOURCES = tests/unit/main.c tests/unit/suite.h
 LDADD = tests/unit/libmain.a $(noinst_LIBRARIES) libtpool.la $(SERVER_LIBS) $(CHECK_LIBS) -lm
 

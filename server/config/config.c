@@ -20,8 +20,11 @@
 
 static int set_defaults(struct config *config, struct error *error)
 {
+    const struct option_spec *displaced = config->linked_module ? options_find("handler") : NULL;
+
     for (size_t i = 0; i < options_count; i++)
         if (config->origins[i].source == CONFIG_DEFAULT && options[i].initial != NULL &&
+            &options[i] != displaced &&
             value_parse(config, &options[i], options[i].initial, error) != 0)
             return -1;
     return 0;
@@ -32,7 +35,7 @@ static bool has_module(const struct config *config)
     for (size_t i = 0; i < config->handlers.count; i++)
         if (strcmp(config->handlers.items[i], CONFIG_BUILTIN) != 0)
             return true;
-    return false;
+    return config->linked_module != NULL;
 }
 
 bool config_names_listeners(const struct config *config)
@@ -149,11 +152,16 @@ static int check_together(const struct config *config, struct error *error)
     return check_addresses(config, error);
 }
 
+bool config_asks_once(const struct config *config)
+{
+    return config->help || config->version || config->reload_pid != 0;
+}
+
 static int read_all(struct config *config, int argc, char *const *argv, struct error *error)
 {
     if (flags_read(config, argc, argv, error) != 0)
         return -1;
-    if (config->help || config->version || config->reload_pid != 0)
+    if (config_asks_once(config))
         return 0;
     if (environment_read(config, error) != 0 ||
         (config->file != NULL && file_read(config, error) != 0) ||
@@ -163,16 +171,26 @@ static int read_all(struct config *config, int argc, char *const *argv, struct e
     return check_together(config, error);
 }
 
-struct config *config_load(int argc, char *const *argv, struct error *error)
+struct config *config_load_for(const struct tpoold_module *linked_module, int argc,
+                               char *const *argv, struct error *error)
 {
     struct config *config = calloc(1, sizeof(*config));
     if (config == NULL) {
         error_set(error, "out of memory");
-    } else if (read_all(config, argc, argv, error) != 0) {
+        return NULL;
+    }
+
+    config->linked_module = linked_module;
+    if (read_all(config, argc, argv, error) != 0) {
         config_free(config);
-        config = NULL;
+        return NULL;
     }
     return config;
+}
+
+struct config *config_load(int argc, char *const *argv, struct error *error)
+{
+    return config_load_for(NULL, argc, argv, error);
 }
 
 void config_free(struct config *config)

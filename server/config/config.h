@@ -81,7 +81,9 @@ struct config {
     bool log_json;
     char *access_log; /* "off", "on" (the main log), "-" (standard output) or a file */
 
-    struct string_list handlers; /* never empty: module files and CONFIG_BUILTIN */
+    const struct tpoold_module *linked_module; /* the program's own, from tpoold_main; or NULL */
+
+    struct string_list handlers; /* module files and CONFIG_BUILTIN */
     struct string_list settings; /* KEY=VALUE; of two with one key, the later counts */
     struct string_list routes;   /* [METHOD] PATTERN TARGET */
     char *fallback;              /* starts with a slash */
@@ -114,7 +116,14 @@ typedef void config_warn_fn(const char *text);
  * its value and where that came from. */
 struct config *config_load(int argc, char *const *argv, struct error *error);
 
+/* The same, in a program with a module of its own, which counts as a first --handler. */
+struct config *config_load_for(const struct tpoold_module *linked_module, int argc,
+                               char *const *argv, struct error *error);
+
 void config_free(struct config *config);
+
+/* Whether a flag such as --help asks for one answer, so that no other setting was read. */
+bool config_asks_once(const struct config *config);
 
 /* Calls `warn` for each setting that is valid, but unlikely to do what was meant. */
 void config_warn(const struct config *config, config_warn_fn *warn);

@@ -23,6 +23,25 @@ struct head {
     bool asks_for_websocket; /* in a way that its wire can grant */
 };
 
+/* From a whole HTTP/1 head, whose bytes are at `data`. */
+static inline void head_describe(struct head *head, const struct http_head *parsed,
+                                 const char *data)
+{
+    head->protocol = parsed->minor_version == 0 ? "HTTP/1.0" : "HTTP/1.1";
+    head->method = http_span(data, parsed->method);
+    head->target = http_span(data, parsed->target);
+    head->is_head = parsed->is_head;
+    head->path = http_span(data, parsed->path);
+    head->query = http_span(data, parsed->query);
+    head->authority = http_span(data, parsed->host);
+    head->fields = http_head_fields(parsed, data);
+    head->raw = span_between(data + parsed->start, data + parsed->size);
+    head->expects_continue = parsed->expects_continue;
+    head->length = parsed->chunked ? HEAD_LENGTH_UNKNOWN : (int64_t)parsed->content_length;
+    head->asks_for_websocket = parsed->asks_for_websocket && parsed->minor_version > 0 &&
+                               head->length == 0 && span_equals(head->method, SPAN("GET"));
+}
+
 /* The value of the first field called `name`; its `data` is NULL if there is none. */
 static inline struct span head_find(const struct head *head, struct span name)
 {

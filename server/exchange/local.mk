@@ -77,7 +77,6 @@ tests_unit_arena_test_SOURCES = tests/unit/arena_test.c server/exchange/arena.c 
 
 unit_tests += tests/unit/exchange_test
 tests_unit_exchange_test_LDADD = $(whole_server) $(LDADD)
-EXTRA_tests_unit_exchange_test_DEPENDENCIES = tpoold
 
 unit_tests += tests/unit/sequences_test
 tests_unit_sequences_test_SOURCES = tests/unit/sequences_test.c server/exchange/sequences.c \
@@ -87,4 +86,3 @@ tests_unit_sequences_test_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=pthread_mutex_unloc
 unit_tests += tests/unit/scripted_test
 tests_unit_scripted_test_LDADD = $(whole_server) $(LDADD)
 tests_unit_scripted_test_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=arena_free
-EXTRA_tests_unit_scripted_test_DEPENDENCIES = tpoold

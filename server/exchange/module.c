@@ -128,13 +128,9 @@ static int adopt_module(tpoold_server_t *module, const tpoold_module_t *declared
     return errno == 0 ? 0 : error_set(error, "--handler %s: pthread_key_create: %m", module->file);
 }
 
-int module_open(tpoold_server_t *module, const struct config *config, const char *file,
-                int descriptor, struct error *error)
+static int set_up(tpoold_server_t *module, const struct config *config, const char *file,
+                  const tpoold_module_t *declared, struct error *error)
 {
-    void *library = load(file, descriptor, error);
-    if (library == NULL)
-        return -1;
-
     module->config = config;
     module->file = file;
     module->routes = NULL;
@@ -142,11 +138,36 @@ int module_open(tpoold_server_t *module, const struct config *config, const char
     module->has_read = calloc(config->settings.count + 1, sizeof *module->has_read);
     if (module->has_read == NULL)
         return error_set(error, "--handler %s: out of memory", file);
-    if (adopt_module(module, dlsym(library, "tpoold_module"), error) == 0)
+    if (adopt_module(module, declared, error) == 0)
         return 0;
     free(module->has_read);
     free(module->routes);
     return -1;
+}
+
+int module_open(tpoold_server_t *module, const struct config *config, const char *file,
+                int descriptor, struct error *error)
+{
+    void *library = load(file, descriptor, error);
+    if (library == NULL)
+        return -1;
+    return set_up(module, config, file, dlsym(library, "tpoold_module"), error);
+}
+
+int module_open_linked(tpoold_server_t *module, const struct config *config, struct error *error)
+{
+    const tpoold_module_t *linked = config->linked_module;
+    tpoold_module_t declared;
+
+    /* The library is linked statically, so a struct written without TPOOLD_MODULE has its sizes. */
+    if (linked->abi == 0) {
+        declared = *linked;
+        declared.abi = TPOOLD_ABI;
+        declared.size = sizeof(declared);
+        declared.route_size = sizeof(tpoold_route_t);
+        linked = &declared;
+    }
+    return set_up(module, config, program_invocation_short_name, linked, error);
 }
 
 void module_close(tpoold_server_t *module)

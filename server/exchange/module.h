@@ -24,6 +24,10 @@ struct tpoold_server {
  * ends, as it may have started threads of its own. Every error here names the file. */
 int module_open(tpoold_server_t *module, const struct config *config, const char *file,
                 int descriptor, struct error *error);
+
+/* The same for the config's `linked_module`, which goes by the program's name. */
+int module_open_linked(tpoold_server_t *module, const struct config *config, struct error *error);
+
 void module_close(tpoold_server_t *module);
 
 int module_start(tpoold_server_t *module, struct error *error);

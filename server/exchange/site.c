@@ -29,16 +29,21 @@ struct site {
     tpoold_server_t modules[];
 };
 
+/* Takes on the module that has just been opened in the next place. */
+static int add_module(struct site *site, struct error *error)
+{
+    tpoold_server_t *module = &site->modules[site->module_count++];
+    return router_add(site->router, module->routes, module->file, module, error);
+}
+
 static int add_handler(struct site *site, const char *name, int descriptor, struct error *error)
 {
     if (strcmp(name, CONFIG_BUILTIN) == 0)
         return router_add(site->router, site->endpoints, "the built-in endpoints", NULL, error);
 
-    tpoold_server_t *module = &site->modules[site->module_count];
-    if (module_open(module, site->config, name, descriptor, error) < 0)
+    if (module_open(&site->modules[site->module_count], site->config, name, descriptor, error) < 0)
         return -1;
-    site->module_count++;
-    return router_add(site->router, module->routes, name, module, error);
+    return add_module(site, error);
 }
 
 static int add_scripted(struct site *site, struct error *error)
@@ -66,6 +71,9 @@ static int add_routes(struct site *site, const struct module_files *files, struc
         router_add(site->router, site->tables->probes, "the probes", NULL, error) < 0)
         return -1;
 
+    if (config->linked_module != NULL &&
+        (module_open_linked(site->modules, config, error) < 0 || add_module(site, error) < 0))
+        return -1;
     for (size_t i = 0; i < config->handlers.count; i++) {
         int descriptor = files != NULL ? module_files_descriptor(files, i) : -1;
         if (add_handler(site, config->handlers.items[i], descriptor, error) < 0)
@@ -77,7 +85,8 @@ static int add_routes(struct site *site, const struct module_files *files, struc
 static struct site *site_new(const struct config *config, const struct site_tables *tables,
                              struct stats *stats, struct sequences *sequences)
 {
-    struct site *site = calloc(1, sizeof *site + config->handlers.count * sizeof site->modules[0]);
+    size_t most_modules = config->handlers.count + 1; /* with the linked one */
+    struct site *site = calloc(1, sizeof *site + most_modules * sizeof site->modules[0]);
     if (site == NULL)
         return NULL;
 

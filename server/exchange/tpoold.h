@@ -107,6 +107,11 @@ extern const tpoold_module_t tpoold_module;
                                            .route_size = sizeof(tpoold_route_t), \
                                            __VA_ARGS__}
 
+/* Runs the server in a program of your own, with tpoold's options, and returns main's exit status.
+ * `module`, as &tpoold_module, counts as a first --handler; NULL serves the built-in endpoints. It
+ * forks, and takes over signals: call it once, before any thread starts. Link with libtpoold. */
+int tpoold_main(int argc, char **argv, const tpoold_module_t *module);
+
 /* ---- The server: any thread may call these ---- */
 
 enum tpoold_level {

@@ -1,5 +1,4 @@
 tpoold_SOURCES += \
-	server/main.c \
 	server/process/account.c server/process/account.h \
 	server/process/channel.c server/process/channel.h \
 	server/process/child.c server/process/child.h \

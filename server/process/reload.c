@@ -37,7 +37,8 @@ struct generation *reload_open(const struct instance *instance, const struct gen
     if (check_file(current->config->file, error) != 0)
         return NULL;
 
-    struct config *config = config_load(instance->argc, instance->argv, error);
+    struct config *config =
+        config_load_for(current->config->linked_module, instance->argc, instance->argv, error);
     if (config == NULL || check_fixed(current->config, config, error) != 0) {
         config_free(config);
         return NULL;

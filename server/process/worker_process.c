@@ -76,13 +76,14 @@ int worker_process_start(struct worker_process *worker, struct error *error)
         hand_over_sockets(worker, error) != 0)
         return -1;
     site_report_unread_settings(worker->site);
-    return watch_signals(worker, error);
+    return worker->on_signal != NULL ? watch_signals(worker, error) : 0;
 }
 
 void worker_process_stop(struct worker_process *worker)
 {
     /* With its event gone, a second TERM would kill the process in the midst of a stop hook. */
-    signals_block();
+    if (worker->on_signal != NULL)
+        signals_block();
     for (size_t i = 0; i < SIGNALS_COUNT; i++)
         if (worker->signals[i] != NULL)
             event_free(worker->signals[i]);

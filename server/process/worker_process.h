@@ -14,7 +14,7 @@ struct worker_process {
     struct generation *generation;
     struct stats *stats;
     struct stats_slot *slot;
-    event_callback_fn on_signal; /* its first argument is one of signals_handled */
+    event_callback_fn on_signal; /* gets one of signals_handled; NULL leaves signals alone */
     void (*on_stuck)(void *context);
     void *context;
 

@@ -29,4 +29,3 @@ tests_unit_patience_test_SOURCES = tests/unit/patience_test.c server/work/patien
 unit_tests += tests/unit/dispatch_test
 tests_unit_dispatch_test_SOURCES = tests/unit/dispatch_test.c tests/unit/service_fixture.h
 tests_unit_dispatch_test_LDADD = $(whole_server) $(LDADD)
-EXTRA_tests_unit_dispatch_test_DEPENDENCIES = tpoold

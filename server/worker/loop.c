@@ -9,7 +9,7 @@
 #include "server/work/dispatch.h"
 #include "server/worker/state.h"
 
-static int run_pass(struct loop *loop)
+int loop_pass(struct loop *loop)
 {
     bool may_sleep =
         !turns_any_due(&loop->connections.turns) && dispatch_may_sleep(loop->service.dispatcher);
@@ -27,7 +27,7 @@ static int run_pass(struct loop *loop)
 bool loop_run(struct loop *loop)
 {
     while (!drain_is_finished(loop)) {
-        if (run_pass(loop) != 0) {
+        if (loop_pass(loop) != 0) {
             report(TPOOL_LOG_FATAL, "event_base_loop: %m");
             return false;
         }
@@ -158,6 +158,11 @@ int loop_listen(struct loop *loop, int fd, enum listener_kind kind, struct error
     };
     TAILQ_INSERT_TAIL(&loop->acceptors, acceptor, link);
     return acceptor_start(acceptor) == 0 ? 0 : error_set(error, "cannot watch a listener: %m");
+}
+
+void loop_add_wire(struct loop *loop, struct exchange_wire *wire)
+{
+    exchanges_add_wire(&loop->exchanges, wire);
 }
 
 struct event_base *loop_base(struct loop *loop)

@@ -13,6 +13,7 @@
 #include "server/stats/stats.h"
 
 struct event_base;
+struct exchange_wire;
 struct loop;
 struct site;
 struct tls_context;
@@ -48,10 +49,16 @@ int loop_listen(struct loop *loop, int fd, enum listener_kind kind, struct error
  * closes it. `address` is the bound one, as address_key writes it. */
 void loop_close_listener(struct loop *loop, const char *address);
 
+/* For a wire that has no listener. It must outlive the loop. */
+void loop_add_wire(struct loop *loop, struct exchange_wire *wire);
+
 struct event_base *loop_base(struct loop *loop);
 
 /* Begins a drain. A later call can only bring it forward. */
 void loop_drain(struct loop *loop, enum loop_stop how);
+
+/* One pass, which waits for an event if nothing is due. -1 with errno on failure. */
+int loop_pass(struct loop *loop);
 
 /* Serves until a drain ends. True if all accepted work was finished. False if some was cut, at
  * --drain-timeout or because its handler is stuck, which has been logged: a handler may still be

@@ -92,14 +92,14 @@ class Server:
     """`listen` names the listeners to open on port 0, and the first is the default `kind`.
     `prefix` is a command that execs the server. Other options go to Popen."""
 
-    def __init__(self, folder, flags, listen, env=None, prefix=(), **options):
+    def __init__(self, folder, flags, listen, env=None, prefix=(), program=TPOOLD, **options):
         folder.mkdir()
         self.folder = folder
         self.kind = listen[0] if listen else "http"
         self.clients = []
         self.may_lose_workers = False
         self._tls = None
-        command = [*prefix, TPOOLD, "--ports-file", folder / "ports.json"]
+        command = [*prefix, program, "--ports-file", folder / "ports.json"]
         for kind in listen:
             command += [f"--{kind}", "127.0.0.1:0"]
         if "https" in listen and "--tls-cert" not in flags:

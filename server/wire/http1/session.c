@@ -50,20 +50,6 @@ void session_destroy(struct spare *spare)
     free(session);
 }
 
-static void describe_head(struct head *head, const struct http_head *parsed, const char *data)
-{
-    head->protocol = parsed->minor_version == 0 ? "HTTP/1.0" : "HTTP/1.1";
-    head->path = http_span(data, parsed->path);
-    head->query = http_span(data, parsed->query);
-    head->authority = http_span(data, parsed->host);
-    head->fields = http_head_fields(parsed, data);
-    head->raw = span_between(data + parsed->start, data + parsed->size);
-    head->expects_continue = parsed->expects_continue;
-    head->length = parsed->chunked ? HEAD_LENGTH_UNKNOWN : (int64_t)parsed->content_length;
-    head->asks_for_websocket = parsed->asks_for_websocket && parsed->minor_version > 0 &&
-                               head->length == 0 && span_equals(head->method, SPAN("GET"));
-}
-
 /* The exchange may outlast the session, so it gets a copy. */
 static bool copy_head(struct exchange *exchange, const struct session *session)
 {
@@ -77,10 +63,12 @@ static bool copy_head(struct exchange *exchange, const struct session *session)
     head->is_head = parsed->is_head;
     if (size == 0 || !buffer_append(&exchange->head_bytes, session_unused(session).data, size))
         return false;
-    head->method = http_span(exchange->head_bytes.data, parsed->method);
-    head->target = http_span(exchange->head_bytes.data, parsed->target);
-    if (is_whole)
-        describe_head(head, parsed, exchange->head_bytes.data);
+    if (is_whole) {
+        head_describe(head, parsed, exchange->head_bytes.data);
+    } else {
+        head->method = http_span(exchange->head_bytes.data, parsed->method);
+        head->target = http_span(exchange->head_bytes.data, parsed->target);
+    }
     return is_whole;
 }
 

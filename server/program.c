@@ -1,0 +1,76 @@
+/* The whole server as one call, for our main and for users' own. */
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tpoold.h>
+
+#include "proto/span.h"
+#include "server/config/print.h"
+#include "server/process/instance.h"
+#include "server/process/reload_request.h"
+
+#define EXIT_USAGE 2
+
+/* The cause may quote anything that the user gave, and must still be one line. */
+static int fail(struct error *error, int status)
+{
+    for (char *at = error->text; *at != '\0'; at++)
+        if (iscntrl((unsigned char)*at))
+            *at = '?';
+    (void)fprintf(stderr, "tpoold: %s\n", error->text);
+    return status;
+}
+
+static void print_warning(const char *text)
+{
+    (void)fprintf(stderr, "tpoold: warning: %s\n", text);
+}
+
+/* A bad --route or --fallback is a bad option like any other, though only the loaded routes can
+ * reveal it, and its error may have come from another process. */
+static int status_of(const struct error *error)
+{
+    struct span text = span_of(error->text);
+
+    if (span_starts_with(text, SPAN("--route ")) || span_starts_with(text, SPAN("--fallback ")))
+        return EXIT_USAGE;
+    return EXIT_FAILURE;
+}
+
+/* --help, --version, --reload or --check. */
+static int answer(const struct config *config, struct error *error)
+{
+    if (config->help) {
+        print_help(stdout);
+    } else if (config->version) {
+        (void)puts("tpoold " PACKAGE_VERSION);
+    } else if (config->reload_pid != 0) {
+        return reload_request_send((pid_t)config->reload_pid, error);
+    } else {
+        if (generation_check(config, error) != 0)
+            return -1;
+        config_warn(config, print_warning);
+        print_settings(stdout, config);
+    }
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return error_set(error, "cannot write to standard output: %m");
+    return EXIT_SUCCESS;
+}
+
+int tpoold_main(int argc, char **argv, const tpoold_module_t *module)
+{
+    struct error error;
+    struct config *config = config_load_for(module, argc, argv, &error);
+    if (config == NULL)
+        return fail(&error, EXIT_USAGE);
+
+    int status;
+    if (config_asks_once(config) || config->check) {
+        status = answer(config, &error);
+        config_free(config);
+    } else {
+        status = instance_run(config, argc, argv, &error);
+    }
+    return status < 0 ? fail(&error, status_of(&error)) : status;
+}

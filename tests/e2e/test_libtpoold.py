@@ -1,0 +1,68 @@
+"""A user's own program and test suite, built against the installed libtpoold."""
+
+import shlex
+import signal
+import subprocess
+
+import pytest
+from harness import BUILD, CFLAGS, INSTRUMENTED, ROOT, wait_until
+
+EXAMPLES = ROOT / "examples"
+
+
+def build(installed, output, source, *packages):
+    flags = subprocess.check_output(["pkg-config", "--cflags", "--libs", "libtpoold", *packages],
+                                    env=installed, text=True)
+    subprocess.run(["cc", *shlex.split(CFLAGS), "-Wall", "-Wextra", "-Werror", "-o", output,
+                    EXAMPLES / "hello.c", EXAMPLES / source, *shlex.split(flags)], check=True)
+    return output
+
+
+@pytest.fixture(scope="module")
+def hello(installed, tmp_path_factory):
+    return build(installed, tmp_path_factory.mktemp("own") / "hello", "hello_main.c")
+
+
+def test_it_serves_its_own_module_alone_and_through_a_reload(start, hello):
+    server = start(program=hello)
+    assert (server.get("/hello").text, server.get("/get").status) == ("hello, world\n", 404)
+    [old] = server.workers()
+    server.signal(signal.SIGHUP)
+    wait_until(lambda: old not in server.workers())
+    assert server.get("/hello?name=again").text == "hello, again\n"
+
+
+def test_other_handlers_join_it(start, hello):
+    server = start(gated=True, program=hello)
+    server.gate.open()
+    assert [server.get(path).status for path in ("/hello", "/get", "/gate")] == [200, 200, 200]
+
+
+def test_its_settings_read_back(hello, tmp_path):
+    def settings(*flags):
+        text = subprocess.check_output([hello, "--check", *flags], text=True)
+        return [line.partition("#")[0].strip() for line in text.splitlines()], text
+
+    first, text = settings("--set", "a=b")
+    assert "# handler is not set" in text and "# echo is not set" in text
+    (tmp_path / "conf").write_text(text)
+    assert settings("-c", tmp_path / "conf")[0] == first
+
+
+def test_the_example_suite_passes(installed, tmp_path):
+    suite = build(installed, tmp_path / "suite", "hello_test.c", "check")
+    assert "100%: Checks: 1," in subprocess.check_output([suite], text=True)
+
+
+@pytest.mark.skipif(INSTRUMENTED, reason="the instruments have names of their own")
+def test_it_defines_only_its_own_names():
+    symbols = subprocess.check_output(["nm", "--extern-only", "--defined-only", "--format=just-symbols",
+                                       BUILD / "libtpoold.a"], text=True).split()
+    assert "tpoold_main" in symbols
+    assert [name for name in symbols if not name.startswith("tpoold_")] == []
+
+
+def test_the_guide_shows_what_is_tested():
+    guide = (ROOT / "docs/libtpoold.md").read_text()
+    assert (EXAMPLES / "hello_main.c").read_text() in guide
+    assert guide.split("```c\n")[2].split("```")[0] in (EXAMPLES / "hello_test.c").read_text()
