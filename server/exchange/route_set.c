@@ -343,7 +343,7 @@ static bool takes_method(const struct route *route, void *method)
 const struct route *route_set_find(const struct route_set *set, struct span method,
                                    struct span path)
 {
-    if (set == NULL)
+    if (set == NULL || set->count == 0)
         return NULL;
 
     struct search search = {.set = set, .visit = takes_method, .context = &method};
