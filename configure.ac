@@ -26,7 +26,7 @@ AC_DEFUN([SERVER_NEEDS], [
 AC_ARG_ENABLE([server], [AS_HELP_STRING([--disable-server],
     [build libtpool alone, which needs no other library])])
 AS_IF([test "$enable_server" != no], [
-    SERVER_NEEDS([SERVER], [libevent_core >= 2.1 zlib inih nettle yajl >= 2])
+    SERVER_NEEDS([SERVER], [libevent_core >= 2.1 libnghttp2 >= 1.52 zlib inih nettle yajl >= 2])
 ], [
     with_openssl=no
     with_systemd=no

@@ -42,6 +42,7 @@ include server/net/local.mk
 include server/process/local.mk
 include server/stats/local.mk
 include server/wire/http1/local.mk
+include server/wire/http2/local.mk
 include server/wire/tcp/local.mk
 include server/wire/udp/local.mk
 include server/wire/websocket/local.mk

@@ -2,6 +2,7 @@
 
 #include "server/admin/pages.h"
 #include "server/exchange/builtin.h"
+#include "server/exchange/grpc.h"
 #include "server/exchange/site.h"
 #include "server/stats/stats.h"
 
@@ -40,6 +41,20 @@ static void serve_readiness(tpoold_request_t *request)
     tpoold_printf(request, "%s\n", cause == NULL ? "ready" : cause);
 }
 
+/* The reply is one message, whose field 1 is SERVING or NOT_SERVING, whichever service was named.
+ */
+static void serve_grpc_health(tpoold_request_t *request)
+{
+    bool is_ready = admin_unready_cause(request) == NULL;
+
+    if (!grpc_is_call(&request->input.head)) {
+        tpoold_error(request, 415, "this is for gRPC; over plain HTTP, ask /readyz");
+        return;
+    }
+    reply_borrow(request, is_ready ? SPAN("\0\0\0\0\2\10\1") : SPAN("\0\0\0\0\2\10\2"));
+    grpc_finish(request, GRPC_OK, NULL);
+}
+
 static void serve_page(tpoold_request_t *request)
 {
     admin_begin_reply(request, "text/html; charset=utf-8");
@@ -51,6 +66,7 @@ static void serve_page(tpoold_request_t *request)
 const tpoold_route_t probe_routes[] = {
     {NULL, "/healthz", serve_health, ROUTE_ON_LOOP, "200 while the event loop is alive"},
     {NULL, "/readyz", serve_readiness, ROUTE_ON_LOOP, "200 until the server begins to stop"},
+    {"POST", "/grpc.health.v1.Health/Check", serve_grpc_health, ROUTE_ON_LOOP, "/readyz, for gRPC"},
     TPOOLD_ROUTES_END,
 };
 

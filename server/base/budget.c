@@ -67,3 +67,9 @@ void budget_give(struct budget *budget, size_t bytes)
     if (budget != NULL)
         atomic_fetch_sub_explicit(&WHOLE(budget)->used, bytes, memory_order_relaxed);
 }
+
+void budget_overdraw(struct budget *budget, size_t bytes)
+{
+    if (budget != NULL)
+        atomic_fetch_add_explicit(&WHOLE(budget)->used, bytes, memory_order_relaxed);
+}

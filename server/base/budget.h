@@ -34,6 +34,9 @@ struct budget {
 bool budget_take(struct budget *budget, size_t held, size_t more);
 void budget_give(struct budget *budget, size_t bytes);
 
+/* Takes bytes that cannot be refused, even past the limit. */
+void budget_overdraw(struct budget *budget, size_t bytes);
+
 /* These are of the whole budget. */
 size_t budget_used(const struct budget *budget);
 size_t budget_limit(const struct budget *budget);

@@ -4,6 +4,7 @@
 #define SERVER_BASE_PEER_H
 
 #include <netinet/in.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct peer_tls {
@@ -11,6 +12,7 @@ struct peer_tls {
     const char *cipher;
     const char *server_name;    /* NULL without SNI */
     const char *client_subject; /* NULL without a client certificate */
+    bool is_http2;              /* by ALPN */
 };
 
 union peer_address {

@@ -48,6 +48,7 @@ struct config {
     struct string_list listeners[LISTENER_KINDS]; /* addresses; see also socket activation */
     char *ports_file;
     bool proxy_protocol;
+    bool http2;
 
     unsigned threads;
     unsigned queue;
@@ -59,6 +60,7 @@ struct config {
     uint64_t handler_timeout_ns;
 
     unsigned max_connections; /* never 0 */
+    unsigned max_streams;
     size_t max_header_bytes;
     size_t max_body_bytes;
     size_t max_buffered_bytes;

@@ -11,6 +11,7 @@
 
 #define MAX_THREADS 65536
 #define MAX_QUEUE (1 << 24)
+#define MAX_STREAMS 65536
 #define MAX_NAME_BYTES 255
 #define MAX_PREFIX_BYTES 200
 #define COMMAND (OPTION_NOT_IN_FILE | OPTION_NOT_IN_ENV)
@@ -94,6 +95,8 @@ const struct option_spec options[] = {
      "send back every UDP datagram", .traits = OPTION_COMMAS, .check = check_udp_address},
     {"admin", FIELD(LIST, listeners[LISTENER_ADMIN]), "ADDR", NULL,
      "serve the status page, /metrics and /stats", .traits = OPTION_COMMAS, .check = check_address},
+    {"http2", FIELD(SWITCH, http2), NULL, "on",
+     "HTTP and HTTPS listeners speak HTTP/2 too, unless this is off"},
     {"proxy-protocol", FIELD(SWITCH, proxy_protocol), NULL, NULL,
      "require a PROXY header on every connection but admin's"},
     {"ports-file", FIELD(TEXT, ports_file), "FILE", NULL,
@@ -120,6 +123,8 @@ const struct option_spec options[] = {
     {"max-connections", FIELD(COUNT, max_connections), "N|auto", "auto",
      "connections in each worker; auto follows the descriptor limit", .heading = "Limits", .min = 1,
      .max = INT_MAX},
+    {"max-streams", FIELD(COUNT, max_streams), "N", "128",
+     "requests at once on an HTTP/2 connection", .min = 1, .max = MAX_STREAMS},
     {"max-header", FIELD(SIZE, max_header_bytes), "SIZE", "64k",
      "the largest head of a request", .min = 64},
     {"max-body", FIELD(SIZE, max_body_bytes), "SIZE", "64M",

@@ -11,6 +11,9 @@ struct head;
  * one block, for the caller to free; NULL without memory. */
 tpoold_route_t *endpoints_routes(const struct config *config);
 
+/* The echo, if the request is a gRPC call; otherwise NULL. */
+const struct route *endpoints_grpc_route(const struct head *head);
+
 /* The most memory that /post and its kin take, beyond the body and 256 KiB, for a request with
  * this head. It is a few KiB, unless the body is a form
  * or is compressed. Any thread may ask. */

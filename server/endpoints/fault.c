@@ -1,4 +1,4 @@
-/* Endpoints that misbehave at the socket, as failing servers do. */
+/* Endpoints that misbehave, as failing servers do. */
 #include "server/endpoints/fault.h"
 
 #include "server/endpoints/outcome.h"
@@ -12,7 +12,7 @@ void fault_reset(tpoold_request_t *request)
 
 void fault_close(tpoold_request_t *request)
 {
-    reply_fault(request, REPLY_CUT);
+    reply_fault(request, REPLY_DROP);
 }
 
 void fault_hang(tpoold_request_t *request)
@@ -26,7 +26,17 @@ void fault_truncate(tpoold_request_t *request)
 
     tpoold_set_length(request, 2 * half.size);
     reply_borrow(request, half);
+    reply_fault(request, REPLY_DROP);
+}
+
+void fault_stream_reset(tpoold_request_t *request)
+{
     reply_fault(request, REPLY_CUT);
+}
+
+void fault_goaway(tpoold_request_t *request)
+{
+    reply_fault(request, REPLY_GOAWAY);
 }
 
 void fault_commit(tpoold_request_t *request, uint64_t outcome)
@@ -36,6 +46,8 @@ void fault_commit(tpoold_request_t *request, uint64_t outcome)
         [OUTCOME_CLOSE - OUTCOME_FAULT] = fault_close,
         [OUTCOME_HANG - OUTCOME_FAULT] = fault_hang,
         [OUTCOME_TRUNCATE - OUTCOME_FAULT] = fault_truncate,
+        [OUTCOME_STREAM_RESET - OUTCOME_FAULT] = fault_stream_reset,
+        [OUTCOME_GOAWAY - OUTCOME_FAULT] = fault_goaway,
     };
 
     handlers[outcome - OUTCOME_FAULT](request);

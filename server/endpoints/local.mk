@@ -29,6 +29,7 @@ tpoold_SOURCES += \
 	server/endpoints/form_url.h \
 	server/endpoints/hash.c \
 	server/endpoints/hash.h \
+	server/endpoints/grpc_echo.c \
 	server/endpoints/headers.c \
 	server/endpoints/headers.h \
 	server/endpoints/hints.c \
@@ -66,6 +67,7 @@ tpoold_SOURCES += \
 	server/endpoints/status.c \
 	server/endpoints/status.h \
 	server/endpoints/timing.c \
+	server/endpoints/timing.h \
 	server/endpoints/unpack.c \
 	server/endpoints/unpack.h \
 	server/endpoints/upload.c \

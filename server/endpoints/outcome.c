@@ -28,7 +28,8 @@ static const struct {
 };
 
 /* As under /fault, from OUTCOME_FAULT on. */
-static const char *const faults[] = {"reset", "close", "hang", "truncate"};
+static const char *const faults[] = {"reset",    "close",        "hang",
+                                     "truncate", "stream-reset", "goaway"};
 
 static bool read_outcome(struct span text, uint64_t *outcome)
 {

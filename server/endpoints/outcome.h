@@ -18,6 +18,8 @@ enum {
     OUTCOME_CLOSE,
     OUTCOME_HANG,
     OUTCOME_TRUNCATE,
+    OUTCOME_STREAM_RESET,
+    OUTCOME_GOAWAY,
 };
 
 /* These take room for choices_count(text) items. They return NULL, or what the text must be. */

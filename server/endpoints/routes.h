@@ -40,6 +40,8 @@ void fault_reset(tpoold_request_t *request);
 void fault_close(tpoold_request_t *request);
 void fault_hang(tpoold_request_t *request);
 void fault_truncate(tpoold_request_t *request);
+void fault_stream_reset(tpoold_request_t *request);
+void fault_goaway(tpoold_request_t *request);
 
 void hints_send(tpoold_request_t *request);
 

@@ -1,5 +1,7 @@
 /* Endpoints that take time. /sleep and /burn stand for work that cannot be interrupted, so they
  * keep their thread to the end even if the request is cancelled. */
+#include "server/endpoints/timing.h"
+
 #include <errno.h>
 
 #include "proto/http_reply.h"
@@ -13,7 +15,7 @@
  * microseconds, keeps most of the time in user space. */
 #define SPINS_PER_READING 2000
 
-static void sleep_for(uint64_t ns)
+void timing_sleep_for(uint64_t ns)
 {
     struct timespec left = {(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)};
 
@@ -52,7 +54,7 @@ static void hold_thread(tpoold_request_t *request, void (*spend)(uint64_t ns), s
 
 void timing_sleep(tpoold_request_t *request)
 {
-    hold_thread(request, sleep_for, SPAN("slept "));
+    hold_thread(request, timing_sleep_for, SPAN("slept "));
 }
 
 void timing_burn(tpoold_request_t *request)

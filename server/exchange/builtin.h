@@ -93,7 +93,7 @@ void reply_discard_body(tpoold_request_t *request);
 /* Sets Content-Type to a constant of ours, which needs no check, unless the reply has one. */
 void reply_set_type(tpoold_request_t *request, const char *type);
 
-/* Ends with REPLY_CUT, _RESET or _HANG, after sending the reply so far if one has begun. That
+/* Ends with REPLY_CUT or a later ending, after sending the reply so far if one has begun. That
  * may be shorter than its declared length. */
 void reply_fault(tpoold_request_t *request, enum reply_ending ending);
 

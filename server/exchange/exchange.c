@@ -149,6 +149,14 @@ void exchange_set_head(struct exchange *exchange)
     step_begin(&exchange->request);
 }
 
+struct exchange_refusal exchange_refusal_for(const struct http_error *error)
+{
+    bool too_large = error->status == 413 || error->status == 414 || error->status == 431;
+
+    return (struct exchange_refusal){too_large ? REFUSAL_TOO_LARGE : REFUSAL_BAD_REQUEST,
+                                     error->status, error->cause};
+}
+
 void exchange_refuse(struct exchange *exchange, struct exchange_refusal refusal)
 {
     life_refuse(exchange, refusal, REPLY_CUT);

@@ -56,6 +56,8 @@ void exchange_refuse(struct exchange *exchange, struct exchange_refusal refusal)
 
 extern const struct exchange_refusal exchange_drain_timeout;
 
+struct exchange_refusal exchange_refusal_for(const struct http_error *error);
+
 /* ---- The body ---- */
 
 /* Whether it has been asked for, so that a wire may send "100 Continue". */
@@ -136,6 +138,11 @@ static inline const struct reply *exchange_output(const struct exchange *exchang
 static inline bool exchange_is_refused(const struct exchange *exchange)
 {
     return exchange->outcome.refusal.status != 0;
+}
+
+static inline struct exchange_refusal exchange_refusal(const struct exchange *exchange)
+{
+    return exchange->outcome.refusal;
 }
 
 /* Some of the output has been sent, among it this many more bytes of the body. */

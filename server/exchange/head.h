@@ -23,14 +23,20 @@ struct head {
     bool asks_for_websocket; /* in a way that its wire can grant */
 };
 
-/* From a whole HTTP/1 head, whose bytes are at `data`. */
+/* From as much of an HTTP/1 head as was sound, whose bytes are at `data`. */
+static inline void head_name(struct head *head, const struct http_head *parsed, const char *data)
+{
+    head->method = http_span(data, parsed->method);
+    head->target = http_span(data, parsed->target);
+    head->is_head = parsed->is_head;
+}
+
+/* From a whole one. */
 static inline void head_describe(struct head *head, const struct http_head *parsed,
                                  const char *data)
 {
     head->protocol = parsed->minor_version == 0 ? "HTTP/1.0" : "HTTP/1.1";
-    head->method = http_span(data, parsed->method);
-    head->target = http_span(data, parsed->target);
-    head->is_head = parsed->is_head;
+    head_name(head, parsed, data);
     head->path = http_span(data, parsed->path);
     head->query = http_span(data, parsed->query);
     head->authority = http_span(data, parsed->host);

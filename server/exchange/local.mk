@@ -15,6 +15,8 @@ tpoold_SOURCES += \
 	server/exchange/exchange.h \
 	server/exchange/failure.c \
 	server/exchange/failure.h \
+	server/exchange/grpc.c \
+	server/exchange/grpc.h \
 	server/exchange/head.h \
 	server/exchange/inbox.c \
 	server/exchange/inbox.h \

@@ -10,10 +10,12 @@
 /* What follows the last step's bytes. The wire decides how its protocol says so. */
 enum reply_ending {
     REPLY_WHOLE,
-    REPLY_CLOSE, /* whole, and the connection should end after it */
-    REPLY_CUT,   /* unfinished or unstarted, in a way that the client can tell */
-    REPLY_RESET, /* the same, with a TCP reset */
-    REPLY_HANG,  /* nothing more, until the client leaves */
+    REPLY_CLOSE,  /* whole, and the connection should end after it */
+    REPLY_CUT,    /* unfinished or unstarted, in a way that the client can tell */
+    REPLY_GOAWAY, /* the same, and the connection fails in its protocol's own way */
+    REPLY_DROP,   /* the same, and the socket is closed without a word */
+    REPLY_RESET,  /* the same, with a TCP reset */
+    REPLY_HANG,   /* nothing more, until the client leaves */
 };
 
 /* The status of an accepted WebSocket. The body of each of its steps is whole frames. */

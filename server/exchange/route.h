@@ -41,8 +41,9 @@ struct route {
     const char *owner;       /* as errors name it; one address for all of an owner's routes */
     tpoold_server_t *server; /* its module's; NULL for the server's own routes */
 
-    /* "GET /users/{id}", or "/users/{id}" for any method; "fallback"; or "none" for the router's
-     * own answers. It is the same in every worker, and holds nothing that a client sent. */
+    /* "GET /users/{id}", or "/users/{id}" for any method; "fallback"; "grpc"; or "none" for the
+     * router's own answers. It is the same in every worker, and holds nothing that a client sent.
+     */
     const char *label;
 
     const struct route_target *target; /* NULL unless it is scripted */

@@ -17,6 +17,7 @@ struct router {
     struct route_set *targets;
     struct router_sets sets; /* the loop's */
 
+    const struct route *(*last_resort)(const struct head *head); /* may be NULL */
     struct route not_found;
     struct route wrong_method;
     struct route options;
@@ -105,6 +106,12 @@ int router_add_targets(struct router *router, const tpoold_route_t *routes, cons
     return add_table(router->targets, routes, owner, NULL, error);
 }
 
+void router_set_last_resort(struct router *router,
+                            const struct route *(*find)(const struct head *head))
+{
+    router->last_resort = find;
+}
+
 static void replace(struct route_set **place, struct route_set *set)
 {
     if (route_set_hold(set) != NULL) {
@@ -155,6 +162,8 @@ static const struct route *match(const struct router *router, const struct head 
         return route;
     if (route_set_visit(router->sets.routes, path, NULL, NULL) != NULL)
         return router_refusal(router, method);
+    if (router->last_resort != NULL && (route = router->last_resort(head)) != NULL)
+        return route;
     return &router->not_found;
 }
 

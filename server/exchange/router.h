@@ -30,6 +30,10 @@ int router_add(struct router *router, const tpoold_route_t *routes, const char *
 int router_add_targets(struct router *router, const tpoold_route_t *routes, const char *owner,
                        struct error *error);
 
+/* Gives a request that no route takes a last chance before the 404. `find` returns NULL to pass. */
+void router_set_last_resort(struct router *router,
+                            const struct route *(*find)(const struct head *head));
+
 /* ---- For the loop's thread ---- */
 
 /* Holds each of `sets` that is not NULL, in place of the one before. */

@@ -38,8 +38,10 @@ static int add_module(struct site *site, struct error *error)
 
 static int add_handler(struct site *site, const char *name, int descriptor, struct error *error)
 {
-    if (strcmp(name, CONFIG_BUILTIN) == 0)
+    if (strcmp(name, CONFIG_BUILTIN) == 0) {
+        router_set_last_resort(site->router, site->tables->grpc_route);
         return router_add(site->router, site->endpoints, "the built-in endpoints", NULL, error);
+    }
 
     if (module_open(&site->modules[site->module_count], site->config, name, descriptor, error) < 0)
         return -1;

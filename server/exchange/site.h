@@ -20,6 +20,7 @@ struct site_tables {
     tpoold_route_t *(*endpoints)(const struct config *config); /* allocates `--handler builtin` */
     const tpoold_route_t *probes;                              /* on every listener */
     const tpoold_route_t *admin;
+    const struct route *(*grpc_route)(const struct head *head); /* beside the endpoints */
     uint64_t (*working_bytes)(const struct config *config, const struct head *head,
                               uint64_t body_size);
 };

@@ -213,8 +213,9 @@ bool tpoold_charge(tpoold_request_t *request, size_t size);
  * A reply begins with a status or a write, and is sent when the handler returns. These calls copy
  * their arguments and need no checking, as the first failure sticks. No memory gives 503. A
  * mistake is logged and gives 500: a bad status or header, a body that is not of the declared
- * length, or no reply at all. If an earlier step has sent the head, either closes the connection
- * in mid-reply instead. The server drops a body that HEAD, 204 or 304 forbids. */
+ * length, or no reply at all. If an earlier step has sent the head, either cuts the reply short
+ * instead, by a close or a stream's reset. The server drops a body that HEAD, 204 or 304 forbids.
+ */
 
 /* From 200, the default, to 599. */
 void tpoold_set_status(tpoold_request_t *request, int status);
@@ -241,7 +242,7 @@ void tpoold_print(tpoold_request_t *request, const char *text);
 void tpoold_printf(tpoold_request_t *request, const char *format, ...) TPOOLD_PRINTF(2, 3);
 
 /* Discards the reply so far, and makes it `status` with one sandboxed line of text; headers may
- * be added afterwards. If the head has been sent, closes the connection in mid-reply instead. */
+ * be added afterwards. If the head has been sent, cuts the reply short instead. */
 void tpoold_error(tpoold_request_t *request, int status, const char *format, ...)
     TPOOLD_PRINTF(3, 4);
 

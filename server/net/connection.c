@@ -100,13 +100,18 @@ void connection_resume(struct connection *connection)
     take_turn(&connection->turn);
 }
 
+void connection_defer(struct connection *connection)
+{
+    turns_defer(&connection->all->turns, &connection->turn);
+}
+
 void connection_switch(struct connection *connection, struct protocol *protocol,
                        struct span leftover)
 {
     assert(connection_is_open(connection));
     connection->protocol = protocol;
     connection->memo = 0;
-    turns_defer(&connection->all->turns, &connection->turn);
+    connection_defer(connection);
     protocol->open(connection, leftover);
 }
 

@@ -115,6 +115,9 @@ static inline bool connection_has_input(const struct connection *connection)
  * connection does not expire before then. */
 bool connection_admit(struct connection *connection);
 
+/* The same for a protocol that must read on meanwhile: `turn` waits in the connection's place. */
+bool connection_admit_turn(struct connection *connection, struct turn *turn);
+
 /* Returns a count; 0 at the end of input; IO_AGAIN, and `advance` is called when there may be more;
  * or IO_FAILED, and the connection is closed. */
 ssize_t connection_read(struct connection *connection, void *data, size_t size);
@@ -165,6 +168,9 @@ void connection_switch(struct connection *connection, struct protocol *protocol,
 
 /* Calls `advance`, in a new turn: for when the item is back, or a delay is over. */
 void connection_resume(struct connection *connection);
+
+/* The same, once the loop has looked at its other sockets. Several calls give one turn. */
+void connection_defer(struct connection *connection);
 
 /* The first starts the deadline anew. The second lets it run on, if it is running. */
 void connection_restart_deadline(struct connection *connection, enum deadline deadline);

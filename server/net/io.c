@@ -10,10 +10,14 @@
 
 #define WATCH_SECONDS 10
 
+bool connection_admit_turn(struct connection *connection, struct turn *turn)
+{
+    return !connection->protocol->class.uses_pool || turns_admit(&connection->all->turns, turn);
+}
+
 bool connection_admit(struct connection *connection)
 {
-    return !connection->protocol->class.uses_pool ||
-           turns_admit(&connection->all->turns, &connection->turn);
+    return connection_admit_turn(connection, &connection->turn);
 }
 
 bool io_spend_call(struct connection *connection)

@@ -4,6 +4,7 @@
 #include "server/exchange/site.h"
 #include "server/net/tls/tls.h"
 #include "server/wire/http1/http1.h"
+#include "server/wire/http2/http2.h"
 #include "server/wire/tcp/echo.h"
 #include "server/wire/websocket/websocket.h"
 #include "server/work/dispatch.h"
@@ -93,6 +94,8 @@ static int set_up(struct loop *loop, const struct loop_options *options, struct 
     loop->successors.websocket = websocket_new(&loop->exchanges);
     if (loop->successors.websocket == NULL)
         return error_set(error, "cannot set up WebSocket: %m");
+    if (service->config->http2 && (loop->successors.http2 = http2_new(&loop->exchanges)) == NULL)
+        return error_set(error, "cannot set up HTTP/2: %m");
     loop->protocols[LISTENER_HTTP] = http1_new(&loop->exchanges, loop->successors);
     loop->protocols[LISTENER_ADMIN] =
         http1_new(&loop->admin_exchanges, (struct http1_successors){0});
@@ -181,7 +184,7 @@ void loop_free(struct loop *loop)
     exchanges_close(&loop->exchanges);
     for (size_t i = 0; i < LISTENER_KINDS; i++)
         free(loop->protocols[i]);
-    free(loop->successors.http2);
+    http2_free(loop->successors.http2);
     free(loop->successors.websocket);
     if (loop->service.base != NULL)
         event_base_free(loop->service.base);

@@ -6,6 +6,7 @@
 const struct site_tables tables_builtin = {
     .endpoints = endpoints_routes,
     .working_bytes = endpoints_working_bytes,
+    .grpc_route = endpoints_grpc_route,
     .probes = probe_routes,
     .admin = admin_routes,
 };

@@ -18,6 +18,17 @@ def pytest_configure():
     os.environ.setdefault("TSAN_OPTIONS", "atexit_sleep_ms=0")
 
 
+def pytest_collection_modifyitems(items):
+    """Most tests spell out HTTP/1's bytes, so only those that are marked run over HTTP/2 too."""
+    def applies(item):
+        choices = item.callspec.params if hasattr(item, "callspec") else {}
+        return ("http2" not in (choices.get("transport"), choices.get("start_each"))
+                or item.get_closest_marker("also_http2")
+                and not item.get_closest_marker("http1_only"))
+
+    items[:] = filter(applies, items)
+
+
 @contextlib.contextmanager
 def starter(folder):
     numbers = itertools.count()
@@ -41,7 +52,8 @@ def starter(folder):
 
 
 def over(transport, start):
-    return functools.partial(start, listen=(transport, "echo", "admin"))
+    kind = "http" if transport == "http2" else transport
+    return functools.partial(start, listen=(kind, "echo", "admin"), http2=transport == "http2")
 
 
 @pytest.fixture
@@ -58,7 +70,13 @@ def start_shared(tmp_path_factory):
         yield start
 
 
-@pytest.fixture(scope="module", params=["http", "https"])
+@pytest.fixture(scope="module", params=["http", "http2"])
+def start_each(request, start_shared):
+    """The same, once for each version of HTTP."""
+    return functools.partial(start_shared, http2=request.param == "http2")
+
+
+@pytest.fixture(scope="module", params=["http", "https", "http2"])
 def transport(request):
     if request.param == "https" and not HAS_TLS:
         pytest.skip("built without OpenSSL")
@@ -67,7 +85,7 @@ def transport(request):
 
 @pytest.fixture
 def serve(start, transport):
-    """Like start, but the test runs twice: over plain HTTP and over TLS."""
+    """Like start, but the test runs over each transport."""
     return over(transport, start)
 
 

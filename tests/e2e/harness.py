@@ -13,6 +13,7 @@ from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM
 
 import pytest
 from client import PATIENCE, Client, open_socket
+from http2_client import Http2Client
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TPOOL_BUILD", ROOT / "build/release")).resolve()
@@ -90,12 +91,15 @@ class Gate:
 
 class Server:
     """`listen` names the listeners to open on port 0, and the first is the default `kind`.
-    `prefix` is a command that execs the server. Other options go to Popen."""
+    `prefix` is a command that execs the server. With `http2`, clients of the default kind speak
+    that. Other options go to Popen."""
 
-    def __init__(self, folder, flags, listen, env=None, prefix=(), program=TPOOLD, **options):
+    def __init__(self, folder, flags, listen, env=None, prefix=(), program=TPOOLD, http2=False,
+                 **options):
         folder.mkdir()
         self.folder = folder
         self.kind = listen[0] if listen else "http"
+        self.http2 = http2
         self.clients = []
         self.may_lose_workers = False
         self._tls = None
@@ -143,12 +147,18 @@ class Server:
 
     def connect(self, kind=None, receive_buffer=None):
         """A Client that is closed, at the latest, when the test ends."""
+        if self.http2 and kind is None:
+            return self.connect_http2()
         sock = open_socket(self.address(kind), receive_buffer)
         if (kind or self.kind) == "https":
             self._tls = self._tls or ssl.create_default_context(cafile=self.folder / "cert.pem")
             sock = self._tls.wrap_socket(sock, server_hostname="localhost")
         self.clients.append(client := Client(sock))
         return client
+
+    def connect_http2(self, kind=None, receive_buffer=None, **options):
+        """By prior knowledge, also over TLS."""
+        return Http2Client(self.connect(kind or self.kind, receive_buffer).sock, **options)
 
     def get(self, path="/", method="GET", headers=(), body=None, kind=None):
         """One request on a connection of its own."""

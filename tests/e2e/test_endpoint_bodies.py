@@ -10,15 +10,17 @@ import pytest
 
 from test_endpoint_json import BINARY, FORM, MULTIPART, part, recover
 
+pytestmark = pytest.mark.also_http2
+
 MIB = 1 << 20
 GZIP = {"Content-Encoding": "gzip"}
 DEFLATE = {"Content-Encoding": "deflate"}
 
 
 @pytest.fixture(scope="module")
-def server(start_shared):
+def server(start_each):
     """It has room for one body at the limit, and not for a copy."""
-    return start_shared("--max-body", "2M", "--max-buffered", "3M")
+    return start_each("--max-body", "2M", "--max-buffered", "3M")
 
 
 @pytest.fixture(scope="module")
@@ -153,6 +155,7 @@ def test_a_body_unpacks_to_max_body_at_most(server):
     assert reply.status == 413 and "--max-body" in reply.text
 
 
+@pytest.mark.http1_only
 def test_the_root_echoes_each_coding(server):
     sent = [("Content-Encoding", "gzip"), ("Content-Encoding", "br")]
     reply = server.get("/", "POST", sent, b"packed")

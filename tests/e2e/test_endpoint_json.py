@@ -9,6 +9,8 @@ import pytest
 
 from client import request
 
+pytestmark = pytest.mark.also_http2
+
 BINARY = "data:application/octet-stream;base64,"
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 MULTIPART = {"Content-Type": "multipart/form-data; boundary=B"}
@@ -19,8 +21,8 @@ AWKWARD = [b"", b"\0", b'"\\/', b"\r\n\t\x1f\x7f", "é\u2028🌊".encode(), b"\x
 
 
 @pytest.fixture(scope="module")
-def server(start_shared):
-    return start_shared()
+def server(start_each):
+    return start_each()
 
 
 def recover(text):
@@ -65,6 +67,7 @@ def test_bytes_survive_wherever_they_are_sent(server, data):
     assert server.get(f"/base64/{encoded}").body == b"x" + data
 
 
+@pytest.mark.http1_only
 def test_header_bytes_are_shown_as_latin_1(server):
     value = bytes(range(0x80, 0x100))
     client = server.connect().send(b"GET /headers HTTP/1.0\r\nX: " + value + b"\r\n\r\n")
@@ -111,6 +114,7 @@ def test_what_is_not_json_is_null(server, text):
     assert (reply["json"], recover(reply["data"])) == (None, text)
 
 
+@pytest.mark.http1_only
 def test_json_is_recognised_as_python_does(server):
     chance = random.Random(1)
     tokens = [*(bytes([byte]) for byte in b'[]{}""::,, \n\v\\01-.e\xff'), b'"a"', b"true", b"[1]",

@@ -5,10 +5,12 @@ from urllib.parse import quote
 
 import pytest
 
+pytestmark = pytest.mark.also_http2
+
 
 @pytest.fixture(scope="module")
-def server(start_shared):
-    return start_shared("--redirect-allow", "friend.test,strict.test:8443,[::1]")
+def server(start_each):
+    return start_each("--redirect-allow", "friend.test,strict.test:8443,[::1]")
 
 
 def both_ways(server, url):
@@ -58,6 +60,7 @@ def test_response_headers_refuses_to_undo_a_safeguard(server, name, value):
     assert client.get("/").status == 200
 
 
+@pytest.mark.http1_only
 def test_response_headers_may_close_the_connection(server):
     client = server.connect()
     assert client.get("/response-headers?Connection=close").status == 200

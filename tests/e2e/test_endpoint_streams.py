@@ -6,11 +6,13 @@ import zlib
 
 import pytest
 
+pytestmark = pytest.mark.also_http2
+
 
 @pytest.fixture(scope="module")
-def server(start_shared):
+def server(start_each):
     """Its buffers are far smaller than the replies."""
-    return start_shared("--max-buffered", "4M", "--max-body", "1M", "--max-delay", "1h")
+    return start_each("--max-buffered", "4M", "--max-body", "1M", "--max-delay", "1h")
 
 
 def chunks_of(server, path):
@@ -46,11 +48,13 @@ def test_seed_0_is_splitmix64_from_0(server):
 @pytest.mark.parametrize("path, sizes", [
     ("/stream-bytes/25?chunk_size=10", [10, 10, 5]), ("/stream-bytes/5", [5]),
     ("/stream-bytes/10241", [10240, 1])])
+@pytest.mark.http1_only
 def test_stream_bytes_sends_chunks_of_the_size_asked_for(server, path, sizes):
     assert [len(chunk) for chunk in chunks_of(server, path)] == sizes
 
 
 @pytest.mark.parametrize("count", [1, 100])
+@pytest.mark.http1_only
 def test_a_short_stream_has_a_chunk_for_each_line(server, count):
     ids = [json.loads(chunk)["id"] for chunk in chunks_of(server, f"/stream/{count}")]
     assert ids == list(range(count))
@@ -61,6 +65,7 @@ def test_a_long_stream_has_every_line(server):
     assert [json.loads(line)["id"] for line in lines] == list(range(5000))
 
 
+@pytest.mark.http1_only
 def test_drip_sends_its_first_byte_at_once_and_holds_the_next(server):
     client = server.connect().ask("/drip?numbytes=2&duration=1h")
     assert client.reply(to_head=True).headers["content-length"] == "2"

@@ -6,14 +6,16 @@ import time
 
 import pytest
 
+pytestmark = pytest.mark.also_http2
+
 MIB = 1 << 20
 CHUNKED = {"Transfer-Encoding": "chunked"}
 
 
 @pytest.fixture(scope="module")
-def server(start_shared):
+def server(start_each):
     """Its limits are far below the bodies."""
-    return start_shared("-t", 1, "--max-body", "64k", "--max-buffered", "4M", "--max-delay", "1h")
+    return start_each("-t", 1, "--max-body", "64k", "--max-buffered", "4M", "--max-delay", "1h")
 
 
 def report(body):
@@ -21,6 +23,7 @@ def report(body):
 
 
 @pytest.mark.parametrize("size", [0, 1, 4097, 12 * MIB])
+@pytest.mark.http1_only
 def test_upload_reports_the_true_hash(server, size):
     body = random.Random(size).randbytes(size)
     pieces = [body[at:at + 100003] for at in range(0, size, 100003)]
@@ -37,6 +40,7 @@ def test_a_rate_stretches_the_upload(server):
     assert time.monotonic() - began >= 0.1
 
 
+@pytest.mark.http1_only
 def test_slow_uploads_hold_no_thread_and_leave_nothing(server):
     paced = server.connect().ask("/upload?rate=1", "POST", body=bytes(4000))
     stalled = server.connect().ask("/upload", "POST", {"Content-Length": 1 << 40}, b"some")
@@ -48,6 +52,7 @@ def test_slow_uploads_hold_no_thread_and_leave_nothing(server):
 
 
 @pytest.mark.parametrize("rate", ["0", "fast", "-1"])
+@pytest.mark.http1_only
 def test_a_bad_rate_is_refused_before_the_body(server, rate):
     headers = {"Content-Length": MIB, "Expect": "100-continue"}
     reply = server.connect().ask(f"/upload?rate={rate}", "POST", headers).reply()
@@ -68,6 +73,7 @@ def test_a_forms_index_is_reserved_at_its_head(start):
     assert 3.5 * MIB < held_for("application/x-www-form-urlencoded") < 5 * MIB
 
 
+@pytest.mark.http1_only
 def test_trailers_follow_the_body(server):
     client = server.connect().ask("/trailers?X-Sum=1&b=2+3&X-Sum=4")
     headers = client.reply(to_head=True).headers
@@ -82,6 +88,7 @@ def test_some_fields_cannot_be_trailers(server, query):
     assert server.get(f"/trailers?{query}").status == 400
 
 
+@pytest.mark.http1_only
 def test_early_hints_come_before_the_reply(server):
     client = server.connect().ask("/early-hints?link=%3C/a%3E&link=%3C/b%3E")
     hints, reply = client.reply(), client.reply()
@@ -89,6 +96,7 @@ def test_early_hints_come_before_the_reply(server):
     assert reply.status == 200 and set(hints.fields) < set(reply.fields)
 
 
+@pytest.mark.http1_only
 def test_early_hints_do_not_wait_for_the_delay(server):
     client = server.connect().ask("/early-hints?delay=1h")
     assert client.reply().headers["link"] == "</image/png>; rel=preload; as=image"

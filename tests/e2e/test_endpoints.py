@@ -11,10 +11,12 @@ import pytest
 from client import request
 from harness import ROOT
 
+pytestmark = pytest.mark.also_http2
+
 
 @pytest.fixture(scope="module")
-def server(start_shared):
-    return start_shared("--name", "blue", "--max-delay", "5s")
+def server(start_each):
+    return start_each("--name", "blue", "--max-delay", "5s")
 
 
 def test_a_plain_get_has_only_the_headers_it_needs(server):
@@ -37,6 +39,7 @@ def test_the_root_echoes_a_body_with_its_type(server, headers, expected):
     b"PUT /dump HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n"
     b"1;x=y\r\na\r\n0\r\nT: v\r\n\r\n",
 ])
+@pytest.mark.http1_only
 def test_dump_returns_the_request_as_it_arrived(server, raw):
     client = server.connect().send(raw * 2)
     assert [client.reply().body, client.reply().body] == [raw, raw]
@@ -85,6 +88,7 @@ def test_waiting_replies_hold_no_thread(start):
 
 
 @pytest.mark.parametrize("path", ["/status/", "/sleep/0?status=", "/burn/0?status="])
+@pytest.mark.http1_only
 def test_statuses_are_drawn_by_weight(server, path):
     client = server.connect().send(request(path + "200:7,404:0,503:2.0,429") * 500)
     drawn = collections.Counter(client.reply().status for _ in range(500))
@@ -100,11 +104,13 @@ def test_a_drawn_status_without_content_has_none(server, status):
     assert client.get("/").status == 200
 
 
+@pytest.mark.http1_only
 def test_fault_reset(server):
     with pytest.raises(ConnectionResetError):
         server.connect().ask("/fault/reset").read_to_end()
 
 
+@pytest.mark.http1_only
 def test_fault_close_follows_earlier_replies(server):
     client = server.connect().send(request("/") + request("/fault/close", "POST", body="x"))
     assert client.reply().status == 200
@@ -119,12 +125,14 @@ def test_fault_hang_sends_nothing(start):
     assert client.is_quiet()
 
 
+@pytest.mark.http1_only
 def test_fault_truncate_sends_half_of_what_it_declares(server):
     client = server.connect().ask("/fault/truncate")
     declared = int(client.reply(to_head=True).headers["content-length"])
     assert 2 * len(client.read_to_end()) == declared > 0
 
 
+@pytest.mark.http1_only
 def test_whoami(server):
     client = server.connect()
     first, second = client.get("/whoami").json(), client.get("/whoami").json()

@@ -9,12 +9,14 @@ import pytest
 from client import request
 from harness import module
 
+pytestmark = pytest.mark.also_http2
+
 CALLS = ["--handler", module("calls")]
 
 
 @pytest.fixture(scope="module")
-def calls(start_shared):
-    return start_shared(*CALLS, "-t", 2, "--max-buffered", "16M", "--max-body", "1M")
+def calls(start_each):
+    return start_each(*CALLS, "-t", 2, "--max-buffered", "16M", "--max-body", "1M")
 
 
 def make(**calls):
@@ -25,6 +27,7 @@ def facts(reply):
     return dict(line.split("=", 1) for line in reply.text.splitlines())
 
 
+@pytest.mark.http1_only
 def test_handler_reads_the_request(serve):
     server = serve(*CALLS, "-t", 1)
     client = server.connect()
@@ -50,11 +53,13 @@ def test_absent_differs_from_empty_and_nothing_leaks_between_requests(calls):
     assert (absent["subpath"], absent["query"], absent["body"]) == ("", "", "")
 
 
+@pytest.mark.http1_only
 def test_headers_come_in_order_with_their_case_and_repeats(calls):
     fields = [("Host", "h"), ("b", "1"), ("A", "2"), ("b", "x" * 5000)]
     assert calls.get("/fields", headers=fields).text == "".join(f"{n}={v}\n" for n, v in fields)
 
 
+@pytest.mark.http1_only
 def test_body_is_any_bytes_and_loses_its_chunk_framing(calls):
     data = random.Random(1).randbytes(100_000)
     assert calls.get("/body", "POST", body=data).body == data
@@ -82,11 +87,13 @@ def test_handler_sets_status_header_and_body(calls):
     ("content-type", "text/html"), ("DATE", "Thu, 01 Jan 1970 00:00:00 GMT"),
     ("Content-Length", "2"), ("Connection", "close"),
 ])
+@pytest.mark.http1_only
 def test_handler_header_takes_the_place_of_the_servers(calls, name, value):
     reply = calls.get(make(name=name, value=value, text="ab"))
     assert [v for n, v in reply.fields if n.lower() == name.lower()] == [value]
 
 
+@pytest.mark.http1_only
 def test_handler_can_close_the_connection(calls):
     client = calls.connect()
     assert client.get(make(name="Connection", value="Close", text="bye")).text == "bye"

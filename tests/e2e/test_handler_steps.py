@@ -6,6 +6,8 @@ import pytest
 
 from harness import module, wait_until
 
+pytestmark = pytest.mark.also_http2
+
 FLAGS = ["--handler", module("calls"), "-t", 1]
 HOUR_MS = 3_600_000
 
@@ -50,6 +52,7 @@ def test_status_and_headers_stay_open_through_a_delay(steps):
     assert reply.headers["content-length"] == "4"
 
 
+@pytest.mark.http1_only
 def test_delays_hold_no_thread_and_a_reset_runs_the_step_at_once(serve):
     server = serve(*FLAGS)
     clients = [server.connect().ask(f"/steps?ms={HOUR_MS}") for _ in range(10)]

@@ -11,6 +11,8 @@ from werkzeug.test import EnvironBuilder, run_wsgi_app
 
 from client import Reply
 
+pytestmark = pytest.mark.also_http2
+
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 JSON = {"Content-Type": "application/json"}
 MULTIPART = {"Content-Type": "multipart/form-data; boundary=B"}
@@ -27,8 +29,8 @@ PARTS = (b'--B\r\nContent-Disposition: form-data; name="a"\r\n\r\n1\r\n'
 
 
 @pytest.fixture(scope="module")
-def server(start_shared):
-    return start_shared()
+def server(start_each):
+    return start_each()
 
 
 def ask_httpbin(path, method="GET", headers=None, body=None):

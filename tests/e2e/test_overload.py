@@ -8,6 +8,8 @@ from client import request
 from harness import wait_until
 from metrics import rejected
 
+pytestmark = pytest.mark.also_http2
+
 STANDING_SECONDS = 0.1
 
 

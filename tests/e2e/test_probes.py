@@ -7,6 +7,8 @@ import pytest
 
 from harness import wait_until
 
+pytestmark = pytest.mark.also_http2
+
 ADMIN_PATHS = ["/", "/metrics", "/stats", "/healthz", "/readyz"]
 
 

@@ -48,7 +48,8 @@ def test_whoami_shows_what_was_agreed(https, version):
             "server_name": "localhost", "client_subject": None}
 
 
-def test_alpn_picks_http_1_1_or_fails(https):
+def test_without_http2_alpn_picks_http_1_1_or_fails(start):
+    https = start("--http2=off", listen=["https"])
     context = context_for(https)
     context.set_alpn_protocols(["h2", "http/1.0", "http/1.1"])
     with connect(https, context) as client:

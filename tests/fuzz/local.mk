@@ -2,7 +2,7 @@
 #   make fuzz-replay    runs each target once over its corpus
 #   make fuzz           searches for FUZZ_SECONDS with each of FUZZ_TARGETS, growing fuzz/NAME.grown
 
-FUZZ_TARGETS = head chunked conditional url form multipart proxy websocket option route script
+FUZZ_TARGETS = head chunked conditional url form grpc multipart proxy websocket option route script
 FUZZ_SECONDS = 600
 FUZZ_CC = clang -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 

@@ -159,10 +159,16 @@ static void counts(tpoold_request_t *request)
                   (long)steps_run, (long)cancellations);
 }
 
+static void trailer(tpoold_request_t *request)
+{
+    tpoold_print(request, tpoold_trailer(request, "Sum"));
+}
+
 static const tpoold_route_t routes[] = {
     {.path = "/facts", .handler = facts, .flags = TPOOLD_PREFIX},
     {.path = "/fields", .handler = headers},
     {.path = "/body", .handler = body, .flags = TPOOLD_SANDBOX, .summary = "the body again"},
+    {.path = "/trailer", .handler = trailer},
     {.path = "/make", .handler = make, .flags = TPOOLD_QUICK},
     {.path = "/after-head", .handler = make_after_head},
     {.path = "/after-delay", .handler = make_after_delay},

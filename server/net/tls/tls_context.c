@@ -5,11 +5,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/span.h"
+#include "server/config/config.h"
 #include "server/net/tls/tls_tickets.h"
 
 /* Only forward secrecy with authenticated encryption; the quickest first. */
 #define TLS12_CIPHERS "ECDHE+AES128+AESGCM:ECDHE+AESGCM:ECDHE+CHACHA20"
 #define TLS13_CIPHERS "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"
+
+#define HTTP1_NAMES "\x08http/1.1\x08http/1.0"
 
 const char *tls_take_cause(void)
 {
@@ -22,15 +26,15 @@ const char *tls_take_cause(void)
 }
 
 static int select_protocol(SSL *ssl, const unsigned char **chosen, unsigned char *chosen_size,
-                           const unsigned char *offered, unsigned offered_size, void *unused)
+                           const unsigned char *offered, unsigned offered_size, void *context)
 {
-    static const unsigned char ours[] = "\x08http/1.1\x08http/1.0";
+    const struct tls_context *own = context;
+    struct span ours = own->offers_http2 ? SPAN("\x02h2" HTTP1_NAMES) : SPAN(HTTP1_NAMES);
     unsigned char *match;
 
     (void)ssl;
-    (void)unused;
-    if (SSL_select_next_proto(&match, chosen_size, ours, sizeof(ours) - 1, offered, offered_size) !=
-        OPENSSL_NPN_NEGOTIATED)
+    if (SSL_select_next_proto(&match, chosen_size, (const unsigned char *)ours.data,
+                              (unsigned)ours.size, offered, offered_size) != OPENSSL_NPN_NEGOTIATED)
         return SSL_TLSEXT_ERR_ALERT_FATAL; /* RFC 7301, 3.2 */
     *chosen = match;
     return SSL_TLSEXT_ERR_OK;
@@ -65,7 +69,6 @@ static bool set_protocols(SSL_CTX *ssl)
                                  SSL_OP_PRIORITIZE_CHACHA);
     SSL_CTX_set_mode(ssl, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
     SSL_CTX_set_read_ahead(ssl, 1);
-    SSL_CTX_set_alpn_select_cb(ssl, select_protocol, NULL);
     SSL_CTX_set_tlsext_servername_callback(ssl, accept_any_name);
 
     /* The system's openssl.cnf may have set a higher minimum. */
@@ -82,6 +85,7 @@ static int set_up(struct tls_context *context, struct error *error)
     if (context->ssl == NULL || context->bio_method == NULL || !set_protocols(context->ssl))
         return error_set(error, "cannot set up TLS: %s", tls_take_cause());
 
+    SSL_CTX_set_alpn_select_cb(context->ssl, select_protocol, context);
     context->default_policy = SSL_CTX_get_security_callback(context->ssl);
     SSL_CTX_set0_security_ex_data(context->ssl, context);
     SSL_CTX_set_security_callback(context->ssl, refuse_slow_groups);
@@ -98,6 +102,7 @@ struct tls_context *tls_context_new(const struct config *config, const struct tl
         error_set(error, "cannot set up TLS: %m");
         return NULL;
     }
+    context->offers_http2 = config->http2;
     ERR_clear_error();
     if (set_up(context, error) < 0 || tls_certificates_load(context, config, previous, error) < 0) {
         tls_context_free(context);

@@ -15,6 +15,7 @@ typedef int tls_policy_fn(const SSL *ssl, const SSL_CTX *ssl_context, int questi
 struct tls_context {
     struct transport_source source;
     SSL_CTX *ssl;
+    bool offers_http2;
     BIO_METHOD *bio_method;
     struct tls_tickets *tickets;
     tls_policy_fn *default_policy; /* OpenSSL's, which applies the security level */

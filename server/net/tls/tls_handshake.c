@@ -74,6 +74,15 @@ static char *subject_of(const X509 *certificate)
     return subject;
 }
 
+static bool chose_http2(const SSL *ssl)
+{
+    const unsigned char *name = NULL;
+    unsigned size = 0;
+
+    SSL_get0_alpn_selected(ssl, &name, &size);
+    return span_equals((struct span){(const char *)name, size}, SPAN("h2"));
+}
+
 static int finish(struct tls_socket *tls, struct peer *peer)
 {
     const X509 *certificate = SSL_get0_peer_certificate(tls->ssl);
@@ -88,6 +97,7 @@ static int finish(struct tls_socket *tls, struct peer *peer)
         .cipher = SSL_get_cipher_name(tls->ssl),
         .server_name = SSL_get_servername(tls->ssl, TLSEXT_NAMETYPE_host_name),
         .client_subject = tls->client_subject,
+        .is_http2 = chose_http2(tls->ssl),
     };
     peer->tls = &tls->facts;
     return 0;

@@ -9,14 +9,6 @@
 
 const struct http_error http1_cut_short = {400, "the request ended before it was complete"};
 
-struct exchange_refusal http1_refusal_for(const struct http_error *error)
-{
-    bool too_large = error->status == 413 || error->status == 414 || error->status == 431;
-
-    return (struct exchange_refusal){too_large ? REFUSAL_TOO_LARGE : REFUSAL_BAD_REQUEST,
-                                     error->status, error->cause};
-}
-
 /* Some of a body's bytes, as they were found in a run of input. */
 struct piece {
     struct span bytes;
@@ -66,7 +58,7 @@ static bool deliver(struct session *session, struct piece piece)
 
     struct exchange *exchange = &receiver->exchange;
     if (piece.result == HTTP_BAD)
-        exchange_refuse(exchange, http1_refusal_for(session->body.chunks.error));
+        exchange_refuse(exchange, exchange_refusal_for(session->body.chunks.error));
     exchange_add_trailers(exchange, piece.trailers);
     exchange_add_body(exchange, piece.bytes);
     if (piece.result == HTTP_DONE)
@@ -129,7 +121,7 @@ static enum session_result read_into(struct session *session, struct iovec space
     if (count == 0 && body->receiver == NULL)
         return session_linger(session);
     if (count == 0) {
-        exchange_refuse(&body->receiver->exchange, http1_refusal_for(&http1_cut_short));
+        exchange_refuse(&body->receiver->exchange, exchange_refusal_for(&http1_cut_short));
         return SESSION_MOVED;
     }
 

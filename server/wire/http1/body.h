@@ -17,9 +17,6 @@ enum session_result http1_body_read(struct session *session);
 /* The receiver has ended. Whether the rest of the body can be dropped; if not, close. */
 bool http1_body_give_up(struct session *session);
 
-/* The refusal that a parser's error calls for. */
-struct exchange_refusal http1_refusal_for(const struct http_error *error);
-
 extern const struct http_error http1_cut_short;
 
 #endif

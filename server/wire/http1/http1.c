@@ -49,6 +49,14 @@ static enum session_result advance_once(struct session *session)
     return result == SESSION_STUCK ? rest(session) : result;
 }
 
+static void open_connection(struct connection *connection, struct span leftover)
+{
+    const struct peer_tls *tls = connection->peer.tls;
+
+    if (tls != NULL && tls->is_http2)
+        connection_switch(connection, http1_of(connection)->successors.http2, leftover);
+}
+
 static void advance(struct connection *connection)
 {
     struct session *session = connection->session;
@@ -145,6 +153,7 @@ struct protocol *http1_new(struct exchanges *all, struct http1_successors succes
     *http1 = (struct http1){
         .protocol = {.service = all->service,
                      .class = all->class,
+                     .open = open_connection,
                      .advance = advance,
                      .expire = expire,
                      .close = close_session},

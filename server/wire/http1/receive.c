@@ -136,17 +136,27 @@ static enum session_result read_head(struct session *session)
     if (count == 0 && input->size == 0)
         return session_close(session, CLOSE_FINISHED);
     if (count == 0)
-        return http1_refuse_head(session, http1_refusal_for(&http1_cut_short));
+        return http1_refuse_head(session, exchange_refusal_for(&http1_cut_short));
     input->size += (size_t)count;
     return SESSION_MOVED;
+}
+
+/* Its first line is a request of a version that the parser refuses. */
+static bool is_http2_preface(const struct session *session)
+{
+    return session->connection->memo == 0 &&
+           http1_of(session->connection)->successors.http2 != NULL &&
+           span_starts_with(session_unused(session), SPAN("PRI * HTTP/2.0\r\n"));
 }
 
 static enum session_result receive_head(struct session *session)
 {
     enum http_result result = parse_head(session);
 
+    if (result == HTTP_BAD && is_http2_preface(session))
+        return session_switch(session, http1_of(session->connection)->successors.http2);
     if (result == HTTP_BAD)
-        return http1_refuse_head(session, http1_refusal_for(session->head.error));
+        return http1_refuse_head(session, exchange_refusal_for(session->head.error));
     if (result == HTTP_DONE) {
         struct http1_exchange *request = session_open_exchange(session);
         if (request == NULL)

@@ -86,8 +86,10 @@ static bool may_skip_lingering(const struct session *session, const struct http1
 
 static enum session_result end_connection(struct session *session, enum reply_ending ending)
 {
+    bool is_unfinished = ending >= REPLY_CUT && ending != REPLY_HANG;
+
     /* Where the close marks the body's end, only a reset shows that the body is unfinished. */
-    if (ending == REPLY_RESET || (ending == REPLY_CUT && session->is_undelimited))
+    if (ending == REPLY_RESET || (is_unfinished && session->is_undelimited))
         return session_close(session, CLOSE_ABORTED);
     if (ending != REPLY_HANG && may_skip_lingering(session, session->first))
         return session_close(session, CLOSE_FINISHED);

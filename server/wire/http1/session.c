@@ -63,12 +63,10 @@ static bool copy_head(struct exchange *exchange, const struct session *session)
     head->is_head = parsed->is_head;
     if (size == 0 || !buffer_append(&exchange->head_bytes, session_unused(session).data, size))
         return false;
-    if (is_whole) {
+    if (is_whole)
         head_describe(head, parsed, exchange->head_bytes.data);
-    } else {
-        head->method = http_span(exchange->head_bytes.data, parsed->method);
-        head->target = http_span(exchange->head_bytes.data, parsed->target);
-    }
+    else
+        head_name(head, parsed, exchange->head_bytes.data);
     return is_whole;
 }
 

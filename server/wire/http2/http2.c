@@ -1,0 +1,198 @@
+/* What each event of a connection or an exchange means for a session. */
+#include "server/wire/http2/http2.h"
+
+#include <stdlib.h>
+
+#include "server/base/clock.h"
+#include "server/wire/http2/receive.h"
+#include "server/wire/http2/send.h"
+#include "server/wire/http2/stream.h"
+
+/* How long a client that was warned may go on opening streams, if it does not answer the PING. */
+#define WARNING_NS NS_PER_S
+
+/* CONTINUATION frames in a block, beyond those that --max-header needs. */
+#define SPARE_CONTINUATIONS 16
+
+/* An empty SETTINGS, and a GOAWAY with no stream processed and ENHANCE_YOUR_CALM. */
+#define TURN_AWAY_FRAMES  \
+    "\0\0\0\4\0\0\0\0\0"  \
+    "\0\0\10\7\0\0\0\0\0" \
+    "\0\0\0\0"            \
+    "\0\0\0\13"
+
+static void turn_away(struct connection *connection)
+{
+    struct iovec frames = span_iovec(SPAN(TURN_AWAY_FRAMES));
+
+    service_count_refusal(connection->protocol->service, REFUSAL_BUFFERS_FULL,
+                          "no other HTTP/2 connection fits in --max-buffered");
+    connection_send(connection, &frames, 1);
+    connection_linger(connection);
+}
+
+static void open_session(struct connection *connection, struct span leftover)
+{
+    if (!memory_admits_session(&http2_of(connection)->memory))
+        turn_away(connection);
+    else if (http2_session_new(connection) == NULL)
+        connection_close(connection, CLOSE_NO_MEMORY);
+    else if (leftover.size > 0)
+        http2_take_input(connection->session, leftover);
+}
+
+static enum deadline deadline_of(const struct http2_session *session)
+{
+    if (session->phase == HTTP2_OPENING || session->block.stream != NULL)
+        return DEADLINE_HEAD;
+    return session->stream_count > 0 ? DEADLINE_NONE : DEADLINE_IDLE;
+}
+
+/* Nothing more can be done now. Output that is blocked has its deadline already. */
+static void rest(struct http2_session *session)
+{
+    struct connection *connection = session->connection;
+
+    http2_streams_watch(session);
+    if (session->fault == REPLY_RESET) {
+        connection_close(connection, CLOSE_ABORTED);
+    } else if (session->is_flushing) {
+        return;
+    } else if (session->fault == REPLY_DROP || session->phase == HTTP2_FAILED ||
+               (!nghttp2_session_want_read(session->frames) &&
+                !nghttp2_session_want_write(session->frames))) {
+        connection_linger(connection);
+    } else if (session->has_progressed && deadline_of(session) != DEADLINE_NONE) {
+        session->has_progressed = false;
+        connection_restart_deadline(connection, deadline_of(session));
+    } else {
+        connection_keep_deadline(connection, deadline_of(session));
+    }
+}
+
+static void advance(struct connection *connection)
+{
+    struct http2_session *session = connection->session;
+    enum http2_result received = HTTP2_STUCK;
+    enum http2_result sent = HTTP2_STUCK;
+
+    do {
+        if ((received = http2_receive(session)) == HTTP2_CLOSED)
+            return;
+        if (session->phase == HTTP2_WARNED && clock_now_ns() - session->warned_ns >= WARNING_NS)
+            http2_name_last_stream(session);
+        else if (service_is_draining(connection->protocol->service))
+            http2_warn(session);
+        http2_streams_advance(session);
+        if ((sent = http2_send(session)) == HTTP2_CLOSED)
+            return;
+    } while (received == HTTP2_MOVED || sent == HTTP2_MOVED ||
+             !TAILQ_EMPTY(&session->streams[STREAM_DUE]));
+    rest(session);
+}
+
+/* No other frame may come between those of a header block, so a stalled one ends the connection. */
+static void expire(struct connection *connection)
+{
+    static const struct exchange_refusal slow_head = {
+        REFUSAL_CLIENT_TIMEOUT, 408, "the head did not arrive within --header-timeout"};
+    struct http2_session *session = connection->session;
+
+    if (session->is_flushing) {
+        connection_close(connection, CLOSE_STALLED);
+        return;
+    }
+    if (session->block.stream != NULL)
+        exchange_refuse(&session->block.stream->exchange, slow_head);
+    http2_fail(session,
+               session->block.stream != NULL ? NGHTTP2_ENHANCE_YOUR_CALM : NGHTTP2_NO_ERROR);
+    connection_resume(connection);
+}
+
+static void close_session(struct connection *connection, enum close_reason reason)
+{
+    struct http2_session *session = connection->session;
+    struct http2_stream *stream = NULL;
+    if (session == NULL)
+        return;
+
+    for (size_t i = 0; i < STREAM_LISTS; i++) {
+        while ((stream = TAILQ_FIRST(&session->streams[i])) != NULL) {
+            if (reason == CLOSE_DRAIN_TIMEOUT || reason == CLOSE_NO_MEMORY)
+                exchange_refuse(&stream->exchange, reason == CLOSE_NO_MEMORY
+                                                       ? exchange_no_memory
+                                                       : exchange_drain_timeout);
+            http2_stream_detach(stream);
+        }
+    }
+    http2_session_free(session);
+}
+
+/* The replies that one pass brings back share a write. */
+static void wake(struct exchange *exchange)
+{
+    struct http2_stream *stream = CONTAINER_OF(exchange, struct http2_stream, exchange);
+
+    http2_stream_move(stream, STREAM_DUE);
+    if (http2_session_of(stream)->stream_count == 1)
+        connection_resume(stream->connection);
+    else
+        connection_defer(stream->connection);
+}
+
+static void release(struct exchange *exchange)
+{
+    connection_drop(CONTAINER_OF(exchange, struct http2_stream, exchange)->connection);
+}
+
+/* Resets are limited with the other wasted frames: nghttp2's own 33 a second would cut off a proxy
+ * whose clients time out. */
+static void set_options(nghttp2_option *options, const struct config *config)
+{
+    nghttp2_option_set_no_auto_window_update(options, 1);
+    nghttp2_option_set_no_closed_streams(options, 1);
+    nghttp2_option_set_max_send_header_block_length(options, config->max_buffered_bytes);
+    nghttp2_option_set_max_continuations(options, config->max_header_bytes / HTTP2_PAYLOAD_BYTES +
+                                                      SPARE_CONTINUATIONS);
+    nghttp2_option_set_stream_reset_rate_limit(options, UINT32_MAX, UINT32_MAX);
+}
+
+struct protocol *http2_new(struct exchanges *all)
+{
+    struct http2 *http2 = calloc(1, sizeof(*http2));
+    if (http2 == NULL)
+        return NULL;
+
+    http2->protocol = (struct protocol){.service = all->service,
+                                        .class = all->class,
+                                        .open = open_session,
+                                        .advance = advance,
+                                        .expire = expire,
+                                        .close = close_session};
+    if (nghttp2_session_callbacks_new(&http2->callbacks) != 0 ||
+        nghttp2_option_new(&http2->options) != 0) {
+        http2_free(&http2->protocol);
+        return NULL;
+    }
+    http2_set_receive_callbacks(http2->callbacks);
+    http2_set_send_callbacks(http2->callbacks);
+    set_options(http2->options, all->service->config);
+
+    http2->wire = (struct exchange_wire){
+        .size = sizeof(struct http2_stream), .wake = wake, .release = release};
+    exchanges_add_wire(all, &http2->wire);
+    memory_open(&http2->memory, all);
+    return &http2->protocol;
+}
+
+void http2_free(struct protocol *protocol)
+{
+    if (protocol == NULL)
+        return;
+
+    struct http2 *http2 = CONTAINER_OF(protocol, struct http2, protocol);
+    nghttp2_session_callbacks_del(http2->callbacks);
+    nghttp2_option_del(http2->options);
+    buffer_free(&http2->fields);
+    free(http2);
+}

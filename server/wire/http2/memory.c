@@ -1,0 +1,121 @@
+#include "server/wire/http2/memory.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+
+#define CLASS_BYTES ((size_t)32)
+#define POOLED_BYTES (MEMORY_CLASSES * CLASS_BYTES)
+
+/* About what nghttp2 takes for a new connection. Only a huge field needs a larger block. */
+#define SESSION_BYTES ((size_t)28 * 1024)
+
+/* What precedes each block's data, whose first bytes are a struct spare while it is unused. */
+struct block {
+    alignas(max_align_t) size_t size;
+    struct memory *memory;
+};
+
+static struct block *block_of(void *data)
+{
+    return (struct block *)data - 1;
+}
+
+static void destroy(struct spare *spare)
+{
+    struct block *block = block_of(spare);
+
+    block->memory->held_bytes -= sizeof(*block) + block->size;
+    budget_give(block->memory->budget, sizeof(*block) + block->size);
+    free(block);
+}
+
+static void *new_block(struct memory *memory, size_t size)
+{
+    struct block *block = malloc(sizeof(*block) + size);
+    if (block == NULL)
+        return NULL;
+
+    *block = (struct block){size, memory};
+    memory->held_bytes += sizeof(*block) + size;
+    budget_overdraw(memory->budget, sizeof(*block) + size);
+    return block + 1;
+}
+
+static size_t class_of(size_t size)
+{
+    return (size - (size > 0)) / CLASS_BYTES;
+}
+
+void *memory_insist(struct memory *memory, size_t size)
+{
+    if (size > POOLED_BYTES)
+        return new_block(memory, size);
+
+    struct spare *spare = spares_take(&memory->spares[class_of(size)]);
+    return spare != NULL ? spare : new_block(memory, (class_of(size) + 1) * CLASS_BYTES);
+}
+
+void memory_release(void *data)
+{
+    if (data == NULL)
+        return;
+
+    const struct block *block = block_of(data);
+    if (block->size > POOLED_BYTES)
+        destroy(data);
+    else
+        spares_put(&block->memory->spares[class_of(block->size)], data);
+}
+
+static void *on_malloc(size_t size, void *context)
+{
+    struct memory *memory = context;
+
+    if (size > SESSION_BYTES && size > budget_room(memory->budget))
+        return NULL;
+    return memory_insist(memory, size);
+}
+
+static void on_free(void *data, void *context)
+{
+    (void)context;
+    memory_release(data);
+}
+
+static void *on_calloc(size_t count, size_t size, void *context)
+{
+    size_t total = 0;
+    void *data = __builtin_mul_overflow(count, size, &total) ? NULL : on_malloc(total, context);
+
+    return data != NULL ? memset(data, 0, total) : NULL;
+}
+
+static void *on_realloc(void *old, size_t size, void *context)
+{
+    void *data = on_malloc(size, context);
+
+    if (data != NULL && old != NULL) {
+        memcpy(data, old, MIN(size, block_of(old)->size));
+        memory_release(old);
+    }
+    return data;
+}
+
+void memory_open(struct memory *memory, struct exchanges *all)
+{
+    memory->calls = (nghttp2_mem){memory, on_malloc, on_free, on_calloc, on_realloc};
+    memory->budget = all->budget;
+    for (size_t i = 0; i < MEMORY_CLASSES; i++) {
+        memory->spares[i].destroy = destroy;
+        exchanges_add_spares(all, &memory->spares[i]);
+    }
+}
+
+/* Connections that merely stay open must leave half of the budget to requests. */
+bool memory_admits_session(const struct memory *memory)
+{
+    size_t limit = budget_limit(memory->budget);
+
+    return memory->held_bytes + SESSION_BYTES <= limit / 2 &&
+           budget_used(memory->budget) + SESSION_BYTES <= limit;
+}

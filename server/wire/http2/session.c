@@ -1,0 +1,154 @@
+#include "server/wire/http2/session.h"
+
+#include "server/base/clock.h"
+
+/* Only streams' windows push back, so that a stalled one slows no other. */
+#define CONNECTION_WINDOW_BYTES (1 << 30)
+
+/* In a second, beyond one for each stream, which a client may cancel all at once. */
+#define MAX_WASTED_FRAMES 2000
+
+static bool greet(struct http2_session *session)
+{
+    const struct config *config = http2_config(session);
+    const nghttp2_settings_entry settings[] = {
+        {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, config->max_streams},
+        {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1},
+    };
+
+    return nghttp2_submit_settings(session->frames, 0, settings, ARRAY_SIZE(settings)) == 0 &&
+           nghttp2_session_set_local_window_size(session->frames, 0, 0, CONNECTION_WINDOW_BYTES) ==
+               0;
+}
+
+struct http2_session *http2_session_new(struct connection *connection)
+{
+    struct http2 *http2 = http2_of(connection);
+    struct http2_session *session = memory_insist(&http2->memory, sizeof(*session));
+    nghttp2_session *frames = NULL;
+    if (session == NULL)
+        return NULL;
+    if (nghttp2_session_server_new3(&frames, http2->callbacks, session, http2->options,
+                                    &http2->memory.calls) != 0) {
+        memory_release(session);
+        return NULL;
+    }
+
+    *session = (struct http2_session){.connection = connection, .frames = frames};
+    for (size_t i = 0; i < STREAM_LISTS; i++)
+        TAILQ_INIT(&session->streams[i]);
+    connection->session = session;
+    if (greet(session))
+        return session;
+    http2_session_free(session);
+    return NULL;
+}
+
+void http2_session_free(struct http2_session *session)
+{
+    session->connection->session = NULL;
+    turns_cancel(&session->admission);
+    nghttp2_session_del(session->frames);
+    memory_release(session->backlog);
+    memory_release(session);
+}
+
+/* ---- Ending ---- */
+
+/* A GOAWAY fails only for lack of memory, and the client must then not be left waiting. */
+static void check_goaway(struct http2_session *session, int result)
+{
+    if (result != 0)
+        session->fault = REPLY_RESET;
+}
+
+void http2_warn(struct http2_session *session)
+{
+    if (session->phase >= HTTP2_WARNED)
+        return;
+    session->phase = HTTP2_WARNED;
+    session->warned_ns = clock_now_ns();
+    check_goaway(session, nghttp2_submit_shutdown_notice(session->frames));
+}
+
+void http2_name_last_stream(struct http2_session *session)
+{
+    int32_t last = nghttp2_session_get_last_proc_stream_id(session->frames);
+
+    if (session->phase >= HTTP2_CLOSING)
+        return;
+    session->phase = HTTP2_CLOSING;
+    check_goaway(session,
+                 nghttp2_submit_goaway(session->frames, 0, last, NGHTTP2_NO_ERROR, NULL, 0));
+}
+
+void http2_fail(struct http2_session *session, uint32_t error_code)
+{
+    session->phase = HTTP2_FAILED;
+    check_goaway(session, nghttp2_session_terminate_session(session->frames, error_code));
+}
+
+void http2_calm(struct http2_session *session, const char *cause)
+{
+    if (session->phase != HTTP2_FAILED)
+        service_count_refusal(session->connection->protocol->service, REFUSAL_BAD_REQUEST, cause);
+    http2_fail(session, NGHTTP2_ENHANCE_YOUR_CALM);
+}
+
+void http2_note_waste(struct http2_session *session)
+{
+    if (session->waste++ == 0)
+        session->waste_since_ns = clock_now_ns();
+    if (session->waste <= MAX_WASTED_FRAMES + http2_config(session)->max_streams)
+        return;
+    if (clock_now_ns() - session->waste_since_ns < NS_PER_S)
+        http2_calm(session, "an HTTP/2 client sent a flood of frames that ask for nothing");
+    session->waste = 0;
+}
+
+/* ---- Streams ---- */
+
+struct http2_stream *http2_stream_open(struct http2_session *session, int32_t id)
+{
+    struct connection *connection = session->connection;
+    struct exchange *exchange =
+        exchange_open(&http2_of(connection)->wire, &connection->peer, connection->memo + 1);
+    if (exchange == NULL)
+        return NULL;
+
+    struct http2_stream *stream = CONTAINER_OF(exchange, struct http2_stream, exchange);
+    size_t zeros_at = offsetof(struct http2_stream, id);
+    memset((char *)stream + zeros_at, 0, sizeof(*stream) - zeros_at);
+    stream->connection = connection;
+    stream->id = id;
+    TAILQ_INSERT_TAIL(&session->streams[STREAM_RESTING], stream, link);
+    nghttp2_session_set_stream_user_data(session->frames, id, stream);
+    session->stream_count++;
+    session->has_progressed = true;
+    connection->memo++;
+    connection_hold(connection);
+    return stream;
+}
+
+void http2_stream_detach(struct http2_stream *stream)
+{
+    struct http2_session *session = http2_session_of(stream);
+
+    if (session->block.stream == stream)
+        session->block.stream = NULL;
+    if (stream->has_alarm)
+        alarm_close(&stream->alarm);
+    TAILQ_REMOVE(&session->streams[stream->list], stream, link);
+    nghttp2_session_set_stream_user_data(session->frames, stream->id, NULL);
+    session->stream_count--;
+    exchange_detach(&stream->exchange);
+}
+
+void http2_stream_reset(struct http2_stream *stream, uint32_t error_code)
+{
+    struct http2_session *session = http2_session_of(stream);
+
+    if (nghttp2_submit_rst_stream(session->frames, 0, stream->id, error_code) != 0)
+        http2_fail(session, NGHTTP2_INTERNAL_ERROR);
+    http2_stream_detach(stream);
+}
