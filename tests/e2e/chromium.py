@@ -5,7 +5,7 @@ import os
 from harness import need
 
 
-def open_chromium():
+def open_chromium(*flags):
     """Selenium's driver, for a `with` statement."""
     driver = need("chromedriver")
     from selenium import webdriver
@@ -16,6 +16,8 @@ def open_chromium():
     options.add_argument("--no-proxy-server")
     options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
     options.add_argument("--disable-dev-shm-usage")
+    for flag in flags:
+        options.add_argument(flag)
     if os.geteuid() == 0:
         # Chromium's process sandbox, which it will not start as root; not the page's.
         options.add_argument("--no-sandbox")

@@ -14,6 +14,7 @@ import frames
 from client import request
 from faults import SHORT, Call, Faults
 from harness import HAS_TLS, INSTRUMENTED, wait_until
+from http2_client import Http2Client
 
 BODY = bytes(range(256)) * 160
 FLAGS = "-t", 2, "--min-threads", 2, "--access-log", "access"
@@ -76,6 +77,23 @@ def delayed(client):
     assert served(client.ask("/delay/0.001?a=1")).json()["args"] == {"a": "1"}
 
 
+def http2(client):
+    client = Http2Client(client.sock).ask("/", "POST", {"cookie": "a=1"}, BODY * 2)
+    client.ask("/stream-bytes/40000").ask("/early-hints").ask("/trailers?a=1")
+    assert served(client).body == BODY * 2
+    assert [len(served(client).body) > 0 for _ in range(3)] == [True] * 3
+
+
+def grpc(client):
+    message = b"\0\0\0\0\2hi"
+    client = Http2Client(client.sock)
+    client.ask("/a.B/C", "POST", {"content-type": "application/grpc", "grpc-timeout": "1H"}, message)
+    reply = served(client)
+    if dict(client.streams[1].blocks[-1])["grpc-status"] == "14":
+        raise Refused
+    assert (reply.body, client.streams[1].trailers) == (message, {"grpc-status": "0"})
+
+
 def metrics(client):
     assert "tpoold_requests_total" in served(client.ask("/metrics")).text
 
@@ -103,9 +121,9 @@ def websocket(client):
 
 
 TRANSFERS = [("http", upload), ("http", chunked_upload), ("http", pipeline), ("http", streamed),
-             ("http", websocket), ("echo", echo)] + [("https", upload)] * HAS_TLS
+             ("http", websocket), ("http", http2), ("echo", echo)] + [("https", upload)] * HAS_TLS
 HANDLERS = [("http", form), ("http", multipart), ("http", json_body), ("http", compressed),
-            ("http", delayed), ("admin", metrics)]
+            ("http", delayed), ("http", grpc), ("admin", metrics)]
 
 
 def talk(server, kind, conversation):

@@ -1,16 +1,14 @@
 """Real clients get their messages and events, directly and through real proxies."""
 
 import asyncio
-import contextlib
-import socket
 import ssl
-import subprocess
 
 import pytest
 
 from chromium import open_chromium
 from client import PATIENCE
-from harness import HAS_TLS, SANITIZED, need
+from harness import HAS_TLS, SANITIZED
+from proxies import WAYS, entrance
 
 NGINX = """
 daemon off; pid {folder}/pid; error_log stderr;
@@ -42,27 +40,7 @@ listen front
     server back {back}
 """
 
-WAYS = ["direct", "nginx", "haproxy"]
-
-
-@contextlib.contextmanager
-def entrance(way, server, folder):
-    """The address at which clients reach the server. A proxy inherits its listening socket."""
-    if way == "direct":
-        yield server.address()
-        return
-    config = folder / "proxy.conf"
-    command = [need(way), *(["-e", "stderr", "-c"] if way == "nginx" else ["-db", "-f"]), config]
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        front, fd = f"127.0.0.1:{listener.getsockname()[1]}", listener.fileno()
-        listener.setblocking(False)
-        text = NGINX if way == "nginx" else HAPROXY
-        config.write_text(text.format(folder=folder, front=front, back=server.address(), fd=fd))
-        with subprocess.Popen(command, pass_fds=[fd], env={"NGINX": f"{fd};"}) as proxy:
-            try:
-                yield front
-            finally:
-                proxy.terminate()
+CONFIGS = {"nginx": NGINX, "haproxy": HAPROXY}
 
 
 async def converse(server, url, **options):
@@ -87,7 +65,7 @@ async def converse(server, url, **options):
 @pytest.mark.parametrize("way", WAYS)
 def test_python_websockets(start, tmp_path, way):
     server = start()
-    with entrance(way, server, tmp_path) as address:
+    with entrance(way, server, tmp_path, CONFIGS) as address:
         asyncio.run(asyncio.wait_for(converse(server, f"ws://{address}/websocket/echo"), PATIENCE))
     assert server.wait() == 0
 
@@ -131,7 +109,7 @@ def browser():
 @pytest.mark.parametrize("way", WAYS)
 def test_chromium(start, browser, tmp_path, way):
     server = start()
-    with entrance(way, server, tmp_path) as address:
+    with entrance(way, server, tmp_path, CONFIGS) as address:
         browser.get(f"http://{address}/html")
         seen = browser.execute_async_script(ECHO, f"ws://{address}/websocket/echo")
         assert seen == ["κόσμε", 1_000_000, "chat", 4000, True]

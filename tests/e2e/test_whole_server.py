@@ -19,6 +19,7 @@ import frames
 from client import request
 from datagrams import connect_udp, outcomes, receive, send_all
 from harness import module, wait_until
+from http2_client import Error
 
 CLIENTS = 12
 VISITS_EACH = 8
@@ -109,6 +110,8 @@ class Visitor:
             if dice.random() < 0.5:
                 messages = [message(dice, f"{each.name}-message") for each in questions]
                 dice.choice([self.say_all, self.say_all, self.say_and_vanish])(dice, messages)
+            if dice.random() < 0.5:
+                self.stream_all(dice, [f"{each.name}-stream" for each in questions])
 
     def ask_all(self, dice, questions):
         while questions:
@@ -176,6 +179,41 @@ class Visitor:
     def say_and_vanish(self, dice, messages):
         wire = frames.upgrade("/messages")
         self.vanish(dice, [messages[0]._replace(wire=wire + messages[0].wire), *messages[1:]])
+
+    def stream_all(self, dice, names):
+        """Over HTTP/2, where it resets some streams, and the others must not notice."""
+        self.abandoned += [name for name in names if dice.random() < 0.2]
+        while names:
+            with self.server.connect_http2() as client:
+                names = self.stream(client, dice, names)
+
+    def stream(self, client, dice, names):
+        """Returns those that are to be sent again."""
+        sent = {}
+        with contextlib.suppress(EOFError, ConnectionError):
+            for name in names:
+                path, body = f"{dice.choice(['/quick', '/slow', '/steps'])}?{name}", payload(dice)
+                stream = client.open(path, "POST", end=False)
+                sent[name] = stream, body
+                client.send_body(stream, body)
+                stall(dice)
+                if name in self.abandoned:
+                    client.cancel(stream)
+        wanted = [name for name in names if name not in self.abandoned]
+        with contextlib.suppress(EOFError):
+            client.wait(lambda: all(name in sent and sent[name][0].is_over for name in wanted))
+        return [name for name in wanted
+                if name not in sent or not self.is_served(client, name, *sent[name])]
+
+    def is_served(self, client, name, stream, body):
+        if not stream.has_ended:
+            assert stream.error == Error.REFUSED_STREAM or stream.id > client.goaways[-1][0]
+            return False
+        if stream.statuses == [503] and self.may_refuse:
+            return False
+        assert (stream.statuses, stream.body) == ([200], name.encode() + body)
+        self.answered.append(name)
+        return True
 
     def vanish(self, dice, questions):
         data = b"".join(each.wire for each in questions)
