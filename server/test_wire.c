@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "server/wire/http1/body.h"
 
 /* test_wire_send looks at the exchange after every pass. */
 static void wake(struct exchange *exchange)
@@ -86,7 +85,7 @@ static void receive_head(struct exchange *exchange, const tpoold_test_request_t 
     if (text->failed) {
         exchange_refuse(exchange, exchange_no_memory);
     } else if (http_head_parse(&parsed, text->data, text->size, limit) == HTTP_BAD) {
-        exchange_refuse(exchange, http1_refusal_for(parsed.error));
+        exchange_refuse(exchange, exchange_refusal_for(parsed.error));
     } else {
         head_describe(exchange_head(exchange), &parsed, text->data);
         exchange_set_head(exchange);
