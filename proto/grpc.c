@@ -1,6 +1,5 @@
 #include "proto/grpc.h"
 
-#define PREFIX_BYTES 5
 #define MAX_TIMEOUT_DIGITS 8
 
 bool grpc_is_content_type(struct span value)
@@ -52,13 +51,20 @@ bool grpc_parse_timeout(struct span value, uint64_t *ns)
     return true;
 }
 
+void grpc_put_prefix(char out[GRPC_PREFIX_BYTES], uint32_t length)
+{
+    out[0] = 0;
+    for (int i = GRPC_PREFIX_BYTES - 1; i > 0; i--, length >>= 8)
+        out[i] = (char)(length & 0xff);
+}
+
 static enum grpc_code read_prefix_byte(struct grpc_framing *framing, uint8_t byte, size_t max_bytes)
 {
     if (framing->prefix_size++ == 0)
         return byte <= 1 ? GRPC_OK : GRPC_INTERNAL;
 
     framing->length = framing->length << 8 | byte;
-    if (framing->prefix_size == PREFIX_BYTES)
+    if (framing->prefix_size == GRPC_PREFIX_BYTES)
         *framing = (struct grpc_framing){.bytes_left = framing->length};
     return framing->bytes_left <= max_bytes ? GRPC_OK : GRPC_RESOURCE_EXHAUSTED;
 }

@@ -7,6 +7,8 @@
 
 #define GRPC_CONTENT_TYPE "application/grpc"
 
+#define GRPC_PREFIX_BYTES 5 /* before each message */
+
 enum grpc_code {
     GRPC_OK = 0,
     GRPC_INVALID_ARGUMENT = 3,
@@ -26,6 +28,9 @@ enum grpc_code grpc_code_for(int status);
 /* Reads a grpc-timeout such as "250m". The result is capped at INT64_MAX, so it can be added to a
  * clock. */
 bool grpc_parse_timeout(struct span value, uint64_t *ns);
+
+/* Writes the prefix of a message that is not compressed. */
+void grpc_put_prefix(char out[GRPC_PREFIX_BYTES], uint32_t length);
 
 /* Follows a run of messages, each a flag, four bytes of length, and that many bytes. It starts as
  * zeros. */

@@ -78,8 +78,3 @@ int outcome_status(uint64_t outcome)
 {
     return outcome < OUTCOME_GRPC ? (int)outcome : grpc_codes[outcome - OUTCOME_GRPC].status;
 }
-
-const char *outcome_grpc_name(uint64_t outcome)
-{
-    return grpc_codes[outcome - OUTCOME_GRPC].name;
-}

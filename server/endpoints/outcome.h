@@ -29,7 +29,4 @@ const char *outcome_parse_sequence(struct span text, struct choices *outcomes);
 /* For one that is no fault. A gRPC code gives the status that stands for it in plain HTTP. */
 int outcome_status(uint64_t outcome);
 
-/* For a gRPC code: "UNAVAILABLE". */
-const char *outcome_grpc_name(uint64_t outcome);
-
 #endif

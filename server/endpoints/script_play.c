@@ -6,6 +6,7 @@
 #include "server/endpoints/random.h"
 #include "server/endpoints/script.h"
 #include "server/endpoints/status.h"
+#include "server/exchange/grpc.h"
 #include "server/exchange/site.h"
 
 /* Each has a seed of its own, so that a slow request is no likelier to fail. */
@@ -99,6 +100,31 @@ static void reply_in_http(tpoold_request_t *request, const struct script *script
         tpoold_write(request, text.data, text.size);
 }
 
+/* One message, which is empty unless the script has a body, as that is valid for any schema. */
+static void reply_in_grpc(tpoold_request_t *request, const struct script *script,
+                          const struct script_draw *draw)
+{
+    char prefix[GRPC_PREFIX_BYTES];
+
+    if (draw->outcome > OUTCOME_GRPC) {
+        grpc_finish(request, (enum grpc_code)(draw->outcome - OUTCOME_GRPC), "a scripted failure");
+        return;
+    }
+    if (script->size > UINT32_MAX) {
+        grpc_finish(request, GRPC_RESOURCE_EXHAUSTED, "size must be below 4G for a gRPC message");
+        return;
+    }
+    grpc_put_prefix(prefix, (uint32_t)(script->size + script->body.size));
+    tpoold_write(request, prefix, sizeof prefix);
+    reply_borrow(request, script->body);
+    grpc_finish(request, GRPC_OK, NULL);
+    if (script->size > 0) {
+        struct flow flow = random_body(script, draw);
+        flow.chunked = true; /* so that it declares no length, which would leave out the prefix */
+        flow_start(request, &flow);
+    }
+}
+
 void script_reply(tpoold_request_t *request, const struct script *script,
                   const struct script_draw *draw, struct span text)
 {
@@ -107,5 +133,11 @@ void script_reply(tpoold_request_t *request, const struct script *script,
         return;
     }
     add_headers(request, script);
-    reply_in_http(request, script, draw, text);
+
+    /* Any other HTTP status is sent as it is, as by a proxy in front of the service. */
+    if ((draw->outcome == 200 || draw->outcome >= OUTCOME_GRPC) &&
+        grpc_is_call(&request->input.head))
+        reply_in_grpc(request, script, draw);
+    else
+        reply_in_http(request, script, draw, text);
 }

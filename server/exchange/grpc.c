@@ -18,12 +18,16 @@ void grpc_begin(tpoold_request_t *request)
 
 void grpc_finish(tpoold_request_t *request, enum grpc_code code, const char *message)
 {
+    /* A failure with no message is one block of fields. A client retries no call that had two. */
+    bool is_head_only =
+        code != GRPC_OK && !request->state.head_sent && reply_size(&request->reply) == 0;
+    void (*add)(tpoold_request_t *, struct span, struct span) =
+        is_head_only ? reply_add_header : reply_add_trailer;
     char digits[HTTP_NUMBER_MAX];
 
     if (!request->state.head_sent)
         grpc_begin(request);
-    reply_add_trailer(request, SPAN("grpc-status"),
-                      span_between(digits, http_put_number(digits, code)));
+    add(request, SPAN("grpc-status"), span_between(digits, http_put_number(digits, code)));
     if (message != NULL)
-        reply_add_trailer(request, SPAN("grpc-message"), span_of(message));
+        add(request, SPAN("grpc-message"), span_of(message));
 }
