@@ -130,8 +130,11 @@ static enum session_result read_into(struct session *session, struct iovec space
     if (piece.result == HTTP_DONE &&
         !buffer_append(&session->input, piece.rest.data, piece.rest.size))
         return session_close(session, CLOSE_NO_MEMORY);
+
+    /* The body's deadline starts anew. One that is being dropped leaves the connection idle. */
     if (!session->is_flushing)
-        connection_keep_deadline(session->connection, DEADLINE_NONE); /* so that it starts anew */
+        connection_keep_deadline(session->connection,
+                                 session->first == NULL ? DEADLINE_IDLE : DEADLINE_NONE);
     return deliver(session, piece) ? SESSION_MOVED : session_linger(session);
 }
 
