@@ -336,5 +336,5 @@ void exchange_detach(struct exchange *exchange)
 
 void exchange_drop(struct exchange *exchange)
 {
-    life_detach(exchange, exchange->state != EXCHANGE_RECEIVING);
+    life_detach(exchange, exchange->is_accepted && exchange->state != EXCHANGE_RECEIVING);
 }

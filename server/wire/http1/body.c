@@ -128,8 +128,12 @@ static enum session_result read_into(struct session *session, struct iovec space
     /* What follows the body is saved first, as delivering may free the space. */
     struct piece piece = decode(session, space.iov_base, (size_t)count);
     if (piece.result == HTTP_DONE &&
-        !buffer_append(&session->input, piece.rest.data, piece.rest.size))
-        return session_close(session, CLOSE_NO_MEMORY);
+        !buffer_append(&session->input, piece.rest.data, piece.rest.size)) {
+        if (body->receiver == NULL)
+            return session_linger(session);
+        exchange_refuse(&body->receiver->exchange, exchange_no_memory);
+        return SESSION_MOVED;
+    }
 
     /* The body's deadline starts anew. One that is being dropped leaves the connection idle. */
     if (!session->is_flushing)
