@@ -55,17 +55,25 @@ bool budget_take(struct budget *budget, size_t held, size_t more)
         return true;
 
     size_t prepaid = MIN(more, budget->credit);
-    if (more > prepaid && !take_from(WHOLE(budget), limit_for(budget, held, more), more - prepaid))
-        return false;
-    if (prepaid > 0)
+    bool fits =
+        more == prepaid || take_from(WHOLE(budget), limit_for(budget, held, more), more - prepaid);
+
+    if (budget->whole != NULL && fits) {
         budget->credit -= prepaid;
-    return true;
+        budget->held += more;
+    } else if (budget->whole != NULL) {
+        budget->refused = budget->held + MIN(more, SIZE_MAX - budget->held);
+    }
+    return fits;
 }
 
 void budget_give(struct budget *budget, size_t bytes)
 {
-    if (budget != NULL)
-        atomic_fetch_sub_explicit(&WHOLE(budget)->used, bytes, memory_order_relaxed);
+    if (budget == NULL)
+        return;
+    atomic_fetch_sub_explicit(&WHOLE(budget)->used, bytes, memory_order_relaxed);
+    if (budget->whole != NULL)
+        budget->held -= bytes;
 }
 
 void budget_overdraw(struct budget *budget, size_t bytes)

@@ -1,5 +1,5 @@
 /* --max-buffered: the bytes that all of a process's buffers may hold. Any thread may call these,
- * but one at a time on an account that has credit. A NULL budget has no limit. */
+ * but one at a time on an account. A NULL budget has no limit. */
 #ifndef SERVER_BASE_BUDGET_H
 #define SERVER_BASE_BUDGET_H
 
@@ -28,6 +28,10 @@ struct budget {
     enum budget_share share;
     bool may_overdraw; /* a small holder is never refused */
     size_t credit;     /* taken from the whole already, and used first */
+
+    /* An account's: what its holders have, and what they would have had at its last refusal. */
+    size_t held;
+    size_t refused;
 };
 
 /* Takes `more` bytes for a holder that already has `held`. False if they do not fit. */
@@ -45,12 +49,13 @@ size_t budget_limit(const struct budget *budget);
 size_t budget_share_bytes(const struct budget *budget);
 size_t budget_room(const struct budget *budget);
 
-/* Gives back an account's credit. */
+/* Gives back an account's credit, and forgets its refusal. */
 static inline void budget_settle(struct budget *account)
 {
     if (account->credit > 0)
-        budget_give(account, account->credit);
+        budget_give(account->whole, account->credit);
     account->credit = 0;
+    account->refused = 0;
 }
 
 #endif

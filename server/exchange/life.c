@@ -255,12 +255,24 @@ static void take_messages(struct exchange *exchange)
     stats_add(&service_of(exchange)->counters->messages_out, exchange->output->messages);
 }
 
+static void refuse_for_memory(struct exchange *exchange)
+{
+    static const struct exchange_refusal never_fits = {
+        REFUSAL_TOO_LARGE, 413, "the body and its reply could never fit in --max-buffered"};
+
+    if (reserve_starves_handler(exchange)) {
+        life_refuse(exchange, never_fits, REPLY_CUT);
+    } else {
+        room_note_shortage(exchange->wire->all);
+        life_refuse(exchange, exchange_no_memory, REPLY_CUT);
+    }
+}
+
 static void take_output(struct exchange *exchange)
 {
     exchange->state = EXCHANGE_WAITING;
     if (exchange->run.lacked_memory) {
-        room_note_shortage(exchange->wire->all);
-        life_refuse(exchange, exchange_no_memory, REPLY_CUT);
+        refuse_for_memory(exchange);
     } else if (exchange->run.has_output) {
         exchange->output = &exchange->request.reply;
         exchange->has_replied |= exchange->output->has_head;

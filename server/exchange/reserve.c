@@ -11,6 +11,9 @@
 /* What any large body brings with it for the start of its reply, at most. */
 #define CREDIT_BYTES ((size_t)256 * 1024)
 
+/* About what a request's connection holds beside it. */
+#define OVERHEAD_BYTES ((size_t)4096)
+
 static size_t share_of(const struct exchange *exchange)
 {
     return budget_share_bytes(exchange->wire->all->uploads);
@@ -26,7 +29,7 @@ static size_t reply_credit(const struct exchange *exchange, uint64_t size)
 /* The largest body that could be held. */
 static size_t most_of(const struct exchange *exchange)
 {
-    return share_of(exchange) - reply_credit(exchange, UINT64_MAX);
+    return share_of(exchange) - reply_credit(exchange, UINT64_MAX) - OVERHEAD_BYTES;
 }
 
 /* A route's bound is for the worst body of that size, and most need far less. So it takes no more
@@ -84,9 +87,10 @@ static enum reserve_result reserve_declared(struct exchange *exchange)
 static bool grow_by_what_fits(struct exchange *exchange, size_t wanted)
 {
     size_t capacity = exchange->body.inbox.capacity;
+    size_t least = MIN(2 * BUDGET_SMALL_BYTES, share_of(exchange) / 64);
 
     for (size_t step = wanted - capacity; !grow_large(exchange, capacity + step, 0); step /= 2) {
-        if (step <= 2 * BUDGET_SMALL_BYTES)
+        if (step <= least)
             return false;
     }
     return true;
@@ -165,6 +169,16 @@ void reserve_end(struct exchange *exchange)
 bool reserve_fills_share(const struct exchange *exchange)
 {
     size_t share = share_of(exchange);
+    size_t held = exchange->body.inbox.capacity + exchange->request.account.credit;
 
-    return exchange->body.inbox.capacity + exchange->request.account.credit >= share - share / 16;
+    return held + OVERHEAD_BYTES >= share - share / 16;
+}
+
+bool reserve_starves_handler(const struct exchange *exchange)
+{
+    const struct budget *account = &exchange->request.account;
+    size_t share = budget_share_bytes(exchange->has_replied ? account : account->whole);
+    size_t taken = exchange->body.piece.capacity + OVERHEAD_BYTES;
+
+    return body_is_large(&exchange->body) && account->refused > share - MIN(taken, share);
 }

@@ -22,4 +22,8 @@ void reserve_end(struct exchange *exchange);
 /* Whether it has all but filled the share of uploads by itself. */
 bool reserve_fills_share(const struct exchange *exchange);
 
+/* For a step that lacked memory: whether a large body leaves too little for what the handler asked,
+ * even with no other request in the process. */
+bool reserve_starves_handler(const struct exchange *exchange);
+
 #endif
