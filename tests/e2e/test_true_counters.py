@@ -39,7 +39,8 @@ def test_a_reply_that_its_handler_cuts_is_no_success(start, path, sent):
         server.get(path)
     [line] = logged(server, 1)
     assert (line["status"], line["bytes_out"], line["reason"]) == ("200", str(sent), "cut")
-    assert server.stats()["responses"] == {"none": 1, "2xx": 0, "3xx": 0, "4xx": 0, "5xx": 0}
+    assert server.stats()["responses"] == {
+        "none": 1, "1xx": 0, "2xx": 0, "3xx": 0, "4xx": 0, "5xx": 0}
 
 
 def test_what_a_drain_cuts_is_logged(start):
