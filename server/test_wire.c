@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-
 /* test_wire_send looks at the exchange after every pass. */
 static void wake(struct exchange *exchange)
 {

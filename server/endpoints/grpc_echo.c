@@ -84,7 +84,7 @@ static void sleep_and_echo(tpoold_request_t *request)
 
 #define ECHO_ROUTE(function, more_flags)                                                          \
     {                                                                                             \
-        .method = SPAN_INIT("POST"), .path = SPAN_INIT("*"), .handler = function,                 \
+        .method = SPAN_INIT("POST"), .path = SPAN_INIT("*"), .handler = (function),               \
         .flags = TPOOLD_STREAM_BODY | (more_flags), .max_body = TPOOLD_UNLIMITED, .label = "grpc" \
     }
 

@@ -116,7 +116,8 @@ class Http2Client:
             size = min(len(rest), stream.window, PAYLOAD)
             piece, rest = rest[:size], rest[size:]
             stream.window -= size
-            self.write(frames.DataFrame(stream.id, piece, flags=["END_STREAM"] * (end and not rest)))
+            flags = ["END_STREAM"] * (end and not rest)
+            self.write(frames.DataFrame(stream.id, piece, flags=flags))
             if not rest:
                 return
 

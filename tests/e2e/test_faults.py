@@ -87,8 +87,8 @@ def http2(client):
 def grpc(client):
     message = b"\0\0\0\0\2hi"
     client = Http2Client(client.sock)
-    client.ask("/a.B/C", "POST", {"content-type": "application/grpc", "grpc-timeout": "1H"}, message)
-    reply = served(client)
+    metadata = {"content-type": "application/grpc", "grpc-timeout": "1H"}
+    reply = served(client.ask("/a.B/C", "POST", metadata, message))
     if dict(client.streams[1].blocks[-1])["grpc-status"] == "14":
         raise Refused
     assert (reply.body, client.streams[1].trailers) == (message, {"grpc-status": "0"})

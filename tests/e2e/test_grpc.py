@@ -25,7 +25,8 @@ def server(start_shared):
 @pytest.fixture
 def dial():
     with contextlib.ExitStack() as channels:
-        yield lambda server: channels.enter_context(grpc.insecure_channel(server.address(), OPTIONS))
+        yield lambda server: channels.enter_context(
+            grpc.insecure_channel(server.address(), OPTIONS))
 
 
 def call(channel, message=b"hi", method="/echo.Echo/Unary", **options):
@@ -55,7 +56,8 @@ def test_over_tls(server):
 
 
 def test_a_compressed_message_comes_back(server, dial):
-    assert call(dial(server), bytes(9999), compression=grpc.Compression.Gzip).result() == bytes(9999)
+    message = bytes(9999)
+    assert call(dial(server), message, compression=grpc.Compression.Gzip).result() == message
 
 
 def test_each_message_of_a_stream_comes_back_before_the_next_is_sent(server, dial):
@@ -103,11 +105,16 @@ def test_health_fails_with_readyz(start, dial):
     server.stop(signal.SIGKILL)
 
 
-def test_x_sleep_holds_a_thread_and_a_late_handler_is_deadline_exceeded(start, dial):
-    server = start("--handler-timeout", "200ms")
-    channel = dial(server)
-    assert call(channel, metadata=[("x-sleep", "1ms")]).result() == b"hi"
-    late = call(channel, metadata=[("x-sleep", "390ms")])
+def test_x_sleep_holds_a_thread(start, dial):
+    server = start()
+    assert call(dial(server), metadata=[("x-sleep", "50ms")]).result() == b"hi"
+    server.wait_stats(lambda stats: stats["handler_seconds"]["sum"] >= 0.05)
+
+
+def test_a_late_handler_is_deadline_exceeded(start, dial):
+    server = start("--handler-timeout", "300ms", gated=True)
+    server.may_lose_workers = True
+    late = call(dial(server), method="/gate")
     assert (late.code(), late.details()) == (
         StatusCode.DEADLINE_EXCEEDED, "the handler did not return within --handler-timeout")
 

@@ -76,7 +76,8 @@ def test_grpcio(address):
     messages = [b"one", b"", bytes(200_000)]
     with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
         assert channel.unary_unary("/echo.Echo/Unary")(b"hi", PATIENCE) == b"hi"
-        assert list(channel.stream_stream("/echo.Echo/Stream")(iter(messages), PATIENCE)) == messages
+        replies = channel.stream_stream("/echo.Echo/Stream")(iter(messages), PATIENCE)
+        assert list(replies) == messages
 
 
 @needs_tls
