@@ -29,17 +29,9 @@ void body_recycle(struct body *body)
 
 void body_begin_messages(struct body *body, struct request_input *input)
 {
-    buffer_free(&body->trailers);
+    body_free(body);
     body->has_messages = true;
     body->is_streamed = body->has_ended = input->is_complete = false;
-}
-
-void body_shed(struct body *body, const struct request_input *input)
-{
-    if (input->unread.size == 0)
-        buffer_free(&body->piece);
-    if (body->inbox.size == 0)
-        buffer_free(&body->inbox);
 }
 
 void body_free(struct body *body)

@@ -38,9 +38,6 @@ void body_free(struct body *body);
 /* From now on it carries a WebSocket's messages. */
 void body_begin_messages(struct body *body, struct request_input *input);
 
-/* Frees those of its buffers that hold no message. */
-void body_shed(struct body *body, const struct request_input *input);
-
 /* Whether it holds so much that others may have to wait for it. */
 static inline bool body_is_large(const struct body *body)
 {

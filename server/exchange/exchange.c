@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "server/base/clock.h"
+#include "server/base/spare_buffers.h"
 #include "server/exchange/life.h"
 #include "server/exchange/room.h"
 #include "server/exchange/router.h"
@@ -54,7 +55,9 @@ void exchanges_open(struct exchanges *all, struct service *service, const struct
         .budget = class.is_budgeted ? &service->budget : NULL,
         .uploads = class.is_budgeted ? &all->upload_account : NULL,
         .upload_account = {.whole = &service->budget, .share = BUDGET_UPLOAD},
+        .message_buffers.destroy = spare_buffers_destroy,
     };
+    exchanges_add_spares(all, &all->message_buffers);
     TAILQ_INIT(&all->holders);
     TAILQ_INIT(&all->waiters);
     alarm_open(&all->room_alarm, service->base, on_room_alarm);

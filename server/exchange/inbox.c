@@ -1,5 +1,6 @@
 #include "server/exchange/inbox.h"
 
+#include "server/base/spare_buffers.h"
 #include "server/exchange/life.h"
 #include "server/exchange/message.h"
 #include "server/exchange/room.h"
@@ -18,6 +19,9 @@ static void refuse(struct exchange *exchange, enum reserve_result room)
 static bool reserve_small(struct exchange *exchange, size_t more)
 {
     struct buffer *inbox = &exchange->body.inbox;
+
+    spare_buffers_take(&exchange->wire->all->message_buffers, inbox);
+
     size_t needed = inbox->size + more;
     size_t wanted = MIN(MAX(needed, MAX(FIRST_BYTES, 4 * inbox->capacity)), BUDGET_SMALL_BYTES);
 

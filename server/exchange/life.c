@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "server/base/clock.h"
+#include "server/base/spare_buffers.h"
 #include "server/exchange/outcome.h"
 #include "server/exchange/refusal_reply.h"
 #include "server/exchange/room.h"
@@ -38,6 +39,8 @@ static void lend(struct exchange *exchange)
 
     prepare(exchange, exchange);
     exchange->is_reading = request->next.reads;
+    if (exchange->body.has_messages)
+        spare_buffers_take(&exchange->wire->all->message_buffers, &request->reply.body);
     atomic_store_explicit(&exchange->batch.running, exchange, memory_order_relaxed);
     exchange->item.type = &item_type;
     exchange->item.brief = is_quick && (!request->state.has_started || request->next.reads);
@@ -197,9 +200,17 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
 /* A WebSocket may now be quiet for hours. */
 static void shed_buffers(struct exchange *exchange)
 {
-    step_free_reply(&exchange->request);
-    buffer_free(&exchange->framed);
-    body_shed(&exchange->body, &exchange->request.input);
+    struct spares *spares = &exchange->wire->all->message_buffers;
+
+    if (exchange->request.reply.has_head) {
+        step_free_reply(&exchange->request);
+        buffer_free(&exchange->framed);
+    }
+    spare_buffers_put(spares, &exchange->request.reply.body);
+    if (exchange->request.input.unread.size == 0)
+        spare_buffers_put(spares, &exchange->body.piece);
+    if (exchange->body.inbox.size == 0 && exchange->body.inbox.data != NULL)
+        spare_buffers_put(spares, &exchange->body.inbox);
     if (exchange->is_holder && !body_is_large(&exchange->body))
         room_stop_holding(exchange);
 }

@@ -20,7 +20,8 @@ struct exchanges {
     const struct router *router;
     struct listener_class class;
     uint64_t max_body_bytes;
-    struct spares *spares; /* a chain of all that the wires keep */
+    struct spares *spares;         /* a chain of all that the wires keep */
+    struct spares message_buffers; /* of WebSockets that are between messages */
 
     /* NULL outside --max-buffered. */
     struct budget *budget;
