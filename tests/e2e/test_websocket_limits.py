@@ -65,6 +65,15 @@ def test_messages_are_counted_and_the_whole_is_one_request(start):
         "192.0.2.7", "/websocket/echo", 101, 6, 10]
 
 
+def test_messages_that_arrive_together_come_back_together(start):
+    ws = open_websocket(start().connect()).send(frame(TEXT, "x") * 100)
+    assert ws.client.sock.recv(1000) == b"\x81\x01x" * 100
+
+
+def test_a_scripted_route_may_be_the_echo(start):
+    open_websocket(start("--route", "/chat /websocket/echo").connect(), "/chat").echo()
+
+
 def test_a_fault_is_counted_and_its_cause_is_logged(start):
     server = start("--max-body", 10)
     open_websocket(server.connect()).send(b"\x81\x00").expect_close(1002, "not masked")
