@@ -101,7 +101,11 @@ static bool grow_by_what_fits(struct exchange *exchange, size_t wanted)
 static enum reserve_result grow_unknown(struct exchange *exchange, size_t wanted, size_t largest)
 {
     struct exchanges *all = exchange->wire->all;
-    size_t headroom = MIN(largest + credit_for(exchange, largest), share_of(exchange) / 8 * 5);
+
+    /* WebSockets that wait for room keep small buffers, which come out of the headroom. */
+    size_t beside =
+        exchange->body.has_messages ? share_of(exchange) / 8 : credit_for(exchange, largest);
+    size_t headroom = MIN(largest + beside, share_of(exchange) / 8 * 5);
 
     if (all->favourite != exchange && grow_large(exchange, wanted, headroom))
         return RESERVE_DONE;
