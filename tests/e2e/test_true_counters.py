@@ -124,6 +124,7 @@ def test_a_thread_in_its_start_hook_is_busy_so_the_bound_holds(start, tmp_path):
 def test_the_start_hook_falls_under_the_handler_timeout(start, tmp_path):
     server, stall = stalling_threads(start, tmp_path, "--handler-timeout=300ms")
     server.may_lose_workers = True
+    [stuck] = server.workers()
     server.hold(1)
     reply = server.get("/")
     assert (reply.status, reply.headers["x-tpoold-refused"]) == (504, "handler_timeout")
@@ -131,4 +132,5 @@ def test_the_start_hook_falls_under_the_handler_timeout(start, tmp_path):
     server.gate.open()
     server.wait_log("has a stuck handler")
     stall.unlink()
+    wait_until(lambda: stuck not in server.workers(), "the stuck worker's end")
     wait_until(lambda: server.get("/").status == 200, "the replacement")
