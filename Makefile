@@ -11,9 +11,14 @@ flags_clang = --enable-werror --without-openssl --without-systemd CC=clang
 flags_asan = $(checked) CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 flags_tsan = $(checked) CFLAGS='-O1 -g -fsanitize=thread'
 flags_coverage = $(checked) CFLAGS='-O0 -g --coverage -fprofile-update=atomic'
+flags_static = --enable-static-link --disable-shared CFLAGS=-O2
+flags_arm64 = $(flags_static) --host=aarch64-linux-gnu PKG_CONFIG=/usr/bin/pkg-config \
+	PKG_CONFIG_LIBDIR=$(arm64)/lib/aarch64-linux-gnu/pkgconfig LDFLAGS=-L$(arm64)/lib/aarch64-linux-gnu \
+	CPPFLAGS='-isystem $(arm64)/include -isystem $(arm64)/include/aarch64-linux-gnu'
+arm64 = ../arm64-libraries/usr
 
 ifeq ($(origin flags_$(VARIANT)),undefined)
-$(error VARIANT=$(VARIANT): choose release, clang, asan, tsan or coverage)
+$(error VARIANT=$(VARIANT): choose release, clang, asan, tsan, coverage, static or arm64)
 endif
 
 export configure_flags = --prefix='$(PREFIX)' $(flags_$(VARIANT)) $(CONFIGURE_FLAGS)
@@ -22,8 +27,10 @@ MAKEFLAGS += --no-print-directory
 forward = $(MAKE) -C $(BUILD) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 plain = all check check-unit check-e2e install uninstall dist distcheck
 with_tools = lint model fuzz fuzz-replay soak bench bench-wide bench-pool bench-overload
+shipping = deb check-deb check-manifests check-spaces
 
-.PHONY: $(plain) $(with_tools) run asan tsan coverage format clean FORCE
+.PHONY: $(plain) $(with_tools) $(shipping) static image check-static check-arm64
+.PHONY: run asan tsan coverage format clean FORCE
 .NOTPARALLEL:
 
 $(plain): $(BUILD)/GNUmakefile
@@ -33,6 +40,28 @@ $(with_tools):
 	@scripts/packages install build $(patsubst %-wide,%,$(@:-replay=))
 	@$(MAKE) --silent $(BUILD)/GNUmakefile
 	@+$(forward) $@
+
+bench: static
+
+# With VARIANT=arm64, the first two are for that machine.
+static image check-static: shipped = $(or $(filter arm64,$(VARIANT)),static)
+check-arm64: shipped = arm64
+static image check-static check-arm64:
+	@scripts/packages install build $(filter-out static,$@ $(shipped)) $(if $(filter check-%,$@),test)
+	@$(MAKE) VARIANT=$(shipped) forward-$(patsubst static,all,$@)
+
+$(shipping):
+	@scripts/packages install build $(filter %deb,$@)
+	@$(MAKE) forward-$@
+
+check-deb: deb
+
+forward-%: $(BUILD)/GNUmakefile
+	@+$(forward) $*
+
+build/arm64/GNUmakefile: build/arm64-libraries
+build/arm64-libraries: scripts/packages
+	mkdir -p build && scripts/ship/arm64-libraries $@
 
 run: all
 	@$(BUILD)/tpoold $(ARGS)

@@ -16,6 +16,23 @@ AC_SYS_LARGEFILE
 PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
 AC_CHECK_TOOL([OBJCOPY], [objcopy], [objcopy])
+AM_CONDITIONAL([CROSS], [test "$cross_compiling" = yes])
+
+dnl NEEDS_GLIBC(VERSION, FUNCTION): the function is one that came with that version.
+AC_DEFUN([NEEDS_GLIBC], [AC_CHECK_FUNC([$2], [],
+    [AC_MSG_ERROR([glibc $1 or later is needed, and this C library has no $2])])])
+
+AC_ARG_ENABLE([static-link], [AS_HELP_STRING([--enable-static-link],
+    [make tpoold one file that needs no shared library, and loads no module])])
+AS_IF([test "$enable_static_link" = yes], [
+    dnl From this version on, the lookup of users and hosts needs no shared library.
+    NEEDS_GLIBC([2.34], [_Fork])
+    PKG_CONFIG="$PKG_CONFIG --static"
+    with_systemd=no
+    static_link=1
+], [static_link=0])
+AC_DEFINE_UNQUOTED([STATIC_LINK], [$static_link], [1 if no shared library can be loaded.])
+AM_CONDITIONAL([STATIC_LINK], [test $static_link = 1])
 
 dnl SERVER_NEEDS(PREFIX, PACKAGES): finds them, and names them in libtpoold.pc.
 AC_DEFUN([SERVER_NEEDS], [
@@ -26,7 +43,10 @@ AC_DEFUN([SERVER_NEEDS], [
 AC_ARG_ENABLE([server], [AS_HELP_STRING([--disable-server],
     [build libtpool alone, which needs no other library])])
 AS_IF([test "$enable_server" != no], [
-    SERVER_NEEDS([SERVER], [libevent_core >= 2.1 libnghttp2 >= 1.52 zlib inih nettle yajl >= 2])
+    NEEDS_GLIBC([2.32], [sigabbrev_np])
+    SERVER_NEEDS([SERVER], [libevent_core >= 2.1.12 libnghttp2 >= 1.52 zlib inih nettle yajl >= 2])
+    dnl YAJL's static library has a name of its own, which its pkg-config file does not give.
+    test $static_link = 0 || SERVER_LIBS=$(echo "$SERVER_LIBS" | $SED 's/-lyajl/&_s/')
 ], [
     with_openssl=no
     with_systemd=no

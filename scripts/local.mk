@@ -1,5 +1,6 @@
 include scripts/bench/local.mk
 include scripts/deploy/local.mk
+include scripts/ship/local.mk
 
 EXTRA_DIST += scripts/coverage scripts/layers scripts/lint scripts/packages scripts/run scripts/test
 

@@ -1,5 +1,13 @@
-# -static links in this build's libtpool, so tpoold runs from anywhere; system libraries stay shared.
-tpoold_LDFLAGS = $(AM_LDFLAGS) -static -Wl,--dynamic-list=$(srcdir)/server/exports.list
+# To libtool, -static means this build's libtpool, so that tpoold runs from anywhere.
+tpoold_LDFLAGS = $(AM_LDFLAGS) -static
+if STATIC_LINK
+tpoold_LDFLAGS += -Wc,-static-pie
+libtpoold_libs = -static-pie $(SERVER_LIBS) $(OPENSSL_LIBS)
+else
+tpoold_LDFLAGS += -Wl,--dynamic-list=$(srcdir)/server/exports.list
+libtpoold_requires = $(SERVER_REQUIRES)
+libtpoold_libs = -rdynamic
+endif
 tpoold_LDADD = libproto.a libtpool.la $(SERVER_LIBS) $(OPENSSL_LIBS) $(SYSTEMD_LIBS) -ldl -lm
 EXTRA_tpoold_DEPENDENCIES = server/exports.list
 EXTRA_DIST += server/exports.list

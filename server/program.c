@@ -1,13 +1,16 @@
 /* The whole server as one call, for our main and for users' own. */
 #include <ctype.h>
+#include <nss.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tpoold.h>
 
 #include "proto/span.h"
+#include "server/config/completion.h"
 #include "server/config/print.h"
 #include "server/process/instance.h"
+#include "server/process/probe.h"
 #include "server/process/reload_request.h"
 
 #define EXIT_USAGE 2
@@ -38,13 +41,17 @@ static int status_of(const struct error *error)
     return EXIT_FAILURE;
 }
 
-/* --help, --version, --reload or --check. */
+/* A flag such as --help or --check, in place of serving. */
 static int answer(const struct config *config, struct error *error)
 {
     if (config->help) {
         print_help(stdout);
     } else if (config->version) {
         (void)puts("tpoold " PACKAGE_VERSION);
+    } else if (config->completion != NULL) {
+        completion_print(stdout, config->completion);
+    } else if (config->probe != NULL) {
+        return probe_ask(config, error);
     } else if (config->reload_pid != 0) {
         return reload_request_send((pid_t)config->reload_pid, error);
     } else {
@@ -58,8 +65,20 @@ static int answer(const struct config *config, struct error *error)
     return EXIT_SUCCESS;
 }
 
+/* Any other source in nsswitch.conf would load a library that was built for another glibc. */
+static void use_built_in_name_services(void)
+{
+    (void)__nss_configure_lookup("hosts", "files dns");
+    (void)__nss_configure_lookup("passwd", "files");
+    (void)__nss_configure_lookup("group", "files");
+    (void)__nss_configure_lookup("initgroups", "files");
+}
+
 int tpoold_main(int argc, char **argv, const tpoold_module_t *module)
 {
+    if (STATIC_LINK)
+        use_built_in_name_services();
+
     struct error error;
     struct config *config = config_load_for(module, argc, argv, &error);
     if (config == NULL)

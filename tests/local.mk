@@ -21,7 +21,7 @@ EXTRA_DIST += $(test_modules:.so=.c) tests/pytest.ini $(wildcard $(srcdir)/tests
 %.so: %.c server/exchange/tpoold.h
 	$(AM_V_CC)$(MKDIR_P) $(@D) && $(COMPILE) -fPIC -shared $(LDFLAGS) -o $@ $< $(MODULE_LIBS)
 
-PHONY_TARGETS += check-unit check-e2e stage
+PHONY_TARGETS += check-unit check-e2e run-e2e stage
 
 check-unit: $(BUILT_SOURCES)
 	$(MAKE) $(AM_MAKEFLAGS) check-TESTS
@@ -37,6 +37,7 @@ clean-local:
 # PYTEST_FLAGS narrows the run: make check-e2e PYTEST_FLAGS='-k echo'
 PYTEST_FLAGS = -n 6 --dist loadfile
 check-e2e: $(check_DATA) stage
+check-e2e run-e2e:
 	cd $(srcdir)/tests && TPOOL_BUILD='$(abs_builddir)' $(PYTHON) -B -m pytest $(PYTEST_FLAGS)
 
 # After the suites and not beside them, so that the two reports stay apart.

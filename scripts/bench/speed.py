@@ -9,6 +9,7 @@ from bench.checks import Check
 from bench.compare import Comparison
 from bench.contenders import CAT, NGINX, fleet, tpoold
 from bench.posts import POSTS
+from bench.startup import STARTUP
 from bench.upload import UPLOAD
 from bench.work import GREETING, KIB, MIB, Wire, Work
 
@@ -87,6 +88,7 @@ ROWS: list[suite.Row] = [
         "all within 1.5 s",
         checks.simultaneous_delays,
     ),
+    STARTUP,
     UPLOAD,
     *POSTS,
     *wires.ROWS,

@@ -72,6 +72,9 @@ static int parse_host(struct address *address, const char *text, size_t size, co
     }
     memcpy(host, text, size);
     host[size] = '\0';
+    /* As RFC 6761 asks, and since an empty root has no /etc/hosts. */
+    if (!bracketed && strcasecmp(host, "localhost") == 0)
+        return resolve(address, "127.0.0.1", port, false, error);
     return resolve(address, host, port, bracketed, error);
 }
 

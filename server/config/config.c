@@ -135,6 +135,17 @@ static int check_addresses(const struct config *config, struct error *error)
     return result;
 }
 
+static int check_loadable(const struct string_list *handlers, struct error *error)
+{
+    for (size_t i = 0; STATIC_LINK && i < handlers->count; i++)
+        if (strcmp(handlers->items[i], CONFIG_BUILTIN) != 0)
+            return error_set(error,
+                             "--handler %s: a static tpoold cannot load modules; link the module "
+                             "in with libtpoold, or use the ordinary build",
+                             handlers->items[i]);
+    return 0;
+}
+
 static int check_together(const struct config *config, struct error *error)
 {
     if (config->min_threads > config->threads)
@@ -149,12 +160,15 @@ static int check_together(const struct config *config, struct error *error)
         return error_set(error, "--tls-key %s needs --tls-cert", config->tls_key);
     if (config->daemon && strcmp(config->access_log, "-") == 0)
         return error_set(error, "--access-log - writes to standard output, which --daemon closes");
+    if (check_loadable(&config->handlers, error) != 0)
+        return -1;
     return check_addresses(config, error);
 }
 
 bool config_asks_once(const struct config *config)
 {
-    return config->help || config->version || config->reload_pid != 0;
+    return config->help || config->version || config->reload_pid != 0 || config->probe != NULL ||
+           config->completion != NULL;
 }
 
 static int read_all(struct config *config, int argc, char *const *argv, struct error *error)
@@ -162,7 +176,7 @@ static int read_all(struct config *config, int argc, char *const *argv, struct e
     if (flags_read(config, argc, argv, error) != 0)
         return -1;
     if (config_asks_once(config))
-        return 0;
+        return set_defaults(config, error);
     if (environment_read(config, error) != 0 ||
         (config->file != NULL && file_read(config, error) != 0) ||
         set_defaults(config, error) != 0 || set_default_listeners(config, error) != 0)

@@ -11,7 +11,7 @@
 #include "server/base/error.h"
 #include "server/config/address.h"
 
-#define CONFIG_MAX_OPTIONS 64
+#define CONFIG_MAX_OPTIONS 80
 #define CONFIG_MAX_WORKERS 256
 
 /* Admin connections that a process accepts beyond max_connections. */
@@ -103,6 +103,8 @@ struct config {
     char *file; /* --config */
     bool check;
     unsigned reload_pid; /* 0: not given */
+    char *probe;
+    char *completion;
     bool help;
     bool version;
 
@@ -113,8 +115,8 @@ struct config {
 typedef void config_warn_fn(const char *text);
 
 /* Reads the flags (argv[0] is skipped), the environment and the config file, and raises the
- * process's limit on descriptors, which the default --max-connections follows. After --help,
- * --version or --reload it reads no further. NULL on failure, with an error that names the option,
+ * process's limit on descriptors, which the default --max-connections follows. Where
+ * config_asks_once, it reads only the flags. NULL on failure, with an error that names the option,
  * its value and where that came from. */
 struct config *config_load(int argc, char *const *argv, struct error *error);
 

@@ -20,3 +20,20 @@ tests_unit_address_test_SOURCES = tests/unit/address_test.c \
 	server/base/error.c server/config/address.c server/config/units.c
 tests_unit_machine_test_SOURCES = tests/unit/machine_test.c server/config/machine.c
 tests_unit_units_test_SOURCES = tests/unit/units_test.c server/config/units.c
+
+tpoold_SOURCES += \
+	server/config/completion.c server/config/completion.h \
+	server/config/probe_url.c server/config/probe_url.h
+
+# The program writes these, so a build for another machine has none.
+if !CROSS
+bashdir = $(datadir)/bash-completion/completions
+zshdir = $(datadir)/zsh/site-functions
+bash_DATA = completions/tpoold
+zsh_DATA = completions/_tpoold
+CLEANFILES += $(bash_DATA) $(zsh_DATA)
+endif
+
+completions/tpoold completions/_tpoold: tpoold
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+		./tpoold --completion $(if $(filter _%,$(@F)),zsh,bash) >$@.tmp && mv $@.tmp $@

@@ -7,55 +7,85 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "proto/span.h"
 #include "server/base/macros.h"
 
-/* Marks the unified hierarchy's line in /proc/self/cgroup. */
-#define UNIFIED "0::"
-
-/* Finds the file's first line that starts with `prefix`, and returns the rest of it, or NULL. */
-static const char *find_line(const char *path, const char *prefix, char line[PATH_MAX])
+static bool read_line(const char *folder, const char *name, char line[PATH_MAX])
 {
+    char path[3 * PATH_MAX];
+
+    (void)snprintf(path, sizeof(path), "%s/%s", folder, name);
     FILE *file = fopen(path, "re");
     if (file == NULL)
-        return NULL;
-
-    const char *rest = NULL;
-    while (rest == NULL && fgets(line, PATH_MAX, file) != NULL) {
-        line[strcspn(line, "\n")] = '\0';
-        if (strncmp(line, prefix, strlen(prefix)) == 0)
-            rest = line + strlen(prefix);
-    }
+        return false;
+    bool has_line = fgets(line, PATH_MAX, file) != NULL;
     (void)fclose(file);
-    return rest;
+    return has_line;
 }
 
-/* The file holds "QUOTA PERIOD", or "max PERIOD". */
-static unsigned read_quota(const char *path)
+/* Version 2 has "QUOTA PERIOD" or "max PERIOD". Version 1 has a file for each, and -1 for "max". */
+static unsigned read_quota(const char *folder)
 {
     char line[PATH_MAX];
-    if (find_line(path, "", line) == NULL)
-        return UINT_MAX;
+    char *rest = line;
+    long long quota = 0;
 
-    char *rest;
-    unsigned long long quota = strtoull(line, &rest, 10);
-    unsigned long long period = strtoull(rest, NULL, 10);
-    if (quota == 0 || period == 0)
-        return UINT_MAX;
-    return (unsigned)MIN((quota + period - 1) / period, UINT_MAX);
+    if (read_line(folder, "cpu.max", line)) {
+        quota = strtoll(line, &rest, 10);
+    } else if (read_line(folder, "cpu.cfs_quota_us", line)) {
+        quota = strtoll(line, NULL, 10);
+        if (!read_line(folder, "cpu.cfs_period_us", line))
+            return UINT_MAX;
+    }
+
+    long long period = quota > 0 ? strtoll(rest, NULL, 10) : 0;
+    return period > 0 ? (unsigned)MIN((quota - 1) / period + 1, UINT_MAX) : UINT_MAX;
 }
 
-unsigned machine_cgroup_cpus(const char *root, const char *group)
+/* A container may see only its own group, mounted as the root. That one is read too. */
+static unsigned lowest_quota(const char *root, const char *controller, struct span group)
 {
     unsigned lowest = UINT_MAX;
 
-    for (int size = 0, end = (int)strlen(group); size <= end; size++) {
-        char path[2 * PATH_MAX];
-        if (size < end && group[size] != '/')
+    for (size_t size = 0; size <= group.size; size++) {
+        char folder[2 * PATH_MAX];
+        if (size < group.size && group.data[size] != '/')
             continue;
-        (void)snprintf(path, sizeof(path), "%s%.*s/cpu.max", root, size, group);
-        unsigned quota = read_quota(path);
+        (void)snprintf(folder, sizeof(folder), "%s%s%.*s", root, controller, (int)size, group.data);
+        unsigned quota = read_quota(folder);
         lowest = MIN(lowest, quota);
     }
+    return lowest;
+}
+
+/* For "ID:CONTROLLERS:GROUP", where version 2 names no controller. */
+static unsigned quota_of_membership(const char *root, const char *line)
+{
+    struct span rest = {line, strcspn(line, "\n")};
+
+    span_cut(&rest, ':');
+    struct span controllers = span_cut(&rest, ':');
+    if (controllers.size == 0)
+        return lowest_quota(root, "", rest);
+    for (struct span name; span_next_item(&controllers, ',', &name);)
+        if (span_equals(name, SPAN("cpu")))
+            return lowest_quota(root, "/cpu", rest);
+    return UINT_MAX;
+}
+
+unsigned machine_cgroup_cpus(const char *root, const char *memberships)
+{
+    unsigned lowest = UINT_MAX;
+    char line[PATH_MAX];
+    FILE *file = fopen(memberships, "re");
+    if (file == NULL)
+        return lowest;
+
+    while (fgets(line, sizeof(line), file) != NULL) {
+        unsigned quota = quota_of_membership(root, line);
+        lowest = MIN(lowest, quota);
+    }
+    (void)fclose(file);
     return lowest;
 }
 
@@ -68,9 +98,7 @@ unsigned machine_allowed_cpus(void)
 unsigned machine_cpus(void)
 {
     unsigned cpus = machine_allowed_cpus();
-    char line[PATH_MAX];
-    const char *group = find_line("/proc/self/cgroup", UNIFIED, line);
-    unsigned quota = group != NULL ? machine_cgroup_cpus("/sys/fs/cgroup", group) : UINT_MAX;
+    unsigned quota = machine_cgroup_cpus("/sys/fs/cgroup", "/proc/self/cgroup");
     return MIN(cpus, quota);
 }
 

@@ -8,9 +8,9 @@ unsigned machine_allowed_cpus(void);
 /* The same, or fewer if its cgroup has a quota. */
 unsigned machine_cpus(void);
 
-/* The lowest CPU quota, rounded up, of the cgroup `group` and its parents, mounted at `root`.
- * UINT_MAX if there is none. */
-unsigned machine_cgroup_cpus(const char *root, const char *group);
+/* The lowest CPU quota, rounded up, of the cgroups in the file `memberships` and of their parents,
+ * in version 1 or 2, mounted at `root`. UINT_MAX if there is none. */
+unsigned machine_cgroup_cpus(const char *root, const char *memberships);
 
 /* Raises the limit on open descriptors to the hard limit, and returns it. */
 unsigned machine_raise_descriptors(void);

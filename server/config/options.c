@@ -4,10 +4,12 @@
 #include <ctype.h>
 #include <limits.h>
 #include <string.h>
+#include <strings.h>
 
 #include "proto/route_line.h"
 #include "server/base/macros.h"
 #include "server/config/origin.h"
+#include "server/config/probe_url.h"
 
 #define MAX_THREADS 65536
 #define MAX_QUEUE (1 << 24)
@@ -79,6 +81,18 @@ static int check_name(const char *text, struct error *error)
         if (iscntrl((unsigned char)*text))
             return error_set(error, "it must hold no control character");
     return 0;
+}
+
+static int check_probe(const char *text, struct error *error)
+{
+    struct probe_url url;
+    return probe_url_parse(&url, text, error);
+}
+
+static int check_shell(const char *text, struct error *error)
+{
+    bool is_known = strcasecmp(text, "bash") == 0 || strcasecmp(text, "zsh") == 0;
+    return is_known ? 0 : error_set(error, "expected bash or zsh");
 }
 
 #define FIELD(kind, field) .type = OPTION_##kind, offsetof(struct config, field)
@@ -205,6 +219,12 @@ const struct option_spec options[] = {
     {"reload", FIELD(COUNT, reload_pid), "PID", NULL,
      "have that master reload, wait for the result, and exit", .traits = COMMAND, .min = 1,
      .max = INT_MAX},
+    {"probe", FIELD(TEXT, probe), "URL", NULL,
+     "ask for URL once, and exit with 0 if the status is 200", .traits = COMMAND,
+     .check = check_probe},
+    {"completion", FIELD(TEXT, completion), "bash|zsh", NULL,
+     "print the script that completes options in that shell, and exit", .traits = COMMAND,
+     .check = check_shell},
     {"help", FIELD(SWITCH, help), NULL, NULL,
      "print the options, and exit", .letter = 'h', .traits = COMMAND},
     {"version", FIELD(SWITCH, version), NULL, NULL,

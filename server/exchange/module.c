@@ -78,14 +78,19 @@ static bool is_mapped(const char *text)
     return text == NULL || (page != 0 && msync((void *)page, 1, MS_ASYNC) == 0);
 }
 
+/* In a static program, dladdr knows of nothing. */
+static bool is_code(const void *address)
+{
+    Dl_info library;
+    return STATIC_LINK ? is_mapped(address) : dladdr(address, &library) != 0;
+}
+
 /* Nothing gives the size of a table. But what lies past one with no end is unlikely to have text
  * and code just where a route does. */
 static bool is_route(const tpoold_route_t *route)
 {
-    Dl_info library;
-
     return is_mapped(route->method) && is_mapped(route->path) && is_mapped(route->summary) &&
-           (route->handler == NULL || dladdr((const void *)route->handler, &library) != 0);
+           (route->handler == NULL || is_code((const void *)route->handler));
 }
 
 static int adopt_routes(tpoold_server_t *module, const tpoold_module_t *declared,

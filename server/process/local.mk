@@ -11,6 +11,7 @@ tpoold_SOURCES += \
 	server/process/master.c server/process/master.h \
 	server/process/pidfile.c server/process/pidfile.h \
 	server/process/ports_file.c server/process/ports_file.h \
+	server/process/probe.c server/process/probe.h \
 	server/process/reload.c server/process/reload.h \
 	server/process/reload_request.c server/process/reload_request.h \
 	server/process/signals.c server/process/signals.h \

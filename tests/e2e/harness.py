@@ -17,7 +17,7 @@ from http2_client import Http2Client
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TPOOL_BUILD", ROOT / "build/release")).resolve()
-TPOOLD = BUILD / "tpoold"
+TPOOLD = BUILD / os.environ.get("TPOOL_PROGRAM", "tpoold")
 
 HAS_TLS = "#define HAVE_OPENSSL" in (BUILD / "configured.h").read_text()
 HAS_SYSTEMD = "#define HAVE_LIBSYSTEMD" in (BUILD / "configured.h").read_text()

@@ -7,12 +7,23 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from harness import CFLAGS, ROOT
+
 
 def build_module(installed, source, output, *flags, compiler="cc"):
     cflags = subprocess.check_output(["pkg-config", "--cflags", "tpoold"], env=installed, text=True)
     subprocess.run([compiler, "-shared", "-fPIC", "-Wall", "-Wextra", "-Wpedantic", "-Werror",
                     *shlex.split(cflags), "-o", output, source, *flags],
                    check=True, cwd=output.parent)
+    return output
+
+
+def build_program(installed, output, source, *packages):
+    """From the hello module and one more file of examples/, with libtpoold."""
+    flags = subprocess.check_output(["pkg-config", "--cflags", "--libs", "libtpoold", *packages],
+                                    env=installed, text=True)
+    subprocess.run(["cc", *shlex.split(CFLAGS), "-Wall", "-Wextra", "-Werror", "-o", output,
+                    "hello.c", source, *shlex.split(flags)], check=True, cwd=ROOT / "examples")
     return output
 
 

@@ -1,26 +1,18 @@
 """A user's own program and test suite, built against the installed libtpoold."""
 
-import shlex
 import signal
 import subprocess
 
 import pytest
-from harness import BUILD, CFLAGS, INSTRUMENTED, ROOT, wait_until
+from harness import BUILD, INSTRUMENTED, ROOT, wait_until
+from outside import build_program
 
 EXAMPLES = ROOT / "examples"
 
 
-def build(installed, output, source, *packages):
-    flags = subprocess.check_output(["pkg-config", "--cflags", "--libs", "libtpoold", *packages],
-                                    env=installed, text=True)
-    subprocess.run(["cc", *shlex.split(CFLAGS), "-Wall", "-Wextra", "-Werror", "-o", output,
-                    EXAMPLES / "hello.c", EXAMPLES / source, *shlex.split(flags)], check=True)
-    return output
-
-
 @pytest.fixture(scope="module")
 def hello(installed, tmp_path_factory):
-    return build(installed, tmp_path_factory.mktemp("own") / "hello", "hello_main.c")
+    return build_program(installed, tmp_path_factory.mktemp("own") / "hello", "hello_main.c")
 
 
 def test_it_serves_its_own_module_alone_and_through_a_reload(start, hello):
@@ -50,7 +42,7 @@ def test_its_settings_read_back(hello, tmp_path):
 
 
 def test_the_example_suite_passes(installed, tmp_path):
-    suite = build(installed, tmp_path / "suite", "hello_test.c", "check")
+    suite = build_program(installed, tmp_path / "suite", "hello_test.c", "check")
     assert "100%: Checks: 1," in subprocess.check_output([suite], text=True)
 
 

@@ -25,7 +25,7 @@ fuzz/%.fuzzer: fuzz/tests/fuzz/%_fuzz.fuzz-o $(fuzz_objects)
 
 fuzz/option.fuzzer: fuzz_libs = -Wl,--wrap=getaddrinfo
 fuzz/option.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/error config/address config/names \
-	config/options config/origin config/units config/value)
+	config/options config/origin config/probe_url config/units config/value)
 
 fuzz/route.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/budget base/error exchange/arena \
 	exchange/route exchange/route_set)

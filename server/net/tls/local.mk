@@ -5,6 +5,7 @@ tpoold_SOURCES += \
 	server/net/tls/tls_bio.c \
 	server/net/tls/tls_bio.h \
 	server/net/tls/tls_certificates.c \
+	server/net/tls/tls_client.c \
 	server/net/tls/tls_context.c \
 	server/net/tls/tls_context.h \
 	server/net/tls/tls_handshake.c \

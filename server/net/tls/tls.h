@@ -3,6 +3,8 @@
 #ifndef SERVER_NET_TLS_TLS_H
 #define SERVER_NET_TLS_TLS_H
 
+#include <stdio.h>
+
 #include "server/base/error.h"
 
 struct config;
@@ -25,5 +27,9 @@ void tls_context_free(struct tls_context *context);
 
 /* Makes TLS the transport of a listener's connections. It lasts as long as the context. */
 struct transport_source *tls_source(struct tls_context *context);
+
+/* For --probe: makes a client's handshake on a blocking socket, which becomes the stream's. It
+ * trusts any certificate. NULL on failure, and `fd` is still the caller's. */
+FILE *tls_client_open(int fd, struct error *error);
 
 #endif

@@ -30,3 +30,10 @@ struct transport_source *tls_source(struct tls_context *context)
     (void)context;
     return NULL;
 }
+
+FILE *tls_client_open(int fd, struct error *error)
+{
+    (void)fd;
+    error_set(error, "this tpoold was built without OpenSSL, which HTTPS needs");
+    return NULL;
+}
