@@ -75,10 +75,8 @@ static int use_temporary(SSL_CTX *ssl, const struct tls_context *previous, struc
     return done ? 0 : error_set(error, "cannot make a temporary certificate: %s", tls_take_cause());
 }
 
-static bool is_revoked(X509_STORE *store, X509 *certificate)
+static bool is_listed(STACK_OF(X509_OBJECT) * objects, X509 *certificate)
 {
-    STACK_OF(X509_OBJECT) *objects = X509_STORE_get0_objects(store);
-
     for (int i = 0; i < sk_X509_OBJECT_num(objects); i++) {
         X509_CRL *list = X509_OBJECT_get0_X509_CRL(sk_X509_OBJECT_value(objects, i));
         X509_REVOKED *entry;
@@ -87,6 +85,20 @@ static bool is_revoked(X509_STORE *store, X509 *certificate)
             return true;
     }
     return false;
+}
+
+/* OpenSSL 4 deprecates the call that lends the objects, and before 3.3 there is no other. */
+static bool is_revoked(X509_STORE *store, X509 *certificate)
+{
+#if OPENSSL_VERSION_MAJOR >= 4
+    STACK_OF(X509_OBJECT) *objects = X509_STORE_get1_objects(store);
+    bool is_refused = objects == NULL || is_listed(objects, certificate);
+
+    sk_X509_OBJECT_pop_free(objects, X509_OBJECT_free);
+    return is_refused;
+#else
+    return is_listed(X509_STORE_get0_objects(store), certificate);
+#endif
 }
 
 /* The lists are trusted as the authorities beside them are. OpenSSL's own check would demand one

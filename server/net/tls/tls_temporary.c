@@ -46,13 +46,17 @@ static bool add_name_entry(X509_NAME *name, const char *field, const char *text)
 /* The serial is random, as browsers refuse two certificates with one issuer and serial. */
 static bool set_identity(X509 *certificate)
 {
-    X509_NAME *name = X509_get_subject_name(certificate);
+    X509_NAME *name = X509_NAME_new();
     uint64_t serial;
+    bool is_set = name != NULL && RAND_bytes((unsigned char *)&serial, sizeof(serial)) == 1 &&
+                  ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial | 1) &&
+                  add_name_entry(name, "O", "tpoold temporary certificate") &&
+                  add_name_entry(name, "CN", "localhost") &&
+                  X509_set_subject_name(certificate, name) &&
+                  X509_set_issuer_name(certificate, name);
 
-    return RAND_bytes((unsigned char *)&serial, sizeof(serial)) == 1 &&
-           ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial | 1) &&
-           add_name_entry(name, "O", "tpoold temporary certificate") &&
-           add_name_entry(name, "CN", "localhost") && X509_set_issuer_name(certificate, name);
+    X509_NAME_free(name);
+    return is_set;
 }
 
 static bool fill_and_sign(X509 *certificate, EVP_PKEY *key)
