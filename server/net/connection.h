@@ -122,6 +122,10 @@ bool connection_admit_turn(struct connection *connection, struct turn *turn);
  * or IO_FAILED, and the connection is closed. */
 ssize_t connection_read(struct connection *connection, void *data, size_t size);
 
+/* Says that input has taken this much memory beyond its own size. A pass ends before its input
+ * outgrows the cache. */
+void connection_note_memory(struct connection *connection, size_t bytes);
+
 /* Sends `parts`, and moves each past what was sent. Returns 0 once all is out; IO_AGAIN, under
  * --io-timeout, and `advance` is called when there may be room; or IO_FAILED, as above. */
 int connection_send(struct connection *connection, struct iovec *parts, int count);

@@ -4,8 +4,8 @@
 
 #include "server/net/state.h"
 
-/* A pass ends early once it has read this much, so that the bytes are handled and sent while they
- * are in the cache. Its other events stay active for the next. */
+/* A pass ends early once its input fills this much memory, so that it is handled and answered while
+ * it is in the cache. Its other events stay active for the next. */
 #define BYTES_PER_PASS ((size_t)256 * 1024)
 
 #define WATCH_SECONDS 10
@@ -57,10 +57,11 @@ ssize_t io_settle(struct connection *connection, ssize_t result)
     return result;
 }
 
-static void note_read(struct connections *all, size_t count)
+void connection_note_memory(struct connection *connection, size_t bytes)
 {
-    stats_add(&all->service->counters->bytes_in, count);
-    all->pass_bytes += count;
+    struct connections *all = connection->all;
+
+    all->pass_bytes += bytes;
     if (all->pass_bytes >= BYTES_PER_PASS)
         event_base_loopbreak(all->service->base);
 }
@@ -73,8 +74,10 @@ ssize_t connection_read(struct connection *connection, void *data, size_t size)
         return IO_AGAIN;
 
     ssize_t count = io_settle(connection, socket->transport->read(socket, data, size));
-    if (count > 0 && connection->protocol->class.is_counted)
-        note_read(connection->all, (size_t)count);
+    if (count > 0 && connection->protocol->class.is_counted) {
+        stats_add(&connection->all->service->counters->bytes_in, (size_t)count);
+        connection_note_memory(connection, (size_t)count);
+    }
     return count;
 }
 

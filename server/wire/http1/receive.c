@@ -54,6 +54,7 @@ static bool extend_batch(struct session *session)
         return false;
     }
     accept_request(session, request);
+    connection_note_memory(session->connection, sizeof(*request));
     return exchange_is_ready(&request->exchange);
 }
 

@@ -2,6 +2,8 @@
 
 #include "server/wire/http1/body.h"
 
+#define JOIN_BYTES 8192
+
 /* One write: what goes ahead, and a frame for each of the first `frame_count` exchanges. */
 struct write {
     struct iovec parts[1 + SESSION_BATCH * FRAME_PARTS];
@@ -155,8 +157,24 @@ static enum session_result account(struct session *session, int frame_count, siz
     return session->is_flushing ? SESSION_STUCK : SESSION_MOVED;
 }
 
+/* The kernel spends more on each part of a write than a copy of a small one takes. */
+static void join_parts(struct write *write, char joined[JOIN_BYTES])
+{
+    char *end = joined;
+
+    for (int i = 0; i < write->count; i++)
+        end = mempcpy(end, write->parts[i].iov_base, write->parts[i].iov_len);
+    write->parts[0] = (struct iovec){joined, write->size};
+    write->count = 1;
+}
+
 static enum session_result write_out(struct session *session, struct write *write)
 {
+    char joined[JOIN_BYTES];
+
+    if (write->count > 1 && write->size <= sizeof(joined))
+        join_parts(write, joined);
+
     int result = connection_send(session->connection, write->parts, write->count);
     size_t sent = write->size;
 
