@@ -12,6 +12,7 @@ const char *refusal_word(enum refusal refusal)
         [REFUSAL_TOO_LARGE] = "too_large",
         [REFUSAL_CLIENT_TIMEOUT] = "client_timeout",
         [REFUSAL_DRAIN_TIMEOUT] = "drain_timeout",
+        [REFUSAL_ROUTE_FULL] = "route_full",
     };
     return words[refusal];
 }

@@ -8,6 +8,7 @@
 #include "server/exchange/life.h"
 #include "server/exchange/room.h"
 #include "server/exchange/router.h"
+#include "server/exchange/site.h"
 #include "server/exchange/step.h"
 #include "server/exchange/upgrade.h"
 #include "server/work/dispatch.h"
@@ -20,9 +21,6 @@
 
 const struct exchange_refusal exchange_drain_timeout = {
     REFUSAL_DRAIN_TIMEOUT, 503, "the server stopped, and --drain-timeout had passed"};
-
-static const struct exchange_refusal never_fits = {REFUSAL_TOO_LARGE, 413,
-                                                   "the body could never fit in --max-buffered"};
 
 static void on_room_alarm(struct alarm *alarm, uint64_t now_ns)
 {
@@ -38,7 +36,7 @@ static void on_room_alarm(struct alarm *alarm, uint64_t now_ns)
         if (verdict == ROOM_GIVE_WAY)
             life_refuse(exchange, gave_way, REPLY_RESET);
         else if (verdict != ROOM_GRANTED)
-            exchange_refuse(exchange, verdict == ROOM_NEVER ? never_fits : exchange_no_memory);
+            exchange_refuse(exchange, verdict == ROOM_NEVER ? life_never_fits : exchange_no_memory);
         exchange->wire->wake(exchange);
     }
 }
@@ -54,6 +52,9 @@ void exchanges_open(struct exchanges *all, struct service *service, const struct
             class.is_budgeted ? service->config->max_body_bytes : ADMIN_MAX_BODY_BYTES,
         .budget = class.is_budgeted ? &service->budget : NULL,
         .uploads = class.is_budgeted ? &all->upload_account : NULL,
+        .subscribers = {.topics = site_topics(router_site(router)),
+                        .base = service->base,
+                        .wake = life_note_news},
         .upload_account = {.whole = &service->budget, .share = BUDGET_UPLOAD},
         .message_buffers.destroy = spare_buffers_destroy,
     };
@@ -67,7 +68,13 @@ void exchanges_close(struct exchanges *all)
 {
     if (all->service != NULL)
         alarm_close(&all->room_alarm);
+    subscribers_close(&all->subscribers);
     exchanges_trim(all);
+}
+
+void exchanges_begin_drain(struct exchanges *all)
+{
+    subscribers_begin_drain(&all->subscribers);
 }
 
 void exchanges_add_spares(struct exchanges *all, struct spares *spares)
@@ -150,6 +157,7 @@ void exchange_set_head(struct exchange *exchange)
     exchange->body.limit =
         route->max_body != 0 ? route->max_body : exchange->wire->all->max_body_bytes;
     step_begin(&exchange->request);
+    exchange->needs_screening = !exchange->request.state.is_screened;
 }
 
 struct exchange_refusal exchange_refusal_for(const struct http_error *error)
@@ -172,15 +180,6 @@ static void refuse_size(struct exchange *exchange)
                             : "the body is larger than --max-body";
 
     exchange_refuse(exchange, (struct exchange_refusal){REFUSAL_TOO_LARGE, 413, cause});
-}
-
-static bool make_room(struct exchange *exchange)
-{
-    enum reserve_result room = room_reserve(exchange);
-
-    if (room == RESERVE_NO_MEMORY || room == RESERVE_NEVER)
-        exchange_refuse(exchange, room == RESERVE_NO_MEMORY ? exchange_no_memory : never_fits);
-    return room == RESERVE_DONE;
 }
 
 static void admit_upgrade(struct exchange *exchange)
@@ -208,8 +207,9 @@ void exchange_admit(struct exchange *exchange)
         exchange_refuse(exchange,
                         (struct exchange_refusal){REFUSAL_QUEUE_FULL, 503,
                                                   dispatch_refusal_cause(REFUSAL_QUEUE_FULL)});
-    else if (!body->is_streamed)
-        make_room(exchange);
+    else if (!life_refuse_if_route_is_full(exchange) && !body->is_streamed &&
+             !exchange->needs_screening)
+        life_make_room(exchange);
 }
 
 bool exchange_needs_body(const struct exchange *exchange)
@@ -217,7 +217,7 @@ bool exchange_needs_body(const struct exchange *exchange)
     if (exchange->body.is_streamed)
         return (exchange->awaits & EXCHANGE_INPUT) != 0;
     return exchange->state == EXCHANGE_RECEIVING && !exchange->body.has_ended &&
-           !exchange->waits_for_room;
+           !exchange->waits_for_room && !exchange->needs_screening;
 }
 
 bool exchange_invites_body(const struct exchange *exchange)
@@ -229,8 +229,9 @@ bool exchange_invites_body(const struct exchange *exchange)
 struct iovec exchange_body_space(struct exchange *exchange)
 {
     struct body *body = &exchange->body;
+    bool is_wanted = body->is_streamed ? !body->has_ended : exchange_needs_body(exchange);
 
-    if (exchange_ignores_body(exchange) || body->has_ended || !make_room(exchange) ||
+    if (!is_wanted || exchange_ignores_body(exchange) || !life_make_room(exchange) ||
         body_wanted(body) == 0)
         return (struct iovec){NULL, 0};
     return (struct iovec){body->inbox.data + body->inbox.size, body_wanted(body)};
@@ -281,7 +282,10 @@ void exchange_submit(struct exchange *exchange)
 
 bool exchange_is_quick(const struct exchange *exchange)
 {
-    return (exchange->request.input.route->flags & (TPOOLD_QUICK | ROUTE_ON_LOOP)) == TPOOLD_QUICK;
+    const struct route *route = exchange->request.input.route;
+
+    return (route->flags & (TPOOLD_QUICK | ROUTE_ON_LOOP)) == TPOOLD_QUICK &&
+           route->limit == NULL && !exchange->needs_screening;
 }
 
 bool exchange_keeps_framing(const struct exchange *exchange)

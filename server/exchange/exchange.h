@@ -23,6 +23,9 @@ void exchanges_open(struct exchanges *all, struct service *service, const struct
 /* Takes one that is still zeros too. */
 void exchanges_close(struct exchanges *all);
 
+/* Wakes the requests that are in tpoold_wait. */
+void exchanges_begin_drain(struct exchanges *all);
+
 /* For a wire whose fields are set. */
 void exchanges_add_wire(struct exchanges *all, struct exchange_wire *wire);
 
@@ -103,11 +106,12 @@ void exchange_end_body(struct exchange *exchange);
 
 /* ---- Running ---- */
 
-/* Whether it is time to submit it. */
+/* Whether it is time to submit it. One that a `before` hook must see first is ready at its head,
+ * and again when its body has ended. */
 static inline bool exchange_is_ready(const struct exchange *exchange)
 {
     return exchange->state == EXCHANGE_RECEIVING &&
-           (exchange->body.has_ended || exchange->body.is_streamed);
+           (exchange->body.has_ended || exchange->body.is_streamed || exchange->needs_screening);
 }
 
 /* Sends it across the pool at the end of the pass. A probe or an admin page is answered at once. */

@@ -8,12 +8,16 @@
 #include "server/exchange/refusal_reply.h"
 #include "server/exchange/room.h"
 #include "server/exchange/route.h"
+#include "server/exchange/route_limit.h"
 #include "server/exchange/run.h"
 #include "server/exchange/step.h"
 #include "server/work/dispatch.h"
 
 const struct exchange_refusal exchange_no_memory = {
     REFUSAL_BUFFERS_FULL, 503, "the server has no memory for this within --max-buffered"};
+
+const struct exchange_refusal life_never_fits = {REFUSAL_TOO_LARGE, 413,
+                                                 "the body could never fit in --max-buffered"};
 
 static const struct item_type item_type;
 
@@ -24,7 +28,12 @@ static struct service *service_of(const struct exchange *exchange)
 
 static void prepare(struct exchange *exchange, struct exchange *leader)
 {
-    body_hand_over(&exchange->body, &exchange->request.input);
+    struct request_input *input = &exchange->request.input;
+    const struct body *body = &exchange->body;
+
+    input->is_screening = exchange->needs_screening && !body->is_streamed && !body->has_ended;
+    if (!input->is_screening)
+        body_hand_over(&exchange->body, input);
     exchange->is_lent = true;
     exchange->is_accepted = true;
     exchange->run.started_ns = 0;
@@ -35,7 +44,10 @@ static void lend(struct exchange *exchange)
 {
     enum crossing crossing = exchange->is_accepted ? CROSSING_STEP : CROSSING_REQUEST;
     struct tpoold_request *request = &exchange->request;
-    bool is_quick = (request->input.route->flags & TPOOLD_QUICK) != 0;
+    struct route_limit *limit = request->input.route->limit;
+    struct dispatcher *dispatcher = service_of(exchange)->dispatcher;
+    bool is_quick = (request->input.route->flags & TPOOLD_QUICK) != 0 &&
+                    !exchange->needs_screening && request->state.hook == NULL;
 
     prepare(exchange, exchange);
     exchange->is_reading = request->next.reads;
@@ -43,14 +55,93 @@ static void lend(struct exchange *exchange)
         spare_buffers_take(&exchange->wire->all->message_buffers, &request->reply.body);
     atomic_store_explicit(&exchange->batch.running, exchange, memory_order_relaxed);
     exchange->item.type = &item_type;
-    exchange->item.brief = is_quick && (!request->state.has_started || request->next.reads);
-    dispatch_submit(service_of(exchange)->dispatcher, &exchange->item, crossing);
+    exchange->item.brief = is_quick && (!request->state.has_started || request->next.reads ||
+                                        request->next.topic != 0);
+    exchange->is_limited =
+        limit != NULL && !request->input.is_screening && request->state.hook == NULL;
+    if (exchange->is_limited)
+        route_limit_submit(limit, dispatcher, &exchange->item, crossing);
+    else
+        dispatch_submit(dispatcher, &exchange->item, crossing);
+}
+
+static bool waits_for_route(const struct exchange *exchange)
+{
+    return exchange->is_limited &&
+           route_limit_has(exchange->request.input.route->limit, &exchange->item);
+}
+
+static bool start_timer(struct exchange *exchange, event_callback_fn callback, uint64_t delay_ns)
+{
+    struct timeval delay = clock_timeval(delay_ns);
+
+    exchange->awaits |= EXCHANGE_TIMER;
+    evtimer_assign(&exchange->timer, service_of(exchange)->base, callback, exchange);
+    return evtimer_add(&exchange->timer, &delay) == 0;
+}
+
+static void stop_awaiting(struct exchange *exchange)
+{
+    if (exchange->awaits & EXCHANGE_TIMER)
+        evtimer_del(&exchange->timer);
+    if (exchange->awaits & EXCHANGE_NEWS)
+        subscribers_remove(&exchange->subscriber);
+    exchange->awaits = EXCHANGE_NOTHING;
+}
+
+static struct exchange_refusal pool_refusal(enum refusal why)
+{
+    return (struct exchange_refusal){why, why == REFUSAL_HANDLER_TIMEOUT ? 504 : 503,
+                                     dispatch_refusal_cause(why)};
+}
+
+/* Once it is in the pool, the dispatcher keeps its deadline. */
+static void on_route_timeout(evutil_socket_t fd, short what, void *context)
+{
+    struct exchange *exchange = context;
+
+    (void)fd;
+    (void)what;
+    if (waits_for_route(exchange)) {
+        life_refuse(exchange, pool_refusal(REFUSAL_QUEUE_TIMEOUT), REPLY_CUT);
+        exchange->wire->wake(exchange);
+    }
+}
+
+bool life_refuse_if_route_is_full(struct exchange *exchange)
+{
+    static const struct exchange_refusal full = {
+        REFUSAL_ROUTE_FULL, 503, "this route has as many requests as it may run and keep waiting"};
+    const struct route_limit *limit = exchange->request.input.route->limit;
+
+    if (limit == NULL || !route_limit_is_full(limit))
+        return false;
+    life_refuse(exchange, full, REPLY_CUT);
+    return true;
+}
+
+bool life_make_room(struct exchange *exchange)
+{
+    enum reserve_result room = room_reserve(exchange);
+
+    if (room == RESERVE_NO_MEMORY || room == RESERVE_NEVER)
+        life_refuse(exchange, room == RESERVE_NO_MEMORY ? exchange_no_memory : life_never_fits,
+                    REPLY_CUT);
+    return room == RESERVE_DONE;
 }
 
 void life_submit(struct exchange *exchange)
 {
+    uint64_t timeout_ns = service_of(exchange)->config->queue_timeout_ns;
+    bool is_new = !exchange->is_accepted;
+
+    if (is_new && life_refuse_if_route_is_full(exchange))
+        return;
     exchange->state = EXCHANGE_IN_POOL;
     lend(exchange);
+    if (is_new && timeout_ns != 0 && waits_for_route(exchange) &&
+        !start_timer(exchange, on_route_timeout, timeout_ns))
+        life_refuse(exchange, exchange_no_memory, REPLY_CUT);
 }
 
 void life_follow(struct exchange *exchange, struct exchange *last)
@@ -96,6 +187,12 @@ static struct exchange *take_back(struct exchange *exchange)
 
     exchange->batch.next = NULL;
     exchange->is_lent = false;
+    if (exchange->is_limited) {
+        if (exchange->state == EXCHANGE_IN_POOL)
+            stop_awaiting(exchange);
+        route_limit_release(exchange->request.input.route->limit, service_of(exchange)->dispatcher);
+    }
+    exchange->is_limited = false;
     return next;
 }
 
@@ -119,6 +216,15 @@ static void note_wait(struct exchange *exchange, uint64_t queued_ns, uint64_t un
     exchange->outcome.was_queued = true;
 }
 
+static bool withdraw(struct exchange *exchange)
+{
+    if (!waits_for_route(exchange))
+        return dispatch_withdraw(service_of(exchange)->dispatcher, &exchange->item);
+    route_limit_withdraw(exchange->request.input.route->limit, &exchange->item);
+    exchange->is_limited = false;
+    return true;
+}
+
 /* A request that waits never runs, unless a thread was free for it: its client may have meant to
  * send it and leave. */
 static void cancel(struct exchange *exchange)
@@ -126,9 +232,7 @@ static void cancel(struct exchange *exchange)
     struct item *item = &exchange->item;
 
     atomic_store_explicit(&exchange->request.is_cancelled, true, memory_order_relaxed);
-    if (exchange->awaits & EXCHANGE_TIMER)
-        evtimer_del(&exchange->timer);
-    exchange->awaits = EXCHANGE_NOTHING;
+    stop_awaiting(exchange);
     exchange->output = NULL;
     room_stop_waiting(exchange);
 
@@ -136,8 +240,7 @@ static void cancel(struct exchange *exchange)
         return;
     if (item->left_ns == 0 && !exchange->is_attached)
         item->left_ns = clock_now_ns();
-    if ((!item->has_thread || exchange->is_attached) &&
-        dispatch_withdraw(service_of(exchange)->dispatcher, item)) {
+    if ((!item->has_thread || exchange->is_attached) && withdraw(exchange)) {
         note_wait(exchange, item->queued_ns, clock_now_ns());
         disband(take_back(exchange));
     }
@@ -215,27 +318,47 @@ static void shed_buffers(struct exchange *exchange)
         room_stop_holding(exchange);
 }
 
+static bool is_due(const struct exchange *exchange)
+{
+    const struct request_input *input = &exchange->request.input;
+    const struct request_next *next = &exchange->request.next;
+
+    if (next->topic != 0 &&
+        subscribers_have_news(&exchange->wire->all->subscribers, next->topic, input->started_ns))
+        return true;
+    return next->reads ? body_has_news(&exchange->body, input)
+                       : next->topic == 0 && next->delay_ns == 0;
+}
+
+/* False for lack of memory. */
+static bool await(struct exchange *exchange)
+{
+    const struct request_next *next = &exchange->request.next;
+
+    exchange->awaits = next->reads ? EXCHANGE_INPUT : EXCHANGE_NOTHING;
+    if (next->topic != 0) {
+        if (!subscribers_add(&exchange->wire->all->subscribers, &exchange->subscriber, next->topic,
+                             exchange->request.input.started_ns))
+            return false;
+        exchange->awaits |= EXCHANGE_NEWS;
+    }
+    return next->delay_ns == 0 || start_timer(exchange, on_timer, next->delay_ns);
+}
+
 /* Once a step's bytes are out, which is when its delay begins. */
 static void await_next_step(struct exchange *exchange)
 {
-    const struct tpoold_request *request = &exchange->request;
-
     if (exchange->body.has_messages)
         shed_buffers(exchange);
-    if (request->next.reads ? body_has_news(&exchange->body, &request->input)
-                            : request->next.delay_ns == 0) {
+    if (is_due(exchange))
         life_submit(exchange);
-        return;
-    }
+    else if (!await(exchange))
+        life_refuse(exchange, exchange_no_memory, REPLY_CUT);
+}
 
-    exchange->awaits = request->next.reads ? EXCHANGE_INPUT : EXCHANGE_NOTHING;
-    if (request->next.delay_ns > 0) {
-        struct timeval delay = clock_timeval(request->next.delay_ns);
-        exchange->awaits |= EXCHANGE_TIMER;
-        evtimer_assign(&exchange->timer, service_of(exchange)->base, on_timer, exchange);
-        if (evtimer_add(&exchange->timer, &delay) != 0)
-            life_refuse(exchange, exchange_no_memory, REPLY_CUT);
-    }
+void life_note_news(struct subscriber *subscriber)
+{
+    life_note(CONTAINER_OF(subscriber, struct exchange, subscriber), EXCHANGE_NEWS);
 }
 
 void life_note(struct exchange *exchange, enum exchange_event event)
@@ -243,9 +366,7 @@ void life_note(struct exchange *exchange, enum exchange_event event)
     const struct reply *output = exchange->output;
 
     assert(exchange->state == EXCHANGE_WAITING && (exchange->awaits & event));
-    if (exchange->awaits & EXCHANGE_TIMER)
-        evtimer_del(&exchange->timer);
-    exchange->awaits = EXCHANGE_NOTHING;
+    stop_awaiting(exchange);
     exchange->output = NULL;
     if (event != EXCHANGE_WRITTEN) {
         life_submit(exchange);
@@ -279,10 +400,25 @@ static void refuse_for_memory(struct exchange *exchange)
     }
 }
 
+/* The hooks have let it through. It is a new request again, and may now have its body. */
+static void end_screening(struct exchange *exchange)
+{
+    exchange->state = EXCHANGE_RECEIVING;
+    exchange->is_accepted = false;
+    exchange->outcome.was_queued = false;
+    if (exchange->body.has_ended)
+        life_submit(exchange);
+    else
+        life_make_room(exchange);
+}
+
 static void take_output(struct exchange *exchange)
 {
     exchange->state = EXCHANGE_WAITING;
-    if (exchange->run.lacked_memory) {
+    exchange->needs_screening = false;
+    if (!exchange->request.state.has_started) {
+        end_screening(exchange);
+    } else if (exchange->run.lacked_memory) {
         refuse_for_memory(exchange);
     } else if (exchange->run.has_output) {
         exchange->output = &exchange->request.reply;
@@ -332,7 +468,6 @@ static void on_done(struct item *item)
 static void on_refused(struct item *item, enum refusal why)
 {
     struct exchange *exchange = CONTAINER_OF(item, struct exchange, item);
-    int status = why == REFUSAL_HANDLER_TIMEOUT ? 504 : 503;
 
     if (why != REFUSAL_QUEUE_FULL)
         note_wait(exchange, item->queued_ns, clock_now_ns());
@@ -341,8 +476,7 @@ static void on_refused(struct item *item, enum refusal why)
         wind_up(exchange);
         return;
     }
-    life_refuse(exchange, (struct exchange_refusal){why, status, dispatch_refusal_cause(why)},
-                REPLY_CUT);
+    life_refuse(exchange, pool_refusal(why), REPLY_CUT);
     exchange->wire->wake(exchange);
 }
 

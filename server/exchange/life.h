@@ -22,6 +22,15 @@ void life_follow(struct exchange *exchange, struct exchange *last);
 /* Runs its one step here and now. */
 void life_run_on_loop(struct exchange *exchange);
 
+/* The `wake` of the subscribers. */
+void life_note_news(struct subscriber *subscriber);
+
+/* Makes room for more of its body, or refuses it. False unless there is room now. */
+bool life_make_room(struct exchange *exchange);
+
+/* Refuses a new request if its route is at its limit. */
+bool life_refuse_if_route_is_full(struct exchange *exchange);
+
 /* One of the events that it awaits has come. */
 void life_note(struct exchange *exchange, enum exchange_event event);
 
@@ -34,5 +43,7 @@ void life_finish(struct exchange *exchange);
 
 /* With `is_counted` false, it leaves no trace. It may be freed. */
 void life_detach(struct exchange *exchange, bool is_counted);
+
+extern const struct exchange_refusal life_never_fits;
 
 #endif

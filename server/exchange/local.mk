@@ -46,6 +46,8 @@ tpoold_SOURCES += \
 	server/exchange/route.h \
 	server/exchange/route_set.c \
 	server/exchange/route_set.h \
+	server/exchange/route_limit.c \
+	server/exchange/route_limit.h \
 	server/exchange/router.c \
 	server/exchange/router.h \
 	server/exchange/run.c \
@@ -62,6 +64,10 @@ tpoold_SOURCES += \
 	server/exchange/target.c \
 	server/exchange/target.h \
 	server/exchange/tpoold.h \
+	server/exchange/subscribers.c \
+	server/exchange/subscribers.h \
+	server/exchange/topics.c \
+	server/exchange/topics.h \
 	server/exchange/upgrade.c \
 	server/exchange/upgrade.h
 
@@ -70,7 +76,7 @@ pkgconfig_DATA += server/exchange/tpoold.pc
 EXTRA_DIST += server/exchange/tpoold.pc.in
 dist_man_MANS += server/exchange/tpoold.3
 
-test_modules += tests/modules/bodies.so
+test_modules += tests/modules/bodies.so tests/modules/service.so
 test_modules += tests/modules/calls.so tests/modules/hooks.so tests/modules/routes.so
 test_modules += tests/modules/patterns.so
 

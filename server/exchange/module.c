@@ -93,6 +93,16 @@ static bool is_route(const tpoold_route_t *route)
            (route->handler == NULL || is_code((const void *)route->handler));
 }
 
+static int make_limits(tpoold_server_t *module, size_t count, struct error *error)
+{
+    if ((module->limits = calloc(count, sizeof(*module->limits))) == NULL)
+        return error_set(error, "--handler %s: out of memory", module->file);
+    for (size_t i = 0; i < count; i++)
+        route_limit_init(&module->limits[i], module->routes[i].max_running,
+                         module->routes[i].max_waiting);
+    return 0;
+}
+
 static int adopt_routes(tpoold_server_t *module, const tpoold_module_t *declared,
                         struct error *error)
 {
@@ -112,7 +122,7 @@ static int adopt_routes(tpoold_server_t *module, const tpoold_module_t *declared
         if (!is_known)
             return refuse_newer(module->file, error);
         if (route->path == NULL && route->handler == NULL)
-            break;
+            return make_limits(module, count, error);
     }
     return 0;
 }
@@ -124,7 +134,8 @@ static int adopt_module(tpoold_server_t *module, const tpoold_module_t *declared
         return -1;
     if (!adopt(&module->declared, sizeof(module->declared), (const char *)declared, declared->size))
         return refuse_newer(module->file, error);
-    if (module->declared.routes == NULL && module->declared.start == NULL)
+    if (module->declared.routes == NULL && module->declared.start == NULL &&
+        module->declared.before == NULL)
         return error_set(error, "--handler %s: its TPOOLD_MODULE has no .routes", module->file);
     if (adopt_routes(module, declared, error) < 0)
         return -1;
@@ -139,6 +150,7 @@ static int set_up(tpoold_server_t *module, const struct config *config, const ch
     module->config = config;
     module->file = file;
     module->routes = NULL;
+    module->limits = NULL;
     atomic_init(&module->ready, true);
     module->has_read = calloc(config->settings.count + 1, sizeof *module->has_read);
     if (module->has_read == NULL)
@@ -146,6 +158,7 @@ static int set_up(tpoold_server_t *module, const struct config *config, const ch
     if (adopt_module(module, declared, error) == 0)
         return 0;
     free(module->has_read);
+    free(module->limits);
     free(module->routes);
     return -1;
 }
@@ -179,6 +192,7 @@ void module_close(tpoold_server_t *module)
 {
     pthread_key_delete(module->thread_state);
     free(module->has_read);
+    free(module->limits);
     free(module->routes);
 }
 
@@ -310,6 +324,16 @@ void module_report_unread_settings(const tpoold_server_t *modules, size_t count)
             report(TPOOL_LOG_WARN, "--set %.*s was not read at start by %s; is it misspelt?",
                    (int)strcspn(settings->items[i], "="), settings->items[i], names.text);
     }
+}
+
+void tpoold_notify(tpoold_server_t *server, const char *topic)
+{
+    topics_notify(server->topics, topics_key(topic));
+}
+
+bool tpoold_draining(tpoold_server_t *server)
+{
+    return atomic_load(&server->draining);
 }
 
 void tpoold_set_ready(tpoold_server_t *server, bool ready)

@@ -7,15 +7,20 @@
 #include <tpoold.h>
 
 #include "server/base/error.h"
+#include "server/exchange/route_limit.h"
+#include "server/exchange/topics.h"
 
 struct config;
 
 struct tpoold_server {
     const struct config *config;
     const char *file;
-    tpoold_module_t declared; /* as this server lays it out */
-    tpoold_route_t *routes;   /* likewise */
+    tpoold_module_t declared;   /* as this server lays it out */
+    tpoold_route_t *routes;     /* likewise */
+    struct route_limit *limits; /* for each of them */
+    struct topics *topics;
     pthread_key_t thread_state;
+    atomic_bool draining;
     atomic_bool ready;
     atomic_bool *has_read; /* for each --set */
 };

@@ -320,10 +320,20 @@ const char *tpoold_tls(tpoold_request_t *request, enum tpoold_tls_fact fact)
 
 tpoold_server_t *tpoold_server(tpoold_request_t *request)
 {
-    return request->input.route->server;
+    return request->state.hook != NULL ? request->state.hook : request->input.route->server;
+}
+
+void tpoold_set_data(tpoold_request_t *request, void *data)
+{
+    request->state.data = data;
+}
+
+void *tpoold_data(tpoold_request_t *request)
+{
+    return request->state.data;
 }
 
 void *tpoold_thread_state(tpoold_request_t *request)
 {
-    return module_thread_state(request->input.route->server);
+    return module_thread_state(tpoold_server(request));
 }

@@ -24,8 +24,10 @@ struct request_input {
     struct dry_run *dry_run; /* NULL for a client's request */
 
     /* Set before any step. */
-    struct span unread; /* of the body; a step empties it when it takes it */
-    bool is_complete;   /* nothing follows `unread` but `trailers` */
+    uint64_t started_ns; /* of this crossing */
+    bool is_screening;   /* it is for the `before` hooks alone */
+    struct span unread;  /* of the body; a step empties it when it takes it */
+    bool is_complete;    /* nothing follows `unread` but `trailers` */
     struct span trailers;
 };
 
@@ -35,6 +37,8 @@ struct request_next {
     void *state;
     uint64_t delay_ns;
     bool reads; /* more of the body */
+    uint32_t
+        topic; /* 0: none. With this or `reads`, the delay is the longest wait, and 0 is none */
 };
 
 /* The handlers' own, zeroed for each request. */
@@ -43,6 +47,9 @@ struct request_state {
     uint64_t written;                      /* body bytes of the steps that have ended */
     int failure;                           /* the status of the first one: 400, 500 or 503 */
     enum tpoold_message_type message_type; /* of `body` */
+    tpoold_server_t *hook; /* the module whose `before` is running, or has answered */
+    void *data;
+    bool is_screened; /* every `before` has let it through */
     bool has_started;
     bool has_read;  /* it has asked for the body */
     bool cancelled; /* and a step has been told */

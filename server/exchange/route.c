@@ -3,6 +3,7 @@
 #include "proto/http_reply.h"
 #include "proto/pattern.h"
 #include "proto/url.h"
+#include "server/exchange/module.h"
 
 #define MODULE_FLAGS                                                                 \
     ((unsigned)(TPOOLD_PREFIX | TPOOLD_QUICK | TPOOLD_SANDBOX | TPOOLD_STREAM_BODY | \
@@ -23,6 +24,8 @@ static const char *flaw_of(const tpoold_route_t *declared, bool in_module)
         return "its method must be one word in upper case, or NULL for any";
     if (in_module && (declared->flags & ~MODULE_FLAGS) != 0)
         return "it has an unknown flag";
+    if (declared->max_waiting > 0 && declared->max_running == 0)
+        return "its max_waiting needs a max_running";
     return pattern_flaw(span_of(declared->path));
 }
 
@@ -42,6 +45,7 @@ int route_init(struct route *route, const tpoold_route_t *declared, tpoold_serve
         .handler = declared->handler,
         .flags = declared->flags,
         .max_body = declared->max_body,
+        .limit = declared->max_running > 0 ? &server->limits[declared - server->routes] : NULL,
         .summary = declared->summary,
         .server = server,
     };

@@ -35,8 +35,9 @@ struct route {
     struct span path;
     void (*handler)(tpoold_request_t *request);
     unsigned flags;
-    uint64_t max_body; /* 0: --max-body */
-    unsigned number;   /* its place in its set */
+    uint64_t max_body;         /* 0: --max-body */
+    struct route_limit *limit; /* NULL: none */
+    unsigned number;           /* its place in its set */
     const char *summary;
     const char *owner;       /* as errors name it; one address for all of an owner's routes */
     tpoold_server_t *server; /* its module's; NULL for the server's own routes */

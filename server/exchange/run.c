@@ -40,6 +40,17 @@ static bool run_message_steps(struct tpoold_request *request, uint64_t started_n
     return had_memory;
 }
 
+/* False for lack of memory. */
+static bool run_code(struct tpoold_request *request, uint64_t now_ns)
+{
+    if (!request->state.is_screened && !request->state.has_started && !step_screen(request))
+        return step_finish(request);
+    if (request->input.is_screening && !request->state.has_started)
+        return true;
+    return reply_is_websocket(&request->reply) ? run_message_steps(request, now_ns)
+                                               : run_steps(request);
+}
+
 static void run_one(struct exchange *exchange, uint64_t queued_ns, uint64_t now_ns)
 {
     struct tpoold_request *request = &exchange->request;
@@ -48,9 +59,10 @@ static void run_one(struct exchange *exchange, uint64_t queued_ns, uint64_t now_
     if (!request->state.has_started)
         request->input.queue_ns = now_ns - queued_ns;
     run->started_ns = now_ns;
-    run->lacked_memory = reply_is_websocket(&request->reply) ? !run_message_steps(request, now_ns)
-                                                             : !run_steps(request);
-    run->has_output = !run->lacked_memory && has_output(&request->reply);
+    request->input.started_ns = now_ns;
+    run->lacked_memory = !run_code(request, now_ns);
+    run->has_output =
+        !run->lacked_memory && request->state.has_started && has_output(&request->reply);
     if (run->has_output && exchange->wire->frame != NULL && !exchange->wire->frame(exchange)) {
         run->lacked_memory = true;
         step_discard(request);

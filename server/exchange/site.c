@@ -15,6 +15,8 @@ struct site {
     const struct site_tables *tables;
     struct stats *stats;
     struct sequences *sequences;
+    struct topics *topics;
+    bool screens;
     struct router *router;
     struct router *admin_router;
     tpoold_route_t *endpoints;
@@ -26,13 +28,15 @@ struct site {
     struct error thread_failure;
 
     size_t module_count;
-    tpoold_server_t modules[];
+    tpoold_server_t *modules;
 };
 
 /* Takes on the module that has just been opened in the next place. */
 static int add_module(struct site *site, struct error *error)
 {
     tpoold_server_t *module = &site->modules[site->module_count++];
+
+    site->screens |= module->declared.before != NULL;
     return router_add(site->router, module->routes, module->file, module, error);
 }
 
@@ -87,8 +91,7 @@ static int add_routes(struct site *site, const struct module_files *files, struc
 static struct site *site_new(const struct config *config, const struct site_tables *tables,
                              struct stats *stats, struct sequences *sequences)
 {
-    size_t most_modules = config->handlers.count + 1; /* with the linked one */
-    struct site *site = calloc(1, sizeof *site + most_modules * sizeof site->modules[0]);
+    struct site *site = calloc(1, sizeof *site);
     if (site == NULL)
         return NULL;
 
@@ -97,12 +100,13 @@ static struct site *site_new(const struct config *config, const struct site_tabl
     site->stats = stats;
     site->sequences = sequences;
     site->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    site->modules = calloc(config->handlers.count + 1, sizeof *site->modules); /* one is linked */
     site->router = router_new(site, config, false);
     site->admin_router = router_new(site, config, true);
     site->endpoints = tables->endpoints(config);
     site->targets = tables->endpoints(&(struct config){.prefix = NULL});
-    if (site->router == NULL || site->admin_router == NULL || site->endpoints == NULL ||
-        site->targets == NULL) {
+    if (site->modules == NULL || site->router == NULL || site->admin_router == NULL ||
+        site->endpoints == NULL || site->targets == NULL) {
         site_close(site);
         return NULL;
     }
@@ -135,6 +139,7 @@ void site_close(struct site *site)
     free(site->endpoints);
     for (size_t i = 0; i < site->module_count; i++)
         module_close(&site->modules[i]);
+    free(site->modules);
     pthread_mutex_destroy(&site->lock);
     free(site);
 }
@@ -158,6 +163,19 @@ static int start_modules(struct site *site,
         }
     }
     return 0;
+}
+
+void site_use_topics(struct site *site, struct topics *topics)
+{
+    site->topics = topics;
+    for (size_t i = 0; i < site->module_count; i++)
+        site->modules[i].topics = topics;
+}
+
+void site_begin_drain(struct site *site)
+{
+    for (size_t i = 0; i < site->module_count; i++)
+        atomic_store(&site->modules[i].draining, true);
 }
 
 int site_start(struct site *site, struct error *error)
@@ -241,6 +259,21 @@ struct stats *site_stats(const struct site *site)
 struct sequences *site_sequences(const struct site *site)
 {
     return site->sequences;
+}
+
+tpoold_server_t *site_module_at(const struct site *site, size_t index)
+{
+    return index < site->module_count ? &site->modules[index] : NULL;
+}
+
+bool site_screens(const struct site *site)
+{
+    return site->screens;
+}
+
+struct topics *site_topics(const struct site *site)
+{
+    return site->topics;
 }
 
 uint64_t site_working_bytes(const struct site *site, const struct head *head, uint64_t body_size)

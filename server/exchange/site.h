@@ -9,6 +9,7 @@
 #include "server/exchange/module_files.h"
 #include "server/exchange/router.h"
 #include "server/exchange/sequences.h"
+#include "server/exchange/topics.h"
 
 struct config;
 struct head;
@@ -36,6 +37,12 @@ struct site *site_open(const struct config *config, const struct site_tables *ta
 
 /* Takes NULL too. */
 void site_close(struct site *site);
+
+/* Before site_start. `topics` must outlive the site. */
+void site_use_topics(struct site *site, struct topics *topics);
+
+/* Makes tpoold_draining true. */
+void site_begin_drain(struct site *site);
 
 /* The process hooks, before the pool starts and after it ends. A start that fails has stopped
  * what it started. */
@@ -66,6 +73,15 @@ const struct router *site_admin_router(const struct site *site);
 const struct config *site_config(const struct site *site);
 struct stats *site_stats(const struct site *site);
 struct sequences *site_sequences(const struct site *site);
+
+/* The modules in order, and then NULL. */
+tpoold_server_t *site_module_at(const struct site *site, size_t index);
+
+/* Whether any has a `before` hook. */
+bool site_screens(const struct site *site);
+
+/* NULL until site_use_topics. */
+struct topics *site_topics(const struct site *site);
 
 /* The most that an endpoint with ROUTE_DECODES_BODY takes beside a body of that size. */
 uint64_t site_working_bytes(const struct site *site, const struct head *head, uint64_t body_size);

@@ -5,6 +5,7 @@
 #include "server/base/spares.h"
 #include "server/exchange/body.h"
 #include "server/exchange/pace.h"
+#include "server/exchange/subscribers.h"
 #include "server/net/listener_class.h"
 #include "server/work/alarm.h"
 #include "server/work/item.h"
@@ -34,6 +35,8 @@ struct exchanges {
     size_t leaving;               /* holders that have given way, and are not yet freed */
     bool lacked_room;             /* a reply did, since room was last shared out */
     struct alarm room_alarm;
+
+    struct subscribers subscribers;
 };
 
 /* A wire embeds this in its state for the process, with `spares` as zeros. */
@@ -67,6 +70,7 @@ enum exchange_event {
     EXCHANGE_WRITTEN = 1 << 0, /* `output`; then, for a next step, the first of any of the others */
     EXCHANGE_INPUT = 1 << 1,
     EXCHANGE_TIMER = 1 << 2,
+    EXCHANGE_NEWS = 1 << 3, /* on its topic */
 };
 
 /* A request that is not served, and why. */
@@ -110,11 +114,13 @@ struct exchange {
     /* The loop's, and zeros for each request. */
     enum exchange_state state;
     unsigned awaits;
-    bool is_attached; /* to its wire */
-    bool is_lent;     /* to the pool, which a refused request can still be */
-    bool is_reading;  /* its last crossing was for a step that reads */
-    bool is_accepted; /* its next crossing cannot be refused */
-    bool has_replied; /* the wire has been given a head */
+    bool is_attached;     /* to its wire */
+    bool is_lent;         /* to the pool, which a refused request can still be */
+    bool is_reading;      /* its last crossing was for a step that reads */
+    bool is_accepted;     /* its next crossing cannot be refused */
+    bool has_replied;     /* the wire has been given a head */
+    bool needs_screening; /* by the `before` hooks, until its first crossing is back */
+    bool is_limited;      /* its crossing counts against its route's limit */
     bool is_holder;
     bool waits_for_room;
     bool gave_way;
@@ -140,6 +146,7 @@ struct exchange {
     TAILQ_ENTRY(exchange) holder_link;
     TAILQ_ENTRY(exchange) waiter_link;
     struct pace pace; /* of a holder */
+    struct subscriber subscriber;
     struct event timer;
 };
 

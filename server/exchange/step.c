@@ -6,6 +6,8 @@
 #include "server/exchange/builtin.h"
 #include "server/exchange/failure.h"
 #include "server/exchange/message.h"
+#include "server/exchange/module.h"
+#include "server/exchange/site.h"
 
 void step_init(struct tpoold_request *request, struct budget *budget)
 {
@@ -24,6 +26,8 @@ void step_init(struct tpoold_request *request, struct budget *budget)
 void step_begin(struct tpoold_request *request)
 {
     request->state = (struct request_state){
+        .is_screened = (request->input.route->flags & ROUTE_ON_LOOP) != 0 ||
+                       !site_screens(router_site(request->input.router)),
         .sandboxed = (request->input.route->flags & TPOOLD_SANDBOX) != 0,
     };
     reply_discard(request);
@@ -63,17 +67,31 @@ bool tpoold_continue(tpoold_request_t *request, tpoold_step_t *step, void *state
 
 bool tpoold_read(tpoold_request_t *request, tpoold_step_t *step, void *state)
 {
-    if (request_has_read_all(request))
+    if (request_has_read_all(request) || request->state.hook != NULL)
         return false;
     request->state.has_read = true;
     return schedule(request, (struct request_next){step, state, .reads = true});
+}
+
+bool tpoold_wait(tpoold_request_t *request, const char *topic, tpoold_step_t *step, void *state,
+                 uint64_t timeout_ns)
+{
+    if (topic == NULL) {
+        failure_blame(request, MISTAKE_CALL, "passed NULL to tpoold_wait");
+        return false;
+    }
+    if (!tpoold_continue(request, step, state, timeout_ns))
+        return false;
+    request->next.topic = topics_key(topic);
+    request->next.reads = reply_is_websocket(&request->reply);
+    return true;
 }
 
 static void show_body(struct tpoold_request *request, bool reads)
 {
     struct request_state *state = &request->state;
 
-    if (state->has_started && !streams_body(request))
+    if (state->hook != NULL || (state->has_started && !streams_body(request)))
         return;
     state->body = (struct span){NULL, 0};
     state->body_text = NULL;
@@ -199,11 +217,46 @@ bool step_run(struct tpoold_request *request)
 
 bool step_run_more(struct tpoold_request *request)
 {
+    request->state.written -= reply_size(&request->reply); /* check_step counts it again */
+    call_handler(request);
+    return step_finish(request);
+}
+
+static bool passes_hook(struct tpoold_request *request, tpoold_server_t *module)
+{
+    request->state.hook = module;
+    if (!module->declared.before(request) || failure_noticed(request))
+        return false;
+    if (request->reply.status == 0 && request->next.step == NULL)
+        return true;
+    failure_blame(request, MISTAKE_CALL, "was answered by a before hook that returned true");
+    return false;
+}
+
+bool step_screen(struct tpoold_request *request)
+{
+    const struct site *site = router_site(request->input.router);
+    tpoold_server_t *module = NULL;
+
+    buffer_clear(&request->reply.hints);
+    request->reply.has_head = false;
+    for (size_t i = 0; (module = site_module_at(site, i)) != NULL; i++) {
+        if (module->declared.before != NULL && !passes_hook(request, module)) {
+            request->state.has_started = true;
+            return false;
+        }
+    }
+    request->state.hook = NULL;
+    request->state.body_text = NULL;
+    request->state.is_screened = true;
+    return true;
+}
+
+bool step_finish(struct tpoold_request *request)
+{
     struct reply *reply = &request->reply;
     struct request_state *state = &request->state;
 
-    state->written -= reply_size(reply); /* check_step counts it again */
-    call_handler(request);
     check_step(request);
     if (request->next.step != NULL && tpoold_cancelled(request))
         call_handler(request);

@@ -23,6 +23,11 @@ bool step_run_more(struct tpoold_request *request);
 /* Frees the reply's buffers, between steps. Runs no handler code. */
 void step_free_reply(struct tpoold_request *request);
 
+/* Runs the modules' `before` hooks. True if the request may go on; otherwise one has answered, and
+ * step_finish makes that fit to send, and returns as step_run does. */
+bool step_screen(struct tpoold_request *request);
+bool step_finish(struct tpoold_request *request);
+
 /* Runs any next step as cancelled, so that it frees its state, and leaves `reply` void. */
 void step_discard(struct tpoold_request *request);
 

@@ -69,6 +69,11 @@ typedef struct tpoold_route {
     unsigned flags;
     const char *summary; /* one line for /help, or NULL */
     uint64_t max_body;   /* in bytes, or TPOOLD_UNLIMITED; 0: --max-body */
+
+    /* In each worker, at most `max_running` of its steps are in the pool at once; 0: no limit.
+     * `max_waiting` more requests wait outside the pool, and the rest get 503. */
+    unsigned max_running;
+    unsigned max_waiting;
 } tpoold_route_t;
 
 #define TPOOLD_UNLIMITED UINT64_MAX
@@ -96,6 +101,11 @@ typedef struct tpoold_module {
      * worker starts, that is like a failure of `start`; later the other threads do the work. */
     int (*thread_start)(tpoold_server_t *server, void **state);
     void (*thread_stop)(tpoold_server_t *server, void *state);
+
+    /* On a pool thread, for every request but the probes, whoever's route it has. It sees the head,
+     * before the body is read or asked for. True lets the request go on, with any headers that were
+     * added; false means that the hook has made the reply. */
+    bool (*before)(tpoold_request_t *request);
 } tpoold_module_t;
 
 extern const tpoold_module_t tpoold_module;
@@ -129,6 +139,13 @@ int tpoold_fail(const char *format, ...) TPOOLD_PRINTF(1, 2);
 
 /* The value of the last `--set key=value`, or NULL. It lasts as long as `server`. */
 const char *tpoold_setting(const tpoold_server_t *server, const char *key);
+
+/* Wakes the requests that wait on `topic`, in every worker. It carries no data: store that first,
+ * where they will look. */
+void tpoold_notify(tpoold_server_t *server, const char *topic);
+
+/* True once this worker is stopping or being replaced: streams should end. */
+bool tpoold_draining(tpoold_server_t *server);
 
 /* A module starts ready. While any is not, this process's /readyz fails, and it serves on. */
 void tpoold_set_ready(tpoold_server_t *server, bool ready);
@@ -196,6 +213,11 @@ const char *tpoold_tls(tpoold_request_t *request, enum tpoold_tls_fact fact);
 bool tpoold_cancelled(tpoold_request_t *request);
 
 tpoold_server_t *tpoold_server(tpoold_request_t *request);
+
+/* One pointer that stays with the request, as from `before` to the handler. NULL until it is set.
+ */
+void tpoold_set_data(tpoold_request_t *request, void *data);
+void *tpoold_data(tpoold_request_t *request);
 
 /* What this module's thread_start stored for the calling thread. Ask again in each step. */
 void *tpoold_thread_state(tpoold_request_t *request);
@@ -274,6 +296,13 @@ bool tpoold_continue(tpoold_request_t *request, tpoold_step_t *step, void *state
  * Returns false, and schedules nothing, once the whole body has been given, or as tpoold_continue
  * does: tpoold_cancelled tells which. */
 bool tpoold_read(tpoold_request_t *request, tpoold_step_t *step, void *state);
+
+/* Schedules step(request, state) as tpoold_continue does, for when `topic` is notified, a drain
+ * begins, or `timeout_ns` have passed (0: no limit); on a WebSocket, also for a message. A notify
+ * since the caller began is never missed, so it may look for news and then wait. The step may also
+ * run with nothing new. */
+bool tpoold_wait(tpoold_request_t *request, const char *topic, tpoold_step_t *step, void *state,
+                 uint64_t timeout_ns);
 
 /* ---- WebSocket ----
  *

@@ -20,6 +20,9 @@ static int open_parts(struct generation *generation, const struct generation *pr
         return -1;
     if ((generation->sequences = sequences_new()) == NULL)
         return error_set(error, "cannot map the shared sequences: %m");
+    generation->topics = previous->topics != NULL ? topics_hold(previous->topics) : topics_new();
+    if (generation->topics == NULL)
+        return error_set(error, "cannot map the shared topics: %m");
     if (listeners_open(&generation->listeners, config, &previous->listeners, error) != 0)
         return -1;
     if (listeners_have(&generation->listeners, LISTENER_HTTPS) &&
@@ -136,6 +139,7 @@ void generation_free(struct generation *generation)
         return;
     tls_context_free(generation->tls);
     listeners_free(&generation->listeners);
+    topics_release(generation->topics);
     sequences_free(generation->sequences);
     module_files_free(generation->modules);
     logs_close(&generation->logs);

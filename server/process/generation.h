@@ -13,6 +13,7 @@ struct generation {
     struct logs logs;
     struct module_files *modules; /* NULL under --no-master */
     struct sequences *sequences;
+    struct topics *topics; /* the same in every generation */
     struct listeners listeners;
     struct tls_context *tls; /* NULL without an HTTPS listener */
 };

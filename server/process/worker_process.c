@@ -20,7 +20,10 @@ static int start_site(struct worker_process *worker, struct error *error)
                              generation->sequences, generation->modules, error);
     module_files_free(generation->modules);
     generation->modules = NULL;
-    worker->site_started = worker->site != NULL && site_start(worker->site, error) == 0;
+    if (worker->site == NULL)
+        return -1;
+    site_use_topics(worker->site, generation->topics);
+    worker->site_started = site_start(worker->site, error) == 0;
     return worker->site_started ? 0 : -1;
 }
 

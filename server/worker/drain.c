@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "server/base/clock.h"
+#include "server/exchange/site.h"
 #include "server/work/dispatch.h"
 #include "server/worker/state.h"
 
@@ -83,6 +84,8 @@ static void begin_drain(struct loop *loop)
         enter_phase(loop, PHASE_DRAINING, loop->service.config->drain_timeout_ns);
         atomic_store_explicit(&loop->service.draining, true, memory_order_relaxed);
         stats_set(&loop->service.gauges->retiring, 1);
+        site_begin_drain(loop->site);
+        exchanges_begin_drain(&loop->exchanges);
         connections_begin_drain(&loop->connections);
     }
     drain_close_acceptors(loop, loop->how != LOOP_STOP);

@@ -131,6 +131,7 @@ struct loop *loop_new(const struct loop_options *options, struct error *error)
         .access_log = options->access_log,
         .budget.limit = options->config->max_buffered_bytes,
     };
+    loop->site = options->site;
     loop->tls = options->tls;
     TAILQ_INIT(&loop->acceptors);
     if (set_up(loop, options, error) != 0) {

@@ -19,6 +19,7 @@ enum phase {
 struct loop {
     struct service service;
     struct connections connections;
+    struct site *site;
     struct tls_context *tls;
     struct exchanges exchanges;
     struct exchanges admin_exchanges;
