@@ -1,2 +1,2 @@
-EXTRA_DIST += examples/echo.proto examples/hello.c examples/store.c
+EXTRA_DIST += examples/echo.proto examples/chat.c examples/hello.c examples/store.c
 EXTRA_DIST += examples/hello_main.c examples/hello_test.c

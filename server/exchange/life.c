@@ -4,10 +4,11 @@
 
 #include "server/base/clock.h"
 #include "server/base/spare_buffers.h"
+#include "server/exchange/await.h"
+#include "server/exchange/loan.h"
 #include "server/exchange/outcome.h"
 #include "server/exchange/refusal_reply.h"
 #include "server/exchange/room.h"
-#include "server/exchange/route.h"
 #include "server/exchange/route_limit.h"
 #include "server/exchange/run.h"
 #include "server/exchange/step.h"
@@ -20,74 +21,6 @@ const struct exchange_refusal life_never_fits = {REFUSAL_TOO_LARGE, 413,
                                                  "the body could never fit in --max-buffered"};
 
 static const struct item_type item_type;
-
-static struct service *service_of(const struct exchange *exchange)
-{
-    return exchange->wire->all->service;
-}
-
-static void prepare(struct exchange *exchange, struct exchange *leader)
-{
-    struct request_input *input = &exchange->request.input;
-    const struct body *body = &exchange->body;
-
-    input->is_screening = exchange->needs_screening && !body->is_streamed && !body->has_ended;
-    if (!input->is_screening)
-        body_hand_over(&exchange->body, input);
-    exchange->is_lent = true;
-    exchange->is_accepted = true;
-    exchange->run.started_ns = 0;
-    exchange->batch.leader = leader;
-}
-
-static void lend(struct exchange *exchange)
-{
-    enum crossing crossing = exchange->is_accepted ? CROSSING_STEP : CROSSING_REQUEST;
-    struct tpoold_request *request = &exchange->request;
-    struct route_limit *limit = request->input.route->limit;
-    struct dispatcher *dispatcher = service_of(exchange)->dispatcher;
-    bool is_quick = (request->input.route->flags & TPOOLD_QUICK) != 0 &&
-                    !exchange->needs_screening && request->state.hook == NULL;
-
-    prepare(exchange, exchange);
-    exchange->is_reading = request->next.reads;
-    if (exchange->body.has_messages)
-        spare_buffers_take(&exchange->wire->all->message_buffers, &request->reply.body);
-    atomic_store_explicit(&exchange->batch.running, exchange, memory_order_relaxed);
-    exchange->item.type = &item_type;
-    exchange->item.brief = is_quick && (!request->state.has_started || request->next.reads ||
-                                        request->next.topic != 0);
-    exchange->is_limited =
-        limit != NULL && !request->input.is_screening && request->state.hook == NULL;
-    if (exchange->is_limited)
-        route_limit_submit(limit, dispatcher, &exchange->item, crossing);
-    else
-        dispatch_submit(dispatcher, &exchange->item, crossing);
-}
-
-static bool waits_for_route(const struct exchange *exchange)
-{
-    return exchange->is_limited &&
-           route_limit_has(exchange->request.input.route->limit, &exchange->item);
-}
-
-static bool start_timer(struct exchange *exchange, event_callback_fn callback, uint64_t delay_ns)
-{
-    struct timeval delay = clock_timeval(delay_ns);
-
-    exchange->awaits |= EXCHANGE_TIMER;
-    evtimer_assign(&exchange->timer, service_of(exchange)->base, callback, exchange);
-    return evtimer_add(&exchange->timer, &delay) == 0;
-}
-
-static void stop_awaiting(struct exchange *exchange)
-{
-    if (exchange->awaits & EXCHANGE_TIMER)
-        evtimer_del(&exchange->timer);
-    if (exchange->awaits & EXCHANGE_NEWS)
-        subscribers_remove(&exchange->subscriber);
-    exchange->awaits = EXCHANGE_NOTHING;
-}
 
 static struct exchange_refusal pool_refusal(enum refusal why)
 {
@@ -102,7 +35,7 @@ static void on_route_timeout(evutil_socket_t fd, short what, void *context)
 
     (void)fd;
     (void)what;
-    if (waits_for_route(exchange)) {
+    if (loan_waits_for_route(exchange)) {
         life_refuse(exchange, pool_refusal(REFUSAL_QUEUE_TIMEOUT), REPLY_CUT);
         exchange->wire->wake(exchange);
     }
@@ -132,22 +65,22 @@ bool life_make_room(struct exchange *exchange)
 
 void life_submit(struct exchange *exchange)
 {
-    uint64_t timeout_ns = service_of(exchange)->config->queue_timeout_ns;
+    uint64_t timeout_ns = exchange_service(exchange)->config->queue_timeout_ns;
     bool is_new = !exchange->is_accepted;
 
     if (is_new && life_refuse_if_route_is_full(exchange))
         return;
     exchange->state = EXCHANGE_IN_POOL;
-    lend(exchange);
-    if (is_new && timeout_ns != 0 && waits_for_route(exchange) &&
-        !start_timer(exchange, on_route_timeout, timeout_ns))
+    loan_submit(exchange, &item_type);
+    if (is_new && timeout_ns != 0 && loan_waits_for_route(exchange) &&
+        !await_timer(exchange, on_route_timeout, timeout_ns))
         life_refuse(exchange, exchange_no_memory, REPLY_CUT);
 }
 
 void life_follow(struct exchange *exchange, struct exchange *last)
 {
     exchange->state = EXCHANGE_IN_POOL;
-    prepare(exchange, last->batch.leader);
+    loan_begin(exchange, last->batch.leader);
     last->batch.next = exchange;
 }
 
@@ -175,32 +108,16 @@ static void wind_up(struct exchange *exchange)
     if (exchange->is_lent)
         return;
     if (exchange->request.next.step != NULL)
-        lend(exchange);
+        loan_submit(exchange, &item_type);
     else if (!exchange->is_attached)
         recycle(exchange);
-}
-
-/* Ends a loan, and returns the next in its batch. */
-static struct exchange *take_back(struct exchange *exchange)
-{
-    struct exchange *next = exchange->batch.next;
-
-    exchange->batch.next = NULL;
-    exchange->is_lent = false;
-    if (exchange->is_limited) {
-        if (exchange->state == EXCHANGE_IN_POOL)
-            stop_awaiting(exchange);
-        route_limit_release(exchange->request.input.route->limit, service_of(exchange)->dispatcher);
-    }
-    exchange->is_limited = false;
-    return next;
 }
 
 /* Followers that did not run wait their turn again. They have been let in, as their leader was. */
 static void disband(struct exchange *follower)
 {
     while (follower != NULL) {
-        struct exchange *next = take_back(follower);
+        struct exchange *next = loan_end(follower);
         if (follower->state == EXCHANGE_IN_POOL)
             follower->state = EXCHANGE_RECEIVING;
         else
@@ -216,15 +133,6 @@ static void note_wait(struct exchange *exchange, uint64_t queued_ns, uint64_t un
     exchange->outcome.was_queued = true;
 }
 
-static bool withdraw(struct exchange *exchange)
-{
-    if (!waits_for_route(exchange))
-        return dispatch_withdraw(service_of(exchange)->dispatcher, &exchange->item);
-    route_limit_withdraw(exchange->request.input.route->limit, &exchange->item);
-    exchange->is_limited = false;
-    return true;
-}
-
 /* A request that waits never runs, unless a thread was free for it: its client may have meant to
  * send it and leave. */
 static void cancel(struct exchange *exchange)
@@ -232,7 +140,7 @@ static void cancel(struct exchange *exchange)
     struct item *item = &exchange->item;
 
     atomic_store_explicit(&exchange->request.is_cancelled, true, memory_order_relaxed);
-    stop_awaiting(exchange);
+    await_nothing(exchange);
     exchange->output = NULL;
     room_stop_waiting(exchange);
 
@@ -240,9 +148,9 @@ static void cancel(struct exchange *exchange)
         return;
     if (item->left_ns == 0 && !exchange->is_attached)
         item->left_ns = clock_now_ns();
-    if ((!item->has_thread || exchange->is_attached) && withdraw(exchange)) {
+    if ((!item->has_thread || exchange->is_attached) && loan_withdraw(exchange)) {
         note_wait(exchange, item->queued_ns, clock_now_ns());
-        disband(take_back(exchange));
+        disband(loan_end(exchange));
     }
 }
 
@@ -318,41 +226,14 @@ static void shed_buffers(struct exchange *exchange)
         room_stop_holding(exchange);
 }
 
-static bool is_due(const struct exchange *exchange)
-{
-    const struct request_input *input = &exchange->request.input;
-    const struct request_next *next = &exchange->request.next;
-
-    if (next->topic != 0 &&
-        subscribers_have_news(&exchange->wire->all->subscribers, next->topic, input->started_ns))
-        return true;
-    return next->reads ? body_has_news(&exchange->body, input)
-                       : next->topic == 0 && next->delay_ns == 0;
-}
-
-/* False for lack of memory. */
-static bool await(struct exchange *exchange)
-{
-    const struct request_next *next = &exchange->request.next;
-
-    exchange->awaits = next->reads ? EXCHANGE_INPUT : EXCHANGE_NOTHING;
-    if (next->topic != 0) {
-        if (!subscribers_add(&exchange->wire->all->subscribers, &exchange->subscriber, next->topic,
-                             exchange->request.input.started_ns))
-            return false;
-        exchange->awaits |= EXCHANGE_NEWS;
-    }
-    return next->delay_ns == 0 || start_timer(exchange, on_timer, next->delay_ns);
-}
-
 /* Once a step's bytes are out, which is when its delay begins. */
 static void await_next_step(struct exchange *exchange)
 {
     if (exchange->body.has_messages)
         shed_buffers(exchange);
-    if (is_due(exchange))
+    if (await_is_over(exchange))
         life_submit(exchange);
-    else if (!await(exchange))
+    else if (!await_next(exchange, on_timer))
         life_refuse(exchange, exchange_no_memory, REPLY_CUT);
 }
 
@@ -366,7 +247,7 @@ void life_note(struct exchange *exchange, enum exchange_event event)
     const struct reply *output = exchange->output;
 
     assert(exchange->state == EXCHANGE_WAITING && (exchange->awaits & event));
-    stop_awaiting(exchange);
+    await_nothing(exchange);
     exchange->output = NULL;
     if (event != EXCHANGE_WRITTEN) {
         life_submit(exchange);
@@ -384,7 +265,7 @@ static void take_messages(struct exchange *exchange)
 {
     if (exchange->output->has_head)
         body_begin_messages(&exchange->body, &exchange->request.input);
-    stats_add(&service_of(exchange)->counters->messages_out, exchange->output->messages);
+    stats_add(&exchange_service(exchange)->counters->messages_out, exchange->output->messages);
 }
 
 static void refuse_for_memory(struct exchange *exchange)
@@ -414,6 +295,7 @@ static void end_screening(struct exchange *exchange)
 
 static void take_output(struct exchange *exchange)
 {
+    await_nothing(exchange); /* it may have had a deadline at its route */
     exchange->state = EXCHANGE_WAITING;
     exchange->needs_screening = false;
     if (!exchange->request.state.has_started) {
@@ -449,7 +331,7 @@ static void on_done(struct item *item)
     uint64_t queued_ns = item->queued_ns;
 
     while (exchange != NULL && exchange->run.started_ns != 0) {
-        struct exchange *next = take_back(exchange);
+        struct exchange *next = loan_end(exchange);
 
         take_times(exchange, queued_ns);
         if (exchange->state == EXCHANGE_IN_POOL) {
@@ -471,7 +353,7 @@ static void on_refused(struct item *item, enum refusal why)
 
     if (why != REFUSAL_QUEUE_FULL)
         note_wait(exchange, item->queued_ns, clock_now_ns());
-    disband(take_back(exchange));
+    disband(loan_end(exchange));
     if (exchange->state != EXCHANGE_IN_POOL) {
         wind_up(exchange);
         return;

@@ -3,6 +3,8 @@ tpoold_SOURCES += \
 	server/exchange/answers.h \
 	server/exchange/arena.c \
 	server/exchange/arena.h \
+	server/exchange/await.c \
+	server/exchange/await.h \
 	server/exchange/body.c \
 	server/exchange/body.h \
 	server/exchange/builtin.h \
@@ -22,6 +24,8 @@ tpoold_SOURCES += \
 	server/exchange/inbox.h \
 	server/exchange/life.c \
 	server/exchange/life.h \
+	server/exchange/loan.c \
+	server/exchange/loan.h \
 	server/exchange/message.c \
 	server/exchange/message.h \
 	server/exchange/module.c \

@@ -150,4 +150,9 @@ struct exchange {
     struct event timer;
 };
 
+static inline struct service *exchange_service(const struct exchange *exchange)
+{
+    return exchange->wire->all->service;
+}
+
 #endif

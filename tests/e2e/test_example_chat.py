@@ -1,0 +1,40 @@
+"""examples/chat.c, on three workers."""
+
+import pytest
+from control import reload
+from frames import TEXT, frame, open_websocket
+from harness import ROOT
+from outside import build_module
+
+
+@pytest.fixture
+def server(start, installed, tmp_path):
+    chat = build_module(installed, ROOT / "examples/chat.c", tmp_path / "chat.so")
+    return start("--handler", chat, "--set", f"log={tmp_path}/room", "-w3", "-t2")
+
+
+def join(server, headers=()):
+    client = server.connect().ask("/events", headers=headers)
+    assert client.reply(to_head=True).headers["content-type"] == "text/event-stream"
+    return client
+
+
+def test_everyone_hears_everyone_and_a_reload_loses_no_line(server):
+    listeners = []
+    while not all(worker["accepted"] for worker in server.stats()["workers"]):
+        listeners.append(join(server))
+    sockets = [open_websocket(server.connect(), "/socket") for _ in range(3)]
+
+    assert server.get("/say", "POST", body="hello").status == 204
+    assert {listener.read_chunk() for listener in listeners} == {b"id: 6\ndata: hello\n\n"}
+    sockets[0].send(frame(TEXT, b"hi"))
+    assert {listener.read_chunk() for listener in listeners} == {b"id: 9\ndata: hi\n\n"}
+    for socket in sockets:
+        socket.expect(TEXT, b"hello")
+        socket.expect(TEXT, b"hi")
+
+    reload(server)
+    assert {listener.read_chunk() for listener in listeners} == {b""}
+    assert server.get("/say", "POST", body="again").status == 204
+    assert join(server, {"Last-Event-ID": 9}).read_chunk() == b"id: 15\ndata: again\n\n"
+    assert server.get("/say", "POST", body="two\nlines").status == 400
