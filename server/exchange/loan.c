@@ -1,5 +1,6 @@
 #include "server/exchange/loan.h"
 
+#include "server/base/spare_buffers.h"
 #include "server/exchange/route_limit.h"
 #include "server/work/dispatch.h"
 
