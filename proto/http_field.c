@@ -80,3 +80,19 @@ struct span http_value_parameter(struct span value, struct span name)
     }
     return (struct span){NULL, 0};
 }
+
+struct span http_title_case(char *out, struct span name)
+{
+    bool in_word = false;
+
+    for (size_t i = 0; i < name.size; i++) {
+        char lower = (char)(name.data[i] | 0x20);
+        bool is_letter = lower >= 'a' && lower <= 'z';
+
+        out[i] = name.data[i];
+        if (is_letter)
+            out[i] = (char)(in_word ? lower : lower - 0x20);
+        in_word = is_letter;
+    }
+    return (struct span){out, name.size};
+}

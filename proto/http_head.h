@@ -81,6 +81,10 @@ bool http_field_find(struct span *lines, struct span name, struct span *value);
 /* The value of the first field called `name`; its `data` is NULL if there is none. */
 struct span http_field_first(struct span lines, struct span name);
 
+/* Writes a field's name to `out`, which may be name.data. As in Python, any letter that follows no
+ * letter starts a word: X-B3-Traceid, X-1St. */
+struct span http_title_case(char *out, struct span name);
+
 /* Of a value such as `text/html; charset="utf-8"`: what comes before the parameters, and the
  * parameter called `name`, in any case. The latter loses its quotes but keeps any backslashes;
  * its `data` is NULL if there is none. */

@@ -43,6 +43,14 @@ ROWS: list[suite.Row] = [
         Work(path="/bytes/65536", download_bytes=64 * KIB),
         0.5,
     ),
+    Comparison(
+        "record",
+        "`/` with `--record 10000`, beside tpoold without",
+        Work(),
+        0.9,
+        ours=tpoold("--record", "10000", "--admin", "0"),
+        peers=[tpoold()],
+    ),
     Comparison("tls-keep-alive", "TLS, 64 connections", Work(Wire.TLS, connections=64), stretch=2),
     Comparison(
         "tls-handshakes", "TLS, full handshakes", Work(Wire.TLS, connections=16, keep_alive=False)

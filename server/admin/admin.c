@@ -1,6 +1,7 @@
 #include "server/admin/admin.h"
 
 #include "server/admin/pages.h"
+#include "server/config/config.h"
 #include "server/exchange/builtin.h"
 #include "server/exchange/grpc.h"
 #include "server/exchange/site.h"
@@ -11,6 +12,11 @@
     "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; " \
     "connect-src 'self'; base-uri 'none'"
 
+/* No other page may load them as a script either. */
+#define GUARDED (ROUTE_ON_LOOP | TPOOLD_SANDBOX)
+
+#define MAX_PATCH_BYTES (UINT64_C(1) << 20)
+
 /* Neither overload nor a reload is a cause: every instance of a fleet can meet those at once, and
  * a balancer would then drop them all. */
 const char *admin_unready_cause(const tpoold_request_t *request)
@@ -18,6 +24,8 @@ const char *admin_unready_cause(const tpoold_request_t *request)
     const struct stats_slot *slot = stats_own_slot(request_stats(request));
     if (stats_get(&slot->gauges.stopping))
         return "draining";
+    if (!request_config(request)->ready)
+        return "set to not ready";
     return site_is_ready(request_site(request)) ? NULL : "a module is not ready";
 }
 
@@ -59,6 +67,8 @@ static void serve_page(tpoold_request_t *request)
 {
     admin_begin_reply(request, "text/html; charset=utf-8");
     tpoold_add_header(request, "Content-Security-Policy", PAGE_POLICY);
+    if (request_config(request)->control || request_config(request)->record > 0)
+        tpoold_add_header(request, "X-Frame-Options", "DENY");
     reply_borrow(request, (struct span){(const char *)admin_page, admin_page_size});
 }
 
@@ -74,5 +84,10 @@ const tpoold_route_t admin_routes[] = {
     {"GET", "/", serve_page, ROUTE_ON_LOOP, "the live status page"},
     {"GET", "/metrics", metrics_serve, ROUTE_ON_LOOP, "the counters, for Prometheus"},
     {"GET", "/stats", status_serve, ROUTE_ON_LOOP, "the counters and the workers, as JSON"},
+    {"GET", "/requests", requests_serve, GUARDED, "the last requests, under --record"},
+    {"DELETE", "/requests", requests_forget, GUARDED, "forgets them"},
+    {"GET", "/control", control_serve, GUARDED, "the live settings, under --control"},
+    {"PATCH", "/control", control_patch, GUARDED, "changes some", .max_body = MAX_PATCH_BYTES},
+    {"DELETE", "/control", control_reset, GUARDED, "undoes every change"},
     TPOOLD_ROUTES_END,
 };

@@ -7,7 +7,7 @@
 /* /healthz and /readyz, for every HTTP and admin listener. */
 extern const tpoold_route_t probe_routes[];
 
-/* /metrics, /stats and the live page, for admin listeners only. */
+/* The live page, /metrics, /stats, /requests and /control, for admin listeners only. */
 extern const tpoold_route_t admin_routes[];
 
 #endif

@@ -1,8 +1,20 @@
 tpoold_SOURCES += \
 	server/admin/admin.c \
 	server/admin/admin.h \
+	server/admin/control.c \
+	server/admin/entry.c \
+	server/admin/entry.h \
+	server/admin/filter.c \
+	server/admin/filter.h \
+	server/admin/guard.c \
+	server/admin/guard.h \
+	server/admin/live.c \
+	server/admin/live.h \
 	server/admin/metrics.c \
 	server/admin/pages.h \
+	server/admin/patch.c \
+	server/admin/patch.h \
+	server/admin/requests.c \
 	server/admin/status.c
 
 # The style, and then the scripts in the order in which they run.

@@ -1,6 +1,8 @@
-/* /metrics, in Prometheus's text format. No label holds anything that a user wrote. */
+/* /metrics, in Prometheus's text format. No label holds anything that a client sent. */
 #include <inttypes.h>
+#include <stdio.h>
 
+#include "proto/utf8.h"
 #include "server/admin/pages.h"
 #include "server/base/clock.h"
 #include "server/exchange/builtin.h"
@@ -41,21 +43,78 @@ static bool is_exported(uint64_t bound_ns)
     return bound_ns == 1 || bound_ns == 25 || bound_ns == 5;
 }
 
-static void write_histogram(tpoold_request_t *request, const char *metric, const char *help,
-                            const struct snapshot_histogram *histogram)
+/* `labels` is empty, or as in `a="b",c="d"`. */
+static void write_samples(tpoold_request_t *request, const char *metric, const char *labels,
+                          const struct snapshot_histogram *histogram)
 {
-    describe(request, metric, "histogram", help);
+    bool has_labels = labels[0] != '\0';
+    const char *comma = has_labels ? "," : "";
+    const char *open = has_labels ? "{" : "";
+    const char *close = has_labels ? "}" : "";
     uint64_t so_far = 0;
+
     for (size_t i = 0; i < STATS_BUCKETS; i++) {
         uint64_t bound_ns = stats_bucket_bound_ns(i);
         so_far += histogram->buckets[i];
         if (is_exported(bound_ns))
-            tpoold_printf(request, "%s_bucket{le=\"%s\"} %" PRIu64 "\n", metric,
+            tpoold_printf(request, "%s_bucket{%s%sle=\"%s\"} %" PRIu64 "\n", metric, labels, comma,
                           snapshot_seconds(bound_ns).text, so_far);
     }
-    tpoold_printf(request, "%s_bucket{le=\"+Inf\"} %" PRIu64 "\n", metric, histogram->count);
-    tpoold_printf(request, "%s_sum %s\n", metric, snapshot_seconds(histogram->sum_ns).text);
-    tpoold_printf(request, "%s_count %" PRIu64 "\n", metric, histogram->count);
+    tpoold_printf(request, "%s_bucket{%s%sle=\"+Inf\"} %" PRIu64 "\n", metric, labels, comma,
+                  histogram->count);
+    tpoold_printf(request, "%s_sum%s%s%s %s\n", metric, open, labels, close,
+                  snapshot_seconds(histogram->sum_ns).text);
+    tpoold_printf(request, "%s_count%s%s%s %" PRIu64 "\n", metric, open, labels, close,
+                  histogram->count);
+}
+
+static void write_histogram(tpoold_request_t *request, const char *metric, const char *help,
+                            const struct snapshot_histogram *histogram)
+{
+    describe(request, metric, "histogram", help);
+    write_samples(request, metric, "", histogram);
+}
+
+struct series_labels {
+    char text[3 * SERIES_ROUTE_SIZE + sizeof("route=\"\",status=\"-2147483648\"")];
+};
+
+/* One label that is not UTF-8 would fail the whole scrape, so such a route is percent-encoded. */
+static struct series_labels labels_of(const struct series_name *name)
+{
+    struct series_labels labels;
+    bool is_utf8 = utf8_is_valid(span_of(name->route));
+    char *end = stpcpy(labels.text, "route=\"");
+
+    for (const unsigned char *at = (const unsigned char *)name->route; *at != '\0'; at++) {
+        if (*at == '"' || *at == '\\')
+            *end++ = '\\';
+        if (*at < ' ' || (*at >= 0x80 && !is_utf8))
+            end += sprintf(end, "%%%02X", *at);
+        else
+            *end++ = (char)*at;
+    }
+    (void)sprintf(end, "\",status=\"%d\"", name->status);
+    return labels;
+}
+
+static void write_routes(tpoold_request_t *request, struct stats *stats)
+{
+    static const char counter[] = "tpoold_route_requests_total";
+    static const char histogram[] = "tpoold_route_duration_seconds";
+    const struct series_name *names[SERIES_PLACES];
+    size_t count = series_list(stats_series(stats), names);
+
+    describe(request, counter, "counter", "Requests by route and status, refused ones included.");
+    for (size_t i = 0; i < count; i++)
+        tpoold_printf(request, "%s{%s} %" PRIu64 "\n", counter, labels_of(names[i]).text,
+                      snapshot_take_series(stats, names[i]).count);
+
+    describe(request, histogram, "histogram", "From joining the queue to the end of the reply.");
+    for (size_t i = 0; i < count; i++) {
+        struct snapshot_histogram durations = snapshot_take_series(stats, names[i]);
+        write_samples(request, histogram, labels_of(names[i]).text, &durations);
+    }
 }
 
 static void write_server(tpoold_request_t *request, const struct snapshot *snapshot)
@@ -89,5 +148,6 @@ void metrics_serve(tpoold_request_t *request)
                     &snapshot.queue_wait);
     write_histogram(request, "tpoold_handler_seconds", "How long requests held a thread.",
                     &snapshot.handler);
+    write_routes(request, request_stats(request));
     write_server(request, &snapshot);
 }

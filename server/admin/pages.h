@@ -14,6 +14,11 @@ const char *admin_unready_cause(const tpoold_request_t *request);
 /* Sets the type, and forbids caches to keep the reply. */
 void admin_begin_reply(tpoold_request_t *request, const char *type);
 
+void control_serve(tpoold_request_t *request);
+void control_patch(tpoold_request_t *request);
+void control_reset(tpoold_request_t *request);
+void requests_serve(tpoold_request_t *request);
+void requests_forget(tpoold_request_t *request);
 void metrics_serve(tpoold_request_t *request);
 void status_serve(tpoold_request_t *request);
 

@@ -60,6 +60,26 @@ static void write_histogram(struct json *json, const char *name,
     json_close_object(json);
 }
 
+static void write_routes(struct json *json, struct stats *stats)
+{
+    const struct series_name *names[SERIES_PLACES];
+    size_t count = series_list(stats_series(stats), names);
+
+    json_name(json, "routes");
+    json_open_array(json);
+    for (size_t i = 0; i < count; i++) {
+        struct snapshot_histogram durations = snapshot_take_series(stats, names[i]);
+
+        json_open_object(json);
+        json_text_member(json, "route", names[i]->route);
+        json_number_member(json, "status", (uint64_t)names[i]->status);
+        json_number_member(json, "requests", durations.count);
+        write_histogram(json, "duration_seconds", &durations);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
 static void write_worker(struct json *json, const struct snapshot_worker *worker)
 {
     json_open_object(json);
@@ -94,6 +114,11 @@ static void write_server(struct json *json, const struct snapshot *snapshot)
     json_text_member(json, "when_full", config->block_when_full ? "block" : "reject");
     write_seconds(json, "learned_wait_seconds", snapshot->learned_wait_ns);
     json_number_member(json, "worker_starts", snapshot->worker_starts);
+    json_name(json, "control");
+    json_bool(json, config->control);
+    json_number_member(json, "record", config->record);
+    json_name(json, "needs_token");
+    json_bool(json, config->admin_token != NULL);
 }
 
 void status_serve(tpoold_request_t *request)
@@ -108,6 +133,7 @@ void status_serve(tpoold_request_t *request)
     write_measures(&json, snapshot.values);
     write_histogram(&json, "queue_wait_seconds", &snapshot.queue_wait);
     write_histogram(&json, "handler_seconds", &snapshot.handler);
+    write_routes(&json, request_stats(request));
     write_workers(&json, request_stats(request));
     json_end(&json);
 }

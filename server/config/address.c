@@ -171,6 +171,13 @@ bool address_is_any_port(const struct address *address)
     return address->any.sa_family != AF_UNIX && address_port(address) == 0;
 }
 
+bool address_is_local(const struct address *address)
+{
+    if (address->any.sa_family == AF_INET)
+        return ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    return address->any.sa_family == AF_UNIX || IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
+}
+
 bool address_equal(const struct address *one, const struct address *other)
 {
     char one_text[ADDRESS_TEXT_SIZE];

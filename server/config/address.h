@@ -62,6 +62,9 @@ unsigned address_port(const struct address *address);
 /* Whether it has port 0, and so names no one socket. */
 bool address_is_any_port(const struct address *address);
 
+/* Whether only this machine can reach it: loopback, or a Unix socket. */
+bool address_is_local(const struct address *address);
+
 bool address_equal(const struct address *one, const struct address *other);
 
 #endif

@@ -95,14 +95,26 @@ static void resolve_auto(struct config *config)
     }
 }
 
+int config_check_admin(const struct config *config, const struct address *address,
+                       struct error *error)
+{
+    char shown[ADDRESS_TEXT_SIZE];
+
+    if ((!config->control && config->record == 0) || config->admin_token != NULL ||
+        address_is_local(address))
+        return 0;
+    return error_set(error, "--%s needs --admin-token, as other machines can reach admin at %s",
+                     config->control ? "control" : "record", address_format(address, shown));
+}
+
 struct named_address {
     enum listener_kind kind;
     struct address address;
 };
 
 /* The kernel would say only that the address is in use, as if by another program. */
-static int add_address(struct named_address *named, size_t count, const char *text,
-                       struct error *error)
+static int add_address(const struct config *config, struct named_address *named, size_t count,
+                       const char *text, struct error *error)
 {
     struct named_address *last = &named[count];
     char shown[ADDRESS_TEXT_SIZE];
@@ -114,7 +126,7 @@ static int add_address(struct named_address *named, size_t count, const char *te
             return error_set(error, "--%s %s: an earlier --%s has that address",
                              listener_kind_name(last->kind), address_format(&last->address, shown),
                              listener_kind_name(named[i].kind));
-    return 0;
+    return last->kind == LISTENER_ADMIN ? config_check_admin(config, &last->address, error) : 0;
 }
 
 static int check_addresses(const struct config *config, struct error *error)
@@ -128,7 +140,7 @@ static int check_addresses(const struct config *config, struct error *error)
     for (enum listener_kind kind = 0; kind < LISTENER_KINDS; kind++) {
         for (size_t i = 0; result == 0 && i < config->listeners[kind].count; i++) {
             named[count].kind = kind;
-            result = add_address(named, count++, config->listeners[kind].items[i], error);
+            result = add_address(config, named, count++, config->listeners[kind].items[i], error);
         }
     }
     free(named);
@@ -162,6 +174,8 @@ static int check_together(const struct config *config, struct error *error)
         return error_set(error, "--access-log - writes to standard output, which --daemon closes");
     if (check_loadable(&config->handlers, error) != 0)
         return -1;
+    if (config->log_headers.count > CONFIG_MAX_LOG_HEADERS)
+        return error_set(error, "--log-header takes at most %d names", CONFIG_MAX_LOG_HEADERS);
     return check_addresses(config, error);
 }
 
@@ -248,6 +262,8 @@ void config_warn(const struct config *config, config_warn_fn *warn)
     }
     if (config->settings.count > 0 && !has_module(config))
         warn("--set is for modules, and no --handler loads one");
+    if (config->log_headers.count > 0 && strcmp(config->access_log, "off") == 0)
+        warn("--log-header has no effect without --access-log");
     warn_of_missing_folder("log-file", config->log_file, warn);
     warn_of_missing_folder("access-log", config->access_log, warn);
     warn_of_missing_folder("pidfile", config->pidfile, warn);

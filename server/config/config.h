@@ -1,6 +1,7 @@
 /* The server's settings: each from its flag, else the environment, else the config file, else its
- * default. A loaded config never changes, so any thread may read it. A duration of 0 is off, and
- * text that was not given is NULL. */
+ * default. Any thread may read a loaded config; but a worker's loop rewrites the numbers and
+ * switches that are OPTION_LIVE, so it alone may read those. A duration of 0 is off, and text that
+ * was not given is NULL. */
 #ifndef SERVER_CONFIG_CONFIG_H
 #define SERVER_CONFIG_CONFIG_H
 
@@ -13,6 +14,7 @@
 
 #define CONFIG_MAX_OPTIONS 80
 #define CONFIG_MAX_WORKERS 256
+#define CONFIG_MAX_LOG_HEADERS 16
 
 /* Admin connections that a process accepts beyond max_connections. */
 #define CONFIG_ADMIN_CONNECTIONS 32
@@ -82,6 +84,12 @@ struct config {
     unsigned log_level; /* TPOOL_LOG_DEBUG and so on */
     bool log_json;
     char *access_log; /* "off", "on" (the main log), "-" (standard output) or a file */
+    struct string_list log_headers;
+
+    bool control;
+    unsigned record; /* 0: off */
+    char *admin_token;
+    bool ready;
 
     const struct tpoold_module *linked_module; /* the program's own, from tpoold_main; or NULL */
 
@@ -136,6 +144,10 @@ void config_warn(const struct config *config, config_warn_fn *warn);
  * effect, as a flag or a variable overrides it. */
 void config_warn_of_overrides(const struct config *config, const struct config *previous,
                               config_warn_fn *warn);
+
+/* Fails if an admin listener at `address` would open /control or /requests to other machines. */
+int config_check_admin(const struct config *config, const struct address *address,
+                       struct error *error);
 
 /* Whether a listener option was given, as opposed to the default listeners standing. */
 bool config_names_listeners(const struct config *config);

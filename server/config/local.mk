@@ -1,5 +1,6 @@
 tpoold_SOURCES += \
 	server/config/address.c server/config/address.h \
+	server/config/change.c server/config/change.h \
 	server/config/config.c server/config/config.h \
 	server/config/environment.c \
 	server/config/file.c \

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "proto/http_reply.h"
 #include "proto/route_line.h"
 #include "server/base/macros.h"
 #include "server/config/origin.h"
@@ -14,6 +15,7 @@
 #define MAX_THREADS 65536
 #define MAX_QUEUE (1 << 24)
 #define MAX_STREAMS 65536
+#define MAX_RECORD 100000
 #define MAX_NAME_BYTES 255
 #define MAX_PREFIX_BYTES 200
 #define COMMAND (OPTION_NOT_IN_FILE | OPTION_NOT_IN_ENV)
@@ -95,6 +97,14 @@ static int check_shell(const char *text, struct error *error)
     return is_known ? 0 : error_set(error, "expected bash or zsh");
 }
 
+static int check_header_name(const char *text, struct error *error)
+{
+    if (strlen(text) < OPTIONS_NAME_SIZE && http_is_field_name(span_of(text)))
+        return 0;
+    return error_set(error, "expected a header's name of up to %d bytes, such as X-Request-Id",
+                     OPTIONS_NAME_SIZE - 1);
+}
+
 #define FIELD(kind, field) .type = OPTION_##kind, offsetof(struct config, field)
 
 /* clang-format off */
@@ -118,21 +128,23 @@ const struct option_spec options[] = {
 
     {"threads", FIELD(COUNT, threads), "N", "32",
      "pool threads in each worker", .heading = "The pool", .letter = 't', .min = 1,
-     .max = MAX_THREADS},
+     .max = MAX_THREADS, .traits = OPTION_LIVE},
     {"queue", FIELD(COUNT, queue), "N", "1024",
-     "work items that may wait in each worker", .letter = 'q', .max = MAX_QUEUE},
+     "work items that may wait in each worker", .letter = 'q', .max = MAX_QUEUE,
+     .traits = OPTION_LIVE},
     {"when-full", FIELD(EITHER, block_when_full), "reject|block", "reject",
-     "refuse work that does not fit, or stop reading until it does"},
+     "refuse work that does not fit, or stop reading until it does", .traits = OPTION_LIVE},
     {"min-threads", FIELD(COUNT, min_threads), "N", "1",
      "idle threads retire down to N, and return on demand", .min = 1, .max = MAX_THREADS},
     {"thread-idle", FIELD(DURATION, thread_idle_ns), "D", "60s",
      "how long a thread idles before it retires"},
     {"queue-timeout", FIELD(DURATION, queue_timeout_ns), "D", "off",
-     "refuse a request that has waited this long"},
+     "refuse a request that has waited this long", .traits = OPTION_LIVE},
     {"queue-target", FIELD(DURATION, queue_target_ns), "auto|off|D", "auto",
-     "the wait allowed in a standing queue; auto learns what clients will bear"},
+     "the wait allowed in a standing queue; auto learns what clients will bear",
+     .traits = OPTION_LIVE},
     {"handler-timeout", FIELD(DURATION, handler_timeout_ns), "D", "off",
-     "answer 504 after D, and replace the worker after twice D"},
+     "answer 504 after D, and replace the worker after twice D", .traits = OPTION_LIVE},
 
     {"max-connections", FIELD(COUNT, max_connections), "N|auto", "auto",
      "connections in each worker; auto follows the descriptor limit", .heading = "Limits", .min = 1,
@@ -180,16 +192,30 @@ const struct option_spec options[] = {
      "the form of every log's lines"},
     {"access-log", FIELD(TEXT, access_log), "[on|off|-|FILE]", "off",
      "log each request: to the main log (on), stdout (-) or a file", .traits = OPTION_BARE},
+    {"log-header", FIELD(LIST, log_headers), "NAME", NULL,
+     "add this request header to the access log", .traits = OPTION_COMMAS,
+     .check = check_header_name},
+
+    {"control", FIELD(SWITCH, control), NULL, NULL,
+     "let admin take changes at /control", .heading = "Control"},
+    {"record", FIELD(COUNT, record), "N", "0",
+     "let admin list the last N requests at /requests", .max = MAX_RECORD},
+    {"admin-token", FIELD(TEXT, admin_token), "TOKEN", NULL,
+     "the bearer token for those two; required unless admin is local", .traits = OPTION_SECRET,
+     .check = check_word},
+    {"ready", FIELD(SWITCH, ready), NULL, "on",
+     "when off, /readyz fails and the server serves on", .traits = OPTION_LIVE},
 
     {"handler", FIELD(LIST, handlers), "FILE|builtin", CONFIG_BUILTIN,
      "load a module; the built-in endpoints then stay only if named too", .heading = "Handlers"},
     {"set", FIELD(LIST, settings), "KEY=VALUE", NULL,
      "a setting for modules", .traits = OPTION_SECRET, .check = check_setting},
     {"route", FIELD(LIST, routes), "ROUTE", NULL,
-     "answer PATTERN as TARGET would; ROUTE is '[METHOD] PATTERN TARGET'", .traits = OPTION_LINES,
-     .check = check_route},
+     "answer PATTERN as TARGET would; ROUTE is '[METHOD] PATTERN TARGET'",
+     .traits = OPTION_LINES | OPTION_LIVE, .check = check_route},
     {"fallback", FIELD(TEXT, fallback), "PATH", NULL,
-     "answer unknown paths as PATH does, instead of with 404", .check = check_target},
+     "answer unknown paths as PATH does, instead of with 404", .traits = OPTION_LIVE,
+     .check = check_target},
     {"prefix", FIELD(TEXT, prefix), "PATH", NULL,
      "serve the built-in endpoints under PATH", .check = check_prefix},
     {"max-delay", FIELD(DURATION, max_delay_ns), "D", "20s",

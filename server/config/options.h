@@ -26,6 +26,7 @@ enum option_trait {
     OPTION_NOT_IN_ENV = 1 << 3,
     OPTION_SECRET = 1 << 4, /* no error quotes its value */
     OPTION_LINES = 1 << 5,  /* one value may hold an item on each line */
+    OPTION_LIVE = 1 << 6,   /* /control can change it */
 };
 
 struct option_spec {

@@ -114,6 +114,11 @@ static void print_setting(FILE *out, const struct config *config, const struct o
     const char *value;
     size_t count = 0;
 
+    if (option->type == OPTION_TEXT && (option->traits & OPTION_SECRET) &&
+        value_format(config, option, 0, text) != NULL) {
+        print_origin(out, fprintf(out, "# %s is secret", option->name), config, option);
+        return;
+    }
     for (; (value = value_format(config, option, count, text)) != NULL; count++) {
         const char *quote = quote_for(value);
         int column = fprintf(out, "%s = %s%s%s", option->name, quote, value, quote);

@@ -200,6 +200,18 @@ void value_clear(struct config *config, const struct option_spec *option)
     }
 }
 
+void value_share(struct config *to, const struct config *from, const struct option_spec *option)
+{
+    static const size_t sizes[] = {
+        [OPTION_SWITCH] = sizeof(bool),       [OPTION_EITHER] = sizeof(bool),
+        [OPTION_CHOICE] = sizeof(unsigned),   [OPTION_COUNT] = sizeof(unsigned),
+        [OPTION_DURATION] = sizeof(uint64_t), [OPTION_SIZE] = sizeof(size_t),
+        [OPTION_TEXT] = sizeof(char *),       [OPTION_LIST] = sizeof(struct string_list),
+    };
+
+    memcpy((char *)to + option->offset, (const char *)from + option->offset, sizes[option->type]);
+}
+
 static const char *format_word(const struct option_spec *option, unsigned index, char *text)
 {
     struct span word = word_at(option->argument, index);

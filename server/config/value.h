@@ -12,6 +12,9 @@ int value_parse(struct config *config, const struct option_spec *option, const c
 /* Frees what the option holds. */
 void value_clear(struct config *config, const struct option_spec *option);
 
+/* Copies the option's field, so that the two then share any text. */
+void value_share(struct config *to, const struct config *from, const struct option_spec *option);
+
 /* The option's value, or item `index` of a list, as value_parse would read it; NULL if there is
  * none. The result may be in `text`. */
 const char *value_format(const struct config *config, const struct option_spec *option,

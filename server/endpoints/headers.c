@@ -2,23 +2,6 @@
 
 #include "proto/http_reply.h"
 
-/* As in Python, any letter that follows no letter starts a word: X-B3-Traceid, X-1St. */
-static struct span title_case(char *out, struct span name)
-{
-    bool in_word = false;
-
-    for (size_t i = 0; i < name.size; i++) {
-        char lower = (char)(name.data[i] | 0x20);
-        bool is_letter = lower >= 'a' && lower <= 'z';
-
-        out[i] = name.data[i];
-        if (is_letter)
-            out[i] = (char)(in_word ? lower : lower - 0x20);
-        in_word = is_letter;
-    }
-    return (struct span){out, name.size};
-}
-
 static void join_values(tpoold_request_t *request, const struct fields *headers,
                         struct field *first)
 {
@@ -50,7 +33,7 @@ static struct fields list_lines(tpoold_request_t *request)
     struct fields headers = fields_new(request, count);
     char *names = count > 0 ? request_alloc(request, name_bytes) : NULL;
     for (; names != NULL && http_field_next(&lines, &line); names += line.name.size)
-        fields_add(&headers, title_case(names, line.name), line.value);
+        fields_add(&headers, http_title_case(names, line.name), line.value);
     return headers;
 }
 

@@ -8,12 +8,16 @@
 #include "server/exchange/router.h"
 
 struct config;
+struct service;
 struct site;
 struct stats;
 
 const struct site *request_site(const tpoold_request_t *request);
 const struct config *request_config(const tpoold_request_t *request);
 struct stats *request_stats(const tpoold_request_t *request);
+
+/* Only for a ROUTE_ON_LOOP. */
+struct service *request_service(tpoold_request_t *request);
 
 const struct router *request_router(const tpoold_request_t *request);
 const struct peer *request_peer(const tpoold_request_t *request);

@@ -5,7 +5,9 @@
 
 #include "server/base/clock.h"
 #include "server/base/spare_buffers.h"
+#include "server/exchange/builtin.h"
 #include "server/exchange/life.h"
+#include "server/exchange/outcome.h"
 #include "server/exchange/room.h"
 #include "server/exchange/router.h"
 #include "server/exchange/site.h"
@@ -95,6 +97,7 @@ static void destroy(struct spare *spare)
 
     buffer_free(&exchange->head_bytes);
     buffer_free(&exchange->framed);
+    buffer_free(&exchange->body_start);
     body_free(&exchange->body);
     step_free(&exchange->request);
     free(exchange);
@@ -132,6 +135,8 @@ struct exchange *exchange_open(struct exchange_wire *wire, const struct peer *pe
     struct tpoold_request *request = &exchange->request;
     memset(exchange, 0, offsetof(struct exchange, wire));
     exchange->is_attached = true;
+    if (wire->all->service->record != NULL)
+        outcome_note_arrival(exchange);
     request->input =
         (struct request_input){.router = wire->all->router, .peer = peer, .number = number};
     request->state.has_started = false;
@@ -143,6 +148,11 @@ struct exchange *exchange_open(struct exchange_wire *wire, const struct peer *pe
 bool exchange_runs_on_loop(const struct exchange *exchange)
 {
     return (exchange->request.input.route->flags & ROUTE_ON_LOOP) != 0;
+}
+
+struct service *request_service(tpoold_request_t *request)
+{
+    return CONTAINER_OF(request, struct exchange, request)->wire->all->service;
 }
 
 void exchange_set_head(struct exchange *exchange)
@@ -243,6 +253,8 @@ void exchange_add_body(struct exchange *exchange, struct span bytes)
 
     if (bytes.size == 0 || exchange_ignores_body(exchange))
         return;
+    if (exchange->wire->all->service->record != NULL)
+        outcome_note_body(exchange, bytes);
     if (bytes.size > body->limit - MIN(body->received, body->limit) &&
         !exchange_keeps_framing(exchange))
         refuse_size(exchange);
@@ -274,10 +286,7 @@ void exchange_end_body(struct exchange *exchange)
 
 void exchange_submit(struct exchange *exchange)
 {
-    if (exchange_runs_on_loop(exchange))
-        life_run_on_loop(exchange);
-    else
-        life_submit(exchange);
+    life_submit(exchange);
 }
 
 bool exchange_is_quick(const struct exchange *exchange)

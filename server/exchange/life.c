@@ -22,6 +22,8 @@ const struct exchange_refusal life_never_fits = {REFUSAL_TOO_LARGE, 413,
 
 static const struct item_type item_type;
 
+static void run_on_loop(struct exchange *exchange);
+
 static struct exchange_refusal pool_refusal(enum refusal why)
 {
     return (struct exchange_refusal){why, why == REFUSAL_HANDLER_TIMEOUT ? 504 : 503,
@@ -63,6 +65,11 @@ bool life_make_room(struct exchange *exchange)
     return room == RESERVE_DONE;
 }
 
+static bool runs_on_loop(const struct exchange *exchange)
+{
+    return (exchange->request.input.route->flags & ROUTE_ON_LOOP) != 0;
+}
+
 void life_submit(struct exchange *exchange)
 {
     uint64_t timeout_ns = exchange_service(exchange)->config->queue_timeout_ns;
@@ -71,6 +78,10 @@ void life_submit(struct exchange *exchange)
     if (is_new && life_refuse_if_route_is_full(exchange))
         return;
     exchange->state = EXCHANGE_IN_POOL;
+    if (runs_on_loop(exchange)) {
+        run_on_loop(exchange);
+        return;
+    }
     loan_submit(exchange, &item_type);
     if (is_new && timeout_ns != 0 && loan_waits_for_route(exchange) &&
         !await_timer(exchange, on_route_timeout, timeout_ns))
@@ -107,6 +118,8 @@ static void wind_up(struct exchange *exchange)
 {
     if (exchange->is_lent)
         return;
+    if (exchange->request.next.step != NULL && runs_on_loop(exchange))
+        step_discard(&exchange->request);
     if (exchange->request.next.step != NULL)
         loan_submit(exchange, &item_type);
     else if (!exchange->is_attached)
@@ -128,8 +141,10 @@ static void disband(struct exchange *follower)
 
 static void note_wait(struct exchange *exchange, uint64_t queued_ns, uint64_t until_ns)
 {
-    if (!exchange->outcome.was_queued)
-        exchange->outcome.queue_ns = until_ns - queued_ns;
+    if (exchange->outcome.was_queued)
+        return;
+    exchange->outcome.queued_ns = queued_ns;
+    exchange->outcome.queue_ns = until_ns - queued_ns;
     exchange->outcome.was_queued = true;
 }
 
@@ -172,6 +187,7 @@ void life_refuse(struct exchange *exchange, struct exchange_refusal refusal,
     exchange->output = exchange->refusal != NULL ? exchange->refusal : &cuts[ending];
     exchange->state = EXCHANGE_WAITING;
     exchange->awaits = EXCHANGE_WRITTEN;
+    outcome_note_output(exchange);
     if (!has_run) {
         body_free(&exchange->body);
         budget_settle(&exchange->request.account);
@@ -184,7 +200,7 @@ void life_finish(struct exchange *exchange)
 {
     cancel(exchange);
     exchange->state = EXCHANGE_DONE;
-    outcome_count(exchange, OUTCOME_WHOLE);
+    outcome_count(exchange, RECORD_SERVED);
 }
 
 void life_detach(struct exchange *exchange, bool is_counted)
@@ -194,7 +210,7 @@ void life_detach(struct exchange *exchange, bool is_counted)
         cancel(exchange);
         exchange->state = EXCHANGE_DONE;
         if (is_counted)
-            outcome_count(exchange, OUTCOME_CANCELLED);
+            outcome_count(exchange, RECORD_CANCELLED);
     }
     wind_up(exchange);
 }
@@ -203,9 +219,13 @@ void life_detach(struct exchange *exchange, bool is_counted)
 
 static void on_timer(evutil_socket_t fd, short what, void *context)
 {
+    struct exchange *exchange = context;
+
     (void)fd;
     (void)what;
-    life_note(context, EXCHANGE_TIMER);
+    life_note(exchange, EXCHANGE_TIMER);
+    if (exchange->output != NULL)
+        exchange->wire->wake(exchange);
 }
 
 /* A WebSocket may now be quiet for hours. */
@@ -255,7 +275,7 @@ void life_note(struct exchange *exchange, enum exchange_event event)
         await_next_step(exchange);
     } else {
         exchange->state = EXCHANGE_DONE;
-        outcome_count(exchange, reply_is_whole(output) ? OUTCOME_WHOLE : OUTCOME_CUT);
+        outcome_count(exchange, reply_is_whole(output) ? RECORD_SERVED : RECORD_CUT);
     }
 }
 
@@ -308,6 +328,7 @@ static void take_output(struct exchange *exchange)
         exchange->awaits = EXCHANGE_WRITTEN;
         if (reply_is_websocket(exchange->output))
             take_messages(exchange);
+        outcome_note_output(exchange);
         room_note_reply(exchange);
     } else {
         await_next_step(exchange);
@@ -388,7 +409,7 @@ static const struct item_type item_type = {
     .overdue = on_overdue,
 };
 
-void life_run_on_loop(struct exchange *exchange)
+static void run_on_loop(struct exchange *exchange)
 {
     body_hand_over(&exchange->body, &exchange->request.input);
     exchange->item.queued_ns = clock_now_ns();

@@ -13,14 +13,11 @@
 
 #include "server/exchange/state.h"
 
-/* Lends it to the pool, for its first step or its next. */
+/* Lends it to the pool, for its first step or its next. That of a ROUTE_ON_LOOP runs at once. */
 void life_submit(struct exchange *exchange);
 
 /* Lends it in the item of `last`'s batch. */
 void life_follow(struct exchange *exchange, struct exchange *last);
-
-/* Runs its one step here and now. */
-void life_run_on_loop(struct exchange *exchange);
 
 /* The `wake` of the subscribers. */
 void life_note_news(struct subscriber *subscriber);

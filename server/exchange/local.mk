@@ -1,4 +1,6 @@
 tpoold_SOURCES += \
+	server/exchange/access_log.c \
+	server/exchange/access_log.h \
 	server/exchange/answers.c \
 	server/exchange/answers.h \
 	server/exchange/arena.c \

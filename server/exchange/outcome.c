@@ -1,9 +1,11 @@
 #include "server/exchange/outcome.h"
 
 #include "server/base/clock.h"
+#include "server/exchange/access_log.h"
 #include "server/exchange/route.h"
+#include "server/stats/series.h"
 
-/* Shown in the access log, as nginx does, for a client that left before its reply began. */
+/* As in nginx, for a client that left before its reply began. */
 #define STATUS_CLIENT_LEFT 499
 
 static bool is_counted(const struct exchange *exchange)
@@ -13,16 +15,6 @@ static bool is_counted(const struct exchange *exchange)
     return exchange->wire->all->class.is_counted &&
            (route == NULL || (route->flags & ROUTE_ON_LOOP) == 0 ||
             exchange->outcome.refusal.status != 0);
-}
-
-static log_field_t text_field(const char *name, struct span text)
-{
-    return (log_field_t){.name = name, .text = text.size > 0 ? text.data : "", .size = text.size};
-}
-
-static log_field_t number_field(const char *name, uint64_t number)
-{
-    return (log_field_t){.name = name, .number = (long long)number};
 }
 
 /* Of an exchange that the pool still has, the times so far. */
@@ -35,56 +27,128 @@ static struct exchange_outcome outcome_so_far(const struct exchange *exchange)
     const struct item *item = &exchange->batch.leader->item;
     uint64_t started_ns = item_started_ns(item);
     uint64_t now_ns = clock_now_ns();
+    outcome.queued_ns = item->queued_ns;
     outcome.queue_ns = (started_ns == 0 ? now_ns : started_ns) - item->queued_ns;
     outcome.handler_ns = started_ns == 0 ? 0 : now_ns - started_ns;
     return outcome;
 }
 
-/* `reason` is NULL if it was served. */
-static void log_access(const struct exchange *exchange, int status, const char *reason)
+static const char *route_label(const struct exchange *exchange)
 {
-    const struct request_input *input = &exchange->request.input;
-    struct exchange_outcome outcome = outcome_so_far(exchange);
-    char host[INET6_ADDRSTRLEN];
-    const log_field_t fields[] = {
-        text_field("client", span_of(peer_host(input->peer, host))),
-        text_field("method", input->head.method),
-        text_field("target", input->head.target),
-        number_field("status", (uint64_t)status),
-        number_field("bytes_in", exchange->body.received),
-        number_field("bytes_out", outcome.body_bytes),
-        number_field("queue_us", outcome.queue_ns / NS_PER_US),
-        number_field("handler_us", outcome.handler_ns / NS_PER_US),
-        text_field("reason", span_of(reason == NULL ? "" : reason)),
-    };
+    const struct route *route = exchange->request.input.route;
 
-    log_record(exchange->wire->all->service->access_log, TPOOL_LOG_INFO, "request", fields,
-               ARRAY_SIZE(fields) - (reason == NULL));
+    return route != NULL ? route->label : "none";
 }
 
-void outcome_count(const struct exchange *exchange, enum outcome_end end)
+static unsigned refusal_or(const struct exchange *exchange, enum record_outcome end)
+{
+    const struct exchange_refusal *refusal = &exchange->outcome.refusal;
+
+    return refusal->status != 0 ? (unsigned)refusal->reason : (unsigned)end;
+}
+
+/* ---- The record ---- */
+
+void outcome_note_arrival(struct exchange *exchange)
+{
+    exchange->outcome.time_ns = clock_read_ns(CLOCK_REALTIME);
+    buffer_clear(&exchange->body_start);
+}
+
+void outcome_note_body(struct exchange *exchange, struct span bytes)
+{
+    struct buffer *start = &exchange->body_start;
+
+    if (!start->failed && exchange->outcome.record_id == 0)
+        buffer_append(start, bytes.data, MIN(bytes.size, RECORD_BODY_BYTES - start->size));
+}
+
+static void record(struct exchange *exchange, int status, unsigned end)
+{
+    const struct service *service = exchange->wire->all->service;
+    const struct request_input *input = &exchange->request.input;
+    struct exchange_outcome outcome = outcome_so_far(exchange);
+    struct record_ending ending = {status, end, outcome.handler_ns / NS_PER_US};
+
+    exchange->outcome.recorded = end;
+    if (outcome.record_id != 0) {
+        record_amend(service->record, outcome.record_id, ending);
+        return;
+    }
+
+    const struct record_entry entry = {
+        .facts = {.time_ns = outcome.time_ns,
+                  .connection = input->peer->connection_id,
+                  .queue_us = outcome.queue_ns / NS_PER_US,
+                  .body_bytes = exchange->body.received,
+                  .worker = service->pid,
+                  .peer = input->peer->address},
+        .ending = ending,
+        .texts = {[RECORD_PROTOCOL] = span_of(input->head.protocol ? input->head.protocol : ""),
+                  [RECORD_ROUTE] = span_of(route_label(exchange)),
+                  [RECORD_BODY] = buffer_span(&exchange->body_start),
+                  [RECORD_METHOD] = input->head.method,
+                  [RECORD_TARGET] = input->head.target,
+                  [RECORD_FIELDS] = input->head.fields},
+    };
+    exchange->outcome.record_id = record_add(service->record, &entry);
+}
+
+void outcome_note_output(struct exchange *exchange)
+{
+    const struct reply *output = exchange->output;
+
+    if (exchange->wire->all->service->record == NULL || !(output->has_head || output->is_last) ||
+        !is_counted(exchange))
+        return;
+
+    enum record_outcome end = reply_is_whole(output) ? RECORD_SERVED : RECORD_CUT;
+    record(exchange, output->has_head ? output->status : exchange->outcome.status,
+           refusal_or(exchange, output->is_last ? end : RECORD_STREAMING));
+}
+
+/* ---- The end ---- */
+
+/* A request that was served ended with its last step, whose time is known already. */
+static uint64_t duration_ns(const struct exchange *exchange, unsigned end)
+{
+    if (end == RECORD_SERVED && !exchange->is_lent && exchange->request.reply.is_last)
+        return exchange->run.ended_ns - exchange->outcome.queued_ns;
+
+    uint64_t queued_ns = outcome_so_far(exchange).queued_ns;
+    return queued_ns == 0 ? 0 : clock_now_ns() - queued_ns;
+}
+
+void outcome_count(struct exchange *exchange, enum record_outcome end)
 {
     struct service *service = exchange->wire->all->service;
     const struct exchange_refusal *refusal = &exchange->outcome.refusal;
+    unsigned result = refusal_or(exchange, end);
     int status = exchange->outcome.status;
-    const char *reason = NULL;
 
     if (!is_counted(exchange))
         return;
     if (refusal->status != 0) {
         service_count_refusal(service, refusal->reason, refusal->cause);
-        reason = refusal_word(refusal->reason);
-    } else if (end == OUTCOME_CANCELLED) {
+    } else if (end == RECORD_CANCELLED) {
         stats_add(&service->counters->cancelled, 1);
         status = status == 0 ? STATUS_CLIENT_LEFT : status;
-        reason = "cancelled";
     } else {
         stats_add(&service->counters->requests, 1);
-        stats_add(&service->counters->responses[end == OUTCOME_WHOLE ? status / 100 : 0], 1);
-        reason = end == OUTCOME_WHOLE ? NULL : "cut";
+        stats_add(&service->counters->responses[end == RECORD_SERVED ? status / 100 : 0], 1);
     }
-    if (service->access_log != NULL)
-        log_access(exchange, status, reason);
+    series_observe(service->series, service->slot_number, route_label(exchange), status,
+                   duration_ns(exchange, result));
+    if (service->record != NULL &&
+        (result != RECORD_SERVED || exchange->outcome.recorded != result))
+        record(exchange, status, result);
+    if (service->access_log != NULL) {
+        struct exchange_outcome outcome = outcome_so_far(exchange);
+
+        outcome.status = status;
+        access_log_write(exchange, &outcome,
+                         result == RECORD_SERVED ? NULL : record_outcome_word(result));
+    }
 }
 
 void outcome_count_times(const struct exchange *exchange)

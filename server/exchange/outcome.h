@@ -1,21 +1,24 @@
-/* Tells the counters and the access log what became of a request. Probes and admin requests are
- * left out. Each is called once for an exchange, on the loop. */
+/* Tells the counters, the access log and the record what became of a request. Probes and admin
+ * requests are left out. All are called on the loop. */
 #ifndef SERVER_EXCHANGE_OUTCOME_H
 #define SERVER_EXCHANGE_OUTCOME_H
 
 #include "server/exchange/state.h"
+#include "server/stats/record.h"
 
-/* Unless the request was refused, which comes first. */
-enum outcome_end {
-    OUTCOME_WHOLE,
-    OUTCOME_CUT, /* by its handler: a fault, or a failure in mid-reply */
-    OUTCOME_CANCELLED,
-};
+/* Only under --record. */
+void outcome_note_arrival(struct exchange *exchange);
+void outcome_note_body(struct exchange *exchange, struct span bytes);
 
-/* When the last byte has been sent, or none will be. */
-void outcome_count(const struct exchange *exchange, enum outcome_end end);
+/* Before the wire is given any output. The record takes it that this will reach the client, and so
+ * has a request before its client can ask. outcome_count corrects that if need be. */
+void outcome_note_output(struct exchange *exchange);
 
-/* When no thread has it any more, which for a request that was given up on may be much later. */
+/* Once, when the last byte has been sent, or none will be. A refusal comes before `end`. */
+void outcome_count(struct exchange *exchange, enum record_outcome end);
+
+/* Once, when no thread has it any more, which for a request that was given up on may be much
+ * later. */
 void outcome_count_times(const struct exchange *exchange);
 
 #endif

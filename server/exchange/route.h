@@ -10,7 +10,7 @@
 /* Flags beside TPOOLD_*, which a module may not use. */
 enum {
     ROUTE_RAW_BODY = 1 << 16, /* the body keeps its chunk framing */
-    ROUTE_ON_LOOP = 1 << 17,  /* runs on the loop, in one step, and never blocks */
+    ROUTE_ON_LOOP = 1 << 17,  /* each step runs on the loop, and never blocks */
     ROUTE_PLAIN = 1 << 18,    /* its path is no pattern, and is compared with the decoded path */
     ROUTE_ENCODED = 1 << 19,  /* its path is percent-encoded */
     ROUTE_DECODES_BODY = 1 << 24, /* needs site_working_bytes beside a large body */

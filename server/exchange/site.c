@@ -21,7 +21,6 @@ struct site {
     struct router *admin_router;
     tpoold_route_t *endpoints;
     tpoold_route_t *targets; /* the same without --prefix */
-    struct router_sets configured;
 
     struct report_limit thread_failures;
     pthread_mutex_t lock; /* over the next field */
@@ -56,16 +55,19 @@ static int add_scripted(struct site *site, struct error *error)
 {
     const struct config *config = site->config;
     struct scripted_terms terms = {.may_name_files = true};
-    struct router_sets *sets = &site->configured;
+    struct router_sets sets = {0};
 
     if (router_add_targets(site->router, site->targets, "the built-in endpoints", error) < 0)
         return -1;
-    sets->routes =
+    sets.routes =
         scripted_routes_new(site->router, config->routes.items, config->routes.count, terms, error);
-    if (sets->routes != NULL)
-        sets->fallback = scripted_fallback_new(site->router, config->fallback, terms, error);
-    site_restore_routes(site);
-    return sets->fallback != NULL ? 0 : -1;
+    if (sets.routes != NULL)
+        sets.fallback = scripted_fallback_new(site->router, config->fallback, terms, error);
+
+    int result = sets.fallback != NULL ? 0 : -1;
+    site_use_routes(site, sets);
+    router_release(&sets);
+    return result;
 }
 
 static int add_routes(struct site *site, const struct module_files *files, struct error *error)
@@ -134,7 +136,6 @@ void site_close(struct site *site)
         return;
     router_free(site->admin_router);
     router_free(site->router);
-    router_release(&site->configured);
     free(site->targets);
     free(site->endpoints);
     for (size_t i = 0; i < site->module_count; i++)
@@ -229,11 +230,6 @@ bool site_thread_failure(struct site *site, struct error *error)
 void site_use_routes(struct site *site, struct router_sets sets)
 {
     router_use(site->router, sets);
-}
-
-void site_restore_routes(struct site *site)
-{
-    router_use(site->router, site->configured);
 }
 
 const struct router *site_router(const struct site *site)

@@ -64,9 +64,6 @@ bool site_thread_failure(struct site *site, struct error *error);
  * its own hold. A set that is replaced is freed when its last request has ended. */
 void site_use_routes(struct site *site, struct router_sets sets);
 
-/* Likewise, goes back to the configured ones. */
-void site_restore_routes(struct site *site);
-
 const struct router *site_router(const struct site *site);
 const struct router *site_admin_router(const struct site *site);
 

@@ -87,9 +87,15 @@ struct exchange_outcome {
     int status;          /* once a byte of the head has been sent */
     uint64_t body_bytes; /* sent */
     bool was_queued;
+    uint64_t queued_ns; /* when it first was */
     uint64_t queue_ns;
     uint64_t handler_ns;
     struct exchange_refusal refusal;
+
+    /* Under --record. */
+    uint64_t time_ns;   /* since 1970, when its head arrived */
+    uint64_t record_id; /* 0 until it is there */
+    unsigned recorded;  /* the outcome that it has there */
 };
 
 /* Pipelined requests for quick routes share the item of the first, their leader. */
@@ -142,6 +148,7 @@ struct exchange {
 
     /* The loop's. */
     struct body body;
+    struct buffer body_start; /* for --record */
     struct spare spare;
     TAILQ_ENTRY(exchange) holder_link;
     TAILQ_ENTRY(exchange) waiter_link;

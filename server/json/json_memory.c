@@ -8,10 +8,12 @@
 static void *take(void *context, size_t size)
 {
     struct json_memory *memory = context;
-    char *start = memory->block + memory->used;
+    char *start = memory->next;
 
-    memory->used += roundup(size, alignof(max_align_t));
-    assert(memory->used <= sizeof(memory->block));
+    size = roundup(size, alignof(max_align_t));
+    assert(size <= memory->room);
+    memory->next += size;
+    memory->room -= size;
     return start;
 }
 
@@ -31,8 +33,14 @@ static void leave(void *context, void *old)
     (void)old;
 }
 
+yajl_alloc_funcs json_memory_start_in(struct json_memory *memory, void *block, size_t size)
+{
+    memory->next = block;
+    memory->room = size;
+    return (yajl_alloc_funcs){.malloc = take, .realloc = retake, .free = leave, .ctx = memory};
+}
+
 yajl_alloc_funcs json_memory_start(struct json_memory *memory)
 {
-    memory->used = 0;
-    return (yajl_alloc_funcs){.malloc = take, .realloc = retake, .free = leave, .ctx = memory};
+    return json_memory_start_in(memory, memory->block, sizeof(memory->block));
 }

@@ -7,13 +7,19 @@
 #include <stddef.h>
 #include <yajl/yajl_common.h>
 
+#define JSON_MEMORY_BYTES 8192
+
 struct json_memory {
-    size_t used;
-    alignas(max_align_t) char block[8192];
+    char *next;
+    size_t room;
+    alignas(max_align_t) char block[JSON_MEMORY_BYTES];
 };
 
 /* Empties the block, and returns the functions that allocate from it. A handle that uses them
  * owns nothing else, so it need not be freed. */
 yajl_alloc_funcs json_memory_start(struct json_memory *memory);
+
+/* The same from a larger block of the caller's. */
+yajl_alloc_funcs json_memory_start_in(struct json_memory *memory, void *block, size_t size);
 
 #endif

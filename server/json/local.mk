@@ -5,5 +5,7 @@ tpoold_SOURCES += \
 	server/json/json_check.h \
 	server/json/json_memory.c \
 	server/json/json_memory.h \
+	server/json/json_read.c \
+	server/json/json_read.h \
 	server/json/json_string.c \
 	server/json/json_string.h

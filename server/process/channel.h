@@ -8,6 +8,8 @@
 
 #include "server/base/error.h"
 
+struct change;
+
 enum message_kind {
     MESSAGE_NONE,   /* nothing has arrived */
     MESSAGE_CLOSED, /* the other process is gone */
@@ -16,8 +18,12 @@ enum message_kind {
     MESSAGE_READY,
     MESSAGE_FAILED,  /* to start or reload; the text says why */
     MESSAGE_REPLACE, /* the worker asks to be replaced; the text says why */
+    MESSAGE_PROPOSE, /* carries a change that /control was given */
+    MESSAGE_ADOPTED, /* answers MESSAGE_ADOPT */
 
     /* To a worker. */
+    MESSAGE_ADOPT,   /* carries the sum of all changes */
+    MESSAGE_SETTLED, /* the text is how many of its proposals every worker has */
     MESSAGE_SERVE,
     MESSAGE_CLOSE_LISTENER, /* a reload has removed it; the text is its address_key */
     MESSAGE_COUNT_DROPPED,  /* the text is how many more lines the master's log has dropped */
@@ -39,6 +45,12 @@ int channel_open(int ends[2]);
 /* These never wait. A message is lost if the other process is gone, or has long stopped reading. */
 void channel_send(int channel, enum message_kind kind, const char *text);
 void channel_send_descriptor(int channel, enum message_kind kind, int fd);
+
+/* A change can be far larger than a message, so it goes as the descriptor of a file in memory.
+ * channel_read_change fills an empty change, which needs change_clear even after a failure. */
+int channel_send_change(int channel, enum message_kind kind, const struct change *change,
+                        struct error *error);
+int channel_read_change(const struct message *message, struct change *change, struct error *error);
 
 /* Returns message->kind, which with `wait` is never MESSAGE_NONE. */
 enum message_kind channel_receive(int channel, struct message *message, bool wait);

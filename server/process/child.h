@@ -29,6 +29,13 @@ struct child {
     uint64_t asked_ns;    /* when it asked to be replaced; 0 if it has not */
     struct error cause;   /* why it is ending, if that is known before its status */
 
+    /* For keeper.h. */
+    uint64_t sent_version;
+    uint64_t adopted_version;
+    uint64_t awaited_version; /* that holds its last proposal; 0 once that is settled */
+    uint64_t proposals;
+    bool has_lost_proposal; /* so that counting them can settle no more */
+
     unsigned set_number;
     struct member *member; /* NULL once shut down */
 };

@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "server/admin/live.h"
 #include "server/base/report.h"
 #include "server/process/channel.h"
 #include "server/process/worker_process.h"
@@ -32,6 +33,30 @@ static void on_stuck(void *context)
     channel_send(forked->channel, MESSAGE_REPLACE, "has a stuck handler");
 }
 
+static int propose(void *context, const struct change *change, struct error *error)
+{
+    const struct forked *forked = context;
+    return channel_send_change(forked->channel, MESSAGE_PROPOSE, change, error);
+}
+
+/* A worker must not serve on with other settings than the rest. */
+static void adopt(struct forked *forked, const struct message *message)
+{
+    struct change sum = {0};
+    struct error error;
+
+    if (channel_read_change(message, &sum, &error) == 0 &&
+        live_adopt(loop_live(forked->worker.loop), &sum, &error) == 0) {
+        channel_send(forked->channel, MESSAGE_ADOPTED, "");
+    } else {
+        error_set(&error, "cannot follow /control: %s", error.text);
+        channel_send(forked->channel, MESSAGE_REPLACE, error.text);
+    }
+    change_clear(&sum);
+    if (message->fd >= 0)
+        close(message->fd);
+}
+
 static void take_log(struct forked *forked, enum log_role role, int fd)
 {
     if (fd < 0) {
@@ -51,6 +76,10 @@ static enum message_kind take_command(struct forked *forked, bool wait)
 
     if (kind == MESSAGE_MAIN_LOG || kind == MESSAGE_ACCESS_LOG)
         take_log(forked, kind == MESSAGE_MAIN_LOG ? LOGS_MAIN : LOGS_ACCESS, message.fd);
+    else if (kind == MESSAGE_ADOPT)
+        adopt(forked, &message);
+    else if (kind == MESSAGE_SETTLED)
+        loop_live(forked->worker.loop)->settled = strtoull(message.cause.text, NULL, 10);
     else if (kind == MESSAGE_CLOSE_LISTENER)
         loop_close_listener(forked->worker.loop, message.cause.text);
     else if (kind == MESSAGE_COUNT_DROPPED)
@@ -127,6 +156,7 @@ void forked_run(const struct forked_options *options)
                                             .slot = options->slot,
                                             .on_signal = on_signal,
                                             .on_stuck = on_stuck,
+                                            .propose = propose,
                                             .context = &forked};
     bool started = start(&forked, options->master, &error) == 0;
     if (started)

@@ -6,7 +6,33 @@
 #include "server/base/report.h"
 #include "server/net/tls/tls.h"
 #include "server/process/ports_file.h"
+#include "server/stats/record.h"
 #include "server/worker/tables.h"
+
+/* The configuration does not know the sockets that came from systemd. */
+static int check_admin(const struct generation *generation, struct error *error)
+{
+    for (size_t i = 0; i < generation->listeners.count; i++) {
+        const struct listener *listener = &generation->listeners.items[i];
+
+        if (listener->kind == LISTENER_ADMIN &&
+            config_check_admin(generation->config, &listener->bound, error) != 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int open_record(struct generation *generation, const struct generation *previous,
+                       struct error *error)
+{
+    unsigned capacity = generation->config->record;
+
+    if (previous->record != NULL && previous->config->record == capacity)
+        generation->record = record_hold(previous->record);
+    else if (capacity > 0 && (generation->record = record_new(capacity)) == NULL)
+        return error_set(error, "--record %u: cannot map its memory: %m", capacity);
+    return 0;
+}
 
 static int open_parts(struct generation *generation, const struct generation *previous,
                       struct error *error)
@@ -23,7 +49,8 @@ static int open_parts(struct generation *generation, const struct generation *pr
     generation->topics = previous->topics != NULL ? topics_hold(previous->topics) : topics_new();
     if (generation->topics == NULL)
         return error_set(error, "cannot map the shared topics: %m");
-    if (listeners_open(&generation->listeners, config, &previous->listeners, error) != 0)
+    if (listeners_open(&generation->listeners, config, &previous->listeners, error) != 0 ||
+        check_admin(generation, error) != 0 || open_record(generation, previous, error) != 0)
         return -1;
     if (listeners_have(&generation->listeners, LISTENER_HTTPS) &&
         (generation->tls = tls_context_new(config, previous->tls, error)) == NULL)
@@ -112,6 +139,9 @@ int generation_publish(const struct generation *generation, const struct generat
         return -1;
 
     config_warn(config, report_warning);
+    if ((config->control || config->record > 0) &&
+        !listeners_have(&generation->listeners, LISTENER_ADMIN))
+        report(WARN, "--%s has no use without --admin", config->control ? "control" : "record");
     if (previous->config != NULL)
         config_warn_of_overrides(config, previous->config, report_warning);
     report(INFO, "capacity %" PRIu64 " = %u worker%s x (%u threads + %u queue)",
@@ -138,6 +168,7 @@ void generation_free(struct generation *generation)
     if (generation == NULL)
         return;
     tls_context_free(generation->tls);
+    record_free(generation->record);
     listeners_free(&generation->listeners);
     topics_release(generation->topics);
     sequences_free(generation->sequences);

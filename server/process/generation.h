@@ -15,6 +15,7 @@ struct generation {
     struct sequences *sequences;
     struct topics *topics; /* the same in every generation */
     struct listeners listeners;
+    struct record *record;   /* NULL without --record */
     struct tls_context *tls; /* NULL without an HTTPS listener */
 };
 

@@ -6,6 +6,7 @@ tpoold_SOURCES += \
 	server/process/forked.c server/process/forked.h \
 	server/process/generation.c server/process/generation.h \
 	server/process/instance.c server/process/instance.h \
+	server/process/keeper.c server/process/keeper.h \
 	server/process/listeners.c server/process/listeners.h \
 	server/process/logs.c server/process/logs.h \
 	server/process/master.c server/process/master.h \

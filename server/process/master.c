@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "server/base/report.h"
+#include "server/process/keeper.h"
 #include "server/process/reload.h"
 #include "server/process/reload_request.h"
 #include "server/process/signals.h"
@@ -154,6 +155,9 @@ static void finish_reload(struct master *master)
     count_dropped_lines(master);
     report_to(logs_own(&set->generation->logs));
     master->dropped_counted = 0;
+    if (change_sets_any(&old->changes))
+        report(WARN,
+               "control: the reload has dropped the changes; back to the configured settings");
     retire_set(old, set->generation);
     report(INFO, "reloaded");
     instance_announce(master->instance);
@@ -178,7 +182,8 @@ static uint64_t advance(struct master *master)
 
     uint64_t due_ns = worker_set_fill(master->current, &master->children);
     uint64_t next_due_ns = master->next ? worker_set_fill(master->next, &master->children) : due_ns;
-    return MIN(due_ns, next_due_ns);
+    uint64_t spread_due_ns = keeper_spread(master->current);
+    return MIN(MIN(due_ns, next_due_ns), spread_due_ns);
 }
 
 /* The master opens the files, as a worker under --user may have no right to. */

@@ -37,7 +37,9 @@ static int start_loop(struct worker_process *worker, struct error *error)
         .stats = worker->stats,
         .slot = worker->slot,
         .access_log = generation->logs.log[LOGS_ACCESS],
+        .record = generation->record,
         .on_stuck = worker->on_stuck,
+        .propose = worker->propose,
         .context = worker->context,
     };
 

@@ -16,6 +16,7 @@ struct worker_process {
     struct stats_slot *slot;
     event_callback_fn on_signal; /* gets one of signals_handled; NULL leaves signals alone */
     void (*on_stuck)(void *context);
+    int (*propose)(void *context, const struct change *change, struct error *error); /* or NULL */
     void *context;
 
     struct site *site;

@@ -6,6 +6,7 @@
 #include "server/base/clock.h"
 #include "server/base/report.h"
 #include "server/config/units.h"
+#include "server/process/keeper.h"
 
 /* A worker that serves for this long clears its member's failures. */
 #define STABLE_NS NS_PER_S
@@ -177,14 +178,15 @@ void worker_set_shut_down(struct worker_set *set, enum message_kind command)
         if (set->members[i].child != NULL)
             child_shut_down(set->members[i].child, command, set->generation->config);
     set->size = 0;
+    change_clear(&set->changes);
 }
 
 static void mark_ready(struct child *child)
 {
     child->state = CHILD_READY;
     child->deadline_ns = CHILD_NO_DEADLINE;
-    if (child->member->set->serving)
-        child_serve(child);
+    if (child->member->set->serving && child->member->set->changes.version == 0)
+        child_serve(child); /* otherwise the keeper does */
 }
 
 static void want_replacement(const struct children *children, struct child *child, const char *why)
@@ -202,19 +204,23 @@ void worker_set_receive(const struct children *children, struct child *child)
 
     while (child->channel >= 0 &&
            channel_receive(child->channel, &message, false) != MESSAGE_NONE) {
-        if (message.fd >= 0)
-            close(message.fd);
-
         if (message.kind == MESSAGE_READY && child->state == CHILD_STARTING) {
             mark_ready(child);
         } else if (message.kind == MESSAGE_FAILED) {
             child->cause = message.cause;
         } else if (message.kind == MESSAGE_REPLACE && child->state == CHILD_SERVING) {
             want_replacement(children, child, message.cause.text);
+        } else if (message.kind == MESSAGE_PROPOSE && child->state == CHILD_SERVING) {
+            if (keeper_take_proposal(child, &message, &message.cause) != 0)
+                want_replacement(children, child, message.cause.text);
+        } else if (message.kind == MESSAGE_ADOPTED) {
+            child->adopted_version = child->sent_version;
         } else if (message.kind == MESSAGE_CLOSED) {
             close(child->channel);
             child->channel = -1;
         }
+        if (message.fd >= 0)
+            close(message.fd);
     }
 }
 

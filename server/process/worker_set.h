@@ -3,6 +3,7 @@
 #ifndef SERVER_PROCESS_WORKER_SET_H
 #define SERVER_PROCESS_WORKER_SET_H
 
+#include "server/config/change.h"
 #include "server/process/child.h"
 
 struct member {
@@ -18,7 +19,8 @@ struct worker_set {
     bool serving;
     bool failed;
     struct error failure;
-    unsigned size; /* 0 once shut down */
+    struct change changes; /* the sum of those made through /control */
+    unsigned size;         /* 0 once shut down */
     struct member members[];
 };
 
@@ -41,7 +43,7 @@ void worker_set_close_listeners(const struct worker_set *set, const struct liste
 /* Gives `text` to one serving worker. False if there is none. */
 bool worker_set_tell_one(const struct worker_set *set, enum message_kind kind, const char *text);
 
-/* Shuts down every worker, and starts no more. */
+/* Shuts down every worker, starts no more, and forgets the changes. */
 void worker_set_shut_down(struct worker_set *set, enum message_kind command);
 
 /* Acts on all that a worker has sent, whether or not it is still a member. */

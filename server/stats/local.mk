@@ -1,12 +1,24 @@
 tpoold_SOURCES += \
+	server/stats/record.c \
+	server/stats/record.h \
+	server/stats/series.c \
+	server/stats/series.h \
 	server/stats/snapshot.c \
 	server/stats/snapshot.h \
 	server/stats/stats.c \
 	server/stats/stats.h
 
-unit_tests += tests/unit/stats_test
+unit_tests += tests/unit/record_test tests/unit/stats_test
+tests_unit_record_test_SOURCES = \
+	tests/unit/record_test.c \
+	server/stats/record.c \
+	server/stats/series.c \
+	server/stats/snapshot.c \
+	server/stats/stats.c \
+	server/base/refusal.c
 tests_unit_stats_test_SOURCES = \
 	tests/unit/stats_test.c \
+	server/stats/series.c \
 	server/stats/snapshot.c \
 	server/stats/stats.c \
 	server/base/refusal.c

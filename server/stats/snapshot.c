@@ -109,6 +109,7 @@ static void add_gauges(uint64_t *values, const struct stats_gauges *gauges)
     uint64_t started = stats_get(&gauges->started);
     uint64_t busy = excess(started, stats_get(&gauges->finished));
     uint64_t threads = stats_get(&gauges->threads);
+    uint64_t max_threads = stats_get(&gauges->max_threads);
     uint64_t starting = stats_get(&gauges->starting);
 
     values[SNAPSHOT_QUEUE_DEPTH] += excess(submitted, started);
@@ -123,9 +124,8 @@ static void add_gauges(uint64_t *values, const struct stats_gauges *gauges)
         return;
     }
     values[SNAPSHOT_QUEUE_LIMIT] += stats_get(&gauges->max_queue);
-    values[SNAPSHOT_THREADS_IDLE] += excess(threads, busy);
-    values[SNAPSHOT_THREADS_RETIRED] +=
-        excess(stats_get(&gauges->max_threads), MAX(threads, busy) + starting);
+    values[SNAPSHOT_THREADS_IDLE] += excess(MIN(threads, max_threads), busy);
+    values[SNAPSHOT_THREADS_RETIRED] += excess(max_threads, MAX(threads, busy) + starting);
 }
 
 static void add_histogram(struct snapshot_histogram *sum, const struct stats_histogram *histogram)
@@ -169,6 +169,15 @@ void snapshot_take(struct snapshot *snapshot, struct stats *stats)
             snapshot->learned_wait_ns = learned_ns;
         snapshot->workers += stats_pid(slot) != 0;
     }
+}
+
+struct snapshot_histogram snapshot_take_series(struct stats *stats, const struct series_name *name)
+{
+    struct snapshot_histogram sum = {0};
+
+    for (size_t copy = 0; copy < MIN(stats_slot_count(stats), SERIES_COPIES); copy++)
+        add_histogram(&sum, series_part(stats_series(stats), name, copy));
+    return sum;
 }
 
 static const char *worker_state(const struct stats_gauges *gauges)

@@ -3,7 +3,7 @@
 #ifndef SERVER_STATS_SNAPSHOT_H
 #define SERVER_STATS_SNAPSHOT_H
 
-#include "server/stats/stats.h"
+#include "server/stats/series.h"
 
 #define SNAPSHOT_STATUS_CLASSES 6 /* none, and 1xx to 5xx */
 
@@ -76,6 +76,9 @@ struct snapshot_worker {
 };
 
 void snapshot_take(struct snapshot *snapshot, struct stats *stats);
+
+/* One series, summed over the workers. After snapshot_take, which does the waiting. */
+struct snapshot_histogram snapshot_take_series(struct stats *stats, const struct series_name *name);
 
 /* False if the slot has no worker. */
 bool snapshot_take_worker(struct snapshot_worker *worker, const struct stats_slot *slot);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "server/base/clock.h"
+#include "server/stats/series.h"
 
 /* Ten bounds, from above `ns` to ten times that. No step is more than a third, which limits the
  * error of a percentile. */
@@ -21,19 +22,20 @@ static const uint64_t bounds_ns[STATS_BUCKETS] = {
     DECADE(NS_PER_S),  DECADE(10 * NS_PER_S),  UINT64_MAX,
 };
 
-/* The master alone writes all but the slots. */
+/* The master alone writes all but the slots and the series. */
 struct stats {
     uint64_t made_at_ns;
     stats_value slot_count;
     stats_value worker_starts;
     struct stats_slot slots[STATS_MAX_SLOTS];
+    struct series_table series;
 };
 
 struct stats *stats_new(void)
 {
     /* The mapping starts as zeros, and a slot costs no memory until it is first claimed. */
-    struct stats *stats =
-        mmap(NULL, sizeof(*stats), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    struct stats *stats = mmap(NULL, sizeof(*stats), PROT_READ | PROT_WRITE,
+                               MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (stats == MAP_FAILED)
         return NULL;
     stats->made_at_ns = clock_now_ns();
@@ -100,6 +102,16 @@ struct stats_slot *stats_slot_at(struct stats *stats, size_t index)
     return &stats->slots[index];
 }
 
+size_t stats_slot_number(const struct stats *stats, const struct stats_slot *slot)
+{
+    return (size_t)(slot - stats->slots);
+}
+
+struct series_table *stats_series(struct stats *stats)
+{
+    return &stats->series;
+}
+
 uint64_t stats_uptime_ns(const struct stats *stats)
 {
     return clock_now_ns() - stats->made_at_ns;
@@ -110,7 +122,7 @@ uint64_t stats_worker_starts(const struct stats *stats)
     return stats_get(&stats->worker_starts);
 }
 
-void stats_observe(struct stats_histogram *histogram, uint64_t ns)
+static size_t bucket_of(uint64_t ns)
 {
     /* From the short end, where a server that is fast enough to care spends its time. */
     size_t bucket = 0;
@@ -118,9 +130,19 @@ void stats_observe(struct stats_histogram *histogram, uint64_t ns)
         bucket += DECADE_BUCKETS;
     while (ns > bounds_ns[bucket])
         bucket++;
+    return bucket;
+}
 
-    stats_add(&histogram->buckets[bucket], 1);
+void stats_observe(struct stats_histogram *histogram, uint64_t ns)
+{
+    stats_add(&histogram->buckets[bucket_of(ns)], 1);
     stats_add(&histogram->sum_ns, ns);
+}
+
+void stats_observe_shared(struct stats_histogram *histogram, uint64_t ns)
+{
+    atomic_fetch_add_explicit(&histogram->buckets[bucket_of(ns)], 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&histogram->sum_ns, ns, memory_order_relaxed);
 }
 
 uint64_t stats_bucket_bound_ns(size_t bucket)

@@ -59,6 +59,7 @@ struct stats_gauges {
     /* Written by the worker's loop. */
     stats_value max_threads;
     stats_value max_queue;
+    stats_value changes;     /* how many of those made through /control it has */
     stats_value connections; /* without admin's */
     stats_value websockets;  /* among them */
     stats_value buffered_bytes;
@@ -93,6 +94,7 @@ struct stats_slot {
     struct stats_counters inherited; /* what the slot's earlier workers counted */
 };
 
+struct series_table;
 struct stats;
 
 /* The master makes the table before it forks. NULL with errno on failure. */
@@ -111,6 +113,9 @@ struct stats_slot *stats_own_slot(struct stats *stats);
 /* The slots that have ever been used are those below stats_slot_count. */
 size_t stats_slot_count(const struct stats *stats);
 struct stats_slot *stats_slot_at(struct stats *stats, size_t index);
+size_t stats_slot_number(const struct stats *stats, const struct stats_slot *slot);
+
+struct series_table *stats_series(struct stats *stats);
 
 uint64_t stats_uptime_ns(const struct stats *stats);
 uint64_t stats_worker_starts(const struct stats *stats);
@@ -143,8 +148,11 @@ static inline void stats_mark_send(struct stats_gauges *gauges)
     atomic_store_explicit(&gauges->sends, stats_get(&gauges->sends) + 1, memory_order_release);
 }
 
-/* One writer too. Called twice for every request. */
+/* One writer too. Called three times for every request. */
 void stats_observe(struct stats_histogram *histogram, uint64_t ns);
+
+/* The same for a histogram with several writers. */
+void stats_observe_shared(struct stats_histogram *histogram, uint64_t ns);
 
 /* The longest duration that a bucket counts; the last bucket's is UINT64_MAX. */
 uint64_t stats_bucket_bound_ns(size_t bucket);

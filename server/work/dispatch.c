@@ -42,20 +42,25 @@ static size_t thread_count(const struct dispatcher *dispatcher)
     return dispatcher->config->threads + dispatcher->stand_ins;
 }
 
-/* This process will be replaced, but must first serve its queue: a new thread stands in for each
- * lost one, up to as many again. */
+/* A process with a stuck thread will be replaced, but must first serve its queue: a new thread
+ * stands in for each lost one, up to as many again. */
+static void resize(struct dispatcher *dispatcher)
+{
+    const struct config *config = dispatcher->config;
+    size_t stuck = MAX(watchdog_stuck(&dispatcher->watchdog), dispatcher->stand_ins);
+
+    dispatcher->stand_ins = MIN(stuck, config->threads);
+    dispatcher->admission.capacity = thread_count(dispatcher) + config->queue;
+    (void)tpool_resize(dispatcher->threads.pool, (int)thread_count(dispatcher), (int)config->queue);
+    stats_set(&dispatcher->threads.gauges->max_threads, config->threads);
+    stats_set(&dispatcher->threads.gauges->max_queue, config->queue);
+}
+
 static void on_stuck(void *context)
 {
     struct dispatcher *dispatcher = context;
-    const struct config *config = dispatcher->config;
-    size_t stand_ins = MIN(watchdog_stuck(&dispatcher->watchdog), config->threads);
 
-    if (stand_ins > dispatcher->stand_ins &&
-        tpool_resize(dispatcher->threads.pool, (int)(config->threads + stand_ins),
-                     (int)config->queue) == 0) {
-        dispatcher->stand_ins = stand_ins;
-        dispatcher->admission.capacity = thread_count(dispatcher) + config->queue;
-    }
+    resize(dispatcher);
     if (dispatcher->options.on_stuck != NULL)
         dispatcher->options.on_stuck(dispatcher->options.context);
     dispatcher->options.on_stuck = NULL;
@@ -116,6 +121,23 @@ void dispatch_free(struct dispatcher *dispatcher)
     alarm_close(&dispatcher->regrow);
     alarm_close(&dispatcher->retry);
     free(dispatcher);
+}
+
+/* What was learned of an overload holds only for the capacity that had it. */
+void dispatch_follow_config(struct dispatcher *dispatcher)
+{
+    size_t capacity = dispatcher->admission.capacity;
+
+    resize(dispatcher);
+    if (dispatcher->admission.capacity != capacity)
+        dispatcher->admission = (struct admission){.capacity = dispatcher->admission.capacity};
+    if (dispatcher->config->queue_target_ns != CONFIG_AUTO_NS) {
+        dispatcher->patience = (struct patience){0};
+        dispatcher->expiry.learned_ns = 0;
+        stats_set(&dispatcher->threads.gauges->learned_wait_ns, 0);
+    }
+    expiry_review(&dispatcher->expiry);
+    watchdog_review(&dispatcher->watchdog);
 }
 
 /* Brief items ahead of it are as good as finished. */

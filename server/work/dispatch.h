@@ -21,6 +21,10 @@ struct dispatcher *dispatch_new(struct service *service, const struct dispatch_o
 /* Joins the threads. No item may be outstanding. */
 void dispatch_free(struct dispatcher *dispatcher);
 
+/* Call it when the config's live options have changed. The new bound holds for the next item, and
+ * the new deadlines for those that are here too. No item is dropped for lack of room. */
+void dispatch_follow_config(struct dispatcher *dispatcher);
+
 /* Queues an item whose `type` and `brief` are set, for the end of this pass. Until then no thread
  * can have it. */
 void dispatch_submit(struct dispatcher *dispatcher, struct item *item, enum crossing crossing);

@@ -10,12 +10,17 @@
 #include "server/stats/stats.h"
 
 struct service {
-    const struct config *config; /* any thread */
+    const struct config *config; /* any thread, as config.h allows */
     struct event_base *base;
     struct dispatcher *dispatcher;
+    struct live *live;
     struct stats_counters *counters;
     struct stats_gauges *gauges;
-    log_t *access_log; /* NULL: off */
+    struct series_table *series;
+    size_t slot_number;
+    pid_t pid;
+    log_t *access_log;     /* NULL: off */
+    struct record *record; /* likewise */
     struct report_limit refusal_limits[REFUSAL_COUNT];
 
     struct budget budget; /* any thread */

@@ -24,6 +24,9 @@ static void check_item(struct watchdog *watchdog, struct item *item, uint64_t no
 /* Counts the threads that have been in the start hook for `limit_ns`. */
 static size_t count_hooks(struct watchdog *watchdog, uint64_t limit_ns, uint64_t now_ns)
 {
+    if (limit_ns == 0)
+        return 0;
+
     uint64_t next_ns = 0;
     size_t count = threads_count_starting(watchdog->handoff->threads,
                                           now_ns - MIN(limit_ns, now_ns), &next_ns);
@@ -72,6 +75,11 @@ void watchdog_watch(struct watchdog *watchdog)
 
     if (limit_ns != 0)
         alarm_set(&watchdog->alarm, alarm_after(clock_now_ns(), limit_ns));
+}
+
+void watchdog_review(struct watchdog *watchdog)
+{
+    alarm_set(&watchdog->alarm, clock_now_ns());
 }
 
 void watchdog_open(struct watchdog *watchdog, struct event_base *base)

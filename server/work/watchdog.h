@@ -24,6 +24,9 @@ void watchdog_close(struct watchdog *watchdog);
 /* Call it before pending items are offered to the pool. */
 void watchdog_watch(struct watchdog *watchdog);
 
+/* Call it when the limit has changed. */
+void watchdog_review(struct watchdog *watchdog);
+
 static inline size_t watchdog_stuck(const struct watchdog *watchdog)
 {
     return watchdog->stuck_items + watchdog->stuck_hooks;

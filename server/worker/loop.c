@@ -128,10 +128,17 @@ struct loop *loop_new(const struct loop_options *options, struct error *error)
         .config = options->config,
         .counters = &options->slot->counters,
         .gauges = &options->slot->gauges,
+        .series = stats_series(options->stats),
+        .slot_number = stats_slot_number(options->stats, options->slot),
+        .pid = getpid(),
         .access_log = options->access_log,
+        .record = options->record,
         .budget.limit = options->config->max_buffered_bytes,
     };
     loop->site = options->site;
+    loop->live = (struct live){&loop->service, options->site, options->config, options->propose,
+                               .context = options->context};
+    live_open(&loop->live);
     loop->tls = options->tls;
     TAILQ_INIT(&loop->acceptors);
     if (set_up(loop, options, error) != 0) {
@@ -174,6 +181,11 @@ struct event_base *loop_base(struct loop *loop)
     return loop->service.base;
 }
 
+struct live *loop_live(struct loop *loop)
+{
+    return &loop->live;
+}
+
 void loop_free(struct loop *loop)
 {
     drain_close_acceptors(loop, true);
@@ -189,5 +201,6 @@ void loop_free(struct loop *loop)
     free(loop->successors.websocket);
     if (loop->service.base != NULL)
         event_base_free(loop->service.base);
+    live_close(&loop->live);
     free(loop);
 }

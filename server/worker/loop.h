@@ -12,24 +12,31 @@
 #include "server/config/config.h"
 #include "server/stats/stats.h"
 
+struct change;
 struct event_base;
 struct exchange_wire;
+struct live;
 struct loop;
+struct record;
 struct site;
 struct tls_context;
 
 /* What these point to must outlive the loop. */
 struct loop_options {
-    const struct config *config;
+    struct config *config;   /* the loop changes its live options */
     struct site *site;       /* started */
     struct tls_context *tls; /* NULL without an HTTPS listener */
     struct stats *stats;
     struct stats_slot *slot;
-    log_t *access_log; /* NULL: off */
+    log_t *access_log;     /* NULL: off */
+    struct record *record; /* likewise */
 
     /* Called once, when a handler has run for twice --handler-timeout. The loop serves on until it
      * is told to drain, and that drain does not wait for such handlers. */
     void (*on_stuck)(void *context);
+
+    /* Sends the master a change that /control was given. NULL if there is no master. */
+    int (*propose)(void *context, const struct change *change, struct error *error);
     void *context;
 };
 
@@ -53,6 +60,7 @@ void loop_close_listener(struct loop *loop, const char *address);
 void loop_add_wire(struct loop *loop, struct exchange_wire *wire);
 
 struct event_base *loop_base(struct loop *loop);
+struct live *loop_live(struct loop *loop);
 
 /* Begins a drain. A later call can only bring it forward. */
 void loop_drain(struct loop *loop, enum loop_stop how);

@@ -3,6 +3,7 @@
 #ifndef SERVER_WORKER_STATE_H
 #define SERVER_WORKER_STATE_H
 
+#include "server/admin/live.h"
 #include "server/exchange/exchange.h"
 #include "server/net/acceptor.h"
 #include "server/wire/http1/http1.h"
@@ -18,6 +19,7 @@ enum phase {
 
 struct loop {
     struct service service;
+    struct live live;
     struct connections connections;
     struct site *site;
     struct tls_context *tls;

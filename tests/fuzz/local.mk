@@ -2,7 +2,8 @@
 #   make fuzz-replay    runs each target once over its corpus
 #   make fuzz           searches for FUZZ_SECONDS with each of FUZZ_TARGETS, growing fuzz/NAME.grown
 
-FUZZ_TARGETS = head chunked conditional url form grpc multipart proxy websocket option route script
+FUZZ_TARGETS = head chunked conditional url form grpc multipart proxy websocket option route script \
+	patch
 FUZZ_SECONDS = 600
 FUZZ_CC = clang -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
@@ -31,6 +32,11 @@ fuzz/route.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/budget base/error exch
 	exchange/route exchange/route_set)
 fuzz/script.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,config/units endpoints/choices \
 	endpoints/latency endpoints/outcome endpoints/random)
+fuzz/patch.fuzzer: fuzz_libs = -lyajl
+fuzz/patch.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,admin/patch base/budget base/buffer base/error \
+	base/report config/address config/change config/names config/options config/origin \
+	config/units config/value json/json_check json/json_memory json/json_read) \
+	$(patsubst %.c,fuzz/%.fuzz-o,$(filter %.c,$(libtpool_la_SOURCES)))
 
 fuzz-replay: $(FUZZ_TARGETS:%=fuzz/%.fuzzer)
 	@for name in $(FUZZ_TARGETS); do \

@@ -117,7 +117,7 @@ START_TEST(a_replaced_set_lasts_until_its_last_request_ends)
 }
 END_TEST
 
-START_TEST(each_set_is_replaced_alone_and_both_can_be_restored)
+START_TEST(each_set_is_replaced_alone)
 {
     struct router_sets sets = {.fallback = scripted_fallback_new(
                                    site_router(site), NULL, (struct scripted_terms){0}, &error)};
@@ -128,8 +128,6 @@ START_TEST(each_set_is_replaced_alone_and_both_can_be_restored)
     router_release(&sets);
     ck_assert_int_eq(status_of("/x"), 201);
     ck_assert_int_eq(status_of("/y"), 404);
-    site_restore_routes(site);
-    ck_assert_int_eq(status_of("/x"), 418);
 }
 END_TEST
 
@@ -186,7 +184,7 @@ Suite *test_suite(void)
     tcase_set_timeout(tests, 60);
     tcase_add_checked_fixture(tests, start, stop);
     tcase_add_test(tests, a_replaced_set_lasts_until_its_last_request_ends);
-    tcase_add_test(tests, each_set_is_replaced_alone_and_both_can_be_restored);
+    tcase_add_test(tests, each_set_is_replaced_alone);
     tcase_add_test(tests, only_a_new_epoch_restarts_a_sequence);
     tcase_add_test(tests, a_file_is_refused_unless_the_terms_allow_it);
     tcase_add_loop_test(tests, a_route_has_its_label_and_is_quick_if_it_takes_no_time, 0,

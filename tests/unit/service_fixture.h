@@ -8,12 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/stats/series.h"
 #include "server/work/dispatch.h"
 #include "tests/unit/suite.h"
 
 static struct service service;
 static struct config *config;
 static struct stats_slot slot;
+static struct series_table series;
 static sem_t gate;
 static int stuck_reports;
 
@@ -67,6 +69,7 @@ static inline void start_service(const char *flags)
                                .base = event_base_new(),
                                .counters = &slot.counters,
                                .gauges = &slot.gauges,
+                               .series = &series,
                                .budget.limit = config->max_buffered_bytes};
     service.dispatcher = dispatch_new(&service, &options);
     ck_assert_ptr_nonnull(service.dispatcher);

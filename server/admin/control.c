@@ -1,0 +1,167 @@
+/* /control: the live settings, as JSON. */
+#include "server/admin/guard.h"
+#include "server/admin/live.h"
+#include "server/admin/pages.h"
+#include "server/admin/patch.h"
+#include "server/base/clock.h"
+#include "server/config/value.h"
+#include "server/json/json.h"
+
+/* How long a call waits for every worker to have its change, and how often it looks. */
+#define SETTLE_NS (3 * NS_PER_S)
+#define LOOK_NS (500 * NS_PER_US)
+
+#define LEAVING "this worker is leaving, for a reload or a stop"
+
+struct call {
+    uint64_t proposal;
+    uint64_t version; /* of the sum before it */
+    uint64_t deadline_ns;
+};
+
+static void write_setting(struct json *json, const struct config *values,
+                          const struct option_spec *option)
+{
+    char name[CHANGE_NAME_SIZE];
+    char text[UNITS_TEXT_SIZE];
+    const char *value = value_format(values, option, 0, text);
+
+    json_name(json, change_name(option, name));
+    if (option->type == OPTION_LIST) {
+        json_open_array(json);
+        for (size_t i = 0; (value = value_format(values, option, i, text)) != NULL; i++)
+            json_bytes(json, span_of(value));
+        json_close_array(json);
+    } else if (value == NULL) {
+        json_null(json);
+    } else if (option->type == OPTION_SWITCH) {
+        json_bool(json, strcmp(value, "on") == 0);
+    } else if (option->type == OPTION_COUNT) {
+        json_document(json, span_of(value));
+    } else {
+        json_bytes(json, span_of(strcmp(value, "0") == 0 ? "off" : value));
+    }
+}
+
+static void write_settings(tpoold_request_t *request)
+{
+    const struct live *live = request_service(request)->live;
+    struct json json;
+
+    admin_begin_reply(request, JSON_TYPE);
+    json_begin_untyped(&json, request);
+    for (const struct option_spec *option = NULL; (option = change_next(option)) != NULL;)
+        write_setting(&json, live_values(live, option), option);
+    json_end(&json);
+}
+
+static bool is_leaving(const struct stats_gauges *gauges)
+{
+    return stats_get(&gauges->stopping) || stats_get(&gauges->retiring);
+}
+
+/* A worker that serves with an older sum than this one's; 0 if there is none. */
+static pid_t find_laggard(struct stats *stats, uint64_t version)
+{
+    for (size_t i = 0; i < stats_slot_count(stats); i++) {
+        const struct stats_slot *slot = stats_slot_at(stats, i);
+
+        if (stats_get(&slot->gauges.max_threads) > 0 && !is_leaving(&slot->gauges) &&
+            stats_get(&slot->gauges.changes) < version)
+            return stats_pid(slot);
+    }
+    return 0;
+}
+
+static void give_up(tpoold_request_t *request, const struct call *call)
+{
+    uint64_t version = request_service(request)->live->sum.version;
+    pid_t laggard = version > call->version ? find_laggard(request_stats(request), version) : 0;
+    struct error error;
+
+    if (laggard != 0)
+        error_set(&error, "the change is made, but worker %d does not answer; it will follow",
+                  (int)laggard);
+    else
+        error_set(&error, "the master does not answer; it will make the change when it does");
+    report(WARN, "control: %s", error.text);
+    guard_refuse(request, 504, NULL, error.text);
+}
+
+static void await_settling(tpoold_request_t *request, void *state)
+{
+    const struct service *service = request_service(request);
+    const struct call *call = state;
+
+    if (tpoold_cancelled(request))
+        return;
+    if (service->live->settled >= call->proposal)
+        write_settings(request);
+    else if (is_leaving(service->gauges))
+        guard_refuse(request, 503, NULL, LEAVING ", and the change may be lost; send it again");
+    else if (clock_now_ns() >= call->deadline_ns)
+        give_up(request, call);
+    else
+        tpoold_continue(request, await_settling, state, LOOK_NS);
+}
+
+static void propose(tpoold_request_t *request, struct change *change)
+{
+    struct live *live = request_service(request)->live;
+    struct call *call = tpoold_alloc(request, sizeof(*call));
+    const struct option_spec *culprit = NULL;
+    char name[CHANGE_NAME_SIZE];
+    struct error error;
+
+    if (call == NULL)
+        return;
+    call->version = live->sum.version;
+    if (is_leaving(live->service->gauges)) {
+        guard_refuse(request, 503, NULL, LEAVING);
+    } else if (live_check(live, change, &culprit, &error) != 0) {
+        guard_refuse(request, 400, change_name(culprit, name), error.text);
+    } else if (live_propose(live, change, &error) != 0) {
+        guard_refuse(request, 503, NULL, error.text);
+    } else {
+        call->proposal = live->proposed;
+        call->deadline_ns = clock_now_ns() + SETTLE_NS;
+        await_settling(request, call);
+    }
+}
+
+static bool is_admitted(tpoold_request_t *request)
+{
+    return guard_admits(request, request_config(request)->control, "--control");
+}
+
+void control_serve(tpoold_request_t *request)
+{
+    if (is_admitted(request))
+        write_settings(request);
+}
+
+void control_patch(tpoold_request_t *request)
+{
+    struct change change = {0};
+    char field[CHANGE_NAME_SIZE];
+    struct error error;
+
+    if (!is_admitted(request))
+        return;
+    if (patch_parse(&change, request_body(request), field, &error) != 0)
+        guard_refuse(request, 400, field[0] != '\0' ? field : NULL, error.text);
+    else if (!change_sets_any(&change))
+        write_settings(request);
+    else
+        propose(request, &change);
+    change_clear(&change);
+}
+
+void control_reset(tpoold_request_t *request)
+{
+    struct change change = {0};
+
+    change_reset_all(&change);
+    if (is_admitted(request))
+        propose(request, &change);
+}

@@ -1,0 +1,107 @@
+#include "server/admin/guard.h"
+
+#include <arpa/inet.h>
+#include <nettle/memops.h>
+#include <nettle/sha2.h>
+
+#include "server/admin/pages.h"
+#include "server/config/config.h"
+#include "server/json/json.h"
+
+void guard_refuse(tpoold_request_t *request, int status, const char *field, const char *text)
+{
+    struct json json;
+
+    tpoold_set_status(request, status);
+    admin_begin_reply(request, JSON_TYPE);
+    json_begin_untyped(&json, request);
+    json_text_member(&json, "error", text);
+    json_text_member(&json, "field", field);
+    json_end(&json);
+}
+
+static void digest(struct span text, uint8_t out[SHA256_DIGEST_SIZE])
+{
+    struct sha256_ctx context;
+
+    sha256_init(&context);
+    sha256_update(&context, text.size, (const uint8_t *)text.data);
+    sha256_digest(&context, SHA256_DIGEST_SIZE, out);
+}
+
+/* Digests are compared, so that the time depends on neither the bytes nor the length that match. */
+static bool has_token(const tpoold_request_t *request, const char *token)
+{
+    static const struct span scheme = SPAN_INIT("Bearer ");
+    struct span value = request_header(request, "Authorization");
+    uint8_t digests[2][SHA256_DIGEST_SIZE];
+
+    if (!span_starts_with_nocase(value, scheme))
+        return false;
+    digest(span_trim(span_after(value, scheme.size)), digests[0]);
+    digest(span_of(token), digests[1]);
+    return memeql_sec(digests[0], digests[1], SHA256_DIGEST_SIZE);
+}
+
+static bool is_address(int family, struct span host)
+{
+    char text[INET6_ADDRSTRLEN];
+    struct in6_addr address;
+
+    if (host.size >= sizeof(text))
+        return false;
+    *(char *)mempcpy(text, host.data, host.size) = '\0';
+    return inet_pton(family, text, &address) == 1;
+}
+
+/* The owner of any other name can point it at loopback, and so give a page our origin. A browser
+ * always names a host. */
+static bool is_safe_host(struct span authority)
+{
+    if (authority.size == 0)
+        return true;
+    if (authority.data[0] == '[') {
+        authority = span_after(authority, 1);
+        return is_address(AF_INET6, span_cut(&authority, ']'));
+    }
+
+    struct span host = span_cut(&authority, ':');
+    return span_equals_nocase(host, SPAN("localhost")) || is_address(AF_INET, host);
+}
+
+/* By a browser's own account, which a page cannot forge. "none" is an address that a user typed. */
+static bool is_from_other_origin(const tpoold_request_t *request)
+{
+    static const struct span scheme = SPAN_INIT("http://");
+    struct span site = request_header(request, "Sec-Fetch-Site");
+    struct span origin = request_header(request, "Origin");
+
+    if (site.data != NULL && !span_equals(site, SPAN("same-origin")) &&
+        !span_equals(site, SPAN("none")))
+        return true;
+    return origin.data != NULL &&
+           !(span_starts_with(origin, scheme) &&
+             span_equals_nocase(span_after(origin, scheme.size), request_authority(request)));
+}
+
+bool guard_admits(tpoold_request_t *request, bool is_on, const char *option)
+{
+    const char *token = request_config(request)->admin_token;
+    struct error error;
+
+    if (!is_on) {
+        error_set(&error, "this is off: start the server with %s", option);
+        guard_refuse(request, 404, NULL, error.text);
+    } else if (token != NULL && !has_token(request, token)) {
+        tpoold_add_header(request, "WWW-Authenticate", "Bearer realm=\"tpoold\"");
+        guard_refuse(request, 401, NULL, "send --admin-token as Authorization: Bearer TOKEN");
+    } else if (token == NULL && !is_safe_host(request_authority(request))) {
+        guard_refuse(request, 403, NULL,
+                     "without --admin-token, the host must be an IP address or localhost");
+    } else if (token == NULL && is_from_other_origin(request)) {
+        guard_refuse(request, 403, NULL, "a page of another origin may not use this");
+    } else {
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,149 @@
+#include "server/config/change.h"
+
+#include <stdio.h>
+
+#include "server/base/report.h"
+#include "server/config/value.h"
+
+#define HEADER_BYTES offsetof(struct change, values)
+
+struct change_mark change_mark(const struct change *change, const struct option_spec *option)
+{
+    return change->marks[option - options];
+}
+
+const char *change_name(const struct option_spec *option, char text[CHANGE_NAME_SIZE])
+{
+    (void)snprintf(text, CHANGE_NAME_SIZE, "%s%s", option->name,
+                   option->type == OPTION_LIST ? "s" : "");
+    for (char *dash = text; (dash = strchr(dash, '-')) != NULL;)
+        *dash = '_';
+    return text;
+}
+
+const struct option_spec *change_next(const struct option_spec *option)
+{
+    for (option = option == NULL ? options : option + 1; option < options + options_count; option++)
+        if (option->traits & OPTION_LIVE)
+            return option;
+    return NULL;
+}
+
+void change_reset_all(struct change *change)
+{
+    for (const struct option_spec *option = NULL; (option = change_next(option)) != NULL;)
+        change->marks[option - options].kind = CHANGE_RESET;
+}
+
+bool change_sets_any(const struct change *change)
+{
+    for (const struct option_spec *option = NULL; (option = change_next(option)) != NULL;)
+        if (change_mark(change, option).kind == CHANGE_SET)
+            return true;
+    return false;
+}
+
+static void describe(struct buffer *line, const struct change *call,
+                     const struct option_spec *option)
+{
+    char name[CHANGE_NAME_SIZE];
+    char text[UNITS_TEXT_SIZE];
+    const char *value;
+    size_t count = 0;
+
+    buffer_append_text(line, " ");
+    buffer_append_text(line, change_name(option, name));
+    buffer_append_text(line, option->type == OPTION_LIST ? "=[" : "=");
+    for (; (value = value_format(&call->values, option, count, text)) != NULL; count++) {
+        buffer_append_text(line, count > 0 ? ", " : "");
+        buffer_append_text(line, value);
+    }
+    buffer_append_text(line, option->type == OPTION_LIST ? "]" : count == 0 ? "none" : "");
+}
+
+/* Lists come last, as the log cuts a line that is too long. */
+static void report_call(const struct change *call)
+{
+    struct buffer line = {0};
+
+    if (!change_sets_any(call)) {
+        report(INFO, "control: back to the configured settings");
+        return;
+    }
+    for (int lists = 0; lists <= 1; lists++) {
+        for (const struct option_spec *option = NULL; (option = change_next(option)) != NULL;)
+            if (change_mark(call, option).kind == CHANGE_SET &&
+                (option->type == OPTION_LIST) == lists)
+                describe(&line, call, option);
+    }
+    report(INFO, "control: set%.*s", (int)line.size, line.size > 0 ? line.data : "");
+    buffer_free(&line);
+}
+
+void change_commit(struct change *sum, struct change *call)
+{
+    report_call(call);
+    sum->version++;
+    for (const struct option_spec *option = NULL; (option = change_next(option)) != NULL;) {
+        struct change_mark mark = change_mark(call, option);
+
+        if (mark.kind == CHANGE_NONE)
+            continue;
+        sum->marks[option - options] = (struct change_mark){mark.kind, sum->version};
+        value_clear(&sum->values, option);
+        value_share(&sum->values, &call->values, option);
+    }
+    *call = (struct change){0};
+}
+
+void change_clear(struct change *change)
+{
+    for (const struct option_spec *option = NULL; (option = change_next(option)) != NULL;)
+        value_clear(&change->values, option);
+    *change = (struct change){0};
+}
+
+/* The marks; then each option that is set, as its texts and an empty one, all ended by NULs. */
+void change_encode(const struct change *change, struct buffer *out)
+{
+    char text[UNITS_TEXT_SIZE];
+    const char *value;
+
+    buffer_append(out, change, HEADER_BYTES);
+    for (const struct option_spec *option = NULL; (option = change_next(option)) != NULL;) {
+        if (change_mark(change, option).kind != CHANGE_SET)
+            continue;
+        for (size_t i = 0; (value = value_format(&change->values, option, i, text)) != NULL; i++)
+            buffer_append(out, value, strlen(value) + 1);
+        buffer_append(out, "", 1);
+    }
+}
+
+static int decode_option(struct change *change, const struct option_spec *option, struct span *rest,
+                         struct error *error)
+{
+    for (;;) {
+        struct span text = span_cut(rest, '\0');
+
+        if (rest->data == NULL)
+            return error_set(error, "it is cut short");
+        if (text.size == 0)
+            return 0;
+        if (value_parse(&change->values, option, text.data, error) != 0)
+            return -1;
+    }
+}
+
+int change_decode(struct change *change, struct span bytes, struct error *error)
+{
+    if (bytes.size < HEADER_BYTES)
+        return error_set(error, "it is cut short");
+    memcpy(change, bytes.data, HEADER_BYTES);
+    bytes = span_after(bytes, HEADER_BYTES);
+
+    for (const struct option_spec *option = NULL; (option = change_next(option)) != NULL;)
+        if (change_mark(change, option).kind == CHANGE_SET &&
+            decode_option(change, option, &bytes, error) != 0)
+            return -1;
+    return 0;
+}

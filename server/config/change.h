@@ -1,0 +1,55 @@
+/* New values for live options: those of one call to /control, or the sum of all calls so far. */
+#ifndef SERVER_CONFIG_CHANGE_H
+#define SERVER_CONFIG_CHANGE_H
+
+#include "server/base/buffer.h"
+#include "server/config/config.h"
+
+#define CHANGE_NAME_SIZE 64
+
+struct option_spec;
+
+enum change_kind {
+    CHANGE_NONE,
+    CHANGE_SET,
+    CHANGE_RESET, /* back to what was configured */
+};
+
+struct change_mark {
+    uint64_t kind;    /* an enum change_kind */
+    uint64_t version; /* in a sum: of the call that last named the option */
+};
+
+/* Starts as zeros. */
+struct change {
+    uint64_t version;                             /* of a sum: how many calls it holds */
+    struct change_mark marks[CONFIG_MAX_OPTIONS]; /* by place in the table of options */
+    struct config values;                         /* of those that are CHANGE_SET */
+};
+
+struct change_mark change_mark(const struct change *change, const struct option_spec *option);
+
+/* The option's name in /control: "when_full", or for a list "routes". Returns `text`. */
+const char *change_name(const struct option_spec *option, char text[CHANGE_NAME_SIZE]);
+
+/* The live option after `option`, or the first after NULL; NULL at the end. */
+const struct option_spec *change_next(const struct option_spec *option);
+
+/* Makes an empty change reset every live option. */
+void change_reset_all(struct change *change);
+
+/* Whether it leaves any option other than as it was configured. */
+bool change_sets_any(const struct change *change);
+
+/* Logs one call, and moves its values into the sum. */
+void change_commit(struct change *sum, struct change *call);
+
+/* Frees its values, and makes it zeros again. */
+void change_clear(struct change *change);
+
+/* For another process of the same program. A failure to grow shows in `out`. change_decode trusts
+ * nothing, fills an empty change, and needs change_clear even after a failure. */
+void change_encode(const struct change *change, struct buffer *out);
+int change_decode(struct change *change, struct span bytes, struct error *error);
+
+#endif

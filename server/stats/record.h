@@ -1,0 +1,94 @@
+/* The last requests of all the workers, for --record, in memory that they share.
+ *
+ * Nobody waits for anybody, so a process may stop or die at any point. A request's id is its place
+ * in the one order, and once a reader has begun, no lower id appears than those it can see. For
+ * that an id is sometimes left unused. In each process, only one thread may call these. */
+#ifndef SERVER_STATS_RECORD_H
+#define SERVER_STATS_RECORD_H
+
+#include "proto/span.h"
+#include "server/base/peer.h"
+#include "server/base/refusal.h"
+
+#define RECORD_BODY_BYTES 1024
+
+/* For all the texts of one request. */
+#define RECORD_TEXT_BYTES 8000
+
+/* A text that does not fit is cut, and so are those after it. */
+enum record_text {
+    RECORD_PROTOCOL,
+    RECORD_ROUTE,
+    RECORD_BODY, /* at most RECORD_BODY_BYTES */
+    RECORD_METHOD,
+    RECORD_TARGET,
+    RECORD_FIELDS, /* "Name: value" lines */
+    RECORD_TEXTS,
+};
+
+/* After the refusals, which are outcomes too. */
+enum record_outcome {
+    RECORD_SERVED = REFUSAL_COUNT,
+    RECORD_CUT, /* by its handler: a fault, or a failure in mid-reply */
+    RECORD_CANCELLED,
+    RECORD_STREAMING, /* its reply has yet to end */
+};
+
+/* What can still change once a request is in the record. */
+struct record_ending {
+    int status;
+    unsigned outcome; /* an enum refusal, or an enum record_outcome */
+    uint64_t handler_us;
+};
+
+struct record_facts {
+    uint64_t time_ns; /* since 1970 */
+    uint64_t connection;
+    uint64_t queue_us;
+    uint64_t body_bytes;
+    pid_t worker;
+    union peer_address peer;
+};
+
+struct record_entry {
+    struct record_facts facts;
+    struct record_ending ending;
+    struct span texts[RECORD_TEXTS];
+    bool is_truncated; /* set by record_read */
+};
+
+/* The ids above `after` and up to `last` hold what the record had at one moment. */
+struct record_range {
+    uint64_t after;
+    uint64_t last;
+    uint64_t kept;    /* requests among them */
+    uint64_t dropped; /* earlier ones, since record_clear */
+};
+
+struct record;
+
+/* The master makes it before it forks. NULL with errno on failure. */
+struct record *record_new(unsigned capacity);
+
+/* Each holder in a process frees it once. record_free takes NULL too. */
+struct record *record_hold(struct record *record);
+void record_free(struct record *record);
+
+/* Returns its id; or 0, if stopped processes hold every place. */
+uint64_t record_add(struct record *record, const struct record_entry *entry);
+
+/* Does nothing if that request has been dropped. */
+void record_amend(struct record *record, uint64_t id, struct record_ending ending);
+
+void record_clear(struct record *record);
+
+struct record_range record_survey(struct record *record);
+
+/* Copies a request's texts to `text`. False if the id is unused, or has been dropped. */
+bool record_read(struct record *record, uint64_t id, struct record_entry *entry,
+                 char text[RECORD_TEXT_BYTES]);
+
+/* "served", "cut", "cancelled", "streaming", or a refusal's reason. */
+const char *record_outcome_word(unsigned outcome);
+
+#endif

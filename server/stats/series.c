@@ -1,0 +1,93 @@
+#include "server/stats/series.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "server/base/macros.h"
+
+/* FNV-1a, never 0. No client chooses a route's label, so none can make two collide. */
+static uint64_t key_of(const char *route, int status)
+{
+    const uint64_t prime = UINT64_C(1099511628211);
+    uint64_t hash = (UINT64_C(14695981039346656037) ^ (uint64_t)status) * prime;
+
+    for (; *route != '\0'; route++)
+        hash = (hash ^ (unsigned char)*route) * prime;
+    return (hash ^ hash >> 32) | UINT64_C(1) << 63;
+}
+
+/* Whoever finds a name unset writes it, as the process that took the place may have died. They all
+ * write the same bytes. */
+static void set_name(struct series_name *name, const char *route, int status)
+{
+    if (atomic_load_explicit(&name->is_set, memory_order_relaxed))
+        return;
+    name->status = status;
+    memcpy(name->route, route, strnlen(route, sizeof(name->route) - 1));
+    atomic_store_explicit(&name->is_set, true, memory_order_release);
+}
+
+/* Returns SERIES_PLACES for a new series, if there are `most` already. */
+static size_t find(struct series_table *table, const char *route, int status, uint64_t most)
+{
+    uint64_t key = key_of(route, status);
+
+    for (size_t place = key % SERIES_PLACES;; place = (place + 1) % SERIES_PLACES) {
+        uint64_t seen = stats_get(&table->keys[place]);
+
+        if (seen == 0 && stats_get(&table->count) >= most)
+            return SERIES_PLACES;
+        if (seen == 0 && atomic_compare_exchange_strong(&table->keys[place], &seen, key)) {
+            atomic_fetch_add(&table->count, 1);
+            seen = key;
+        }
+        if (seen == key) {
+            set_name(&table->names[place], route, status);
+            return place;
+        }
+    }
+}
+
+void series_observe(struct series_table *table, size_t worker, const char *route, int status,
+                    uint64_t ns)
+{
+    size_t place = find(table, route, status, SERIES_MAX);
+
+    if (place == SERIES_PLACES)
+        place = find(table, SERIES_OTHER, status, UINT64_MAX);
+
+    /* The first copies have one writer each, which needs no locked instruction. */
+    struct stats_histogram *durations = &table->durations[MIN(worker, SERIES_COPIES - 1)][place];
+    if (worker < SERIES_COPIES - 1)
+        stats_observe(durations, ns);
+    else
+        stats_observe_shared(durations, ns);
+}
+
+static int compare(const void *one, const void *other)
+{
+    const struct series_name *a = *(const struct series_name *const *)one;
+    const struct series_name *b = *(const struct series_name *const *)other;
+    int order = strcmp(a->route, b->route);
+
+    return order != 0 ? order : a->status - b->status;
+}
+
+size_t series_list(const struct series_table *table, const struct series_name *names[SERIES_PLACES])
+{
+    size_t count = 0;
+
+    for (size_t place = 0; place < SERIES_PLACES; place++) {
+        if (stats_get(&table->keys[place]) != 0 &&
+            atomic_load_explicit(&table->names[place].is_set, memory_order_acquire))
+            names[count++] = &table->names[place];
+    }
+    qsort(names, count, sizeof(const struct series_name *), compare);
+    return count;
+}
+
+const struct stats_histogram *series_part(const struct series_table *table,
+                                          const struct series_name *name, size_t copy)
+{
+    return &table->durations[copy][name - table->names];
+}

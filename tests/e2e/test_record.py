@@ -1,0 +1,184 @@
+"""--record and /requests, the counters by route, and the access log's fields."""
+
+import datetime
+import json
+import os
+import re
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from client import request
+from control import with_and_without_master
+from harness import run_tpoold, wait_until
+from metrics import scrape
+
+
+def listing(server, query=""):
+    reply = server.get(f"/requests?{query}", kind="admin")
+    assert reply.status == 200, reply.text
+    return reply.json()
+
+
+def column(server, name, query=""):
+    return [entry[name] for entry in listing(server, query)["requests"]]
+
+
+def by_route(server):
+    return {(row["route"], row["status"]): row["requests"] for row in server.stats()["routes"]}
+
+
+@with_and_without_master
+def test_an_entry_describes_its_request(start, mode):
+    server = start("--record=5", "--route", "POST /users/{id} /sleep/5ms?status=201", *mode)
+    headers = [("x-tag", "a"), ("Cookie", "a=1"), ("X-TAG", '"é"'), ("cookie", "b=2")]
+    before = datetime.datetime.now(datetime.timezone.utc)
+    client = server.connect()
+    assert client.get("/users/7?a=b", "POST", headers, "hello").status == 201
+    server.get("/healthz")
+
+    [entry] = listing(server)["requests"]
+    time = datetime.datetime.fromisoformat(entry.pop("time").replace("Z", "+00:00"))
+    assert before <= time <= datetime.datetime.now(datetime.timezone.utc)
+    assert entry.pop("handler_us") >= 5000 and entry.pop("queue_us") >= 0
+    assert entry == {
+        "id": 1, "method": "POST", "target": "/users/7?a=b", "protocol": "HTTP/1.1",
+        "headers": {"Content-Length": "5", "Cookie": "a=1; b=2", "Host": "localhost",
+                    "X-Tag": 'a,"é"'},
+        "truncated": False, "body": "hello", "body_bytes": 5, "peer": "127.0.0.1",
+        "peer_port": client.sock.getsockname()[1], "worker": server.stats()["workers"][0]["pid"],
+        "connection": 1, "route": "POST /users/{id}", "status": 201, "outcome": "served"}
+
+
+def test_large_and_binary_requests_are_cut_and_stay_json(start):
+    server = start("--record=5")
+    server.get("/upload", "POST", body="a" + "é" * 50_000)
+    server.get("/", "POST", body=b"\xff\x00")
+    server.get("/", headers={"A": "kept", "B": "x" * 9000})
+    text, binary, long = listing(server)["requests"]
+    assert (text["body"], text["body_bytes"]) == ("a" + "é" * 511, 100_001)
+    assert binary["body"] == "data:application/octet-stream;base64,/wA="
+    assert (long["truncated"], long["headers"]) == (True, {"A": "kept", "Host": "localhost"})
+
+
+def test_every_outcome_is_recorded_and_counted(start):
+    server = start("--record=9", "-t1", "-q1", gated=True)
+    running, waiting = server.hold(2)
+    assert server.get("/get").status == 503
+    waiting.reset()
+    server.wait_stats(cancelled=1)
+    server.gate.release()
+    assert running.reply().status == 200
+    assert server.connect().send("nonsense\r\n\r\n").reply().status == 400
+    with pytest.raises(ConnectionResetError):
+        server.get("/fault/reset")
+
+    assert column(server, "status") == [503, 499, 200, 400, 0]
+    assert column(server, "outcome") == ["queue_full", "cancelled", "served", "bad_request", "cut"]
+    routes = column(server, "route")
+    assert by_route(server) == dict.fromkeys(zip(routes, column(server, "status")), 1)
+
+
+def test_a_stream_is_there_from_its_head_and_ends_in_place(start):
+    server = start("--record=5")
+    client = server.connect().ask("/drip?numbytes=1000&duration=20&delay=0")
+    assert client.reply(to_head=True).status == 200
+    assert column(server, "outcome") == ["streaming"]
+    server.get("/drip?numbytes=3&duration=0.01&delay=0")
+    client.reset()
+    server.wait_stats(cancelled=1)
+    assert column(server, "outcome") == ["cancelled", "served"]
+    assert column(server, "status") == [200, 200]
+
+
+def test_filters(start):
+    server = start("--record=9")
+    server.get("/status/200?x=1", headers={"X-Id": "a b"})
+    server.get("/status/503", "POST", {"X-Id": "c"})
+    server.get("http://example.test/status/%35%303")
+    for query, ids in {"path=/status/200": [1], "path=/status/503": [2, 3], "path=/status": [],
+                       "method=post": [2], "status=503": [2, 3], "header=x-id:+a%20b": [1],
+                       "header=X-Id": [1, 2], "header=X-Id:c&header=Host:other": [],
+                       "after=1": [2, 3], "after=9": [], "status=503&method=GET": [3],
+                       "limit=2": [2, 3], "limit=1&header=X-Id": [2], "outcome=cut": [],
+                       "status=": [1, 2, 3]}.items():
+        answer = listing(server, query)
+        assert ([entry["id"] for entry in answer["requests"]], answer["dropped"]) == (ids, 0), query
+    for query in "stauts=200", "status=5xx", "after=-1", "header=:a", "path=/a&path=/b":
+        reply = server.get(f"/requests?{query}", kind="admin")
+        assert (reply.status, reply.json()["field"]) == (400, query.partition("=")[0])
+
+
+def test_the_record_is_bounded_outlasts_a_reload_and_can_be_emptied(start):
+    server = start("--record=3")
+    client = server.connect().send(b"".join(request(f"/?{i}") for i in range(600)))
+    assert {client.reply().status for _ in range(600)} == {200}
+    client.close()
+    server.signal(signal.SIGHUP)
+    server.wait_log("reloaded")
+    assert column(server, "target") == ["/?597", "/?598", "/?599"]
+    assert listing(server)["dropped"] == 597
+
+    assert server.get("/requests?path=/", "DELETE", kind="admin").status == 400
+    assert server.get("/requests", "DELETE", kind="admin").status == 200
+    assert listing(server) == {"requests": [], "dropped": 0}
+    server.get()
+    assert (column(server, "id"), listing(server)["dropped"]) == ([601], 0)
+
+
+def test_workers_share_one_order_and_a_reply_is_never_ahead_of_it(start):
+    server = start("--record=2000", "-w3")
+
+    def ask(name):
+        for turn in range(40):
+            server.get(f"/?{turn}", headers={"X-Client": name, "X-Padding": "x" * 2000})
+            assert column(server, "target", f"header=X-Client:{name}&limit=1") == [f"/?{turn}"]
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(ask, "abcd"))
+    ids = column(server, "id")
+    assert len(ids) == 160 and ids == sorted(set(ids))
+    assert column(server, "target", "header=X-Client:a") == [f"/?{turn}" for turn in range(40)]
+
+
+def test_a_long_list_waits_for_its_reader_and_may_be_left(start):
+    server = start("--record=2000")
+    client = server.connect()
+    for _ in range(2000):
+        client.get(headers={"X-Padding": "x" * 5000})
+    slow, leaving = (server.connect("admin", 4096).ask("/requests") for _ in range(2))
+    slow.reply(to_head=True)
+    leaving.reply(to_head=True)
+    leaving.reset()
+    for _ in range(2600):
+        client.get()
+    answer = json.loads(b"".join(iter(slow.read_chunk, b"")))
+    assert answer["dropped"] > 0 and len(answer["requests"]) + answer["dropped"] == 2000
+
+
+def test_routes_are_counted_by_pattern_through_crashes(start):
+    server = start("-w2", "--route", "GET /users/{id} /sleep/1ms", "--route", '/a"b /status/418')
+    server.may_lose_workers = True
+    for path in "/users/1", "/users/2", "/secret-1", "/secret-2", '/a"b', "/readyz":
+        server.get(path)
+    counts = {("GET /users/{id}", 200): 2, ("none", 404): 2, ('/a"b', 418): 1}
+    assert by_route(server) == counts
+    for worker in server.workers():
+        os.kill(worker, signal.SIGKILL)
+    wait_until(lambda: server.log.count("starting another") == 2, "the replacements")
+    assert by_route(server) == counts
+
+    samples = scrape(server)
+    labels = 'route="GET /users/{id}",status="200"'
+    assert samples[f"tpoold_route_requests_total{{{labels}}}"] == 2
+    assert samples[f'tpoold_route_duration_seconds_bucket{{{labels},le="0.001"}}'] == 0
+    assert samples[f'tpoold_route_duration_seconds_bucket{{{labels},le="+Inf"}}'] == 2
+    assert samples[r'tpoold_route_requests_total{route="/a\"b",status="418"}'] == 1
+    assert not any("secret" in series for series in samples)
+
+
+def test_the_access_log_has_the_protocol_the_connection_and_headers(start):
+    server = start("--access-log", "--log-header", "X-Request-Id,Status")
+    server.connect().send("GET / HTTP/1.0\r\nx-request-id: a b\r\n\r\n").reply()
+    server.wait_log(re.escape('protocol=HTTP/1.0 connection=1 http_x_request_id="a b" http_status='))
+    assert "expected a header's name" in run_tpoold("--log-header", "X-Id:").stderr

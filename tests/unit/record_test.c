@@ -1,0 +1,180 @@
+/* The shared record and the series, with writers that stop or die at the worst moment. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "server/stats/record.h"
+#include "server/stats/snapshot.h"
+#include "tests/unit/suite.h"
+
+#define CAPACITY 3
+#define MANY_LAPS 1000
+
+static struct record *record;
+static char *trap; /* a page that stops whoever first reads it */
+static char text[RECORD_TEXT_BYTES];
+
+static uint64_t add_span(struct span target)
+{
+    struct record_entry entry = {.facts.worker = getpid(), .ending = {200, RECORD_STREAMING, 1}};
+
+    entry.texts[RECORD_TARGET] = target;
+    return record_add(record, &entry);
+}
+
+static uint64_t add(const char *target)
+{
+    return add_span(span_of(target));
+}
+
+/* The targets in order, joined. */
+static const char *list(void)
+{
+    static char joined[64];
+    struct record_range range = record_survey(record);
+    struct record_entry entry;
+    char *end = joined;
+
+    for (uint64_t id = range.after + 1; id <= range.last; id++)
+        if (record_read(record, id, &entry, text))
+            end = mempcpy(end, entry.texts[RECORD_TARGET].data, entry.texts[RECORD_TARGET].size);
+    *end = '\0';
+    return joined;
+}
+
+static void on_trap(int number)
+{
+    (void)number;
+    (void)raise(SIGSTOP);
+    mprotect(trap, 1, PROT_READ);
+}
+
+/* Its target is "s". */
+static pid_t stop_a_writer_midway(void)
+{
+    int status;
+    pid_t pid = fork();
+
+    if (pid == 0) {
+        trap = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        trap[0] = 's';
+        mprotect(trap, 1, PROT_NONE);
+        (void)signal(SIGSEGV, on_trap);
+        _exit(add_span((struct span){trap, 1}) == 0);
+    }
+    ck_assert_int_eq(waitpid(pid, &status, WUNTRACED), pid);
+    ck_assert(WIFSTOPPED(status));
+    return pid;
+}
+
+static void end_writer(pid_t pid, int number)
+{
+    kill(pid, number);
+    ck_assert_int_eq(waitpid(pid, NULL, 0), pid);
+}
+
+static void set_up(void)
+{
+    record = record_new(CAPACITY);
+}
+
+static void tear_down(void)
+{
+    record_free(record);
+}
+
+START_TEST(a_stopped_writer_holds_nobody_up_and_takes_a_later_place)
+{
+    pid_t writer = stop_a_writer_midway();
+
+    for (int i = 0; i < MANY_LAPS; i++) {
+        add("a");
+        add("b");
+        add("c");
+        ck_assert_str_eq(list(), "abc");
+    }
+    end_writer(writer, SIGCONT);
+    ck_assert_str_eq(list(), "bcs");
+    ck_assert_uint_eq(record_survey(record).dropped, 3 * MANY_LAPS + 1 - CAPACITY);
+}
+END_TEST
+
+START_TEST(no_request_appears_behind_one_that_has_been_read)
+{
+    pid_t writer = stop_a_writer_midway();
+
+    add("a");
+    ck_assert_str_eq(list(), "a");
+    end_writer(writer, SIGCONT);
+    ck_assert_str_eq(list(), "as");
+    ck_assert_uint_eq(record_survey(record).dropped, 0);
+}
+END_TEST
+
+START_TEST(the_place_of_a_dead_writer_is_used_again)
+{
+    end_writer(stop_a_writer_midway(), SIGKILL);
+    ck_assert_str_eq(list(), "");
+    for (uint64_t id = 2; id < MANY_LAPS; id++)
+        ck_assert_uint_eq(add("a"), id);
+}
+END_TEST
+
+START_TEST(an_amendment_reaches_only_its_own_request)
+{
+    const struct record_ending cancelled = {499, RECORD_CANCELLED, 7};
+    uint64_t first = add("a");
+    struct record_entry entry;
+
+    record_amend(record, first, cancelled);
+    ck_assert(record_read(record, first, &entry, text));
+    ck_assert(entry.ending.outcome == RECORD_CANCELLED && entry.ending.handler_us == 7);
+    for (int i = 0; i < MANY_LAPS; i++) {
+        uint64_t id = add("b");
+
+        record_amend(record, first, cancelled);
+        ck_assert(record_read(record, id, &entry, text));
+        ck_assert_int_eq(entry.ending.status, 200);
+    }
+}
+END_TEST
+
+START_TEST(series_beyond_the_limit_are_counted_together)
+{
+    static const struct series_name *names[SERIES_PLACES];
+    struct stats *stats = stats_new();
+    char route[32];
+
+    for (size_t worker = 0; worker < SERIES_COPIES + 2; worker++) {
+        stats_claim(stats);
+        for (int i = 0; i < SERIES_MAX + 5; i++) {
+            (void)snprintf(route, sizeof(route), "/%d", i);
+            series_observe(stats_series(stats), worker, route, 200, 1);
+        }
+    }
+    ck_assert_uint_eq(series_list(stats_series(stats), names), SERIES_MAX + 1);
+    ck_assert_uint_eq(snapshot_take_series(stats, names[0]).count, SERIES_COPIES + 2);
+    ck_assert_str_eq(names[SERIES_MAX]->route, SERIES_OTHER);
+    ck_assert_uint_eq(snapshot_take_series(stats, names[SERIES_MAX]).count,
+                      5 * (SERIES_COPIES + 2));
+    stats_free(stats);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("record");
+    TCase *tests = tcase_create("record");
+
+    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, a_stopped_writer_holds_nobody_up_and_takes_a_later_place);
+    tcase_add_test(tests, no_request_appears_behind_one_that_has_been_read);
+    tcase_add_test(tests, the_place_of_a_dead_writer_is_used_again);
+    tcase_add_test(tests, an_amendment_reaches_only_its_own_request);
+    tcase_add_test(tests, series_beyond_the_limit_are_counted_together);
+    suite_add_tcase(suite, tests);
+    return suite;
+}
