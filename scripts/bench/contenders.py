@@ -36,7 +36,9 @@ class Contender:
         return replace(self, name=name, command=command)
 
 
-def tpoold(*flags: str, access_log: bool = False, module: str = "") -> Contender:
+def tpoold(
+    *flags: str, access_log: bool = False, module: str = "", serves_file: bool = False
+) -> Contender:
     def command(run: Run, work: Work, address: Address) -> Command:
         words: list[str | Path] = [run.binary, listener_flag(work.wire), spell(address)]
         if work.wire.is_tls:
@@ -45,9 +47,15 @@ def tpoold(*flags: str, access_log: bool = False, module: str = "") -> Contender
             words += ["--access-log", run.new_path("access.log")]
         if module:
             words += ["--handler", _build_module(run, module)]
+        if serves_file:
+            words += ["--set", f"root={_download(run, work).parent}"]
         return [*words, "--workers", str(work.workers), *flags, *run.flags]
 
     return Contender("tpoold", command)
+
+
+def _download(run: Run, work: Work) -> Path:
+    return run.write(work.path.rpartition("/")[2], bytes(work.download_bytes))
 
 
 def listener_flag(wire: Wire) -> str:
@@ -73,7 +81,7 @@ def fleet(instances: int) -> Contender:
     return Contender(f"a fleet of {instances}", command)
 
 
-def nginx(access_log: bool = False) -> Contender:
+def nginx(access_log: bool = False, sendfile: bool = True) -> Contender:
     def command(run: Run, work: Work, address: Address) -> Command:
         module = "load_module modules/ngx_http_echo_module.so;" if work.body_bytes else ""
         scratch = run.new_path("nginx")
@@ -91,21 +99,21 @@ def nginx(access_log: bool = False) -> Contender:
                 keepalive_requests 1000000000;
                 client_header_buffer_size 4k;
                 server {{
-                    {_nginx_listener(run, work, address)}
+                    {_nginx_listener(run, work, address, sendfile)}
                     location / {{ {_nginx_reply(run, work)} }}
                 }}
             }}"""
         return ["nginx", "-e", "stderr", "-c", run.write("nginx.conf", config)]
 
-    return Contender("nginx", command)
+    return Contender("nginx" if sendfile else "nginx, no sendfile", command)
 
 
-def _nginx_listener(run: Run, work: Work, address: Address) -> str:
+def _nginx_listener(run: Run, work: Work, address: Address, sendfile: bool) -> str:
     listen = f"listen {spell(address)} backlog=65535 {'reuseport' if work.workers > 1 else ''}"
     if work.wire.is_http2:
         listen += " http2"
     if not work.wire.is_tls:
-        return f"{listen}; sendfile on; tcp_nopush on;"
+        return f"{listen}; sendfile on; tcp_nopush on;" if sendfile else f"{listen};"
     certificate, key = run.certificate
     return f"""{listen} ssl; ssl_protocols TLSv1.3; output_buffers 2 256k;
         ssl_certificate {certificate}; ssl_certificate_key {key};"""
@@ -117,7 +125,7 @@ def _nginx_reply(run: Run, work: Work) -> str:
         return f"""client_max_body_size 0; client_body_buffer_size {_room_for_request(work)};
             echo_read_request_body; echo_request_body;"""
     if work.download_bytes:
-        file = run.write(work.path.rpartition("/")[2], bytes(work.download_bytes))
+        file = _download(run, work)
         return f"open_file_cache max=8; etag off; rewrite ^ /{file.name} break; root {file.parent};"
     return f"return 200 {QUOTED_GREETING};"
 

@@ -4,7 +4,7 @@ import sys
 from functools import partial
 from urllib.parse import quote
 
-from bench import checks, suite, wires
+from bench import checks, files, suite, wires
 from bench.checks import Check
 from bench.compare import Comparison
 from bench.contenders import CAT, NGINX, fleet, tpoold
@@ -97,6 +97,7 @@ ROWS: list[suite.Row] = [
         checks.simultaneous_delays,
     ),
     STARTUP,
+    *files.ROWS,
     UPLOAD,
     *POSTS,
     *wires.ROWS,

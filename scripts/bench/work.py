@@ -67,7 +67,7 @@ def head(lines: list[str]) -> bytes:
 
 
 def size_name(size: int) -> str:
-    for scale, unit in (MIB, "MiB"), (KIB, "KiB"):
+    for scale, unit in (1024 * MIB, "GiB"), (MIB, "MiB"), (KIB, "KiB"):
         if size >= scale:
             return f"{size // scale} {unit}"
     return f"{size} B"

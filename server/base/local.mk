@@ -6,6 +6,7 @@ tpoold_SOURCES += \
 	server/base/clock.h \
 	server/base/error.c \
 	server/base/error.h \
+	server/base/file_range.h \
 	server/base/macros.h \
 	server/base/peer.c \
 	server/base/peer.h \

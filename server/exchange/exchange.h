@@ -149,6 +149,19 @@ static inline struct exchange_refusal exchange_refusal(const struct exchange *ex
     return exchange->outcome.refusal;
 }
 
+/* Before it is submitted: says that the wire can send a reply's `file`. For any other wire, the
+ * steps read a file into `body`. */
+static inline void exchange_allow_files(struct exchange *exchange)
+{
+    exchange->request.input.wire_sends_files = true;
+}
+
+/* Before exchange_written: the output's file ended early, so the next step must cut the reply. */
+static inline void exchange_note_short_file(struct exchange *exchange)
+{
+    exchange->request.input.file_fell_short = true;
+}
+
 /* Some of the output has been sent, among it this many more bytes of the body. */
 void exchange_sent(struct exchange *exchange, size_t body_bytes);
 

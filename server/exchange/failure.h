@@ -21,6 +21,7 @@ enum mistake {
     MISTAKE_LATE,
     MISTAKE_CALL,
     MISTAKE_NO_REPLY,
+    MISTAKE_FILE,
     MISTAKE_COUNT
 };
 

@@ -19,6 +19,9 @@ tpoold_SOURCES += \
 	server/exchange/exchange.h \
 	server/exchange/failure.c \
 	server/exchange/failure.h \
+	server/exchange/file.c \
+	server/exchange/file_body.c \
+	server/exchange/file_body.h \
 	server/exchange/grpc.c \
 	server/exchange/grpc.h \
 	server/exchange/head.h \
@@ -83,6 +86,7 @@ EXTRA_DIST += server/exchange/tpoold.pc.in
 dist_man_MANS += server/exchange/tpoold.3
 
 test_modules += tests/modules/bodies.so tests/modules/service.so
+test_modules += tests/modules/files.so
 test_modules += tests/modules/calls.so tests/modules/hooks.so tests/modules/routes.so
 test_modules += tests/modules/patterns.so
 

@@ -155,6 +155,46 @@ void tpoold_add_header(tpoold_request_t *request, const char *name, const char *
         reply_add_header(request, span_of(name), span_of(value));
 }
 
+static void remove_lines(struct buffer *lines, struct span name)
+{
+    struct span rest = buffer_span(lines);
+    struct http_field field;
+    size_t kept = 0;
+
+    while (http_field_next(&rest, &field)) {
+        struct span line = span_between(field.name.data, rest.data);
+        if (!is_named(field.name, name)) {
+            memmove(lines->data + kept, line.data, line.size);
+            kept += line.size;
+        }
+    }
+    lines->size = kept;
+}
+
+static void remove_header(tpoold_request_t *request, struct span name)
+{
+    struct reply *reply = &request->reply;
+
+    if (is_named(name, SPAN("Content-Length")))
+        reply->length = -1;
+    else if (is_named(name, SPAN("Connection")) && reply->ending == REPLY_CLOSE)
+        reply->ending = REPLY_WHOLE;
+    request->state.has_type &= !is_named(name, SPAN("Content-Type"));
+    reply->has_date &= !is_named(name, SPAN("Date"));
+    remove_lines(&reply->headers, name);
+}
+
+void tpoold_set_header(tpoold_request_t *request, const char *name, const char *value)
+{
+    if (name == NULL) {
+        failure_blame(request, MISTAKE_CALL, "passed a NULL name to tpoold_set_header");
+    } else if (head_is_open(request, "set a header")) {
+        remove_header(request, span_of(name));
+        if (value != NULL)
+            reply_add_header(request, span_of(name), span_of(value));
+    }
+}
+
 void reply_set_type(tpoold_request_t *request, const char *type)
 {
     if (request->state.has_type)
@@ -186,6 +226,7 @@ void reply_borrow(tpoold_request_t *request, struct span bytes)
 void reply_discard_body(tpoold_request_t *request)
 {
     buffer_clear(&request->reply.body);
+    request->reply.file.size = 0;
     request->reply.borrowed = (struct span){NULL, 0};
     request->reply.messages = 0;
     request->reply.has_close = false;

@@ -6,6 +6,7 @@
 
 #include "proto/span.h"
 #include "server/base/buffer.h"
+#include "server/base/file_range.h"
 
 /* What follows the last step's bytes. The wire decides how its protocol says so. */
 enum reply_ending {
@@ -37,6 +38,10 @@ struct reply {
     struct buffer body;
     struct span borrowed; /* valid until the step's bytes have been written */
 
+    /* Or else as a third, which is in the page cache. Only a wire that has called
+     * exchange_allow_files meets one: in a reply of known length, and never in its last step. */
+    struct file_range file;
+
     /* What that holds on a WebSocket. */
     uint32_t messages;
     bool has_close;
@@ -46,6 +51,7 @@ struct reply {
     struct buffer trailers;
 };
 
+/* Of the segments that are in memory. */
 static inline size_t reply_size(const struct reply *reply)
 {
     return reply->body.size + reply->borrowed.size;

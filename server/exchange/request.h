@@ -22,6 +22,7 @@ struct request_input {
     uint64_t number; /* on its connection, from 1 */
     uint64_t queue_ns;
     struct dry_run *dry_run; /* NULL for a client's request */
+    bool wire_sends_files;
 
     /* Set before any step. */
     uint64_t started_ns; /* of this crossing */
@@ -29,6 +30,7 @@ struct request_input {
     struct span unread;  /* of the body; a step empties it when it takes it */
     bool is_complete;    /* nothing follows `unread` but `trailers` */
     struct span trailers;
+    bool file_fell_short; /* the wire could not send all of the last step's */
 };
 
 /* What the next step waits for, once this one's bytes are written. */
@@ -36,6 +38,7 @@ struct request_next {
     tpoold_step_t *step; /* NULL: none follows */
     void *state;
     uint64_t delay_ns;
+    bool follows; /* at once, as part of this step */
     bool reads; /* more of the body */
     uint32_t
         topic; /* 0: none. With this or `reads`, the delay is the longest wait, and 0 is none */

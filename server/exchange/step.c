@@ -87,6 +87,11 @@ bool tpoold_wait(tpoold_request_t *request, const char *topic, tpoold_step_t *st
     return true;
 }
 
+bool step_follow(struct tpoold_request *request, tpoold_step_t *step, void *state)
+{
+    return schedule(request, (struct request_next){step, state, .follows = true});
+}
+
 static void show_body(struct tpoold_request *request, bool reads)
 {
     struct request_state *state = &request->state;
@@ -122,7 +127,7 @@ static void call_handler(struct tpoold_request *request)
 static void check_step(struct tpoold_request *request)
 {
     const struct reply *reply = &request->reply;
-    uint64_t written = request->state.written += reply_size(reply);
+    uint64_t written = request->state.written += reply_size(reply) + reply->file.size;
     bool ended = request->next.step == NULL && reply->ending <= REPLY_CLOSE;
 
     if (request->state.cancelled)
@@ -257,6 +262,8 @@ bool step_finish(struct tpoold_request *request)
     struct reply *reply = &request->reply;
     struct request_state *state = &request->state;
 
+    if (request->next.follows)
+        call_handler(request);
     check_step(request);
     if (request->next.step != NULL && tpoold_cancelled(request))
         call_handler(request);

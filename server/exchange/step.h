@@ -28,6 +28,10 @@ void step_free_reply(struct tpoold_request *request);
 bool step_screen(struct tpoold_request *request);
 bool step_finish(struct tpoold_request *request);
 
+/* For a handler's call: schedules as tpoold_continue does, but the step runs as soon as the caller
+ * has returned, and adds to the same output. */
+bool step_follow(struct tpoold_request *request, tpoold_step_t *step, void *state);
+
 /* Runs any next step as cancelled, so that it frees its state, and leaves `reply` void. */
 void step_discard(struct tpoold_request *request);
 

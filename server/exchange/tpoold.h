@@ -247,6 +247,9 @@ void tpoold_set_status(tpoold_request_t *request, int status);
  * "keep-alive", and Transfer-Encoding is a mistake. */
 void tpoold_add_header(tpoold_request_t *request, const char *name, const char *value);
 
+/* The same, in place of any lines that were added with that name. A NULL value only removes. */
+void tpoold_set_header(tpoold_request_t *request, const char *name, const char *value);
+
 /* Adds a field that follows the body; any step may. HTTP/1 can carry it only in chunks: it is
  * dropped on HTTP/1.0, and from a reply that declared its length. */
 void tpoold_add_trailer(tpoold_request_t *request, const char *name, const char *value);
@@ -267,6 +270,22 @@ void tpoold_printf(tpoold_request_t *request, const char *format, ...) TPOOLD_PR
  * be added afterwards. If the head has been sent, cuts the reply short instead. */
 void tpoold_error(tpoold_request_t *request, int status, const char *format, ...)
     TPOOLD_PRINTF(3, 4);
+
+/* ---- Files ---- */
+
+/* openat, for a path that a client gave: neither "..", a symbolic link nor a leading slash can lead
+ * out of `folder` (EXDEV). It adds O_CLOEXEC and O_NONBLOCK, and creates with 0666 less the umask.
+ */
+int tpoold_open_beneath(int folder, const char *path, int flags);
+
+/* A Content-Type for the name's extension, or application/octet-stream. It leaves errno alone. */
+const char *tpoold_file_type(const char *name);
+
+/* Makes the file the whole body, and takes the descriptor. It counts as scheduling a step. `type`
+ * may be NULL. Unless another status is set, GET and HEAD get ETag and Last-Modified, where the
+ * handler gives none, and their Range and conditions are obeyed. What is not a regular file gives
+ * 404, and an `fd` of -1 gives 404, 403, 503 or 500, by errno. */
+void tpoold_send_file(tpoold_request_t *request, int fd, const char *type);
 
 /* ---- Streaming and waiting ---- */
 

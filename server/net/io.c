@@ -111,14 +111,9 @@ static ssize_t send_some(struct connection *connection, struct iovec *parts, int
     return sent;
 }
 
-int connection_send(struct connection *connection, struct iovec *parts, int count)
+/* `result` is that of the last write, and `total` what those before it sent. */
+static int end_sending(struct connection *connection, ssize_t result, uint64_t total)
 {
-    uint64_t total = 0;
-    ssize_t result = 0;
-
-    connection_end_newcomer(connection);
-    while ((result = send_some(connection, parts, count)) > 0)
-        total += (uint64_t)result;
     if (connection->protocol->class.is_counted)
         stats_add(&connection->all->service->counters->bytes_out, total);
 
@@ -128,6 +123,47 @@ int connection_send(struct connection *connection, struct iovec *parts, int coun
     else if (result == IO_AGAIN)
         connection_keep_deadline(connection, DEADLINE_IO);
     return (int)result;
+}
+
+int connection_send(struct connection *connection, struct iovec *parts, int count)
+{
+    uint64_t total = 0;
+    ssize_t result = 0;
+
+    connection_end_newcomer(connection);
+    while ((result = send_some(connection, parts, count)) > 0)
+        total += (uint64_t)result;
+    return end_sending(connection, result, total);
+}
+
+/* As send_some. */
+static ssize_t send_some_file(struct connection *connection, struct file_range *file)
+{
+    struct socket *socket = &connection->socket;
+
+    if (file->size == 0)
+        return 0;
+    if (!io_spend_call(connection))
+        return IO_AGAIN;
+
+    ssize_t sent = socket->transport->write_file(socket, *file);
+    if (sent > 0)
+        *file = file_range_after(*file, (size_t)sent);
+    return sent;
+}
+
+int connection_send_file(struct connection *connection, struct iovec *parts, int count,
+                         struct file_range *file)
+{
+    uint64_t total = 0;
+
+    connection->socket.file_follows = true;
+    ssize_t result = connection_send(connection, parts, count);
+    if (result != 0)
+        return (int)result;
+    while ((result = send_some_file(connection, file)) > 0)
+        total += (uint64_t)result;
+    return end_sending(connection, result, total);
 }
 
 void connection_watch_peer(struct connection *connection)

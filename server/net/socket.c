@@ -8,6 +8,7 @@
 #include <stdalign.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 
 /* Unsent bytes that a socket may hold, in place of the kernel's megabytes. */
@@ -74,18 +75,15 @@ ssize_t socket_read(struct socket *socket, void *data, size_t size)
 
 static ssize_t send_parts(const struct socket *socket, const struct iovec *parts, int count)
 {
+    int flags = socket->closing || socket->file_follows ? MSG_MORE : 0;
+
     if (count == 1)
-        return send(socket->fd, parts->iov_base, parts->iov_len, socket->closing ? MSG_MORE : 0);
+        return send(socket->fd, parts->iov_base, parts->iov_len, flags);
     return writev(socket->fd, parts, count);
 }
 
-ssize_t socket_write(struct socket *socket, const struct iovec *parts, int count)
+static ssize_t note_write(struct socket *socket, ssize_t sent)
 {
-    ssize_t sent = 0;
-    do {
-        sent = send_parts(socket, parts, count);
-    } while (sent < 0 && errno == EINTR);
-
     if (sent >= 0) {
         socket->written += (uint64_t)sent;
         return sent;
@@ -94,6 +92,27 @@ ssize_t socket_write(struct socket *socket, const struct iovec *parts, int count
         return IO_FAILED;
     socket->blocked = true;
     return IO_AGAIN;
+}
+
+ssize_t socket_write(struct socket *socket, const struct iovec *parts, int count)
+{
+    ssize_t sent = 0;
+    do {
+        sent = send_parts(socket, parts, count);
+    } while (sent < 0 && errno == EINTR);
+    return note_write(socket, sent);
+}
+
+ssize_t socket_write_file(struct socket *socket, struct file_range range)
+{
+    off_t offset = (off_t)range.offset;
+    ssize_t sent = 0;
+
+    socket->file_follows = false;
+    do {
+        sent = sendfile(socket->fd, range.fd, &offset, range.size);
+    } while (sent < 0 && errno == EINTR);
+    return sent == 0 ? IO_SHORT_FILE : note_write(socket, sent);
 }
 
 bool socket_poll(struct socket *socket)

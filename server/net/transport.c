@@ -22,6 +22,7 @@ const struct transport plain_transport = {
     .read = socket_read,
     .has_input = holds_no_input,
     .write = socket_write,
+    .write_file = socket_write_file,
     .flush = holds_no_output,
     .finish = holds_no_output,
     .release = release_nothing,

@@ -105,6 +105,7 @@ bool frame_reply(struct frame *frame, const struct reply *reply, struct frame_te
         start = out;
     }
     add_part(frame, span_between(start, chunked ? put_chunk_end(out, reply) : out));
+    frame->size += reply->file.size;
     return true;
 }
 
@@ -122,12 +123,17 @@ int frame_rest(const struct frame *frame, struct iovec parts[FRAME_PARTS])
     return count;
 }
 
-size_t frame_advance(struct frame *frame, size_t size, size_t body_size)
+struct file_range frame_file_rest(const struct frame *frame, const struct reply *reply)
+{
+    return file_range_after(reply->file, frame->sent - MIN(frame->sent, frame->body_at));
+}
+
+size_t frame_advance(struct frame *frame, size_t size, const struct reply *reply)
 {
     size_t from = MAX(frame->sent, frame->body_at);
 
     frame->sent += size;
 
-    size_t to = MIN(frame->sent, frame->body_at + body_size);
+    size_t to = MIN(frame->sent, frame->body_at + reply_size(reply) + reply->file.size);
     return to > from ? to - from : 0;
 }

@@ -25,7 +25,7 @@ struct frame {
 
     struct iovec parts[FRAME_PARTS];
     int count;
-    size_t size;
+    size_t size;    /* with the reply's file, which follows the parts */
     size_t body_at; /* where the body's own bytes start */
     size_t sent;
 };
@@ -38,7 +38,10 @@ bool frame_reply(struct frame *frame, const struct reply *reply, struct frame_te
 /* Fills `parts` with what is still to be sent, and returns how many. */
 int frame_rest(const struct frame *frame, struct iovec parts[FRAME_PARTS]);
 
+/* What is still to be sent of the reply's file. */
+struct file_range frame_file_rest(const struct frame *frame, const struct reply *reply);
+
 /* Notes that `size` more bytes were sent, and returns how many of them were the body's. */
-size_t frame_advance(struct frame *frame, size_t size, size_t body_size);
+size_t frame_advance(struct frame *frame, size_t size, const struct reply *reply);
 
 #endif

@@ -87,6 +87,8 @@ struct http1_exchange *session_open_exchange(struct session *session)
     request->closes_if_unread = false;
     request->next = NULL;
     connection_hold(connection);
+    if (connection_sends_files(connection))
+        exchange_allow_files(exchange);
 
     if (copy_head(exchange, session))
         exchange_set_head(exchange);
