@@ -5,6 +5,8 @@ libproto_a_SOURCES += \
 	proto/base64.h \
 	proto/grpc.c \
 	proto/grpc.h \
+	proto/cookie.c \
+	proto/cookie.h \
 	proto/http_chunked.c \
 	proto/http_chunked.h \
 	proto/http_conditional.c \

@@ -1,68 +1,30 @@
-/* Endpoints that show, set and delete cookies. A value that a cookie cannot hold bare (RFC 6265
- * 4.1.1) travels in quotes with octal escapes, as Python's libraries write and read it. */
+/* Endpoints that show, set and delete cookies. */
 #include "server/endpoints/cookies.h"
 
-#include "proto/http_reply.h"
+#include "proto/cookie.h"
 #include "server/endpoints/headers.h"
 #include "server/endpoints/param.h"
 #include "server/endpoints/prefix.h"
 #include "server/endpoints/routes.h"
-
-#define ESCAPE_SIZE 4 /* \073 */
-
-#define KEEP SPAN("")
-#define EXPIRE SPAN("; Expires=Thu, 01 Jan 1970 00:00:00 GMT; Max-Age=0")
-#define SECURE SPAN("; Secure")
-#define EVERY_PATH SPAN("; Path=/")
-
-static bool starts_with_escape(struct span text)
-{
-    const char *at = text.data;
-
-    return text.size >= ESCAPE_SIZE && at[0] == '\\' && at[1] >= '0' && at[1] <= '3' &&
-           at[2] >= '0' && at[2] <= '7' && at[3] >= '0' && at[3] <= '7';
-}
-
-static char take_quoted_byte(struct span *rest)
-{
-    const char *at = rest->data;
-
-    if (starts_with_escape(*rest)) {
-        *rest = span_after(*rest, ESCAPE_SIZE);
-        return (char)((at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0'));
-    }
-    size_t backslash = at[0] == '\\' && rest->size > 1;
-    *rest = span_after(*rest, backslash + 1);
-    return at[backslash];
-}
-
-static struct span unquote(tpoold_request_t *request, struct span value)
-{
-    if (value.size < 2 || value.data[0] != '"' || value.data[value.size - 1] != '"')
-        return value;
-
-    struct span rest = {value.data + 1, value.size - 2};
-    char *plain = request_alloc(request, value.size);
-    size_t size = 0;
-    while (plain != NULL && rest.size > 0)
-        plain[size++] = take_quoted_byte(&rest);
-    return (struct span){plain, size};
-}
+#include "server/exchange/cookie.h"
 
 struct fields cookies_read(tpoold_request_t *request)
 {
     struct fields headers = headers_read(request);
     struct span list = fields_find(&headers, SPAN("Cookie"));
-    struct span item;
+    char *values = request_alloc(request, list.size + 1);
+    struct cookie cookie;
     size_t count = 0;
 
-    for (struct span rest = list; span_next_item(&rest, ';', &item);)
+    for (struct span rest = list; cookie_next(&rest, &cookie);)
         count++;
 
     struct fields cookies = fields_new(request, count);
-    while (span_next_item(&list, ';', &item)) {
-        struct span name = span_trim(span_cut(&item, '='));
-        fields_add(&cookies, name, unquote(request, span_trim(item)));
+    while (values != NULL && cookie_next(&list, &cookie)) {
+        struct span value = {values, cookie_unquote(values, cookie.value)};
+
+        fields_add(&cookies, cookie.name, value);
+        values += value.size;
     }
     fields_link(&cookies, request);
     return cookies;
@@ -78,70 +40,18 @@ void cookies_show(tpoold_request_t *request)
     json_end(&json);
 }
 
-static bool may_stand_bare(unsigned char byte)
-{
-    return byte > ' ' && byte < 0x7F && strchr("\",;\\", byte) == NULL;
-}
-
-static char *put_quoted(char *out, struct span value)
-{
-    *out++ = '"';
-    for (size_t i = 0; i < value.size; i++) {
-        unsigned char byte = (unsigned char)value.data[i];
-        if (may_stand_bare(byte) || byte == ' ') {
-            *out++ = (char)byte;
-            continue;
-        }
-        *out++ = '\\';
-        if (byte == '"' || byte == '\\') {
-            *out++ = (char)byte;
-            continue;
-        }
-        for (int shift = 6; shift >= 0; shift -= 3)
-            *out++ = (char)('0' + (byte >> shift & 7));
-    }
-    *out++ = '"';
-    return out;
-}
-
-static char *put_value(char *out, struct span value)
-{
-    for (size_t i = 0; i < value.size; i++) {
-        if (!may_stand_bare((unsigned char)value.data[i]))
-            return put_quoted(out, value);
-    }
-    return http_put(out, value);
-}
-
-/* A browser neither sets nor deletes such a cookie without Secure (RFC 6265bis 4.1.3). */
-static bool must_be_secure(struct span name)
-{
-    return span_starts_with_nocase(name, SPAN("__Host-")) ||
-           span_starts_with_nocase(name, SPAN("__Secure-"));
-}
-
-static bool add_cookie(tpoold_request_t *request, struct url_pair cookie, struct span lifetime,
-                       bool secure)
+static bool add_cookie(tpoold_request_t *request, struct url_pair cookie, bool secure)
 {
     if (!param_check_name(request, "cookie", cookie.name))
         return false;
-
-    size_t size = cookie.name.size + strlen("=\"\"") + ESCAPE_SIZE * cookie.value.size;
-    char *line = request_alloc(request, size + lifetime.size + SECURE.size + EVERY_PATH.size);
-    if (line == NULL)
-        return false;
-
-    char *end = put_value(http_put(http_put(line, cookie.name), SPAN("=")), cookie.value);
-    end = http_put(end, lifetime);
-    if (secure || must_be_secure(cookie.name))
-        end = http_put(end, SECURE);
-    reply_add_header(request, SPAN("Set-Cookie"), span_between(line, http_put(end, EVERY_PATH)));
+    cookie_set(request, cookie.name, cookie.value.size > 0 ? cookie.value : SPAN(""),
+               secure ? "Secure; Path=/" : "Path=/");
     return true;
 }
 
 void cookies_add(tpoold_request_t *request, const char *name, struct span value)
 {
-    add_cookie(request, (struct url_pair){span_of(name), value}, KEEP, false);
+    add_cookie(request, (struct url_pair){span_of(name), value}, false);
 }
 
 static void redirect_to_listing(tpoold_request_t *request)
@@ -159,7 +69,7 @@ static void set_from_path(tpoold_request_t *request, bool secure)
     if (cookie.value.size == 0 || param_from_segment(request, "more", 2).text.size > 0)
         tpoold_error(request, 400, "the path must end in /NAME/VALUE");
     else
-        add_cookie(request, cookie, KEEP, secure);
+        add_cookie(request, cookie, secure);
 }
 
 void cookies_set(tpoold_request_t *request)
@@ -174,7 +84,7 @@ void cookies_set(tpoold_request_t *request)
         return;
     }
     for (struct span rest = request_params(request); param_next(request, &rest, &cookie);) {
-        if (!add_cookie(request, cookie, KEEP, secure))
+        if (!add_cookie(request, cookie, secure))
             return;
     }
 }
@@ -185,7 +95,8 @@ void cookies_delete(tpoold_request_t *request)
 
     redirect_to_listing(request);
     for (struct span rest = request_params(request); param_next(request, &rest, &cookie);) {
-        if (!add_cookie(request, (struct url_pair){.name = cookie.name}, EXPIRE, false))
+        if (!param_check_name(request, "cookie", cookie.name))
             return;
+        cookie_set(request, cookie.name, (struct span){NULL, 0}, "Path=/");
     }
 }

@@ -123,7 +123,8 @@ bool form_parts_open(tpoold_request_t *request, struct span type, struct span bo
         forms[i] = (struct form){.read = read_field, .source = records[i]};
     }
 
-    multipart_start(&reader, type, body);
+    multipart_start(&reader, type);
+    multipart_feed(&reader, body, true);
     while ((result = multipart_next(&reader, &part)) == MULTIPART_PART) {
         bool is_file = part.filename.data != NULL;
         if (!add_part(request, &forms[is_file], records[is_file], &part))

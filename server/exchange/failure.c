@@ -14,6 +14,21 @@ void failure_set(struct tpoold_request *request, enum failure failure)
         request->state.failure = (int)failure;
 }
 
+void failure_refuse(struct tpoold_request *request, enum failure failure, const char *cause)
+{
+    if (request->state.failure == 0)
+        request->state.failure_cause = cause;
+    failure_set(request, failure);
+}
+
+const char *failure_check_string(struct tpoold_request *request, const char *text, size_t size)
+{
+    if (strlen(text) == size)
+        return text;
+    failure_refuse(request, FAILURE_INPUT, "the request has a NUL byte where text is expected");
+    return "";
+}
+
 /* Spread by kind and by route, so that a flood of one mistake does not hide the others. */
 static struct report_limit *limit_for(const struct route *route, enum mistake mistake)
 {

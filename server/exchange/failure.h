@@ -8,7 +8,8 @@
 
 /* Each is the status that it leads to. */
 enum failure {
-    FAILURE_NUL = 400, /* text that was asked for as a string holds a NUL */
+    FAILURE_INPUT = 400,
+    FAILURE_TYPE = 415,
     FAILURE_HANDLER = 500,
     FAILURE_MEMORY = 503,
 };
@@ -26,6 +27,21 @@ enum mistake {
 };
 
 void failure_set(struct tpoold_request *request, enum failure failure);
+
+/* One that is the client's. `cause` is static, and becomes the reply's one line. */
+void failure_refuse(struct tpoold_request *request, enum failure failure, const char *cause);
+
+/* Returns `text`, which has a NUL after `size` bytes. A string that stopped at a NUL in its middle
+ * would pass for another, so that is refused, and "" returned. */
+const char *failure_check_string(struct tpoold_request *request, const char *text, size_t size);
+
+/* The same, after putting the NUL there. */
+static inline const char *failure_end_string(struct tpoold_request *request, char *text,
+                                             size_t size)
+{
+    text[size] = '\0';
+    return failure_check_string(request, text, size);
+}
 
 /* A FAILURE_HANDLER that is logged. The text goes on from "the handler of GET /path". */
 void failure_blame(struct tpoold_request *request, enum mistake mistake, const char *format, ...)

@@ -10,6 +10,8 @@ tpoold_SOURCES += \
 	server/exchange/body.c \
 	server/exchange/body.h \
 	server/exchange/builtin.h \
+	server/exchange/cookie.c \
+	server/exchange/cookie.h \
 	server/exchange/cors.c \
 	server/exchange/cors.h \
 	server/exchange/date.c \
@@ -41,6 +43,7 @@ tpoold_SOURCES += \
 	server/exchange/outcome.h \
 	server/exchange/pace.c \
 	server/exchange/pace.h \
+	server/exchange/parts.c \
 	server/exchange/refusal_reply.c \
 	server/exchange/refusal_reply.h \
 	server/exchange/reply.c \
@@ -86,7 +89,7 @@ EXTRA_DIST += server/exchange/tpoold.pc.in
 dist_man_MANS += server/exchange/tpoold.3
 
 test_modules += tests/modules/bodies.so tests/modules/service.so
-test_modules += tests/modules/files.so
+test_modules += tests/modules/files.so tests/modules/forms.so
 test_modules += tests/modules/calls.so tests/modules/hooks.so tests/modules/routes.so
 test_modules += tests/modules/patterns.so
 

@@ -178,31 +178,17 @@ bool tpoold_charge(tpoold_request_t *request, size_t size)
     return fits;
 }
 
-/* A string that stopped at a NUL in its middle would pass for another, so that is refused. */
-static const char *check_string(tpoold_request_t *request, const char *text, size_t size)
-{
-    if (strlen(text) == size)
-        return text;
-    failure_set(request, FAILURE_NUL);
-    return "";
-}
-
-static const char *end_string(tpoold_request_t *request, char *text, size_t size)
-{
-    text[size] = '\0';
-    return check_string(request, text, size);
-}
-
 static const char *copy(tpoold_request_t *request, struct span span)
 {
     char *text = span.size > 0 ? request_alloc(request, span.size + 1) : NULL;
-    return text != NULL ? end_string(request, memcpy(text, span.data, span.size), span.size) : "";
+    return text != NULL ? failure_end_string(request, memcpy(text, span.data, span.size), span.size)
+                        : "";
 }
 
 static const char *decode(tpoold_request_t *request, struct span span, enum url_part kind)
 {
     char *text = span.size > 0 ? request_alloc(request, span.size + 1) : NULL;
-    return text != NULL ? end_string(request, text, url_decode(text, span, kind)) : "";
+    return text != NULL ? failure_end_string(request, text, url_decode(text, span, kind)) : "";
 }
 
 const char *tpoold_method(tpoold_request_t *request)
@@ -277,7 +263,7 @@ const char *tpoold_body_text(tpoold_request_t *request)
 {
     /* Copies of a WebSocket's messages would pile up for as long as it lasts. */
     if (request->state.message_type != TPOOLD_NO_MESSAGE)
-        return check_string(request, request->state.body.data, request->state.body.size);
+        return failure_check_string(request, request->state.body.data, request->state.body.size);
     if (request->state.body_text == NULL)
         request->state.body_text = copy(request, request->state.body);
     return request->state.body_text;

@@ -39,7 +39,7 @@ struct request_next {
     void *state;
     uint64_t delay_ns;
     bool follows; /* at once, as part of this step */
-    bool reads; /* more of the body */
+    bool reads;   /* more of the body */
     uint32_t
         topic; /* 0: none. With this or `reads`, the delay is the longest wait, and 0 is none */
 };
@@ -47,8 +47,11 @@ struct request_next {
 /* The handlers' own, zeroed for each request. */
 struct request_state {
     struct span body;                      /* what this step sees of the request's */
+    uint64_t body_offset;                  /* how much of that came before */
+    struct parts *parts;                   /* NULL until one is asked for */
     uint64_t written;                      /* body bytes of the steps that have ended */
-    int failure;                           /* the status of the first one: 400, 500 or 503 */
+    int failure;                           /* the status of the first one: see failure.h */
+    const char *failure_cause;             /* if it is the client's */
     enum tpoold_message_type message_type; /* of `body` */
     tpoold_server_t *hook; /* the module whose `before` is running, or has answered */
     void *data;

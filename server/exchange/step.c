@@ -98,6 +98,7 @@ static void show_body(struct tpoold_request *request, bool reads)
 
     if (state->hook != NULL || (state->has_started && !streams_body(request)))
         return;
+    state->body_offset += state->body.size;
     state->body = (struct span){NULL, 0};
     state->body_text = NULL;
     if (reads || !streams_body(request)) {
@@ -156,20 +157,20 @@ static void cut(struct tpoold_request *request)
 
 static void replace_reply(struct tpoold_request *request)
 {
-    int status = request->state.failure;
+    const char *cause = request->state.failure_cause;
 
     reply_discard(request);
-    request->reply.status = status;
-    reply_borrow(request, status == FAILURE_NUL
-                              ? SPAN("the request has a NUL byte where text is expected\n")
-                              : SPAN("the handler made an invalid reply; the log has the cause\n"));
+    request->reply.status = request->state.failure;
+    tpoold_printf(request, "%s\n",
+                  cause != NULL ? cause
+                                : "the handler made an invalid reply; the log has the cause");
 }
 
 static void complete_head(struct tpoold_request *request)
 {
     struct reply *reply = &request->reply;
-    bool has_body = request->state.written > 0 || reply->borrowed.size > 0 || reply->length > 0 ||
-                    !reply->is_last;
+    bool has_body =
+        request->state.written > 0 || reply_size(reply) > 0 || reply->length > 0 || !reply->is_last;
 
     /* Without a type, a browser would guess one from the bytes. */
     if (!request->state.has_type && has_body && http_status_has_body(reply->status))
@@ -253,6 +254,7 @@ bool step_screen(struct tpoold_request *request)
     }
     request->state.hook = NULL;
     request->state.body_text = NULL;
+    request->state.parts = NULL;
     request->state.is_screened = true;
     return true;
 }
@@ -277,7 +279,7 @@ bool step_finish(struct tpoold_request *request)
     reply->is_last = request->next.step == NULL;
     if (reply->status != 0 && !state->head_sent)
         complete_head(request);
-    if (reply->headers.failed || state->failure == FAILURE_MEMORY) {
+    if (reply->headers.failed || reply->body.failed || state->failure == FAILURE_MEMORY) {
         step_discard(request);
         return false;
     }

@@ -190,6 +190,29 @@ const void *tpoold_body(tpoold_request_t *request, size_t *size);
 /* A copy of the body as a string. */
 const char *tpoold_body_text(tpoold_request_t *request);
 
+/* The value of the first cookie of that name, or NULL. */
+const char *tpoold_cookie(tpoold_request_t *request, const char *name);
+
+/* The value of the first field of that name that is not a file, or NULL. The body is a form,
+ * URL-encoded or multipart, and is not streamed. */
+const char *tpoold_form(tpoold_request_t *request, const char *name);
+
+/* A field or file of a form. In a streamed body, one may come as several stretches. */
+typedef struct tpoold_part {
+    const char *name;
+    const char *filename; /* NULL unless it is a file; not cleaned, so it may hold ".." */
+    const char *type;     /* NULL if it states none */
+    const void *data;     /* with no NUL after it */
+    size_t size;
+    bool is_first; /* of its stretches */
+    bool is_last;
+} tpoold_part_t;
+
+/* The next one, which lasts until the next call or the step's end; NULL when this step's body has
+ * no more. Each step that tpoold_read schedules must take them all. A broken form fails the request
+ * with 400; a body that is no form, or is streamed and not multipart, with 415. */
+const tpoold_part_t *tpoold_next_part(tpoold_request_t *request);
+
 /* The value of the first trailer of that name, or NULL. Trailers are fields that follow the body,
  * so a streamed one has them once tpoold_read has returned false. */
 const char *tpoold_trailer(tpoold_request_t *request, const char *name);
@@ -249,6 +272,11 @@ void tpoold_add_header(tpoold_request_t *request, const char *name, const char *
 
 /* The same, in place of any lines that were added with that name. A NULL value only removes. */
 void tpoold_set_header(tpoold_request_t *request, const char *name, const char *value);
+
+/* The value may be any text, or NULL to delete the cookie. NULL `attributes` are "Path=/; HttpOnly;
+ * SameSite=Lax", and "Secure" over TLS. */
+void tpoold_set_cookie(tpoold_request_t *request, const char *name, const char *value,
+                       const char *attributes);
 
 /* Adds a field that follows the body; any step may. HTTP/1 can carry it only in chunks: it is
  * dropped on HTTP/1.0, and from a reply that declared its length. */

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from client import request
+from conftest import over
 from harness import module, wait_until
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -60,7 +61,7 @@ def root(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def shared(start_shared, transport, root):
-    return start_shared(*serving(root), listen=(transport, "admin"))
+    return over(transport, start_shared)(*serving(root))
 
 
 @pytest.fixture
@@ -80,6 +81,7 @@ def test_pipelined_files_of_every_size_arrive_whole_and_in_order(server, route):
         assert reply.body == BYTES[:size]
 
 
+@pytest.mark.also_http2
 def test_head_gives_the_head_of_get(server):
     client = server.connect()
     head, get = (client.get("/files/ten.HTML", method).headers | {"date": ""}
@@ -92,6 +94,7 @@ def test_head_gives_the_head_of_get(server):
 
 
 @pytest.mark.parametrize("first, last", [(0, 0), (5, 70_000), (4097, len(BYTES) - 2)])
+@pytest.mark.also_http2
 def test_a_range_gives_just_its_bytes(server, first, last):
     reply = server.get(f"/files/{len(BYTES)}", headers={"Range": f"bytes={first}-{last}"})
     assert reply.status == 206
@@ -116,6 +119,7 @@ def test_a_range_may_lie_past_four_gigabytes(server, root):
     ({"If-Range": '"other"', "Range": "bytes=2-"}, 200),
     ({"Range": "bytes=10-"}, 416),
 ])
+@pytest.mark.also_http2
 def test_conditions_are_obeyed(server, headers, status):
     client = server.connect()
     tag = client.get("/files/ten.HTML").headers["etag"]

@@ -1,4 +1,7 @@
 #include "proto/multipart.h"
+
+#include <stdio.h>
+
 #include "tests/unit/span_check.h"
 
 #define TYPE "multipart/form-data; boundary=b"
@@ -7,6 +10,12 @@
 
 static struct multipart reader;
 static struct multipart_part part;
+
+static void start_whole(struct span type, struct span body)
+{
+    multipart_start(&reader, type);
+    multipart_feed(&reader, body, true);
+}
 
 static void expect_part(const char *name, const char *content)
 {
@@ -17,12 +26,12 @@ static void expect_part(const char *name, const char *content)
 
 START_TEST(fields_and_files_come_in_order)
 {
-    multipart_start(&reader, SPAN("multipart/form-data; charset=x; Boundary=\"b; c\""),
-                    SPAN("--b; c\r\n" FIELD "\r\n\r\n1\r\n"
-                         "--b; c\r\ncontent-type: text/plain\r\n"
-                         "content-disposition: form-data; filename=\"x;y\"; name=f\r\n\r\n2\r\n"
-                         "--b; c\r\n\r\n3\r\n"
-                         "--b; c--\r\n"));
+    start_whole(SPAN("multipart/form-data; charset=x; Boundary=\"b; c\""),
+                SPAN("--b; c\r\n" FIELD "\r\n\r\n1\r\n"
+                     "--b; c\r\ncontent-type: text/plain\r\n"
+                     "content-disposition: form-data; filename=\"x;y\"; name=f\r\n\r\n2\r\n"
+                     "--b; c\r\n\r\n3\r\n"
+                     "--b; c--\r\n"));
     expect_part("a", "1");
     check_span(part.filename, NULL);
     check_span(part.content_type, NULL);
@@ -45,15 +54,68 @@ static const char *const contents[][2] = {
 
 START_TEST(content_is_exact)
 {
-    multipart_start(&reader, SPAN(TYPE), span_of(contents[_i][0]));
+    start_whole(SPAN(TYPE), span_of(contents[_i][0]));
     expect_part("a", contents[_i][1]);
     ck_assert_int_eq(multipart_next(&reader, &part), MULTIPART_END);
 }
 END_TEST
 
+/* Joins the contents, each between < and >. Every piece is spoilt once the reader has done with it.
+ */
+static enum multipart_result read_in_pieces(struct span body, size_t piece_size, char *out)
+{
+    static char piece[4 * MULTIPART_HEAD_MAX];
+    enum multipart_result result;
+
+    multipart_start(&reader, SPAN(TYPE));
+    do {
+        size_t size = body.size < piece_size ? body.size : piece_size;
+
+        memset(piece, '?', piece_size);
+        multipart_feed(&reader, (struct span){memcpy(piece, body.data, size), size}, size == 0);
+        body = span_after(body, size);
+        while ((result = multipart_next(&reader, &part)) == MULTIPART_PART)
+            out += sprintf(out, "%s%.*s%s", part.is_first ? "<" : "", (int)part.content.size,
+                           part.content.data, part.is_last ? ">" : "");
+    } while (result == MULTIPART_MORE);
+    return result;
+}
+
+START_TEST(content_is_the_same_in_pieces_of_any_size)
+{
+    struct span body = span_of(contents[_i][0]);
+    char expected[64];
+    char out[64];
+
+    sprintf(expected, "<%s>", contents[_i][1]);
+    for (size_t size = 1; size <= body.size; size++) {
+        ck_assert_int_eq(read_in_pieces(body, size, out), MULTIPART_END);
+        ck_assert_str_eq(out, expected);
+    }
+}
+END_TEST
+
+START_TEST(a_head_has_one_limit_however_it_is_split)
+{
+    static const size_t piece_sizes[] = {1, 100, MULTIPART_HELD_MAX,
+                                         (size_t)3 * MULTIPART_HEAD_MAX};
+    static char body[3 * MULTIPART_HEAD_MAX];
+    int value_size = MULTIPART_HEAD_MAX - (int)strlen("x:\r\n\r\n");
+    char out[64];
+
+    for (int excess = 0; excess <= 1; excess++) {
+        sprintf(body, "--b\r\nx:%*s\r\n\r\n1\r\n--b%*s\r\nx:%*s\r\n\r\n2\r\n--b--", value_size, "",
+                MULTIPART_PADDING_MAX, "", value_size + excess, "");
+        ck_assert_int_eq(read_in_pieces(span_of(body), piece_sizes[_i], out),
+                         excess ? MULTIPART_BAD : MULTIPART_END);
+        ck_assert_str_eq(out, excess ? "<1>" : "<1><2>");
+    }
+}
+END_TEST
+
 START_TEST(a_form_may_be_empty)
 {
-    multipart_start(&reader, SPAN(TYPE), SPAN("--b--\r\n"));
+    start_whole(SPAN(TYPE), SPAN("--b--\r\n"));
     ck_assert_int_eq(multipart_next(&reader, &part), MULTIPART_END);
 }
 END_TEST
@@ -63,7 +125,7 @@ START_TEST(a_body_cut_at_any_byte_is_refused)
     struct span body = SPAN("--b\r\n" FIELD "\r\n\r\nx\r\n--b--");
 
     while (body.size-- > 0) {
-        multipart_start(&reader, SPAN(TYPE), body);
+        start_whole(SPAN(TYPE), body);
         ck_assert_int_eq(multipart_next(&reader, &part), MULTIPART_BAD);
     }
 }
@@ -77,7 +139,7 @@ static const char *const faults[][3] = {
 
 START_TEST(faults_are_named)
 {
-    multipart_start(&reader, span_of(faults[_i][0]), span_of(faults[_i][1]));
+    start_whole(span_of(faults[_i][0]), span_of(faults[_i][1]));
     ck_assert_int_eq(multipart_next(&reader, &part), MULTIPART_BAD);
     check_mentions(reader.error, faults[_i][2]);
 }
@@ -99,6 +161,8 @@ Suite *test_suite(void)
 
     tcase_add_test(tests, fields_and_files_come_in_order);
     tcase_add_loop_test(tests, content_is_exact, 0, COUNT(contents));
+    tcase_add_loop_test(tests, content_is_the_same_in_pieces_of_any_size, 0, COUNT(contents));
+    tcase_add_loop_test(tests, a_head_has_one_limit_however_it_is_split, 0, 4);
     tcase_add_test(tests, a_form_may_be_empty);
     tcase_add_test(tests, a_body_cut_at_any_byte_is_refused);
     tcase_add_loop_test(tests, faults_are_named, 0, COUNT(faults));
