@@ -35,7 +35,7 @@ fuzz/script.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,config/units endpoints/cho
 fuzz/patch.fuzzer: fuzz_libs = -lyajl
 fuzz/patch.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,admin/patch base/budget base/buffer base/error \
 	base/report config/address config/change config/names config/options config/origin \
-	config/units config/value json/json_check json/json_memory json/json_read) \
+	config/probe_url config/units config/value json/json_check json/json_memory json/json_read) \
 	$(patsubst %.c,fuzz/%.fuzz-o,$(filter %.c,$(libtpool_la_SOURCES)))
 
 fuzz-replay: $(FUZZ_TARGETS:%=fuzz/%.fuzzer)

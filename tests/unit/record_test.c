@@ -49,7 +49,7 @@ static void on_trap(int number)
 {
     (void)number;
     (void)raise(SIGSTOP);
-    mprotect(trap, 1, PROT_READ);
+    mprotect(trap, 1, PROT_READ); /* NOLINT(bugprone-signal-handler): a plain system call */
 }
 
 /* Its target is "s". */
