@@ -28,19 +28,6 @@ struct span span_trim(struct span span)
     return span;
 }
 
-struct span span_cut(struct span *rest, char separator)
-{
-    struct span first = *rest;
-    const char *found = first.size > 0 ? memchr(first.data, separator, first.size) : NULL;
-
-    if (found == NULL) {
-        *rest = (struct span){NULL, 0};
-        return first;
-    }
-    *rest = span_between(found + 1, first.data + first.size);
-    return span_between(first.data, found);
-}
-
 bool span_next_item(struct span *rest, char separator, struct span *item)
 {
     while (rest->size > 0) {

@@ -65,7 +65,18 @@ struct span span_trim(struct span span);
 
 /* Returns what comes before the first `separator`, and leaves in `rest` what follows it. With no
  * separator it returns everything, and leaves rest->data NULL. */
-struct span span_cut(struct span *rest, char separator);
+static inline struct span span_cut(struct span *rest, char separator)
+{
+    struct span first = *rest;
+    const char *found = first.size > 0 ? memchr(first.data, separator, first.size) : NULL;
+
+    if (found == NULL) {
+        *rest = (struct span){NULL, 0};
+        return first;
+    }
+    *rest = span_between(found + 1, first.data + first.size);
+    return span_between(first.data, found);
+}
 
 /* Takes the next item of a list such as "a, b,,c", trimmed. Empty items are skipped. */
 bool span_next_item(struct span *rest, char separator, struct span *item);

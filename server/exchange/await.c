@@ -37,6 +37,8 @@ bool await_next(struct exchange *exchange, event_callback_fn on_timer)
     const struct request_next *next = &exchange->request.next;
 
     exchange->awaits = next->reads ? EXCHANGE_INPUT : EXCHANGE_NOTHING;
+    if (next->reads && !exchange->body.has_messages)
+        body_fit_to_pace(&exchange->body);
     if (next->topic != 0) {
         if (!subscribers_add(&exchange->wire->all->subscribers, &exchange->subscriber, next->topic,
                              exchange->request.input.started_ns))

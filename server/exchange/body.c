@@ -64,6 +64,14 @@ bool body_add(struct body *body, struct span bytes)
     return true;
 }
 
+void body_fit_to_pace(struct body *body)
+{
+    if (body->piece.size > BUDGET_SMALL_BYTES)
+        return;
+    buffer_recycle(&body->piece);
+    buffer_recycle(&body->inbox);
+}
+
 void body_hand_over(struct body *body, struct request_input *input)
 {
     if (input->unread.size > 0 || input->is_complete || body->arriving != TPOOLD_NO_MESSAGE)

@@ -58,6 +58,10 @@ static inline bool body_has_news(const struct body *body, const struct request_i
            (body->inbox.size > 0 && body->arriving == TPOOLD_NO_MESSAGE);
 }
 
+/* For a streamed body whose step waits for more: frees large buffers that its client does not fill.
+ */
+void body_fit_to_pace(struct body *body);
+
 /* Gives the request what has arrived, unless it has yet to take the last piece. */
 void body_hand_over(struct body *body, struct request_input *input);
 

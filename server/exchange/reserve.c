@@ -138,10 +138,11 @@ static enum reserve_result reserve_unknown(struct exchange *exchange)
     return grow_unknown(exchange, wanted, largest);
 }
 
-/* An inbox grows with the body, and makes do with what it has when memory is short. */
+/* An inbox grows while the client fills it, and makes do with what it has when memory is short. */
 static enum reserve_result reserve_piece(struct body *body)
 {
-    uint64_t wanted = MIN(MAX(4 * body->received, FIRST_BYTES), BODY_PIECE_BYTES);
+    uint64_t wanted =
+        MIN(MAX(4 * MAX(body->piece.size, body->inbox.size), FIRST_BYTES), BODY_PIECE_BYTES);
 
     if (body->length != HEAD_LENGTH_UNKNOWN)
         wanted = MIN(wanted, (uint64_t)body->length);

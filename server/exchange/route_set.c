@@ -270,6 +270,7 @@ struct search {
     const struct route_set *set;
     route_visitor *visit;
     void *context;
+    bool has_escapes;
     bool is_decoded; /* the whole path is, so that only plain routes may take it */
 };
 
@@ -280,7 +281,7 @@ static const struct node *follow_literal(const struct search *search, const stru
 
     if (segment.size > sizeof decoded)
         return NULL;
-    if (!search->is_decoded && memchr(segment.data, '%', segment.size) != NULL)
+    if (search->has_escapes)
         segment = (struct span){decoded, url_decode(decoded, segment, URL_PATH)};
     return find_literal(search->set, node, segment);
 }
@@ -315,6 +316,11 @@ static const struct route *descend(const struct search *search, const struct nod
     return found != NULL ? found : visit_node(search, node, REACH_BELOW);
 }
 
+static bool has_escapes(struct span path)
+{
+    return memchr(path.data, '%', path.size) != NULL;
+}
+
 static bool has_encoded_slash(struct span path)
 {
     for (span_cut(&path, '%'); path.data != NULL; span_cut(&path, '%')) {
@@ -331,6 +337,7 @@ static const struct route *descend_decoded(struct search search, struct span pat
 
     path.size = MIN(path.size, sizeof decoded);
     path = (struct span){decoded, url_decode(decoded, path, URL_PATH)};
+    search.has_escapes = false;
     search.is_decoded = true;
     return descend(&search, &search.set->root, span_after(path, 1));
 }
@@ -346,9 +353,10 @@ const struct route *route_set_find(const struct route_set *set, struct span meth
     if (set == NULL || set->count == 0)
         return NULL;
 
-    struct search search = {.set = set, .visit = takes_method, .context = &method};
+    struct search search = {set, takes_method, &method, has_escapes(path)};
     const struct route *found = descend(&search, &set->root, span_after(path, 1));
-    if ((found == NULL || (found->flags & ROUTE_PLAIN) != 0) && has_encoded_slash(path))
+    if (search.has_escapes && (found == NULL || (found->flags & ROUTE_PLAIN) != 0) &&
+        has_encoded_slash(path))
         return descend_decoded(search, path);
     return found;
 }
@@ -359,7 +367,7 @@ const struct route *route_set_visit(const struct route_set *set, struct span pat
     if (set == NULL)
         return NULL;
 
-    struct search search = {.set = set, .visit = visit, .context = context};
+    struct search search = {set, visit, context, has_escapes(path)};
     const struct route *found = has_encoded_slash(path) ? descend_decoded(search, path) : NULL;
     return found != NULL ? found : descend(&search, &set->root, span_after(path, 1));
 }

@@ -34,13 +34,13 @@ static void note_waste(struct patience *patience, uint64_t wait_ns, uint64_t run
         return;
 
     qsort(patience->waits_ns, PATIENCE_EVIDENCE, sizeof(uint64_t), compare);
-    set_limit(patience, MAX(patience->waits_ns[PATIENCE_EVIDENCE / 2] / 2, MIN_LIMIT_NS), now_ns);
+    set_limit(patience, MAX(patience->waits_ns[PATIENCE_EVIDENCE / 2] / 3 * 2, MIN_LIMIT_NS),
+              now_ns);
     patience->calm_ns = MIN(2 * run_ns, MAX_CALM_NS);
 }
 
 void patience_note_run(struct patience *patience, struct patience_run run, uint64_t now_ns)
 {
-    uint64_t wait_ns = run.started_ns - run.queued_ns;
     uint64_t run_ns = now_ns - run.started_ns;
 
     /* A run that began under an earlier limit says nothing about this one. */
@@ -49,7 +49,7 @@ void patience_note_run(struct patience *patience, struct patience_run run, uint6
 
     patience->runs++;
     if (run.left_ns > run.queued_ns + run_ns)
-        note_waste(patience, wait_ns, run_ns, now_ns);
+        note_waste(patience, run.left_ns - run.queued_ns - run_ns, run_ns, now_ns);
     else if (patience->score > 0)
         patience->score--;
 }

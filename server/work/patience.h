@@ -3,7 +3,8 @@
  * The only evidence is a wasted run: a request that got a thread so late that its client left
  * before the end, though it would have stayed for the run alone. A client that leaves while it
  * waits costs nothing, and says nothing about the others. When a lasting queue wastes more than a
- * sixth of the runs, the limit becomes half of what those requests had waited. */
+ * tenth of the runs, the limit becomes two thirds of the wait that those clients would have borne.
+ */
 #ifndef SERVER_WORK_PATIENCE_H
 #define SERVER_WORK_PATIENCE_H
 
@@ -15,7 +16,7 @@
 #define PATIENCE_EVIDENCE 8
 
 /* Served runs that make up for a wasted one. */
-#define PATIENCE_WEIGHT 5
+#define PATIENCE_WEIGHT 9
 
 /* Clients may have become more patient. So a limit doubles once it has held for this long, and for
  * so many runs a thread that finding it again costs little. */
@@ -30,7 +31,7 @@ struct patience {
 
     unsigned score; /* PATIENCE_WEIGHT up for a wasted run, and 1 down for any other */
     unsigned wasted;
-    uint64_t waits_ns[PATIENCE_EVIDENCE]; /* of the latest wasted runs */
+    uint64_t waits_ns[PATIENCE_EVIDENCE]; /* that the latest wasted runs could have borne */
 
     uint64_t calm_ns;       /* a thread that is free for this long ends the overload */
     uint64_t free_since_ns; /* 0 while no thread is */

@@ -159,3 +159,10 @@ def test_a_full_pool_refuses_at_the_head(start):
     assert server.get("/").status == 503
     reply = server.get("/", "POST", {"Content-Length": MIB})
     assert reply.headers["x-tpoold-refused"] == "queue_full"
+
+
+def test_an_upload_that_slows_to_a_trickle_gives_its_buffers_back(start):
+    server = start(*BODIES)
+    client = server.connect().ask("/count", "POST", {"Content-Length": 8 * MIB}, bytes(4 * MIB))
+    wait_until(lambda: client.send("x") and (stats := server.stats())["bytes_in"] > 4 * MIB and
+               stats["buffered_bytes"] < 50_000, "the buffers to shrink")

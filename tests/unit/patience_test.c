@@ -7,6 +7,8 @@
 #include "server/work/patience.h"
 #include "tests/unit/suite.h"
 
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
 #define THREADS 16
 #define TICK_NS (500 * NS_PER_US)
 #define FOREVER_NS (100000 * NS_PER_S)
@@ -16,7 +18,8 @@ struct crowd {
     double load; /* as a multiple of the capacity */
     uint64_t handler_ns;
     uint64_t patience_ns;
-    double impatient; /* their share; the others never leave */
+    double impatient;   /* their share; the others never leave */
+    uint64_t spread_ns; /* each is more patient by up to this */
 };
 
 struct client {
@@ -83,7 +86,10 @@ static struct result simulate(struct crowd crowd, uint64_t duration_ns)
 
     for (uint64_t end_ns = now_ns + duration_ns; now_ns < end_ns; now_ns += TICK_NS) {
         while (next_ns <= (double)now_ns) {
-            uint64_t stay_ns = erand48(seed) < crowd.impatient ? crowd.patience_ns : FOREVER_NS;
+            uint64_t stay_ns =
+                erand48(seed) < crowd.impatient
+                    ? crowd.patience_ns + (uint64_t)(erand48(seed) * (double)crowd.spread_ns)
+                    : FOREVER_NS;
             queue[tail++ % QUEUE_SIZE] = (struct client){now_ns, now_ns + stay_ns, 0};
             next_ns -= gap_ns * log(1 - erand48(seed));
         }
@@ -97,10 +103,16 @@ static struct result simulate(struct crowd crowd, uint64_t duration_ns)
 }
 
 static const struct crowd overloads[] = {
-    {1.25, 20 * NS_PER_MS, 300 * NS_PER_MS, 1}, {10, 20 * NS_PER_MS, 300 * NS_PER_MS, 1},
-    {1.25, 100 * NS_PER_MS, NS_PER_S, 1},       {3, 100 * NS_PER_MS, NS_PER_S, 1},
-    {10, 100 * NS_PER_MS, 3 * NS_PER_S, 1},     {3, 600 * NS_PER_MS, NS_PER_S, 1},
+    {1.25, 20 * NS_PER_MS, 300 * NS_PER_MS, 1},
+    {10, 20 * NS_PER_MS, 300 * NS_PER_MS, 1},
+    {1.25, 100 * NS_PER_MS, NS_PER_S, 1},
+    {3, 100 * NS_PER_MS, NS_PER_S, 1},
+    {10, 100 * NS_PER_MS, 3 * NS_PER_S, 1},
+    {3, 600 * NS_PER_MS, NS_PER_S, 1},
     {3, 100 * NS_PER_MS, NS_PER_S, 0.9},
+    {3, 200 * NS_PER_MS, 300 * NS_PER_MS, 1},
+    {3, 100 * NS_PER_MS, 200 * NS_PER_MS, 1, 1800 * NS_PER_MS},
+    {1.5, 50 * NS_PER_MS, 500 * NS_PER_MS, 1, NS_PER_S},
 };
 
 START_TEST(an_overload_of_impatient_clients_keeps_the_threads_useful)
