@@ -17,7 +17,20 @@ libtpool_la_SOURCES += \
 	pool/threads.c pool/threads.h \
 	pool/tsan.h \
 	pool/waiter.c pool/waiter.h
-libtpool_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0
+
+# libtool cannot install to a path with a space, so it only builds the library. To it, any -rpath
+# means "make a shared one too", and that is not recorded in the files.
+noinst_LTLIBRARIES = libtpool.la
+libtpool_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -rpath /usr/lib
+
+install-exec-local: libtpool.la
+	$(MKDIR_P) '$(DESTDIR)$(libdir)'
+	for file in .libs/libtpool.a .libs/libtpool.so*; do \
+		if [ -L $$file ]; then cp -Pf $$file '$(DESTDIR)$(libdir)'; \
+		elif [ -f $$file ]; then $(INSTALL_DATA) $$file '$(DESTDIR)$(libdir)'; fi || exit; done
+
+uninstall-local:
+	rm -f '$(DESTDIR)$(libdir)'/libtpool.a '$(DESTDIR)$(libdir)'/libtpool.so*
 
 public_HEADERS += pool/log.h pool/tpool.h
 pkgconfig_DATA += pool/tpool.pc
