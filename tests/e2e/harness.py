@@ -1,5 +1,6 @@
 """Runs the real tpoold for a test, and watches it from outside."""
 
+import atexit
 import contextlib
 import json
 import os
@@ -7,6 +8,7 @@ import re
 import shutil
 import ssl
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM
@@ -15,8 +17,20 @@ import pytest
 from client import PATIENCE, Client, open_socket
 from http2_client import Http2Client
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("TPOOL_BUILD", ROOT / "build/release")).resolve()
+
+def without_spaces(path):
+    """The folder, or a link to it: LD_PRELOAD, configure and $(pkg-config) cannot take a space."""
+    if " " not in str(path):
+        return path
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder)
+    folder.chmod(0o755)
+    (folder / "link").symlink_to(path)
+    return folder / "link"
+
+
+ROOT = without_spaces(Path(__file__).resolve().parents[2])
+BUILD = without_spaces(Path(os.environ.get("TPOOL_BUILD", ROOT / "build/release")).resolve())
 TPOOLD = BUILD / os.environ.get("TPOOL_PROGRAM", "tpoold")
 
 HAS_TLS = "#define HAVE_OPENSSL" in (BUILD / "configured.h").read_text()

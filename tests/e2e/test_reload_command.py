@@ -19,7 +19,7 @@ def test_the_unit_waits_for_a_notice_only_from_a_build_that_sends_one():
 
 
 def systemctl_reload(server):
-    [command] = re.findall(r"^ExecReload=\S+/tpoold\" (.*)", UNIT, re.M)
+    [command] = re.findall(r"^ExecReload=.*/tpoold\" (.*)", UNIT, re.M)
     return run_tpoold(*shlex.split(command.replace("$MAINPID", str(server.pid))))
 
 

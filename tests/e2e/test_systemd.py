@@ -18,7 +18,7 @@ needs_libsystemd = pytest.mark.skipif(not HAS_SYSTEMD, reason="built without lib
 def units(tmp_path):
     """The units, pointed at the binary under test."""
     service = (BUILD / "scripts/deploy/tpoold.service").read_text()
-    (tmp_path / "tpoold.service").write_text(re.sub(r"=\S+/tpoold --", f"={TPOOLD} --", service))
+    (tmp_path / "tpoold.service").write_text(re.sub(r'=".*/tpoold"', f"={TPOOLD}", service))
     (tmp_path / "tpoold.socket").write_text((ROOT / "scripts/deploy/tpoold.socket").read_text())
     return [tmp_path / "tpoold.service", tmp_path / "tpoold.socket"]
 
