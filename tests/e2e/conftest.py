@@ -8,7 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("client", "harness")
 
-from harness import BUILD, HAS_TLS, Gate, Server, environment
+from harness import BUILD, HAS_TLS, LOADS_MODULES, Gate, Server, environment
 
 
 def pytest_configure():
@@ -35,6 +35,8 @@ def starter(folder):
     with contextlib.ExitStack() as cleanup:
 
         def start(*flags, listen=("http", "echo", "admin"), gated=False, wait=True, **options):
+            if gated and not LOADS_MODULES:
+                pytest.skip("the gate is a module")
             home = folder / f"server{next(numbers)}"
             gate = Gate(home.with_suffix(".gate")) if gated else None
             server = Server(home, [*flags, *(gate.flags if gate else [])], listen, **options)

@@ -35,6 +35,7 @@ TPOOLD = BUILD / os.environ.get("TPOOL_PROGRAM", "tpoold")
 
 HAS_TLS = "#define HAVE_OPENSSL" in (BUILD / "configured.h").read_text()
 HAS_SYSTEMD = "#define HAVE_LIBSYSTEMD" in (BUILD / "configured.h").read_text()
+LOADS_MODULES = "#define STATIC_LINK 0" in (BUILD / "configured.h").read_text()
 CFLAGS = re.search(r"^CFLAGS =(.*)", (BUILD / "GNUmakefile").read_text(), re.M)[1]
 SANITIZED = "-fsanitize" in CFLAGS
 INSTRUMENTED = SANITIZED or "--coverage" in CFLAGS
