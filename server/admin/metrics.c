@@ -6,6 +6,7 @@
 #include "server/admin/pages.h"
 #include "server/base/clock.h"
 #include "server/exchange/builtin.h"
+#include "server/stats/custom.h"
 #include "server/stats/snapshot.h"
 
 static void describe(tpoold_request_t *request, const char *metric, const char *type,
@@ -117,6 +118,28 @@ static void write_routes(tpoold_request_t *request, struct stats *stats)
     }
 }
 
+static void write_custom(tpoold_request_t *request, struct stats *stats)
+{
+    const struct custom_metric *metrics[PLACES_COUNT];
+    size_t count = custom_list(stats_custom(stats), metrics);
+    char name[CUSTOM_TEXT_SIZE] = "";
+
+    for (size_t i = 0; i < count; i++) {
+        const struct custom_metric *metric = metrics[i];
+        struct span its_name = {metric->name, custom_name_size(metric)};
+        uint64_t sum = custom_sum(stats_custom(stats), metric, stats_slot_count(stats));
+
+        if (!span_equals(its_name, span_of(name))) {
+            *(char *)mempcpy(name, its_name.data, its_name.size) = '\0';
+            describe(request, name, metric->is_gauge ? "gauge" : "counter", metric->help);
+        }
+        if (metric->is_gauge)
+            tpoold_printf(request, "%s %" PRId64 "\n", metric->name, (int64_t)sum);
+        else
+            tpoold_printf(request, "%s %" PRIu64 "\n", metric->name, sum);
+    }
+}
+
 static void write_server(tpoold_request_t *request, const struct snapshot *snapshot)
 {
     write_number(request, "tpoold_workers", "gauge", "Worker processes, draining ones included.",
@@ -150,4 +173,5 @@ void metrics_serve(tpoold_request_t *request)
                     &snapshot.handler);
     write_routes(request, request_stats(request));
     write_server(request, &snapshot);
+    write_custom(request, request_stats(request));
 }

@@ -4,6 +4,8 @@ tpoold_SOURCES += \
 	server/base/buffer.c \
 	server/base/buffer.h \
 	server/base/clock.h \
+	server/base/crash.c \
+	server/base/crash.h \
 	server/base/error.c \
 	server/base/error.h \
 	server/base/file_range.h \

@@ -39,6 +39,7 @@ tpoold_SOURCES += \
 	server/exchange/module.h \
 	server/exchange/module_files.c \
 	server/exchange/module_files.h \
+	server/exchange/module_metrics.c \
 	server/exchange/outcome.c \
 	server/exchange/outcome.h \
 	server/exchange/pace.c \
@@ -89,7 +90,7 @@ EXTRA_DIST += server/exchange/tpoold.pc.in
 dist_man_MANS += server/exchange/tpoold.3
 
 test_modules += tests/modules/bodies.so tests/modules/service.so
-test_modules += tests/modules/files.so tests/modules/forms.so
+test_modules += tests/modules/files.so tests/modules/forms.so tests/modules/process.so
 test_modules += tests/modules/calls.so tests/modules/hooks.so tests/modules/routes.so
 test_modules += tests/modules/patterns.so
 

@@ -19,6 +19,8 @@ struct tpoold_server {
     tpoold_route_t *routes;     /* likewise */
     struct route_limit *limits; /* for each of them */
     struct topics *topics;
+    struct stats *stats;
+    size_t slot_number; /* this worker's */
     pthread_key_t thread_state;
     atomic_bool draining;
     atomic_bool ready;

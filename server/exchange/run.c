@@ -1,6 +1,7 @@
 #include "server/exchange/run.h"
 
 #include "server/base/clock.h"
+#include "server/base/crash.h"
 #include "server/exchange/route.h"
 #include "server/exchange/step.h"
 
@@ -61,6 +62,7 @@ static void run_one(struct exchange *exchange, uint64_t queued_ns, uint64_t now_
         request->input.queue_ns = now_ns - queued_ns;
     run->started_ns = now_ns;
     request->input.started_ns = now_ns;
+    crash_activity = request->input.route->label;
     run->lacked_memory = !run_code(request, now_ns);
     run->has_output =
         !run->lacked_memory && request->state.has_started && has_output(&request->reply);
@@ -68,6 +70,7 @@ static void run_one(struct exchange *exchange, uint64_t queued_ns, uint64_t now_
         run->lacked_memory = true;
         step_discard(request);
     }
+    crash_activity = NULL;
     run->ended_ns = clock_now_ns();
 }
 

@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "server/base/crash.h"
 #include "server/base/report.h"
 #include "server/config/config.h"
 #include "server/exchange/module.h"
 #include "server/exchange/scripted.h"
+#include "server/stats/stats.h"
 
 #define KEY_OF_WORKERS 0 /* among the sequences: they count themselves */
 
@@ -181,6 +183,10 @@ void site_begin_drain(struct site *site)
 
 int site_start(struct site *site, struct error *error)
 {
+    for (size_t i = 0; i < site->module_count; i++) {
+        site->modules[i].stats = site->stats;
+        site->modules[i].slot_number = stats_slot_number(site->stats, stats_own_slot(site->stats));
+    }
     return start_modules(site, module_start, module_stop, error);
 }
 
@@ -193,8 +199,10 @@ int site_thread_start(struct site *site)
 {
     struct error error;
 
-    if (start_modules(site, module_thread_start, module_thread_stop, &error) == 0)
+    if (start_modules(site, module_thread_start, module_thread_stop, &error) == 0) {
+        crash_thread_start();
         return 0;
+    }
 
     report_limited(&site->thread_failures, TPOOL_LOG_ERROR, "%s", error.text);
     pthread_mutex_lock(&site->lock);
@@ -207,6 +215,7 @@ int site_thread_start(struct site *site)
 
 void site_thread_stop(struct site *site)
 {
+    crash_thread_stop();
     stop_modules(site, site->module_count, module_thread_stop);
 }
 

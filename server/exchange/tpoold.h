@@ -150,6 +150,18 @@ bool tpoold_draining(tpoold_server_t *server);
 /* A module starts ready. While any is not, this process's /readyz fails, and it serves on. */
 void tpoold_set_ready(tpoold_server_t *server, bool ready);
 
+/* A line of /metrics, summed over workers, that lasts as long as `server`. The same name gives the
+ * same one. It may have labels, as in `jobs_total{kind="a"}`; a counter's ends in "_total". NULL,
+ * which is logged and which the other calls ignore, for a bad name or once there are 1024. */
+typedef struct tpoold_counter tpoold_counter_t; /* survives reloads and crashes */
+typedef struct tpoold_gauge tpoold_gauge_t;     /* this worker's share, which ends with it */
+
+tpoold_counter_t *tpoold_counter(tpoold_server_t *server, const char *name, const char *help);
+tpoold_gauge_t *tpoold_gauge(tpoold_server_t *server, const char *name, const char *help);
+void tpoold_counter_add(tpoold_counter_t *counter, uint64_t amount);
+void tpoold_gauge_add(tpoold_gauge_t *gauge, int64_t amount);
+void tpoold_gauge_set(tpoold_gauge_t *gauge, int64_t value);
+
 /* ---- Reading a request ----
  *
  * A string ends with a NUL and lasts until the request's last step returns. If there is no memory

@@ -24,7 +24,8 @@ tpoold_SOURCES += \
 	server/net/turns.h
 
 unit_tests += tests/unit/balance_test tests/unit/share_test
-tests_unit_balance_test_SOURCES = tests/unit/balance_test.c server/net/balance.c server/stats/stats.c
+tests_unit_balance_test_SOURCES = tests/unit/balance_test.c server/net/balance.c \
+	server/stats/custom.c server/stats/stats.c
 tests_unit_share_test_SOURCES = tests/unit/share_test.c server/net/share.c
 
 include server/net/tls/local.mk

@@ -144,9 +144,11 @@ void child_explain(struct child *child, int status)
     }
 
     const char *name = sigabbrev_np(WTERMSIG(status));
-    error_set(&child->cause, "worker %d was killed by SIG%s (signal %d%s)", (int)child->pid,
+    const char *route = child->slot != NULL ? child->slot->crashed_in : "";
+    error_set(&child->cause, "worker %d was killed by SIG%s (signal %d%s)%s%.*s", (int)child->pid,
               name != NULL ? name : "RT", WTERMSIG(status),
-              WCOREDUMP(status) ? ", core dumped" : "");
+              WCOREDUMP(status) ? ", core dumped" : "", route[0] != '\0' ? " in the route " : "",
+              STATS_ROUTE_SIZE, route);
 }
 
 void child_free(struct children *children, struct child *child)

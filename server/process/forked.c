@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "server/admin/live.h"
+#include "server/base/crash.h"
 #include "server/base/report.h"
 #include "server/process/channel.h"
 #include "server/process/worker_process.h"
@@ -158,6 +159,8 @@ void forked_run(const struct forked_options *options)
                                             .on_stuck = on_stuck,
                                             .propose = propose,
                                             .context = &forked};
+    crash_watch(options->slot->crashed_in, sizeof(options->slot->crashed_in));
+
     bool started = start(&forked, options->master, &error) == 0;
     if (started)
         serve_when_told(&forked);

@@ -1,4 +1,7 @@
 tpoold_SOURCES += \
+	server/stats/custom.c \
+	server/stats/custom.h \
+	server/stats/places.h \
 	server/stats/record.c \
 	server/stats/record.h \
 	server/stats/series.c \
@@ -11,6 +14,7 @@ tpoold_SOURCES += \
 unit_tests += tests/unit/record_test tests/unit/stats_test
 tests_unit_record_test_SOURCES = \
 	tests/unit/record_test.c \
+	server/stats/custom.c \
 	server/stats/record.c \
 	server/stats/series.c \
 	server/stats/snapshot.c \
@@ -18,6 +22,7 @@ tests_unit_record_test_SOURCES = \
 	server/base/refusal.c
 tests_unit_stats_test_SOURCES = \
 	tests/unit/stats_test.c \
+	server/stats/custom.c \
 	server/stats/series.c \
 	server/stats/snapshot.c \
 	server/stats/stats.c \

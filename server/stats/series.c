@@ -5,17 +5,6 @@
 
 #include "server/base/macros.h"
 
-/* FNV-1a, never 0. No client chooses a route's label, so none can make two collide. */
-static uint64_t key_of(const char *route, int status)
-{
-    const uint64_t prime = UINT64_C(1099511628211);
-    uint64_t hash = (UINT64_C(14695981039346656037) ^ (uint64_t)status) * prime;
-
-    for (; *route != '\0'; route++)
-        hash = (hash ^ (unsigned char)*route) * prime;
-    return (hash ^ hash >> 32) | UINT64_C(1) << 63;
-}
-
 /* Whoever finds a name unset writes it, as the process that took the place may have died. They all
  * write the same bytes. */
 static void set_name(struct series_name *name, const char *route, int status)
@@ -30,22 +19,11 @@ static void set_name(struct series_name *name, const char *route, int status)
 /* Returns SERIES_PLACES for a new series, if there are `most` already. */
 static size_t find(struct series_table *table, const char *route, int status, uint64_t most)
 {
-    uint64_t key = key_of(route, status);
+    size_t place = places_find(&table->places, places_key(route, status), most);
 
-    for (size_t place = key % SERIES_PLACES;; place = (place + 1) % SERIES_PLACES) {
-        uint64_t seen = stats_get(&table->keys[place]);
-
-        if (seen == 0 && stats_get(&table->count) >= most)
-            return SERIES_PLACES;
-        if (seen == 0 && atomic_compare_exchange_strong(&table->keys[place], &seen, key)) {
-            atomic_fetch_add(&table->count, 1);
-            seen = key;
-        }
-        if (seen == key) {
-            set_name(&table->names[place], route, status);
-            return place;
-        }
-    }
+    if (place != SERIES_PLACES)
+        set_name(&table->names[place], route, status);
+    return place;
 }
 
 void series_observe(struct series_table *table, size_t worker, const char *route, int status,
@@ -78,7 +56,7 @@ size_t series_list(const struct series_table *table, const struct series_name *n
     size_t count = 0;
 
     for (size_t place = 0; place < SERIES_PLACES; place++) {
-        if (stats_get(&table->keys[place]) != 0 &&
+        if (places_is_taken(&table->places, place) &&
             atomic_load_explicit(&table->names[place].is_set, memory_order_acquire))
             names[count++] = &table->names[place];
     }

@@ -3,19 +3,19 @@
 #ifndef SERVER_STATS_SERIES_H
 #define SERVER_STATS_SERIES_H
 
-#include "server/stats/stats.h"
+#include "server/stats/places.h"
 
 /* Once there are this many, further routes are counted together, as SERIES_OTHER. */
 #define SERIES_MAX 2048
 #define SERIES_OTHER "other"
 
 /* Room for those, for SERIES_OTHER with each status, and to find any of them quickly. */
-#define SERIES_PLACES 4096
+#define SERIES_PLACES PLACES_COUNT
 
 /* Each worker counts in a copy of its own, but for those that must share the last. */
 #define SERIES_COPIES 32
 
-#define SERIES_ROUTE_SIZE 304
+#define SERIES_ROUTE_SIZE STATS_ROUTE_SIZE
 
 struct series_name {
     atomic_bool is_set; /* release and acquire, over the rest */
@@ -25,8 +25,7 @@ struct series_name {
 
 /* Starts as zeros. Only the pages that are used cost memory. */
 struct series_table {
-    stats_value count;
-    stats_value keys[SERIES_PLACES]; /* hashes; 0 for a free place */
+    struct places places;
     struct series_name names[SERIES_PLACES];
     struct stats_histogram durations[SERIES_COPIES][SERIES_PLACES];
 };

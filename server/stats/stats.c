@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "server/base/clock.h"
+#include "server/stats/custom.h"
 #include "server/stats/series.h"
 
 /* Ten bounds, from above `ns` to ten times that. No step is more than a third, which limits the
@@ -22,13 +23,14 @@ static const uint64_t bounds_ns[STATS_BUCKETS] = {
     DECADE(NS_PER_S),  DECADE(10 * NS_PER_S),  UINT64_MAX,
 };
 
-/* The master alone writes all but the slots and the series. */
+/* The master alone writes all but the slots and the two tables. */
 struct stats {
     uint64_t made_at_ns;
     stats_value slot_count;
     stats_value worker_starts;
     struct stats_slot slots[STATS_MAX_SLOTS];
     struct series_table series;
+    struct custom_table custom;
 };
 
 struct stats *stats_new(void)
@@ -60,6 +62,7 @@ struct stats_slot *stats_claim(struct stats *stats)
 
     struct stats_slot *slot = &stats->slots[index];
     slot->claimed = true;
+    memset(slot->crashed_in, 0, sizeof(slot->crashed_in));
     stats_set(&slot->claimed_at_ns, clock_now_ns());
     memcpy(&slot->inherited, &slot->counters, sizeof(slot->inherited));
     stats_add(&stats->worker_starts, 1);
@@ -78,6 +81,7 @@ void stats_release(struct stats *stats, struct stats_slot *slot)
     assert((size_t)(slot - stats->slots) < stats_slot_count(stats) && slot->claimed);
     atomic_store_explicit(&slot->pid, 0, memory_order_relaxed);
     memset(&slot->gauges, 0, sizeof(slot->gauges));
+    custom_clear_gauges(&stats->custom, stats_slot_number(stats, slot));
     slot->claimed = false;
 }
 
@@ -110,6 +114,11 @@ size_t stats_slot_number(const struct stats *stats, const struct stats_slot *slo
 struct series_table *stats_series(struct stats *stats)
 {
     return &stats->series;
+}
+
+struct custom_table *stats_custom(struct stats *stats)
+{
+    return &stats->custom;
 }
 
 uint64_t stats_uptime_ns(const struct stats *stats)

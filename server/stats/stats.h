@@ -15,6 +15,7 @@
 #include "server/base/refusal.h"
 
 #define STATS_MAX_SLOTS 1024
+#define STATS_ROUTE_SIZE 304
 
 /* Up to 10 us, ten a decade from there to 100 s, and beyond. */
 #define STATS_BUCKETS 72
@@ -87,6 +88,7 @@ struct stats_slot {
     alignas(64) _Atomic pid_t pid; /* 0: no worker */
     struct stats_counters counters;
     struct stats_gauges gauges;
+    char crashed_in[STATS_ROUTE_SIZE]; /* a route's label, for the master; else empty */
 
     /* Written by the master, while the slot has no worker. */
     bool claimed;
@@ -94,6 +96,7 @@ struct stats_slot {
     struct stats_counters inherited; /* what the slot's earlier workers counted */
 };
 
+struct custom_table;
 struct series_table;
 struct stats;
 
@@ -116,6 +119,7 @@ struct stats_slot *stats_slot_at(struct stats *stats, size_t index);
 size_t stats_slot_number(const struct stats *stats, const struct stats_slot *slot);
 
 struct series_table *stats_series(struct stats *stats);
+struct custom_table *stats_custom(struct stats *stats);
 
 uint64_t stats_uptime_ns(const struct stats *stats);
 uint64_t stats_worker_starts(const struct stats *stats);
