@@ -15,7 +15,7 @@ const char *listener_kind_name(enum listener_kind kind)
 {
     static const char *const names[LISTENER_KINDS] = {
         [LISTENER_HTTP] = "http",         [LISTENER_HTTPS] = "https", [LISTENER_ECHO] = "echo",
-        [LISTENER_UDP_ECHO] = "udp-echo", [LISTENER_ADMIN] = "admin",
+        [LISTENER_UDP_ECHO] = "udp-echo", [LISTENER_TCP] = "tcp",     [LISTENER_ADMIN] = "admin",
     };
     return names[kind];
 }

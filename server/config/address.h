@@ -16,6 +16,7 @@ enum listener_kind {
     LISTENER_HTTPS,
     LISTENER_ECHO,
     LISTENER_UDP_ECHO,
+    LISTENER_TCP,
     LISTENER_ADMIN,
 };
 
@@ -33,7 +34,7 @@ struct address {
     bool is_udp;     /* TCP and UDP each have their own ports */
 };
 
-/* "http", "https", "echo", "udp-echo" or "admin". */
+/* "http", "https", "echo", "udp-echo", "tcp" or "admin". */
 const char *listener_kind_name(enum listener_kind kind);
 
 /* Reads PORT (loopback), :PORT, HOST:PORT, [V6]:PORT or unix:PATH. A host name is resolved, which

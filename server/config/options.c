@@ -117,6 +117,8 @@ const struct option_spec options[] = {
      "send back every byte received", .traits = OPTION_COMMAS, .check = check_address},
     {"udp-echo", FIELD(LIST, listeners[LISTENER_UDP_ECHO]), "ADDR", NULL,
      "send back every UDP datagram", .traits = OPTION_COMMAS, .check = check_udp_address},
+    {"tcp", FIELD(LIST, listeners[LISTENER_TCP]), "ADDR", NULL,
+     "serve a module's own protocol", .traits = OPTION_COMMAS, .check = check_address},
     {"admin", FIELD(LIST, listeners[LISTENER_ADMIN]), "ADDR", NULL,
      "serve the status page, /metrics and /stats", .traits = OPTION_COMMAS, .check = check_address},
     {"http2", FIELD(SWITCH, http2), NULL, "on",

@@ -6,6 +6,7 @@
 #include "server/base/clock.h"
 #include "server/base/spare_buffers.h"
 #include "server/exchange/builtin.h"
+#include "server/exchange/failure.h"
 #include "server/exchange/life.h"
 #include "server/exchange/outcome.h"
 #include "server/exchange/room.h"
@@ -158,7 +159,13 @@ struct service *request_service(tpoold_request_t *request)
 void exchange_set_head(struct exchange *exchange)
 {
     struct request_input *input = &exchange->request.input;
-    const struct route *route = router_find(input->router, &input->head, &input->sets);
+
+    exchange_set_route(exchange, router_find(input->router, &input->head, &input->sets));
+}
+
+void exchange_set_route(struct exchange *exchange, const struct route *route)
+{
+    struct request_input *input = &exchange->request.input;
 
     input->route = route;
     exchange->request.account.may_overdraw = exchange_runs_on_loop(exchange);
@@ -266,6 +273,11 @@ void exchange_add_body(struct exchange *exchange, struct span bytes)
         life_note(exchange, EXCHANGE_INPUT);
 }
 
+void exchange_shorten_body(struct exchange *exchange, size_t size)
+{
+    exchange->body.received = exchange->body.inbox.size = size;
+}
+
 void exchange_add_trailers(struct exchange *exchange, struct span lines)
 {
     if (lines.size > 0 && !exchange_ignores_body(exchange) &&
@@ -318,6 +330,17 @@ bool exchange_note_hangup(struct exchange *exchange)
     if (is_late)
         item->left_ns = now_ns;
     return is_late || !item->has_thread;
+}
+
+const char *exchange_failure_word(const struct exchange *exchange)
+{
+    if (exchange_is_refused(exchange))
+        return refusal_word(exchange->outcome.refusal.reason);
+    if (exchange->request.state.failure == FAILURE_INPUT)
+        return refusal_word(REFUSAL_BAD_REQUEST);
+    if (exchange->request.state.failure != 0 || exchange->output->ending >= REPLY_CUT)
+        return "handler_failed";
+    return NULL;
 }
 
 void exchange_sent(struct exchange *exchange, size_t body_bytes)

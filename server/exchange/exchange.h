@@ -50,6 +50,9 @@ static inline struct head *exchange_head(struct exchange *exchange)
 /* The head is complete: finds its route. */
 void exchange_set_head(struct exchange *exchange);
 
+/* In its place, for a wire whose requests all have one route. */
+void exchange_set_route(struct exchange *exchange, const struct route *route);
+
 /* Reserves what the request needs, or refuses it, before its body is asked for. */
 void exchange_admit(struct exchange *exchange);
 
@@ -97,6 +100,15 @@ struct iovec exchange_body_space(struct exchange *exchange);
 /* Adds bytes that are in that space already, or copies others. A wire may add more than is wanted,
  * if its protocol bounds the excess. It may refuse the request. */
 void exchange_add_body(struct exchange *exchange, struct span bytes);
+
+/* For a wire that finds a body's end in the body, until it has ended: what has been added, which
+ * exchange_body_space continues; and a way to keep only the first `size` bytes. */
+static inline struct span exchange_body_so_far(const struct exchange *exchange)
+{
+    return buffer_span(&exchange->body.inbox);
+}
+
+void exchange_shorten_body(struct exchange *exchange, size_t size);
 
 /* Adds to the field lines that follow the body. It may refuse the request. */
 void exchange_add_trailers(struct exchange *exchange, struct span lines);
@@ -161,6 +173,9 @@ static inline void exchange_note_short_file(struct exchange *exchange)
 {
     exchange->request.input.file_fell_short = true;
 }
+
+/* While there is output: one word for why it is not the handler's own, or NULL if it is. */
+const char *exchange_failure_word(const struct exchange *exchange);
 
 /* Some of the output has been sent, among it this many more bytes of the body. */
 void exchange_sent(struct exchange *exchange, size_t body_bytes);

@@ -134,8 +134,11 @@ static int adopt_module(tpoold_server_t *module, const tpoold_module_t *declared
         return -1;
     if (!adopt(&module->declared, sizeof(module->declared), (const char *)declared, declared->size))
         return refuse_newer(module->file, error);
+    if ((module->declared.tcp_length == NULL) != (module->declared.tcp_handler == NULL))
+        return error_set(error, "--handler %s: it needs both .tcp_length and .tcp_handler",
+                         module->file);
     if (module->declared.routes == NULL && module->declared.start == NULL &&
-        module->declared.before == NULL)
+        module->declared.before == NULL && module->declared.tcp_handler == NULL)
         return error_set(error, "--handler %s: its TPOOLD_MODULE has no .routes", module->file);
     if (adopt_routes(module, declared, error) < 0)
         return -1;

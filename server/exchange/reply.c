@@ -41,6 +41,12 @@ void tpoold_sandbox(tpoold_request_t *request)
         request->state.sandboxed = true;
 }
 
+void tpoold_close(tpoold_request_t *request)
+{
+    if ((request->input.route->flags & ROUTE_MESSAGE) || head_is_open(request, "asked to close"))
+        request->reply.ending = REPLY_CLOSE;
+}
+
 static void add_line(struct buffer *lines, struct span name, struct span value)
 {
     size_t size = name.size + value.size + strlen(": \r\n");

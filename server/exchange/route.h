@@ -13,6 +13,7 @@ enum {
     ROUTE_ON_LOOP = 1 << 17,  /* each step runs on the loop, and never blocks */
     ROUTE_PLAIN = 1 << 18,    /* its path is no pattern, and is compared with the decoded path */
     ROUTE_ENCODED = 1 << 19,  /* its path is percent-encoded */
+    ROUTE_MESSAGE = 1 << 23,  /* of --tcp: its requests have no head, and need no reply */
     ROUTE_DECODES_BODY = 1 << 24, /* needs site_working_bytes beside a large body */
 };
 

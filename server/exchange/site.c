@@ -19,6 +19,7 @@ struct site {
     struct sequences *sequences;
     struct topics *topics;
     bool screens;
+    atomic_bool is_draining;
     struct router *router;
     struct router *admin_router;
     tpoold_route_t *endpoints;
@@ -89,6 +90,8 @@ static int add_routes(struct site *site, const struct module_files *files, struc
         if (add_handler(site, config->handlers.items[i], descriptor, error) < 0)
             return -1;
     }
+    if (config->listeners[LISTENER_TCP].count > 0 && site_tcp_module(site, error) == NULL)
+        return -1;
     return add_scripted(site, error);
 }
 
@@ -177,8 +180,14 @@ void site_use_topics(struct site *site, struct topics *topics)
 
 void site_begin_drain(struct site *site)
 {
+    atomic_store(&site->is_draining, true);
     for (size_t i = 0; i < site->module_count; i++)
         atomic_store(&site->modules[i].draining, true);
+}
+
+bool site_is_draining(const struct site *site)
+{
+    return atomic_load(&site->is_draining);
 }
 
 int site_start(struct site *site, struct error *error)
@@ -269,6 +278,25 @@ struct sequences *site_sequences(const struct site *site)
 tpoold_server_t *site_module_at(const struct site *site, size_t index)
 {
     return index < site->module_count ? &site->modules[index] : NULL;
+}
+
+tpoold_server_t *site_tcp_module(const struct site *site, struct error *error)
+{
+    tpoold_server_t *found = NULL;
+
+    for (size_t i = 0; i < site->module_count; i++) {
+        if (site->modules[i].declared.tcp_handler == NULL)
+            continue;
+        if (found != NULL) {
+            error_set(error, "--tcp serves one protocol, but both %s and %s have a .tcp_handler",
+                      found->file, site->modules[i].file);
+            return NULL;
+        }
+        found = &site->modules[i];
+    }
+    if (found == NULL)
+        error_set(error, "--tcp needs a --handler module that has a .tcp_handler");
+    return found;
 }
 
 bool site_screens(const struct site *site)

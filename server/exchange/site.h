@@ -41,8 +41,9 @@ void site_close(struct site *site);
 /* Before site_start. `topics` must outlive the site. */
 void site_use_topics(struct site *site, struct topics *topics);
 
-/* Makes tpoold_draining true. */
+/* Makes tpoold_draining true; and site_is_draining, which any thread may ask. */
 void site_begin_drain(struct site *site);
+bool site_is_draining(const struct site *site);
 
 /* The process hooks, before the pool starts and after it ends. A start that fails has stopped
  * what it started. */
@@ -73,6 +74,9 @@ struct sequences *site_sequences(const struct site *site);
 
 /* The modules in order, and then NULL. */
 tpoold_server_t *site_module_at(const struct site *site, size_t index);
+
+/* The one that serves --tcp. An error, and NULL, if there is none or more than one. */
+tpoold_server_t *site_tcp_module(const struct site *site, struct error *error);
 
 /* Whether any has a `before` hook. */
 bool site_screens(const struct site *site);

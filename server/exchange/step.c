@@ -26,7 +26,7 @@ void step_init(struct tpoold_request *request, struct budget *budget)
 void step_begin(struct tpoold_request *request)
 {
     request->state = (struct request_state){
-        .is_screened = (request->input.route->flags & ROUTE_ON_LOOP) != 0 ||
+        .is_screened = (request->input.route->flags & (ROUTE_ON_LOOP | ROUTE_MESSAGE)) != 0 ||
                        !site_screens(router_site(request->input.router)),
         .sandboxed = (request->input.route->flags & TPOOLD_SANDBOX) != 0,
     };
@@ -133,6 +133,8 @@ static void check_step(struct tpoold_request *request)
 
     if (request->state.cancelled)
         return;
+    if (ended && (request->input.route->flags & ROUTE_MESSAGE))
+        reply_body(request);
     if (ended && reply->status == 0)
         failure_blame(request, MISTAKE_NO_REPLY, "made no reply");
     if (reply->length < 0 || !http_status_has_body(reply->status))

@@ -77,6 +77,7 @@ typedef struct tpoold_route {
 } tpoold_route_t;
 
 #define TPOOLD_UNLIMITED UINT64_MAX
+#define TPOOLD_REFUSAL_BYTES 256
 
 /* clang-format off */
 #define TPOOLD_ROUTES_END {NULL}
@@ -106,6 +107,18 @@ typedef struct tpoold_module {
      * before the body is read or asked for. True lets the request go on, with any headers that were
      * added; false means that the hook has made the reply. */
     bool (*before)(tpoold_request_t *request);
+
+    /* A protocol of its own, on --tcp. Each message is a request with a body and no head, which
+     * `before` does not see. What `tcp_handler` writes is sent as it is, and may be nothing.
+     *
+     * `tcp_length` gives the length of the message that starts at `data`, which may be more than
+     * `size`; 0 if it cannot tell yet; or -1 for bad input. It gave 0 for the first `seen` bytes.
+     * `tcp_refusal`, if set, makes the last bytes of a connection whose message is not served, and
+     * returns how many, up to TPOOLD_REFUSAL_BYTES. These two run on the worker's one I/O thread:
+     * they must be quick, never block, and depend only on their arguments. */
+    int64_t (*tcp_length)(const char *data, size_t size, size_t seen);
+    void (*tcp_handler)(tpoold_request_t *request);
+    size_t (*tcp_refusal)(const char *reason, char *out);
 } tpoold_module_t;
 
 extern const tpoold_module_t tpoold_module;
@@ -300,6 +313,10 @@ void tpoold_set_length(tpoold_request_t *request, uint64_t size);
 /* Stops a browser from running the reply as a page of this origin, with "X-Content-Type-Options:
  * nosniff" and "Content-Security-Policy: sandbox". For a reply that holds what a client sent. */
 void tpoold_sandbox(tpoold_request_t *request);
+
+/* Ends the connection after this reply. On HTTP it is the header "Connection: close". Like a
+ * header, it must come after any tpoold_error. */
+void tpoold_close(tpoold_request_t *request);
 
 /* Append to the body. */
 void tpoold_write(tpoold_request_t *request, const void *data, size_t size);

@@ -6,6 +6,7 @@
 #include "server/wire/http1/http1.h"
 #include "server/wire/http2/http2.h"
 #include "server/wire/tcp/echo.h"
+#include "server/wire/tcp/messages.h"
 #include "server/wire/websocket/websocket.h"
 #include "server/work/dispatch.h"
 #include "server/worker/state.h"
@@ -148,11 +149,27 @@ struct loop *loop_new(const struct loop_options *options, struct error *error)
     return loop;
 }
 
+/* Only a listener shows that it is needed, as that may come from systemd. */
+static int set_up_tcp(struct loop *loop, struct error *error)
+{
+    tpoold_server_t *module = site_tcp_module(loop->site, error);
+
+    if (module == NULL)
+        return -1;
+    loop->protocols[LISTENER_TCP] = tcp_messages_new(&loop->exchanges, module);
+    return loop->protocols[LISTENER_TCP] != NULL ? 0 : error_set(error, "cannot set up --tcp: %m");
+}
+
 int loop_listen(struct loop *loop, int fd, enum listener_kind kind, struct error *error)
 {
     if (kind == LISTENER_UDP_ECHO)
         return udp_listen(&loop->udp, fd) == 0 ? 0
                                                : error_set(error, "cannot watch a listener: %m");
+
+    if (kind == LISTENER_TCP && loop->protocols[kind] == NULL && set_up_tcp(loop, error) != 0) {
+        close(fd);
+        return -1;
+    }
 
     struct acceptor *acceptor = malloc(sizeof(*acceptor));
     if (acceptor == NULL) {

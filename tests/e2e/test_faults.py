@@ -13,7 +13,7 @@ import pytest
 import frames
 from client import request
 from faults import SHORT, Call, Faults
-from harness import HAS_TLS, INSTRUMENTED, wait_until
+from harness import HAS_TLS, INSTRUMENTED, module, wait_until
 from http2_client import Http2Client
 
 BODY = bytes(range(256)) * 160
@@ -103,6 +103,15 @@ def echo(client):
     client.expect_close()
 
 
+def messages(client):
+    lines = [b"short\n", b"x" * 40000 + b"\n", b"#00030000" + b"x" * 29990 + b"\n", b"last\n"]
+    answers = client.send(b"quiet\n".join(lines)).half_close().read_to_end()
+    if answers.endswith(b"-buffers_full\n") or len(answers) < sum(map(len, lines)):
+        assert b"".join(lines).startswith(answers.removesuffix(b"-buffers_full\n"))
+        raise Refused
+    assert answers == b"".join(lines)
+
+
 def websocket(client):
     status = client.send(frames.upgrade() + frames.frame(frames.TEXT, "early")).reply().status
     if status == 503:
@@ -121,7 +130,8 @@ def websocket(client):
 
 
 TRANSFERS = [("http", upload), ("http", chunked_upload), ("http", pipeline), ("http", streamed),
-             ("http", websocket), ("http", http2), ("echo", echo)] + [("https", upload)] * HAS_TLS
+             ("http", websocket), ("http", http2), ("echo", echo), ("tcp", messages),
+             ] + [("https", upload)] * HAS_TLS
 HANDLERS = [("http", form), ("http", multipart), ("http", json_body), ("http", compressed),
             ("http", delayed), ("http", grpc), ("admin", metrics)]
 
@@ -148,8 +158,9 @@ def faults(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def shared_server(start_shared, faults):
-    listen = ("http", "echo", "admin") + ("https",) * HAS_TLS
-    server = start_shared(*FLAGS, listen=listen, env=faults.env)
+    listen = ("http", "echo", "tcp", "admin") + ("https",) * HAS_TLS
+    server = start_shared(*FLAGS, "--handler", module("lines"), "--handler", "builtin",
+                          listen=listen, env=faults.env)
     yield server
     server.wait_stats(buffered_bytes=0)  # Once only: a server frees its spares after a second.
 

@@ -101,7 +101,7 @@ def test_unknown_variables_are_harmless_and_near_misses_get_a_warning():
     (["--echo", "9"], {"echo": "9"}),
 ])
 def test_default_listeners(flags, expected):
-    kinds = {"http", "https", "echo", "udp-echo", "admin"}
+    kinds = {"http", "https", "echo", "udp-echo", "tcp", "admin"}
     assert {name: value for name, value, _ in settings(*flags) if name in kinds} == expected
 
 

@@ -246,6 +246,23 @@ def send_datagrams(server, seed, may_refuse):
     return sent, echoed
 
 
+def send_lines(server, seed, may_refuse):
+    """Lines come back in order, up to the first that is refused."""
+    dice = random.Random(seed)
+    for _ in range(VISITS_EACH):
+        lines = [payload(dice)[:20_000].hex().encode() + b"\n" for _ in range(dice.randrange(1, 6))]
+        with server.connect("tcp") as client, ThreadPoolExecutor(1) as reader:
+            answers = reader.submit(client.read_to_end)
+            for piece in pieces(dice, b"quiet\n".join(lines)):
+                client.send(piece)
+                stall(dice)
+            client.half_close()
+            back = answers.result().splitlines(keepends=True)
+        if may_refuse and back[-1] == b"-queue_full\n":
+            lines[len(back) - 1:] = back[-1:]
+        assert back == lines
+
+
 def reload(server):
     old = set(server.workers())
     server.signal(signal.SIGHUP)
@@ -258,13 +275,15 @@ def reload(server):
 def test_what_runs_is_answered_once_and_in_order(start, tmp_path, seed, when_full, reloading):
     ledger = tmp_path / "ledger"
     server = start("-w", 2, "-t", 2, "-q", 0, "--when-full", when_full, "--udp-echo", 0,
-                   "--handler", module("ledger"), "--set", f"ledger={ledger}")
+                   "--handler", module("ledger"), "--set", f"ledger={ledger}",
+                   "--handler", module("lines"), "--tcp", 0)
     visitors = [Visitor(server, f"{seed}-{when_full}-{number}", when_full == "reject", reloading)
                 for number in range(CLIENTS)]
 
-    with ThreadPoolExecutor(CLIENTS + 1) as threads:
+    with ThreadPoolExecutor(CLIENTS + 2) as threads:
         datagrams = threads.submit(send_datagrams, server, seed, when_full == "reject")
         visits = [threads.submit(visitor.run) for visitor in visitors]
+        visits.append(threads.submit(send_lines, server, seed, when_full == "reject"))
         while reloading and wait([*visits, datagrams], timeout=0.01).not_done:
             reload(server)
     for visit in visits:

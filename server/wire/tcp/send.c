@@ -1,0 +1,81 @@
+/* Sends a reply as its handler wrote it, or a refusal in the module's words. */
+#include "server/wire/tcp/session.h"
+
+/* Sends what is left of the output in hand, and says how many bytes that was. */
+static enum result send_rest(struct session *session, struct span first, struct span second,
+                             size_t *count)
+{
+    size_t skipped = MIN(session->sent, first.size);
+    struct iovec parts[] = {span_iovec(first), span_iovec(second)};
+
+    if (skipped > 0)
+        parts[0] = span_iovec(span_after(first, skipped));
+    if (session->sent > skipped)
+        parts[1] = span_iovec(span_after(second, session->sent - skipped));
+
+    size_t size = parts[0].iov_len + parts[1].iov_len;
+    int result = connection_send(session->connection, parts, ARRAY_SIZE(parts));
+    if (result == IO_FAILED)
+        return CLOSED;
+    *count = size - parts[0].iov_len - parts[1].iov_len;
+    session->is_flushing = result != 0;
+    session->sent = session->is_flushing ? session->sent + *count : 0;
+    return session->is_flushing ? STUCK : MOVED;
+}
+
+/* A connection's last bytes are made anew for each attempt to send them. */
+static enum result send_refusal(struct session *session, const char *reason)
+{
+    const tpoold_module_t *module = module_of(session);
+    char bytes[TPOOLD_REFUSAL_BYTES];
+    size_t size = module->tcp_refusal != NULL ? module->tcp_refusal(reason, bytes) : 0;
+    size_t count = 0;
+    enum result result =
+        send_rest(session, (struct span){bytes, MIN(size, sizeof(bytes))}, SPAN(""), &count);
+
+    if (result != MOVED)
+        return result;
+    exchange_sent(session->exchange, 0);
+    exchange_written(session->exchange);
+    connection_linger(session->connection);
+    return CLOSED;
+}
+
+static enum result send_reply(struct session *session, const struct reply *reply)
+{
+    struct exchange *exchange = session->exchange;
+    size_t count = 0;
+    enum result result = send_rest(session, buffer_span(&reply->body), reply->borrowed, &count);
+
+    if (result != CLOSED)
+        exchange_sent(exchange, count);
+    if (result != MOVED)
+        return result;
+
+    bool is_final = reply->is_last && reply->ending == REPLY_CLOSE;
+    exchange_written(exchange);
+    if (is_final) {
+        connection_linger(session->connection);
+        return CLOSED;
+    }
+    if (exchange_is_done(exchange)) {
+        session->exchange = NULL;
+        exchange_detach(exchange);
+    }
+    return MOVED;
+}
+
+enum result tcp_send(struct session *session, const struct reply *reply)
+{
+    struct exchange *exchange = session->exchange;
+    const char *reason = exchange_failure_word(exchange);
+
+    if (reason == NULL)
+        return send_reply(session, reply);
+    if (exchange_bytes_sent(exchange) == 0)
+        return send_refusal(session, reason);
+
+    /* Only a reset shows that a reply is unfinished. */
+    exchange_written(exchange);
+    return end_session(session, CLOSE_ABORTED);
+}

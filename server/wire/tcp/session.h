@@ -1,0 +1,70 @@
+/* What the files of a module's own protocol share. */
+#ifndef SERVER_WIRE_TCP_SESSION_H
+#define SERVER_WIRE_TCP_SESSION_H
+
+#include "server/exchange/exchange.h"
+#include "server/exchange/module.h"
+#include "server/exchange/route.h"
+#include "server/net/connection.h"
+
+struct tcp {
+    struct protocol protocol;
+    struct exchange_wire wire;
+    struct route route;
+};
+
+struct message {
+    struct exchange exchange;
+    struct connection *connection;
+};
+
+/* The connection's `memo` counts its messages. */
+struct session {
+    struct connection *connection;
+    struct buffer input; /* what has been read, and is in no message's body */
+    size_t used;
+
+    struct exchange *exchange; /* NULL between messages */
+    bool is_arriving;
+    uint64_t length; /* 0 until the module can tell */
+
+    size_t sent; /* of the output in hand */
+    bool is_flushing;
+    bool is_watched;
+};
+
+enum result {
+    STUCK,
+    MOVED,
+    CLOSED, /* and the session is freed */
+};
+
+static inline struct tcp *tcp_of(const struct session *session)
+{
+    return CONTAINER_OF(session->connection->protocol, struct tcp, protocol);
+}
+
+static inline const tpoold_module_t *module_of(const struct session *session)
+{
+    return &tcp_of(session)->route.server->declared;
+}
+
+static inline enum result end_session(struct session *session, enum close_reason reason)
+{
+    connection_close(session->connection, reason);
+    return CLOSED;
+}
+
+static inline enum result refuse(struct session *session, struct exchange_refusal refusal)
+{
+    exchange_refuse(session->exchange, refusal);
+    return MOVED;
+}
+
+/* receive.c: takes one step towards the next whole message, and submits that. */
+enum result tcp_receive(struct session *session);
+
+/* send.c: sends the exchange's output, and moves on if all of it is out. */
+enum result tcp_send(struct session *session, const struct reply *reply);
+
+#endif
