@@ -7,6 +7,7 @@
 #include "server/endpoints/flow.h"
 #include "server/endpoints/param.h"
 #include "server/endpoints/routes.h"
+#include "server/exchange/site.h"
 
 #define MAX_EVENTS 1000000
 
@@ -14,7 +15,7 @@ struct events {
     uint64_t count;
     uint64_t duration_ns; /* from the first to the last */
     uint64_t sent;
-    uint64_t started_ns;
+    uint64_t started_ns; /* when the first is due */
 };
 
 /* From the start, so that the lateness of steps does not add up. */
@@ -24,6 +25,17 @@ static uint64_t next_due_ns(const struct events *events)
         return 0;
     return (uint64_t)((double)events->duration_ns * (double)events->sent /
                       (double)(events->count - 1));
+}
+
+/* Nothing notifies the topic, but a drain ends the wait. */
+static void wait_for(tpoold_request_t *request, tpoold_step_t *next, void *state, uint64_t delay_ns)
+{
+    tpoold_wait(request, "/sse", next, state, MAX(delay_ns, NS_PER_MS));
+}
+
+static bool is_draining(const tpoold_request_t *request)
+{
+    return site_is_draining(request_site(request));
 }
 
 static void step(tpoold_request_t *request, void *state)
@@ -45,19 +57,28 @@ static void step(tpoold_request_t *request, void *state)
         return;
 
     uint64_t due_ns = next_due_ns(events);
-    tpoold_continue(request, step, events,
-                    due_ns > elapsed_ns ? MAX(due_ns - elapsed_ns, NS_PER_MS) : 0);
+    if (due_ns <= elapsed_ns)
+        tpoold_continue(request, step, events, 0);
+    else if (!is_draining(request))
+        wait_for(request, step, events, due_ns - elapsed_ns);
 }
 
 static void first_step(tpoold_request_t *request, void *state)
 {
     struct events *events = state;
+    uint64_t now_ns = clock_now_ns();
+    bool is_early = now_ns < events->started_ns;
 
+    if (is_early && !is_draining(request)) {
+        wait_for(request, first_step, events, events->started_ns - now_ns);
+        return;
+    }
     reply_set_type(request, "text/event-stream; charset=utf-8");
     tpoold_add_header(request, "Cache-Control", "no-cache");
     tpoold_add_header(request, "X-Accel-Buffering", "no"); /* or nginx holds the events back */
-    events->started_ns = clock_now_ns();
-    step(request, events);
+    tpoold_set_status(request, 200);
+    if (!is_early)
+        step(request, events);
 }
 
 void events_stream(tpoold_request_t *request)
@@ -75,8 +96,6 @@ void events_stream(tpoold_request_t *request)
     if (events == NULL)
         return;
     *events = wanted;
-    if (delay_ns > 0)
-        tpoold_continue(request, first_step, events, delay_ns);
-    else
-        first_step(request, events);
+    events->started_ns = clock_now_ns() + delay_ns;
+    first_step(request, events);
 }

@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import time
 
 import pytest
@@ -39,6 +40,18 @@ def test_an_event_is_sent_at_once_and_the_wait_holds_no_thread(start):
     server.wait_stats(busy=0)
     client.reset()
     server.wait_stats(cancelled=1)
+
+
+@pytest.mark.parametrize("query, count", [("count=2&duration=20", 1), ("delay=20&duration=0", 0)])
+def test_a_stop_ends_the_stream_well(start, query, count):
+    server = start("--drain-timeout", "5s")
+    client = server.connect().ask(f"/sse?{query}")
+    server.wait_stats(lambda stats: stats["bytes_in"] > 0)
+    server.signal(signal.SIGTERM)
+    reply = client.reply()
+    assert (reply.status, len(events_of(reply.text))) == (200, count)
+    client.close()
+    assert server.wait() == 0
 
 
 @pytest.mark.parametrize("query, name", [
