@@ -31,7 +31,7 @@ const char *admin_unready_cause(const tpoold_request_t *request)
 
 void admin_begin_reply(tpoold_request_t *request, const char *type)
 {
-    reply_set_type(request, type);
+    tpoold_set_header(request, "Content-Type", type);
     tpoold_add_header(request, "Cache-Control", "no-store");
 }
 

@@ -73,7 +73,7 @@ static void first_step(tpoold_request_t *request, void *state)
         wait_for(request, first_step, events, events->started_ns - now_ns);
         return;
     }
-    reply_set_type(request, "text/event-stream; charset=utf-8");
+    tpoold_set_header(request, "Content-Type", "text/event-stream; charset=utf-8");
     tpoold_add_header(request, "Cache-Control", "no-cache");
     tpoold_add_header(request, "X-Accel-Buffering", "no"); /* or nginx holds the events back */
     tpoold_set_status(request, 200);

@@ -27,13 +27,13 @@ struct preference {
 
 void image_png(tpoold_request_t *request)
 {
-    reply_set_type(request, PNG_TYPE);
+    tpoold_set_header(request, "Content-Type", PNG_TYPE);
     reply_borrow(request, png);
 }
 
 void image_svg(tpoold_request_t *request)
 {
-    reply_set_type(request, SVG_TYPE);
+    tpoold_set_header(request, "Content-Type", SVG_TYPE);
     reply_borrow(request, svg);
 }
 

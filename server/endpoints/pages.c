@@ -17,20 +17,20 @@ static void write_path(tpoold_request_t *request, const char *path)
 
 void pages_robots(tpoold_request_t *request)
 {
-    reply_set_type(request, "text/plain");
+    tpoold_set_header(request, "Content-Type", "text/plain");
     tpoold_print(request, "User-agent: *\nDisallow: ");
     write_path(request, "/deny\n");
 }
 
 void pages_deny(tpoold_request_t *request)
 {
-    reply_set_type(request, "text/plain");
+    tpoold_set_header(request, "Content-Type", "text/plain");
     reply_borrow(request, SPAN("YOU SHOULDN'T BE HERE: robots.txt forbids this page.\n"));
 }
 
 static void write_links(tpoold_request_t *request, uint64_t count, uint64_t current)
 {
-    reply_set_type(request, HTML_TYPE);
+    tpoold_set_header(request, "Content-Type", HTML_TYPE);
     tpoold_print(request, "<html><head><title>Links</title></head><body>");
     for (uint64_t i = 0; i < count; i++) {
         if (i == current) {
@@ -64,7 +64,7 @@ void pages_links(tpoold_request_t *request)
 
 void pages_form(tpoold_request_t *request)
 {
-    reply_set_type(request, HTML_TYPE);
+    tpoold_set_header(request, "Content-Type", HTML_TYPE);
     tpoold_print(request, "<!DOCTYPE html>\n"
                           "<html lang=\"en\">\n"
                           "<title>A form</title>\n"

@@ -69,7 +69,7 @@ static const char utf8_sample[] = "<!DOCTYPE html>\n"
 
 static void send_sample(tpoold_request_t *request, const char *type, const char *text)
 {
-    reply_set_type(request, type);
+    tpoold_set_header(request, "Content-Type", type);
     reply_borrow(request, span_of(text));
 }
 

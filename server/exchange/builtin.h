@@ -44,12 +44,6 @@ struct span request_raw_head(const tpoold_request_t *request);
 /* What tpoold_body gives. */
 struct span request_body(const tpoold_request_t *request);
 
-/* Whether tpoold_read has nothing more to give. */
-bool request_has_read_all(const tpoold_request_t *request);
-
-/* The lines of the trailers, once that holds. */
-struct span request_trailers(const tpoold_request_t *request);
-
 /* As the client sent them, still encoded. */
 struct span request_method(const tpoold_request_t *request);
 struct span request_path(const tpoold_request_t *request);
@@ -89,10 +83,6 @@ void reply_add_trailer(tpoold_request_t *request, struct span name, struct span 
 
 /* Adds a header to a "103 Early Hints", which is sent when this step returns, ahead of any head. */
 void reply_interim(tpoold_request_t *request, struct span name, struct span value);
-
-/* Forget a reply whose head has not been sent; and this step's part of the body. */
-void reply_discard(tpoold_request_t *request);
-void reply_discard_body(tpoold_request_t *request);
 
 /* Sets Content-Type to a constant of ours, which needs no check, unless the reply has one. */
 void reply_set_type(tpoold_request_t *request, const char *type);

@@ -73,17 +73,6 @@ struct span request_body(const tpoold_request_t *request)
     return request->state.body;
 }
 
-bool request_has_read_all(const tpoold_request_t *request)
-{
-    return request->input.is_complete && request->input.unread.size == 0 &&
-           !reply_is_websocket(&request->reply);
-}
-
-struct span request_trailers(const tpoold_request_t *request)
-{
-    return request_has_read_all(request) ? request->input.trailers : (struct span){NULL, 0};
-}
-
 struct span request_method(const tpoold_request_t *request)
 {
     return request->input.head.method;
@@ -271,7 +260,10 @@ const char *tpoold_body_text(tpoold_request_t *request)
 
 const char *tpoold_trailer(tpoold_request_t *request, const char *name)
 {
-    struct span value = http_field_first(request_trailers(request), span_of(name));
+    if (!request_has_read_all(request))
+        return NULL;
+
+    struct span value = http_field_first(request->input.trailers, span_of(name));
     return value.data != NULL ? copy(request, value) : NULL;
 }
 

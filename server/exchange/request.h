@@ -82,4 +82,14 @@ struct tpoold_request {
     atomic_bool is_cancelled;
 };
 
+/* Whether tpoold_read has nothing more to give. */
+static inline bool request_has_read_all(const struct tpoold_request *request)
+{
+    return request->input.is_complete && request->input.unread.size == 0;
+}
+
+/* Forget a reply whose head has not been sent; and this step's part of the body. */
+void reply_discard(struct tpoold_request *request);
+void reply_discard_body(struct tpoold_request *request);
+
 #endif
