@@ -81,7 +81,7 @@ def fleet(instances: int) -> Contender:
     return Contender(f"a fleet of {instances}", command)
 
 
-def nginx(access_log: bool = False, sendfile: bool = True) -> Contender:
+def nginx(access_log: bool = False, sendfile: bool = True, keeps_open: bool = True) -> Contender:
     def command(run: Run, work: Work, address: Address) -> Command:
         module = "load_module modules/ngx_http_echo_module.so;" if work.body_bytes else ""
         scratch = run.new_path("nginx")
@@ -100,7 +100,7 @@ def nginx(access_log: bool = False, sendfile: bool = True) -> Contender:
                 client_header_buffer_size 4k;
                 server {{
                     {_nginx_listener(run, work, address, sendfile)}
-                    location / {{ {_nginx_reply(run, work)} }}
+                    location / {{ {_nginx_reply(run, work, keeps_open)} }}
                 }}
             }}"""
         return ["nginx", "-e", "stderr", "-c", run.write("nginx.conf", config)]
@@ -119,14 +119,15 @@ def _nginx_listener(run: Run, work: Work, address: Address, sendfile: bool) -> s
         ssl_certificate {certificate}; ssl_certificate_key {key};"""
 
 
-def _nginx_reply(run: Run, work: Work) -> str:
+def _nginx_reply(run: Run, work: Work, keeps_open: bool) -> str:
     if work.body_bytes:
         # The buffer takes the whole body with its framing, so nothing goes through a file.
         return f"""client_max_body_size 0; client_body_buffer_size {_room_for_request(work)};
             echo_read_request_body; echo_request_body;"""
     if work.download_bytes:
         file = _download(run, work)
-        return f"open_file_cache max=8; etag off; rewrite ^ /{file.name} break; root {file.parent};"
+        cache = "max=8" if keeps_open else "off"
+        return f"open_file_cache {cache}; etag off; rewrite ^ /{file.name} break; root {file.parent};"
     return f"return 200 {QUOTED_GREETING};"
 
 

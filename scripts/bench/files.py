@@ -1,5 +1,7 @@
 """Files from the page cache, by tpoold_send_file and by nginx."""
 
+from dataclasses import replace
+
 from bench.compare import Comparison
 from bench.contenders import NGINX, nginx, tpoold
 from bench.work import KIB, MIB, Wire, Work, size_name
@@ -19,8 +21,16 @@ def _row(name: str, size: int, connections: int, wire: Wire = Wire.TCP) -> Compa
     )
 
 
+SMALL = _row("file-4k", 4 * KIB, 256)
 ROWS = (
-    _row("file-4k", 4 * KIB, 256),
+    SMALL,
+    replace(
+        SMALL,
+        name="file-4k-opened",
+        title="the same, with nginx too opening it each time",
+        peers=[nginx(keeps_open=False), nginx(sendfile=False, keeps_open=False)],
+        target=None,
+    ),
     _row("file-1m", MIB, 16),
     _row("file-1g", 1024 * MIB, 1),
     _row("file-tls", MIB, 16, Wire.TLS),
