@@ -18,18 +18,17 @@ libtpool_la_SOURCES += \
 	pool/tsan.h \
 	pool/waiter.c pool/waiter.h
 
-# libtool cannot install to a path with a space, so it only builds the library. To it, any -rpath
-# means "make a shared one too", and that is not recorded in the files.
+# To libtool, any -rpath means "make a shared one too". The path is not recorded in the library.
 noinst_LTLIBRARIES = libtpool.la
 libtpool_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -rpath /usr/lib
 
-install-exec-local: libtpool.la
+install-libtpool: libtpool.la
 	$(MKDIR_P) '$(DESTDIR)$(libdir)'
 	for file in .libs/libtpool.a .libs/libtpool.so*; do \
 		if [ -L $$file ]; then cp -Pf $$file '$(DESTDIR)$(libdir)'; \
 		elif [ -f $$file ]; then $(INSTALL_DATA) $$file '$(DESTDIR)$(libdir)'; fi || exit; done
 
-uninstall-local:
+uninstall-libtpool:
 	rm -f '$(DESTDIR)$(libdir)'/libtpool.a '$(DESTDIR)$(libdir)'/libtpool.so*
 
 public_HEADERS += pool/log.h pool/tpool.h

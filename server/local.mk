@@ -1,5 +1,4 @@
-# To libtool, -static means this build's libtpool, so that tpoold runs from anywhere.
-tpoold_LDFLAGS = $(AM_LDFLAGS) -static
+tpoold_LDFLAGS = $(AM_LDFLAGS)
 if STATIC_LINK
 tpoold_LDFLAGS += -Wc,-static-pie
 libtpoold_libs = -static-pie $(SERVER_LIBS) $(OPENSSL_LIBS)
@@ -8,11 +7,21 @@ tpoold_LDFLAGS += -Wl,--dynamic-list=$(srcdir)/server/exports.list
 libtpoold_requires = $(SERVER_REQUIRES)
 libtpoold_libs = -rdynamic
 endif
-tpoold_LDADD = libproto.a libtpool.la $(SERVER_LIBS) $(OPENSSL_LIBS) $(SYSTEMD_LIBS) -ldl -lm
-EXTRA_tpoold_DEPENDENCIES = server/exports.list
+system_libs = $(SERVER_LIBS) $(OPENSSL_LIBS) $(SYSTEMD_LIBS) -ldl -lm
+
+# The pool's objects are linked in, so that tpoold runs from anywhere.
+tpoold_LDADD = libproto.a $(libtpool_la_OBJECTS) $(system_libs)
+EXTRA_tpoold_DEPENDENCIES = $(libtpool_la_OBJECTS) server/exports.list
 EXTRA_DIST += server/exports.list
 
 tpoold_SOURCES += server/main.c server/program.c
+
+install-tpoold: tpoold
+	$(MKDIR_P) '$(DESTDIR)$(bindir)'
+	$(INSTALL_PROGRAM) tpoold '$(DESTDIR)$(bindir)'
+
+uninstall-tpoold:
+	rm -f '$(DESTDIR)$(bindir)/tpoold'
 
 # libtpoold is made of the program's own objects, so that nothing is compiled twice. They become one
 # object in which only the public names are global, and no other can collide with a user's.
@@ -30,15 +39,14 @@ libtestcall_a_SOURCES = server/test_server.c server/test_wire.c server/test_wire
 public_HEADERS += server/tpoold_test.h
 
 unit_tests += tests/unit/test_call_test
-tests_unit_test_call_test_LDADD = tests/unit/libmain.a libtpoold.a \
-	$(SERVER_LIBS) $(OPENSSL_LIBS) $(SYSTEMD_LIBS) $(CHECK_LIBS) -lm
+tests_unit_test_call_test_LDADD = tests/unit/libmain.a libtpoold.a $(system_libs) $(CHECK_LIBS)
 
 # For a Check suite that needs more of the server than a few files: the library with every name.
 check_LIBRARIES += libserver.a
 libserver_a_SOURCES =
 libserver_a_LIBADD = $(server_objects)
 libserver_a_DEPENDENCIES = $(server_objects)
-whole_server = libserver.a $(tpoold_LDADD)
+whole_server = libserver.a libproto.a libtpool.la $(system_libs)
 
 include server/admin/local.mk
 include server/base/local.mk
