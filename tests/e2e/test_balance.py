@@ -20,14 +20,14 @@ def wait_until_each_accepts(server):
     server.wait_stats(busy=0)
 
 
-def clients_while_away(server, worker, count):
+def clients_while_away(server, worker, count, http2=False):
     """Keep-alive clients, none of which is with `worker`."""
     os.kill(worker, signal.SIGSTOP)
     try:
         wait_until(lambda: status_of(worker)["State"][0] == "T")
         clients = []
         for _ in range(count):
-            clients.append(server.connect())
+            clients.append(server.connect_http2() if http2 else server.connect())
             assert worker_of(clients[-1]) != worker
         return clients
     finally:
@@ -73,3 +73,33 @@ def test_a_keep_alive_client_that_waits_is_moved_to_an_idle_worker(start):
     first.ask("/gate")
     server.wait_stats(busy=1)
     assert worker_of(server.connect()) == idle
+
+
+def test_an_http2_client_is_moved_only_once_it_is_refused(start):
+    server = start("-w", 2, "-t", 1, "-q", 2, gated=True)
+    idle = server.workers()[0]
+    first, second, third = clients_while_away(server, idle, 3, http2=True)
+    [witness] = clients_while_away(server, idle, 1)
+
+    def fill_the_pool():
+        first.ask("/gate")
+        server.wait_stats(busy=1)
+        for depth, client in enumerate([second, witness], 1):
+            client.ask("/gate")
+            server.wait_stats(queue_depth=depth)
+
+    def witness_is_moved():
+        fill_the_pool()
+        server.gate.release(3)
+        assert (first.reply().status, second.reply().status, second.goaways) == (200, 200, [])
+        return witness.reply().headers.get("connection") == "close"
+
+    def third_is_moved():
+        assert third.get("/gate").status == 503
+        return third.goaways
+
+    wait_until(witness_is_moved)
+    witness = second
+    fill_the_pool()
+    wait_until(third_is_moved)
+    server.gate.open()

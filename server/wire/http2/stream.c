@@ -107,22 +107,12 @@ void http2_streams_watch(struct http2_session *session)
 
 /* ---- Submitting ---- */
 
-/* A connection that brings most of its worker's load would only take that along. */
-static bool should_move(struct connection *connection)
-{
-    return 2 * (size_t)connection->holds <=
-               dispatch_outstanding(connection->protocol->service->dispatcher) + 1 &&
-           connection_should_move(connection);
-}
-
 static void submit(struct http2_stream *stream)
 {
     struct exchange *exchange = &stream->exchange;
 
     if (exchange_is_quick(exchange))
         connection_expect_write(stream->connection);
-    else if (!exchange_runs_on_loop(exchange) && should_move(stream->connection))
-        http2_warn(http2_session_of(stream));
     exchange_submit(exchange);
 }
 
@@ -150,6 +140,18 @@ static void submit_or_hold(struct http2_stream *stream)
         submit(stream);
     else
         http2_stream_move(stream, STREAM_HELD);
+}
+
+/* Some clients never connect again after a GOAWAY, so only one that is being refused is moved. A
+ * connection that brings most of its worker's load would only take that along. */
+static bool should_move(const struct http2_stream *stream)
+{
+    struct connection *connection = stream->connection;
+
+    return exchange_refusal(&stream->exchange).status == 503 &&
+           2 * (size_t)connection->holds <=
+               dispatch_outstanding(connection->protocol->service->dispatcher) + 1 &&
+           connection_should_move(connection);
 }
 
 /* ---- The body ---- */
@@ -196,10 +198,13 @@ static void advance(struct http2_stream *stream)
         return;
 
     const struct reply *output = exchange_output(exchange);
-    if (output != NULL && output != stream->output)
-        http2_reply_begin(stream);
-    else
+    if (output == NULL || output == stream->output) {
         watch(stream);
+        return;
+    }
+    if (should_move(stream))
+        http2_warn(http2_session_of(stream));
+    http2_reply_begin(stream);
 }
 
 void http2_streams_advance(struct http2_session *session)
