@@ -110,6 +110,11 @@ static bool is_being_written(uint64_t state)
     return state % USES >= USE_WRITING;
 }
 
+static bool has_died(pid_t worker)
+{
+    return kill(worker, 0) != 0 && errno == ESRCH;
+}
+
 static uint64_t pack(struct record_ending ending, uint64_t lap)
 {
     struct packed_ending packed = {(unsigned)ending.status & 0x3FF, ending.outcome & 0x1F,
@@ -134,7 +139,7 @@ static struct packed_ending unpack(uint64_t word)
 static bool is_free_for(uint64_t state, uint64_t id)
 {
     if (is_being_written(state))
-        return kill((pid_t)(state / USES), 0) != 0 && errno == ESRCH;
+        return has_died((pid_t)(state / USES));
     return state / USES < id;
 }
 
@@ -246,6 +251,19 @@ struct record_range record_survey(struct record *record)
     return range;
 }
 
+/* A worker that dies cannot amend its streams. One that left in order has, by the second load. */
+static struct record_ending ending_of(const struct place *place, pid_t worker)
+{
+    struct packed_ending ending = unpack(atomic_load(&place->ending));
+
+    if (ending.outcome == RECORD_STREAMING && has_died(worker)) {
+        ending = unpack(atomic_load(&place->ending));
+        if (ending.outcome == RECORD_STREAMING)
+            ending.outcome = RECORD_CUT;
+    }
+    return (struct record_ending){ending.status, ending.outcome, ending.handler_us};
+}
+
 /* The bytes may change under the copy, which the state then shows. */
 bool record_read(struct record *record, uint64_t id, struct record_entry *entry,
                  char text[RECORD_TEXT_BYTES])
@@ -256,9 +274,8 @@ bool record_read(struct record *record, uint64_t id, struct record_entry *entry,
     if (!holds(record, id))
         return false;
 
-    struct packed_ending ending = unpack(atomic_load(&place->ending));
-    entry->ending = (struct record_ending){ending.status, ending.outcome, ending.handler_us};
     entry->facts = place->facts;
+    entry->ending = ending_of(place, entry->facts.worker);
     entry->is_truncated = place->is_truncated;
     for (size_t i = 0; i < RECORD_TEXTS; i++) {
         size_t size = *(const volatile uint16_t *)&place->sizes[i];

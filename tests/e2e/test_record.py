@@ -91,6 +91,15 @@ def test_a_stream_is_there_from_its_head_and_ends_in_place(start):
     assert column(server, "status") == [200, 200]
 
 
+def test_a_stream_whose_worker_died_was_cut(start):
+    server = start("--record=5")
+    server.may_lose_workers = True
+    assert server.connect().ask("/sse?duration=20").reply(to_head=True).status == 200
+    os.kill(server.workers()[0], signal.SIGKILL)
+    server.wait_log("was killed")
+    assert column(server, "outcome") == ["cut"]
+
+
 def test_filters(start):
     server = start("--record=9")
     server.get("/status/200?x=1", headers={"X-Id": "a b"})
