@@ -28,6 +28,14 @@ enum grpc_code grpc_code_for(int status)
     }
 }
 
+int grpc_status_for(uint64_t code)
+{
+    static const int statuses[] = {200, 499, 500, 400, 504, 404, 409, 403, 429,
+                                   400, 409, 400, 501, 500, 503, 500, 401};
+
+    return code < sizeof(statuses) / sizeof(statuses[0]) ? statuses[code] : 500;
+}
+
 /* 0 if it is no unit. */
 static uint64_t ns_per(char unit)
 {

@@ -25,6 +25,9 @@ bool grpc_is_content_type(struct span value);
 /* The code for a call that the server refuses with this HTTP status. */
 enum grpc_code grpc_code_for(int status);
 
+/* The HTTP status that stands for a code. One that gRPC does not define is as UNKNOWN. */
+int grpc_status_for(uint64_t code);
+
 /* Reads a grpc-timeout such as "250m". The result is capped at INT64_MAX, so it can be added to a
  * clock. */
 bool grpc_parse_timeout(struct span value, uint64_t *ns);

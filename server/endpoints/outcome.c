@@ -1,30 +1,28 @@
 #include "server/endpoints/outcome.h"
 
+#include "proto/grpc.h"
 #include "server/base/macros.h"
 
 #define FORMS "a code from 200 to 599, a fault such as reset, a gRPC code such as UNAVAILABLE, or "
 
-static const struct {
-    const char *name;
-    int status;
-} grpc_codes[] = {
-    {"OK", 200},
-    {"CANCELLED", 499},
-    {"UNKNOWN", 500},
-    {"INVALID_ARGUMENT", 400},
-    {"DEADLINE_EXCEEDED", 504},
-    {"NOT_FOUND", 404},
-    {"ALREADY_EXISTS", 409},
-    {"PERMISSION_DENIED", 403},
-    {"RESOURCE_EXHAUSTED", 429},
-    {"FAILED_PRECONDITION", 400},
-    {"ABORTED", 409},
-    {"OUT_OF_RANGE", 400},
-    {"UNIMPLEMENTED", 501},
-    {"INTERNAL", 500},
-    {"UNAVAILABLE", 503},
-    {"DATA_LOSS", 500},
-    {"UNAUTHENTICATED", 401},
+static const char *const grpc_codes[] = {
+    "OK",
+    "CANCELLED",
+    "UNKNOWN",
+    "INVALID_ARGUMENT",
+    "DEADLINE_EXCEEDED",
+    "NOT_FOUND",
+    "ALREADY_EXISTS",
+    "PERMISSION_DENIED",
+    "RESOURCE_EXHAUSTED",
+    "FAILED_PRECONDITION",
+    "ABORTED",
+    "OUT_OF_RANGE",
+    "UNIMPLEMENTED",
+    "INTERNAL",
+    "UNAVAILABLE",
+    "DATA_LOSS",
+    "UNAUTHENTICATED",
 };
 
 /* As under /fault, from OUTCOME_FAULT on. */
@@ -43,7 +41,7 @@ static bool read_outcome(struct span text, uint64_t *outcome)
     }
     for (size_t i = 0; i < ARRAY_SIZE(grpc_codes); i++) {
         *outcome = OUTCOME_GRPC + i;
-        if (span_equals_nocase(text, span_of(grpc_codes[i].name)))
+        if (span_equals_nocase(text, span_of(grpc_codes[i])))
             return true;
     }
     return false;
@@ -76,5 +74,5 @@ const char *outcome_parse_sequence(struct span text, struct choices *outcomes)
 
 int outcome_status(uint64_t outcome)
 {
-    return outcome < OUTCOME_GRPC ? (int)outcome : grpc_codes[outcome - OUTCOME_GRPC].status;
+    return outcome < OUTCOME_GRPC ? (int)outcome : grpc_status_for(outcome - OUTCOME_GRPC);
 }

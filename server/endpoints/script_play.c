@@ -107,7 +107,11 @@ static void reply_in_grpc(tpoold_request_t *request, const struct script *script
     char prefix[GRPC_PREFIX_BYTES];
 
     if (draw->outcome > OUTCOME_GRPC) {
-        grpc_finish(request, (enum grpc_code)(draw->outcome - OUTCOME_GRPC), "a scripted failure");
+        struct span own =
+            http_field_first(buffer_span(&request->reply.headers), SPAN("grpc-message"));
+
+        grpc_finish(request, (enum grpc_code)(draw->outcome - OUTCOME_GRPC),
+                    own.data == NULL ? "a scripted failure" : NULL);
         return;
     }
     if (script->size > UINT32_MAX) {

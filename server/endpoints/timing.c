@@ -10,6 +10,7 @@
 #include "server/endpoints/describe.h"
 #include "server/endpoints/routes.h"
 #include "server/endpoints/script.h"
+#include "server/exchange/grpc.h"
 
 /* Reading a thread's CPU clock is a system call. This much work between readings, a few
  * microseconds, keeps most of the time in user space. */
@@ -64,9 +65,17 @@ void timing_burn(tpoold_request_t *request)
 
 static void answer_after_delay(tpoold_request_t *request, void *state)
 {
+    static const char empty_message[GRPC_PREFIX_BYTES] = {0};
+
     (void)state;
-    if (!tpoold_cancelled(request))
+    if (tpoold_cancelled(request))
+        return;
+    if (grpc_is_call(&request->input.head)) {
+        tpoold_write(request, empty_message, sizeof empty_message);
+        grpc_finish(request, GRPC_OK, NULL);
+    } else {
         describe_reply(request, DESCRIBE_GET | DESCRIBE_BODY);
+    }
 }
 
 void timing_delay(tpoold_request_t *request)

@@ -177,6 +177,12 @@ static inline void exchange_note_short_file(struct exchange *exchange)
 /* While there is output: one word for why it is not the handler's own, or NULL if it is. */
 const char *exchange_failure_word(const struct exchange *exchange);
 
+/* Says that it is a gRPC call, which counts under the status that its code stands for. */
+static inline void exchange_note_call(struct exchange *exchange)
+{
+    exchange->outcome.is_call = true;
+}
+
 /* Some of the output has been sent, among it this many more bytes of the body. */
 void exchange_sent(struct exchange *exchange, size_t body_bytes);
 

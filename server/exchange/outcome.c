@@ -1,5 +1,6 @@
 #include "server/exchange/outcome.h"
 
+#include "proto/grpc.h"
 #include "server/base/clock.h"
 #include "server/exchange/access_log.h"
 #include "server/exchange/route.h"
@@ -45,6 +46,23 @@ static unsigned refusal_or(const struct exchange *exchange, enum record_outcome 
     const struct exchange_refusal *refusal = &exchange->outcome.refusal;
 
     return refusal->status != 0 ? (unsigned)refusal->reason : (unsigned)end;
+}
+
+/* The code is among the trailers, or in a head that is the whole reply. 0 if there is none. */
+static int status_of_call(const struct reply *last)
+{
+    const struct buffer *fields = last->trailers.size > 0 ? &last->trailers : &last->headers;
+    uint64_t code = 0;
+
+    if (!span_to_number(http_field_first(buffer_span(fields), SPAN("grpc-status")), &code))
+        return 0;
+    return grpc_status_for(code);
+}
+
+static int call_status_or(const struct exchange *exchange, int status)
+{
+    return status == 200 && exchange->outcome.call_status != 0 ? exchange->outcome.call_status
+                                                               : status;
 }
 
 /* ---- The record ---- */
@@ -98,12 +116,15 @@ void outcome_note_output(struct exchange *exchange)
 {
     const struct reply *output = exchange->output;
 
+    if (exchange->outcome.is_call)
+        exchange->outcome.call_status = reply_is_whole(output) ? status_of_call(output) : 0;
     if (exchange->wire->all->service->record == NULL || !(output->has_head || output->is_last) ||
         !is_counted(exchange))
         return;
 
     enum record_outcome end = reply_is_whole(output) ? RECORD_SERVED : RECORD_CUT;
-    record(exchange, output->has_head ? output->status : exchange->outcome.status,
+    int status = output->has_head ? output->status : exchange->outcome.status;
+    record(exchange, call_status_or(exchange, status),
            refusal_or(exchange, output->is_last ? end : RECORD_STREAMING));
 }
 
@@ -124,7 +145,7 @@ void outcome_count(struct exchange *exchange, enum record_outcome end)
     struct service *service = exchange->wire->all->service;
     const struct exchange_refusal *refusal = &exchange->outcome.refusal;
     unsigned result = refusal_or(exchange, end);
-    int status = exchange->outcome.status;
+    int status = call_status_or(exchange, exchange->outcome.status);
 
     if (!is_counted(exchange))
         return;

@@ -91,6 +91,8 @@ struct exchange_outcome {
     uint64_t queue_ns;
     uint64_t handler_ns;
     struct exchange_refusal refusal;
+    bool is_call;    /* by gRPC, whose status on the wire is always 200 */
+    int call_status; /* what its code stands for; 0 until it has one */
 
     /* Under --record. */
     uint64_t time_ns;   /* since 1970, when its head arrived */
