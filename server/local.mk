@@ -1,3 +1,6 @@
+comma = ,
+module_calls = $(sort $(shell grep -oP 'tpoold_\w+(?=\x28)' $(srcdir)/server/exchange/tpoold.h))
+
 tpoold_LDFLAGS = $(AM_LDFLAGS)
 if STATIC_LINK
 tpoold_LDFLAGS += -Wc,-static-pie
@@ -5,7 +8,9 @@ libtpoold_libs = -static-pie $(SERVER_LIBS) $(OPENSSL_LIBS)
 else
 tpoold_LDFLAGS += -Wl,--dynamic-list=$(srcdir)/server/exports.list
 libtpoold_requires = $(SERVER_REQUIRES)
-libtpoold_libs = -rdynamic
+# For modules that a user's program loads. By name, as pkg-config mangles a pattern, and -rdynamic
+# would let the program's own names displace a module's.
+libtpoold_libs = $(patsubst %,-Wl$(comma)--export-dynamic-symbol=%,$(module_calls))
 endif
 system_libs = $(SERVER_LIBS) $(OPENSSL_LIBS) $(SYSTEMD_LIBS) -ldl -lm
 
@@ -68,3 +73,5 @@ include server/worker/local.mk
 libtpoold.o: $(server_objects) $(libtestcall_a_OBJECTS) $(libproto_a_OBJECTS) $(libtpool_la_OBJECTS)
 	$(AM_V_GEN)$(LIBTOOL) --silent --tag=CC --mode=link $(CC) -o whole-$@ $^ && \
 		$(OBJCOPY) --wildcard --keep-global-symbol='tpoold_*' whole-$@ $@ && rm whole-$@
+
+server/libtpoold.pc: server/exchange/tpoold.h
