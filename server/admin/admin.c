@@ -84,6 +84,7 @@ const tpoold_route_t admin_routes[] = {
     {"GET", "/", serve_page, ROUTE_ON_LOOP, "the live status page"},
     {"GET", "/metrics", metrics_serve, ROUTE_ON_LOOP, "the counters, for Prometheus"},
     {"GET", "/stats", status_serve, ROUTE_ON_LOOP, "the counters and the workers, as JSON"},
+    {"GET", "/history", history_serve, GUARDED, "the last ten minutes, and their events"},
     {"GET", "/requests", requests_serve, GUARDED, "the last requests, under --record"},
     {"DELETE", "/requests", requests_forget, GUARDED, "forgets them"},
     {"GET", "/control", control_serve, GUARDED, "the live settings, under --control"},

@@ -84,24 +84,32 @@ static bool is_from_other_origin(const tpoold_request_t *request)
              span_equals_nocase(span_after(origin, scheme.size), request_authority(request)));
 }
 
-bool guard_admits(tpoold_request_t *request, bool is_on, const char *option)
+bool guard_trusts(const tpoold_request_t *request)
 {
     const char *token = request_config(request)->admin_token;
+
+    if (token != NULL)
+        return has_token(request, token);
+    return is_safe_host(request_authority(request)) && !is_from_other_origin(request);
+}
+
+bool guard_admits(tpoold_request_t *request, bool is_on, const char *option)
+{
     struct error error;
 
+    if (is_on && guard_trusts(request))
+        return true;
     if (!is_on) {
         error_set(&error, "this is off: start the server with %s", option);
         guard_refuse(request, 404, NULL, error.text);
-    } else if (token != NULL && !has_token(request, token)) {
+    } else if (request_config(request)->admin_token != NULL) {
         tpoold_add_header(request, "WWW-Authenticate", "Bearer realm=\"tpoold\"");
         guard_refuse(request, 401, NULL, "send --admin-token as Authorization: Bearer TOKEN");
-    } else if (token == NULL && !is_safe_host(request_authority(request))) {
+    } else if (!is_safe_host(request_authority(request))) {
         guard_refuse(request, 403, NULL,
                      "without --admin-token, the host must be an IP address or localhost");
-    } else if (token == NULL && is_from_other_origin(request)) {
-        guard_refuse(request, 403, NULL, "a page of another origin may not use this");
     } else {
-        return true;
+        guard_refuse(request, 403, NULL, "a page of another origin may not use this");
     }
     return false;
 }

@@ -4,6 +4,9 @@
 
 #include <tpoold.h>
 
+/* Whether guard_admits would let it use a page that is on. */
+bool guard_trusts(const tpoold_request_t *request);
+
 /* Whether the request may go on; if not, it has been answered. `option` is what turns its page on.
  */
 bool guard_admits(tpoold_request_t *request, bool is_on, const char *option);

@@ -8,6 +8,7 @@ tpoold_SOURCES += \
 	server/admin/filter.h \
 	server/admin/guard.c \
 	server/admin/guard.h \
+	server/admin/history.c \
 	server/admin/live.c \
 	server/admin/live.h \
 	server/admin/metrics.c \
@@ -21,8 +22,15 @@ tpoold_SOURCES += \
 page_parts = \
 	server/admin/page/style.css \
 	server/admin/page/text.js \
+	server/admin/page/dom.js \
+	server/admin/page/server.js \
 	server/admin/page/samples.js \
+	server/admin/page/status.js \
 	server/admin/page/chart.js \
+	server/admin/page/charts.js \
+	server/admin/page/tables.js \
+	server/admin/page/requests.js \
+	server/admin/page/controls.js \
 	server/admin/page/main.js
 
 nodist_tpoold_SOURCES = server/admin/page_bytes.c

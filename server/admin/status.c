@@ -4,8 +4,7 @@
 #include "server/json/json.h"
 #include "server/stats/snapshot.h"
 
-/* UINT64_MAX, which stands for no bound, is null. */
-static void write_seconds(struct json *json, const char *name, uint64_t ns)
+void status_write_seconds(struct json *json, const char *name, uint64_t ns)
 {
     json_name(json, name);
     if (ns == UINT64_MAX)
@@ -37,8 +36,8 @@ static void write_measures(struct json *json, const uint64_t *values)
 static void write_bucket(struct json *json, size_t index, uint64_t count)
 {
     json_open_object(json);
-    write_seconds(json, "above", index == 0 ? 0 : stats_bucket_bound_ns(index - 1));
-    write_seconds(json, "up_to", stats_bucket_bound_ns(index));
+    status_write_seconds(json, "above", index == 0 ? 0 : stats_bucket_bound_ns(index - 1));
+    status_write_seconds(json, "up_to", stats_bucket_bound_ns(index));
     json_number_member(json, "count", count);
     json_close_object(json);
 }
@@ -49,7 +48,7 @@ static void write_histogram(struct json *json, const char *name,
     json_name(json, name);
     json_open_object(json);
     json_number_member(json, "count", histogram->count);
-    write_seconds(json, "sum", histogram->sum_ns);
+    status_write_seconds(json, "sum", histogram->sum_ns);
     json_name(json, "buckets");
     json_open_array(json);
     for (size_t i = 0; i < STATS_BUCKETS; i++) {
@@ -85,7 +84,7 @@ static void write_worker(struct json *json, const struct snapshot_worker *worker
     json_open_object(json);
     json_number_member(json, "pid", (uint64_t)worker->pid);
     json_text_member(json, "state", worker->state);
-    write_seconds(json, "uptime_seconds", worker->uptime_ns);
+    status_write_seconds(json, "uptime_seconds", worker->uptime_ns);
     write_measures(json, worker->values);
     json_close_object(json);
 }
@@ -108,11 +107,11 @@ static void write_server(struct json *json, const struct snapshot *snapshot)
 
     json_text_member(json, "name", config->name);
     json_text_member(json, "version", PACKAGE_VERSION);
-    write_seconds(json, "uptime_seconds", snapshot->uptime_ns);
+    status_write_seconds(json, "uptime_seconds", snapshot->uptime_ns);
     json_name(json, "ready");
     json_bool(json, admin_unready_cause(json->request) == NULL);
     json_text_member(json, "when_full", config->block_when_full ? "block" : "reject");
-    write_seconds(json, "learned_wait_seconds", snapshot->learned_wait_ns);
+    status_write_seconds(json, "learned_wait_seconds", snapshot->learned_wait_ns);
     json_number_member(json, "worker_starts", snapshot->worker_starts);
     json_name(json, "control");
     json_bool(json, config->control);

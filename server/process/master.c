@@ -14,6 +14,7 @@
 #include "server/process/systemd.h"
 #include "server/process/watch.h"
 #include "server/process/worker_set.h"
+#include "server/stats/history.h"
 
 /* A reload waits while this many earlier sets still drain, so that processes cannot pile up. */
 #define MAX_OLD_SETS 3
@@ -114,6 +115,7 @@ static void finish_start(struct master *master)
 static void fail_reload(struct master *master, struct error cause)
 {
     report(ERROR, "reload failed, and the old workers serve on: %s", cause.text);
+    history_note(master->instance->stats, HISTORY_RELOAD_FAILED, 0, cause.text);
     drop_next(master);
     instance_announce(master->instance);
     reload_requests_answer(&master->active, cause.text);
@@ -160,6 +162,7 @@ static void finish_reload(struct master *master)
                "control: the reload has dropped the changes; back to the configured settings");
     retire_set(old, set->generation);
     report(INFO, "reloaded");
+    history_note(master->instance->stats, HISTORY_RELOAD, 0, "");
     instance_announce(master->instance);
     reload_requests_answer(&master->active, NULL);
 }
@@ -208,6 +211,7 @@ static void stop_on(struct master *master, int number)
     if (master->stopping && number != SIGINT)
         return;
     report(INFO, "stopping on SIG%s", sigabbrev_np(number));
+    history_note(master->instance->stats, HISTORY_STOP, 0, "");
     systemd_notify("STOPPING=1");
     stop(master);
     if (number == SIGINT)
@@ -246,12 +250,16 @@ static void take_signals(struct master *master)
 
 static void supervise(struct master *master)
 {
+    struct stats *stats = master->instance->stats;
+
+    history_begin(stats);
     for (;;) {
         uint64_t due_ns = advance(master);
         if (master->stopping && LIST_EMPTY(&master->children.list))
             return;
         count_dropped_lines(master);
-        watch_wait(&master->children, master->signals, due_ns);
+        uint64_t wait_ns = history_advance(stats, history_now_ns(stats));
+        watch_wait(&master->children, master->signals, MIN(due_ns, clock_now_ns() + wait_ns));
 
         /* Signals first: one that is sent to the whole group reaches the workers too. */
         take_signals(master);

@@ -1,15 +1,18 @@
 #include "server/process/single.h"
 
+#include <event2/event_struct.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "server/base/report.h"
 #include "server/process/systemd.h"
 #include "server/process/worker_process.h"
+#include "server/stats/history.h"
 
 struct single {
     struct instance *instance;
     struct worker_process worker;
+    struct event sample_timer;
     int status;
 };
 
@@ -38,6 +41,7 @@ static void on_signal(evutil_socket_t number, short events, void *context)
         report(WARN, "SIGHUP is ignored: a reload needs the master that --no-master leaves out");
     } else {
         report(INFO, "stopping on SIG%s", sigabbrev_np(number));
+        history_note(single->instance->stats, HISTORY_STOP, 0, "");
         systemd_notify("STOPPING=1");
         if (number == SIGINT)
             abandon(single, EXIT_SUCCESS);
@@ -54,11 +58,33 @@ static void on_stuck(void *context)
     loop_drain(single->worker.loop, LOOP_LEAVE);
 }
 
+static void on_sample_timer(evutil_socket_t fd, short events, void *context)
+{
+    struct single *single = context;
+    struct stats *stats = single->instance->stats;
+    struct timeval wait = clock_timeval(history_advance(stats, history_now_ns(stats)));
+
+    (void)fd;
+    (void)events;
+    if (evtimer_add(&single->sample_timer, &wait) != 0)
+        report(WARN, "/history ends here: out of memory");
+}
+
+static void serve(struct single *single)
+{
+    evtimer_assign(&single->sample_timer, loop_base(single->worker.loop), on_sample_timer, single);
+    event_active(&single->sample_timer, EV_TIMEOUT, 0);
+    if (!loop_run(single->worker.loop))
+        abandon(single, EXIT_FAILURE);
+    evtimer_del(&single->sample_timer);
+}
+
 int single_run(struct instance *instance, struct generation *generation, struct error *error)
 {
     const struct generation nothing = {0};
     struct single single = {.instance = instance};
 
+    history_begin(instance->stats);
     single.worker = (struct worker_process){.generation = generation,
                                             .stats = instance->stats,
                                             .slot = stats_claim(instance->stats),
@@ -71,8 +97,7 @@ int single_run(struct instance *instance, struct generation *generation, struct 
     if (started) {
         logs_flush(&generation->logs);
         instance_announce(instance);
-        if (!loop_run(single.worker.loop))
-            abandon(&single, EXIT_FAILURE);
+        serve(&single);
     }
 
     worker_process_stop(&single.worker);

@@ -6,19 +6,15 @@
 #include "server/base/clock.h"
 #include "server/base/report.h"
 #include "server/process/worker_set.h"
-
-/* Keeps the timeout within an int. */
-#define LONGEST_SLEEP_NS (3600 * NS_PER_S)
+#include "server/stats/history.h"
 
 static int milliseconds_until(uint64_t until_ns)
 {
     uint64_t now_ns = clock_now_ns();
 
-    if (until_ns == CHILD_NO_DEADLINE)
-        return -1;
     if (until_ns <= now_ns)
         return 0;
-    return (int)(MIN(until_ns - now_ns, LONGEST_SLEEP_NS) / NS_PER_MS) + 1;
+    return (int)((until_ns - now_ns) / NS_PER_MS) + 1;
 }
 
 void watch_wait(const struct children *children, int signals, uint64_t until_ns)
@@ -41,12 +37,24 @@ static bool reap(struct children *children, struct child *child, int status)
     child_explain(child, status);
 
     bool cut = child->state == CHILD_DRAINING && status != 0;
+    if (cut || (child->member != NULL && child->member->set->serving))
+        history_note(children->stats, HISTORY_CRASH, child->pid, child->cause.text);
     if (child->member != NULL)
         worker_set_handle_exit(child);
     else if (cut)
         report(WARN, "a drain was cut short: %s", child->cause.text);
     child_free(children, child);
     return !cut;
+}
+
+static void note_suspension(struct children *children, const struct child *child, bool is_suspended)
+{
+    stats_value *suspended = &child->slot->gauges.suspended;
+
+    if (stats_get(suspended) != is_suspended)
+        history_note(children->stats, is_suspended ? HISTORY_SUSPEND : HISTORY_RESUME, child->pid,
+                     "");
+    stats_set(suspended, is_suspended);
 }
 
 static struct child *find(const struct children *children, pid_t pid)
@@ -68,9 +76,14 @@ bool watch_handle_events(struct children *children)
         worker_set_receive(children, child);
         child_kill_if_late(child, clock_now_ns());
     }
-    while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
-        if ((child = find(children, pid)) != NULL)
+    while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0) {
+        if ((child = find(children, pid)) == NULL)
+            continue;
+        if (WIFSTOPPED(status) || WIFCONTINUED(status))
+            note_suspension(children, child, WIFSTOPPED(status));
+        else
             clean &= reap(children, child, status);
+    }
     return clean;
 }
 

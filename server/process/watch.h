@@ -4,11 +4,12 @@
 
 #include "server/process/child.h"
 
-/* Sleeps until `signals` or a channel is readable, a worker's deadline passes, or `until_ns`. */
+/* Sleeps until `signals` or a channel is readable, a worker's deadline passes, or `until_ns`, which
+ * is near. */
 void watch_wait(const struct children *children, int signals, uint64_t until_ns);
 
-/* Reads every channel, kills the late and reaps the dead, among them the orphans that fall to a
- * container's first process. Returns false if a drain has ended badly. */
+/* Reads every channel, notes the suspended, kills the late and reaps the dead, among them the
+ * orphans that fall to a container's first process. Returns false if a drain has ended badly. */
 bool watch_handle_events(struct children *children);
 
 /* How many sets other than number `current` still have a process. */

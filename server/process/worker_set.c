@@ -7,6 +7,7 @@
 #include "server/base/report.h"
 #include "server/config/units.h"
 #include "server/process/keeper.h"
+#include "server/stats/history.h"
 
 /* A worker that serves for this long clears its member's failures. */
 #define STABLE_NS NS_PER_S
@@ -194,6 +195,7 @@ static void want_replacement(const struct children *children, struct child *chil
     if (child->asked_ns != 0)
         return;
     child->asked_ns = clock_now_ns();
+    history_note(children->stats, HISTORY_REPLACE, child->pid, why);
     report(WARN, "worker %d %s; replacing it%s", (int)child->pid, why,
            too_many_drain(child->member->set, children) ? " once an earlier one has drained" : "");
 }

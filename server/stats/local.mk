@@ -1,6 +1,8 @@
 tpoold_SOURCES += \
 	server/stats/custom.c \
 	server/stats/custom.h \
+	server/stats/history.c \
+	server/stats/history.h \
 	server/stats/places.h \
 	server/stats/record.c \
 	server/stats/record.h \
@@ -11,7 +13,15 @@ tpoold_SOURCES += \
 	server/stats/stats.c \
 	server/stats/stats.h
 
-unit_tests += tests/unit/record_test tests/unit/stats_test
+unit_tests += tests/unit/history_test tests/unit/record_test tests/unit/stats_test
+tests_unit_history_test_SOURCES = \
+	tests/unit/history_test.c \
+	server/stats/custom.c \
+	server/stats/history.c \
+	server/stats/series.c \
+	server/stats/snapshot.c \
+	server/stats/stats.c \
+	server/base/refusal.c
 tests_unit_record_test_SOURCES = \
 	tests/unit/record_test.c \
 	server/stats/custom.c \

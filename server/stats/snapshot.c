@@ -167,6 +167,7 @@ void snapshot_take(struct snapshot *snapshot, struct stats *stats)
         if (learned_ns != 0 &&
             (snapshot->learned_wait_ns == 0 || learned_ns < snapshot->learned_wait_ns))
             snapshot->learned_wait_ns = learned_ns;
+        snapshot->blocked_workers += stats_get(&slot->gauges.blocked);
         snapshot->workers += stats_pid(slot) != 0;
     }
 }
@@ -182,6 +183,8 @@ struct snapshot_histogram snapshot_take_series(struct stats *stats, const struct
 
 static const char *worker_state(const struct stats_gauges *gauges)
 {
+    if (stats_get(&gauges->suspended))
+        return "suspended";
     if (stats_get(&gauges->retiring))
         return "draining";
     if (stats_get(&gauges->stopping))

@@ -61,7 +61,8 @@ struct snapshot {
     uint64_t values[SNAPSHOT_VALUES];
     struct snapshot_histogram queue_wait;
     struct snapshot_histogram handler;
-    uint64_t workers;         /* alive */
+    uint64_t workers; /* alive */
+    uint64_t blocked_workers;
     uint64_t learned_wait_ns; /* the shortest of any worker; 0: no limit */
     uint64_t worker_starts;
     uint64_t uptime_ns;

@@ -8,20 +8,14 @@
 
 #include "server/base/clock.h"
 #include "server/stats/custom.h"
+#include "server/stats/history.h"
 #include "server/stats/series.h"
 
-/* Ten bounds, from above `ns` to ten times that. No step is more than a third, which limits the
- * error of a percentile. */
-#define DECADE_BUCKETS 10
-#define DECADE(ns)                                                                             \
-    (ns) * 5 / 4, (ns)*3 / 2, (ns)*2, (ns)*5 / 2, (ns)*3, (ns)*4, (ns)*5, (ns)*6, (ns)*15 / 2, \
-        (ns)*10
-
-static const uint64_t bounds_ns[STATS_BUCKETS] = {
-    10 * NS_PER_US,    DECADE(10 * NS_PER_US), DECADE(100 * NS_PER_US),
-    DECADE(NS_PER_MS), DECADE(10 * NS_PER_MS), DECADE(100 * NS_PER_MS),
-    DECADE(NS_PER_S),  DECADE(10 * NS_PER_S),  UINT64_MAX,
-};
+/* A decade's bounds have two digits: 11 to 30 in steps of 1, to 50 in steps of 2, and to 100 in
+ * steps of 5. So no bucket is more than a tenth wide, and finding one needs no search. */
+#define DECADE_BUCKETS 40
+#define FIRST_BOUND_NS (10 * NS_PER_US)
+#define LAST_BOUND_NS (100 * NS_PER_S)
 
 /* The master alone writes all but the slots and the two tables. */
 struct stats {
@@ -31,6 +25,7 @@ struct stats {
     struct stats_slot slots[STATS_MAX_SLOTS];
     struct series_table series;
     struct custom_table custom;
+    struct history history;
 };
 
 struct stats *stats_new(void)
@@ -121,6 +116,11 @@ struct custom_table *stats_custom(struct stats *stats)
     return &stats->custom;
 }
 
+struct history *stats_history(struct stats *stats)
+{
+    return &stats->history;
+}
+
 uint64_t stats_uptime_ns(const struct stats *stats)
 {
     return clock_now_ns() - stats->made_at_ns;
@@ -131,15 +131,20 @@ uint64_t stats_worker_starts(const struct stats *stats)
     return stats_get(&stats->worker_starts);
 }
 
-static size_t bucket_of(uint64_t ns)
+static inline size_t bucket_of(uint64_t ns)
 {
-    /* From the short end, where a server that is fast enough to care spends its time. */
-    size_t bucket = 0;
-    while (bucket + DECADE_BUCKETS < STATS_BUCKETS && ns > bounds_ns[bucket + DECADE_BUCKETS])
-        bucket += DECADE_BUCKETS;
-    while (ns > bounds_ns[bucket])
-        bucket++;
-    return bucket;
+    if (ns <= FIRST_BOUND_NS)
+        return 0;
+    if (ns > LAST_BOUND_NS)
+        return STATS_BUCKETS - 1;
+
+    size_t first = 1;
+    uint32_t digits = (uint32_t)((ns - 1) / NS_PER_US);
+    for (; digits >= 100; digits /= 10)
+        first += DECADE_BUCKETS;
+    if (digits < 30)
+        return first + digits - 10;
+    return first + (digits < 50 ? 20 + (digits - 30) / 2 : 30 + (digits - 50) / 5);
 }
 
 void stats_observe(struct stats_histogram *histogram, uint64_t ns)
@@ -156,5 +161,13 @@ void stats_observe_shared(struct stats_histogram *histogram, uint64_t ns)
 
 uint64_t stats_bucket_bound_ns(size_t bucket)
 {
-    return bounds_ns[bucket];
+    if (bucket == STATS_BUCKETS - 1)
+        return UINT64_MAX;
+
+    uint64_t unit_ns = NS_PER_US;
+    for (; bucket > DECADE_BUCKETS; bucket -= DECADE_BUCKETS)
+        unit_ns *= 10;
+    if (bucket <= 20)
+        return (10 + bucket) * unit_ns;
+    return (bucket <= 30 ? 30 + (bucket - 20) * 2 : 50 + (bucket - 30) * 5) * unit_ns;
 }

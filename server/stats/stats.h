@@ -17,8 +17,8 @@
 #define STATS_MAX_SLOTS 1024
 #define STATS_ROUTE_SIZE 304
 
-/* Up to 10 us, ten a decade from there to 100 s, and beyond. */
-#define STATS_BUCKETS 72
+/* Up to 10 us, forty a decade from there to 100 s, and beyond. */
+#define STATS_BUCKETS 282
 
 typedef _Atomic uint64_t stats_value;
 
@@ -66,9 +66,13 @@ struct stats_gauges {
     stats_value buffered_bytes;
     stats_value submitted;       /* work items put in the pool, less those taken back */
     stats_value learned_wait_ns; /* by --queue-target auto; 0: no limit */
+    stats_value blocked;         /* 1 while --when-full block keeps it from reading */
     stats_value sends;           /* odd from the write that may end a reply until that is counted */
     stats_value stopping;        /* 1 from the start of a stop, its --drain-delay included */
     stats_value retiring;        /* 1 once it accepts no more: a stop or a reload */
+
+    /* Written by the master. */
+    stats_value suspended; /* 1 from SIGSTOP to SIGCONT */
 
     /* Read by the other workers' loops, to share out new connections. */
     stats_value accepting;
@@ -97,6 +101,7 @@ struct stats_slot {
 };
 
 struct custom_table;
+struct history;
 struct series_table;
 struct stats;
 
@@ -120,6 +125,7 @@ size_t stats_slot_number(const struct stats *stats, const struct stats_slot *slo
 
 struct series_table *stats_series(struct stats *stats);
 struct custom_table *stats_custom(struct stats *stats);
+struct history *stats_history(struct stats *stats);
 
 uint64_t stats_uptime_ns(const struct stats *stats);
 uint64_t stats_worker_starts(const struct stats *stats);

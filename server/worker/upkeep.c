@@ -2,6 +2,7 @@
 #include <malloc.h>
 
 #include "server/base/clock.h"
+#include "server/work/dispatch.h"
 #include "server/worker/state.h"
 
 /* Memory kept for speed goes back to the system once the loop has been idle for about this long. */
@@ -61,6 +62,7 @@ static void publish(struct loop *loop)
     uint64_t dropped = dropped_lines(service);
 
     stats_set(&service->gauges->buffered_bytes, budget_used(&service->budget));
+    stats_set(&service->gauges->blocked, dispatch_is_blocked(service->dispatcher));
     stats_add(&service->counters->log_dropped, dropped - loop->dropped_lines);
     loop->dropped_lines = dropped;
 }

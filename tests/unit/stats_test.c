@@ -38,6 +38,14 @@ START_TEST(a_bucket_counts_up_to_and_including_its_bound)
 }
 END_TEST
 
+START_TEST(no_bucket_is_more_than_a_tenth_wide)
+{
+    for (size_t i = 1; i < STATS_BUCKETS - 1; i++)
+        ck_assert_uint_le(stats_bucket_bound_ns(i) * 10, stats_bucket_bound_ns(i - 1) * 11);
+    ck_assert_uint_eq(stats_bucket_bound_ns(STATS_BUCKETS - 2), 100 * NS_PER_S);
+}
+END_TEST
+
 START_TEST(a_worker_counts_on_from_the_dead_one_in_its_slot)
 {
     pid_t child = fork();
@@ -108,6 +116,7 @@ Suite *test_suite(void)
     TCase *tests = tcase_create("counters");
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_bucket_counts_up_to_and_including_its_bound);
+    tcase_add_test(tests, no_bucket_is_more_than_a_tenth_wide);
     tcase_add_test(tests, a_worker_counts_on_from_the_dead_one_in_its_slot);
     tcase_add_test(tests, slots_run_out_until_one_is_released);
     tcase_add_test(tests, an_item_that_starts_before_it_is_counted_leaves_the_queue_empty);

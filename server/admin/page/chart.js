@@ -1,21 +1,14 @@
-// A chart of samples against time, in SVG. Its legend shows the newest sample, or the one under
-// the pointer. A series is { label, colour, style, read }, and its style "line", "area",
-// "stack" (on top of the series before it) or "bound".
+// A chart of samples against time, in SVG. Its legend shows the newest values, or those under the
+// cursor. A series is { label, colour, style, values }. Its style is "line", "area", "stack" (on
+// top of the series before it) or "bound"; values(samples) gives a number or undefined for each.
 
-const MARGIN = { left: 46, top: 6, bottom: 18 };
+const MARGIN = { left: 46, top: 14, bottom: 18 };
+const MARK_LETTER_WIDTH = 6;
 
-function shape(tag, attributes, ...children) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  made.append(...children);
-  return made;
-}
+// Slow requests end only in some seconds, so the legend looks back this far for a value.
+const LEGEND_SECONDS = 10;
 
-function paint(target, series) {
-  target.classList.add(series.style);
-  target.style.setProperty("--series", `var(--${series.colour})`);
-  return target;
-}
+const paint = ({ style, colour }) => ({ class: style, style: `--series: var(--${colour})` });
 
 // Round values from 0 to just past `highest`, at least `leastStep` apart.
 function ticksUpTo(highest, leastStep) {
@@ -26,34 +19,25 @@ function ticksUpTo(highest, leastStep) {
   return Array.from({ length: steps + 1 }, (_, index) => index * step);
 }
 
-// For each series, a { time, low, high } for each sample; `high` is NaN where nothing is known.
-function layersOf(allSeries, samples) {
+// For each series, a point for each sample in view that has a value.
+function layersOf(allSeries, { samples, now, span }) {
   let below = [];
   return allSeries.map((series) => {
-    below = samples.map((sample, index) => {
+    below = series.values(samples).map((value, index) => {
       const low = series.style === "stack" ? (below[index]?.high ?? 0) : 0;
-      return { time: sample.time, low, high: low + series.read(sample) };
+      return { sample: samples[index], value, low, high: low + value };
     });
-    return below;
+    return below.filter(({ sample, value }) => value !== undefined && sample.time >= now - span);
   });
 }
 
-function unbrokenRuns(points) {
-  const runs = [[]];
-  for (const point of points) {
-    if (Number.isNaN(point.high)) runs.push([]);
-    else runs.at(-1).push(point);
-  }
-  return runs.filter((run) => run.length > 0);
-}
-
-function drawLayer(points, { x, y }) {
+function drawLayer(points, series, { x, y }) {
   const trace = (run, side) =>
-    run.map((point) => `${x(point.time).toFixed(1)},${y(point[side]).toFixed(1)}`);
-  const runs = unbrokenRuns(points);
+    run.map((point) => `${x(point.sample.time).toFixed(1)},${y(point[side]).toFixed(1)}`);
+  const runs = runsOf(points, (point, before) => follows(point.sample, before.sample));
   const fills = runs.map((run) => `M${[...trace(run, "high"), ...trace(run, "low").reverse()]}Z`);
   const edges = runs.map((run) => `M${trace(run, "high")}h0`); // "h0" shows a lone point
-  return shape("g", {},
+  return shape("g", paint(series),
     shape("path", { class: "fill", d: fills.join("") }),
     shape("path", { class: "edge", d: edges.join("") }));
 }
@@ -71,14 +55,31 @@ function drawTimeAxis({ now, span }, { x, height }) {
       age ? `${formatAge(age)} ago` : "now"));
 }
 
+// Newest first, each named if there is room.
+function drawMarks({ events, now, span }, { x, y }) {
+  let taken = Infinity;
+  return events.filter(({ time, kind }) => time >= now - span && kind in EVENTS).reverse()
+    .map(({ time, kind }) => {
+      const { mark, tone } = EVENTS[kind];
+      const hasRoom = x(time) < taken;
+      if (hasRoom) taken = x(time) - (mark.length + 1) * MARK_LETTER_WIDTH;
+      return shape("g", { class: `mark ${tone}`, "data-kind": kind },
+        shape("path", { d: `M${x(time)},0V${y(0)}` }),
+        shape("text", { x: x(time) - 3, y: 8, "text-anchor": "end" }, hasRoom ? mark : ""));
+    });
+}
+
 class Chart {
   constructor(figure, { series, format, leastStep = 1 }) {
     Object.assign(this, { series, format, leastStep });
-    this.when = element("span");
-    this.legend = element("dl", ...series.map((one) => paint(reading(one.label, ""), one)));
+    const caption = figure.querySelector("figcaption");
+    this.when = element("span", {});
+    this.legend = element("dl", {});
     this.svg = shape("svg", { "aria-hidden": true });
-    figure.querySelector("figcaption").append(this.when);
-    figure.append(this.legend, this.svg);
+    this.plot = element("div",
+      { class: "plot", tabindex: 0, role: "slider", "aria-label": caption.textContent }, this.svg);
+    caption.append(this.when);
+    figure.append(this.legend, this.plot);
   }
 
   // How far across the plot a pointer event is, from 0 to 1.
@@ -87,19 +88,21 @@ class Chart {
     return Math.max(event.clientX - left - MARGIN.left, 0) / (width - MARGIN.left);
   }
 
-  // `view` has the samples, the `span` of seconds up to `now`, and the `pointed` sample, if any.
+  // `view` has the samples and events, the `span` of seconds up to `now`, and the time of the
+  // `cursor`, if there is one.
   draw(view) {
-    this.showReadings(view);
-    const layers = layersOf(this.series, view.samples);
-    const highest = layers.flat().reduce((most, point) => Math.max(most, point.high || 0), 0);
+    const layers = layersOf(this.series, view);
+    const highest = layers.flat().reduce((most, point) => Math.max(most, point.high), 0);
     const ticks = ticksUpTo(highest, this.leastStep);
     const scale = this.scaleFor(view, ticks.at(-1));
-    const cursor = view.pointed ? `M${scale.x(view.pointed.time)},0V${scale.y(0)}` : "";
+    const cursor = view.cursor ? `M${scale.x(view.cursor)},0V${scale.y(0)}` : "";
+    this.showReadings(layers, view);
     this.svg.replaceChildren(
       ...drawValueAxis(ticks, this.format, scale),
       ...drawTimeAxis(view, scale),
       // In reverse, so that the first series lies on top.
-      ...layers.map((layer, index) => paint(drawLayer(layer, scale), this.series[index])).reverse(),
+      ...layers.map((layer, index) => drawLayer(layer, this.series[index], scale)).reverse(),
+      ...drawMarks(view, scale),
       shape("path", { class: "cursor", d: cursor }));
   }
 
@@ -114,12 +117,16 @@ class Chart {
     };
   }
 
-  showReadings({ samples, pointed, now }) {
-    const sample = pointed ?? samples.at(-1) ?? {};
-    setText(this.when, pointed ? `${formatAge(now - pointed.time)} ago` : "");
-    this.legend.querySelectorAll("dd").forEach((readout, index) => {
-      const value = this.series[index].read(sample);
-      setText(readout, value === undefined ? "–" : this.format(value));
-    });
+  showReadings(layers, { cursor, now, span }) {
+    const isShown = ({ sample: { time, seconds } }) =>
+      cursor ? time - seconds < cursor && cursor <= time : time > now - LEGEND_SECONDS;
+    const texts = layers.map((layer) => formatKnown(this.format, layer.findLast(isShown)?.value));
+    const when = cursor ? formatTime(cursor) : "";
+    const spoken = this.series.map(({ label }, index) => `${label} ${texts[index]}`);
+    setText(this.when, when);
+    update(this.legend,
+      ...this.series.map((series, index) => reading(series.label, texts[index], paint(series))));
+    this.plot.ariaValueNow = cursor ? Math.round(100 - (100 * (now - cursor)) / span) : 100;
+    this.plot.ariaValueText = `${when || "now"}: ${spoken.join(", ")}`;
   }
 }

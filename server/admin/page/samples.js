@@ -1,60 +1,80 @@
-// Turns successive answers of /stats, which counts from the server's start, into what happened
-// between them. A value that is not known is undefined, and leaves a gap in its chart.
+// What the page knows of the past: the samples and events of /history, across restarts.
+
+const KEPT_SECONDS = 600;
+const KEPT_EVENTS = 100;
+
+// A second that counts fewer than this says little about a rate.
+const FEW = 10;
+const WEIGHTS = [1, 2, 3, 4, 5, 4, 3, 2, 1];
 
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
-const refusedOf = (stats) => sum(Object.values(stats.rejected));
+const refusedOf = (stats, reasons = Object.keys(stats.rejected)) =>
+  sum(reasons.map((reason) => stats.rejected[reason] ?? 0));
+const threadsOf = (stats) => sum(Object.values(stats.threads));
 
-function bucketsBetween(before, after) {
-  const earlier = new Map(before.buckets.map((bucket) => [bucket.above, bucket.count]));
-  return after.buckets
-    .map((bucket) => ({ ...bucket, count: bucket.count - (earlier.get(bucket.above) ?? 0) }))
-    .filter((bucket) => bucket.count > 0);
-}
+const NO_ROOM = ["queue_full", "queue_timeout", "queue_target", "buffers_full", "route_full"];
+const TOO_SLOW = ["handler_timeout", "drain_timeout"];
+const BY_CLIENT = ["bad_request", "too_large", "client_timeout"];
 
-// Takes a bucket's durations to be evenly spread, as Prometheus does.
-function percentile(buckets, share) {
-  let rank = share * sum(buckets.map((bucket) => bucket.count));
-  for (const { above, up_to, count } of buckets) {
-    if (rank <= count) return above + (((up_to ?? above) - above) * rank) / count;
-    rank -= count;
+const follows = (sample, earlier) => sample.time - sample.seconds - earlier.time < 0.01;
+
+class Past {
+  samples = [];
+  events = new Map();
+  lastId = 0;
+
+  // By the server's clock, which runs on while the server does not answer.
+  now() {
+    return this.started ? this.answer.now + (performance.now() - this.answer.at) / 1000 : 0;
   }
-  return undefined;
+
+  // Gives the last reply of /history.
+  async catchUp() {
+    let reply = await ask(`history?after=${this.lastId}`);
+    if (reply.status === 200 && this.lastId > 0 && reply.body.started !== this.started)
+      reply = await ask("history?after=0");
+    if (reply.status === 200) this.take(reply.body);
+    return reply;
+  }
+
+  take({ started, now, samples, events }) {
+    if (started !== this.started) {
+      // A restart has an event even if the page slept through its ten minutes.
+      const kind = this.started ? "restart" : "start";
+      this.events.set(`${started} start`, { time: started, kind });
+      this.samples = this.samples.filter(({ time }) => time < started);
+      Object.assign(this, { started, lastId: 0 });
+    }
+    this.answer = { now, at: performance.now() };
+    this.lastId = samples.at(-1)?.id ?? this.lastId;
+    this.samples = [...this.samples, ...samples].filter(({ time }) => time >= now - KEPT_SECONDS);
+    for (const event of events)
+      if (event.kind !== "start") this.events.set(`${started} ${event.id}`, event);
+    this.events = new Map([...this.events].slice(-KEPT_EVENTS));
+  }
 }
 
-function percentilesBetween(before, after) {
-  const buckets = bucketsBetween(before, after);
-  return {
-    p50: percentile(buckets, 0.5),
-    p90: percentile(buckets, 0.9),
-    p99: percentile(buckets, 0.99),
-  };
+// Splits `items` wherever `belongs(item, the one before)` is false.
+function runsOf(items, belongs) {
+  const runs = [];
+  items.forEach((item, index) => {
+    if (index === 0 || !belongs(item, items[index - 1])) runs.push([]);
+    runs.at(-1).push(item);
+  });
+  return runs;
 }
 
-function changeBetween(before, after) {
-  // The server's clock, so that a late answer does not look like a change of rate.
-  const seconds = after.uptime_seconds - before.uptime_seconds;
-  const rate = (read) => (read(after) - read(before)) / seconds;
-  return {
-    served: rate((stats) => stats.requests),
-    refused: rate(refusedOf),
-    echoed: rate((stats) => stats.echo_blocks + stats.datagrams.echoed),
-    accepted: rate((stats) => stats.accepted),
-    wait: percentilesBetween(before.queue_wait_seconds, after.queue_wait_seconds),
-    handler: percentilesBetween(before.handler_seconds, after.handler_seconds),
-  };
-}
-
-// `before` and `after` are undefined where the server did not answer.
-function makeSample(time, before, after) {
-  const sameRun =
-    before && after && after.uptime_seconds > before.uptime_seconds &&
-    after.requests >= before.requests;
-  return {
-    time,
-    depth: after?.queue_depth,
-    limit: after?.queue_limit,
-    threads: after?.threads,
-    connections: after?.connections,
-    ...(sameRun ? changeBetween(before, after) : {}),
-  };
+// A rate for each sample. Small counts are averaged with the small counts around them, or one
+// request a second would read as 0, 2, 1. A burst keeps its edges.
+function ratesOf(samples, count) {
+  const areSparse = (one, before) =>
+    follows(one, before) && count(one) < FEW && count(before) < FEW;
+  return runsOf(samples, areSparse).flatMap((run) =>
+    run.map((_, index) => {
+      const centred = index - (WEIGHTS.length - 1) / 2;
+      const first = Math.max(Math.min(centred, run.length - WEIGHTS.length), 0);
+      const near = run.slice(first, first + WEIGHTS.length);
+      const weigh = (read) => sum(near.map((sample, place) => WEIGHTS[place] * read(sample)));
+      return weigh(count) / weigh((sample) => sample.seconds);
+    }));
 }

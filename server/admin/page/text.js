@@ -1,11 +1,23 @@
-// Numbers as words, and words as elements. All that the server says enters the page as text.
+// Numbers as words.
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const threeDigits = (number) => Number(number.toPrecision(3));
 
 const formatExact = (number) => number.toLocaleString("en");
 const formatCount = (number) => (number < 1e4 ? formatExact(number) : compact.format(number));
-const formatRate = (number) => compact.format(number);
+const formatMany = (count, noun) => `${formatExact(count)} ${noun}${count === 1 ? "" : "s"}`;
+const formatKnown = (format, value) => (value === undefined ? "–" : format(value));
+const formatTime = (seconds) => new Date(seconds * 1000).toLocaleTimeString();
+
+function formatRate(number) {
+  if (number > 0 && number < 0.05) return "<0.1";
+  return compact.format(number < 10 ? Number(number.toFixed(1)) : number);
+}
+
+function formatShare(share) {
+  if (share > 0.99 && share < 1) return ">99%";
+  return share < 0.01 ? "<1%" : `${Math.round(share * 100)}%`;
+}
 
 function formatDuration(seconds) {
   if (seconds === 0) return "0";
@@ -32,17 +44,4 @@ function formatBytes(bytes) {
   const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
   const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), units.length - 1);
   return `${threeDigits(bytes / 1024 ** power)} ${units[power]}`;
-}
-
-function element(tag, ...children) {
-  const made = document.createElement(tag);
-  made.append(...children);
-  return made;
-}
-
-const reading = (label, value) => element("div", element("dt", label), element("dd", value));
-
-// Replacing equal text would drop the reader's selection, and make a screen reader say it again.
-function setText(target, text) {
-  if (target.textContent !== text) target.textContent = text;
 }

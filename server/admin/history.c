@@ -1,0 +1,126 @@
+/* /history, as JSON. */
+#include "server/stats/history.h"
+
+#include "proto/utf8.h"
+#include "server/admin/guard.h"
+#include "server/admin/pages.h"
+#include "server/json/json.h"
+
+static void write_percentiles(struct json *json, const char *name,
+                              const struct history_percentiles *percentiles)
+{
+    json_name(json, name);
+    if (percentiles->count == 0) {
+        json_null(json);
+        return;
+    }
+    json_open_object(json);
+    status_write_seconds(json, "p50", percentiles->p50_ns);
+    status_write_seconds(json, "p90", percentiles->p90_ns);
+    status_write_seconds(json, "p99", percentiles->p99_ns);
+    json_close_object(json);
+}
+
+static void write_counts(struct json *json, const uint64_t *values)
+{
+    json_number_member(json, "requests", values[SNAPSHOT_REQUESTS]);
+    json_name(json, "rejected");
+    json_open_object(json);
+    for (enum refusal why = 0; why < REFUSAL_COUNT; why++)
+        if (values[SNAPSHOT_REJECTED + why] > 0)
+            json_number_member(json, refusal_word(why), values[SNAPSHOT_REJECTED + why]);
+    json_close_object(json);
+    json_number_member(json, "cancelled", values[SNAPSHOT_CANCELLED]);
+    json_number_member(json, "messages",
+                       values[SNAPSHOT_ECHO_BLOCKS] + values[SNAPSHOT_MESSAGES_IN] +
+                           values[SNAPSHOT_DATAGRAMS + STATS_DATAGRAM_ECHOED]);
+    json_number_member(json, "accepted", values[SNAPSHOT_ACCEPTED]);
+    json_number_member(json, "bytes_in", values[SNAPSHOT_BYTES_IN]);
+    json_number_member(json, "bytes_out", values[SNAPSHOT_BYTES_OUT]);
+}
+
+static void write_gauges(struct json *json, const uint64_t *values)
+{
+    json_number_member(json, "queue_depth", values[SNAPSHOT_QUEUE_DEPTH]);
+    json_number_member(json, "queue_limit", values[SNAPSHOT_QUEUE_LIMIT]);
+    json_name(json, "threads");
+    json_open_object(json);
+    json_number_member(json, "busy", values[SNAPSHOT_THREADS_BUSY]);
+    json_number_member(json, "idle", values[SNAPSHOT_THREADS_IDLE]);
+    json_number_member(json, "retired", values[SNAPSHOT_THREADS_RETIRED]);
+    json_close_object(json);
+    json_number_member(json, "connections", values[SNAPSHOT_CONNECTIONS]);
+}
+
+static void write_samples(struct json *json, struct stats *stats, uint64_t after, uint64_t since_ns)
+{
+    struct history_range range = history_samples(stats);
+    struct history_sample sample;
+
+    json_name(json, "samples");
+    json_open_array(json);
+    for (uint64_t id = MAX(range.after, MIN(after, range.last)) + 1; id <= range.last; id++) {
+        if (!history_read_sample(stats, id, &sample) || sample.time_ns < since_ns)
+            continue;
+        json_open_object(json);
+        json_number_member(json, "id", id);
+        status_write_seconds(json, "time", sample.time_ns);
+        status_write_seconds(json, "seconds", sample.length_ns);
+        write_counts(json, sample.values);
+        write_gauges(json, sample.values);
+        json_number_member(json, "blocked_workers", sample.blocked_workers);
+        write_percentiles(json, "queue_wait_seconds", &sample.queue_wait);
+        write_percentiles(json, "handler_seconds", &sample.handler);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
+static void write_events(struct json *json, struct stats *stats, uint64_t since_ns)
+{
+    /* A cause may quote the config file, which may hold secrets. */
+    bool shows_causes = guard_trusts(json->request);
+    struct history_range range = history_events(stats);
+    struct history_event event;
+
+    json_name(json, "events");
+    json_open_array(json);
+    for (uint64_t id = range.after + 1; id <= range.last; id++) {
+        if (!history_read_event(stats, id, &event) || event.time_ns < since_ns)
+            continue;
+        json_open_object(json);
+        json_number_member(json, "id", id);
+        status_write_seconds(json, "time", event.time_ns);
+        json_text_member(json, "kind", history_kind_word(event.kind));
+        if (event.worker != 0)
+            json_number_member(json, "worker", (uint64_t)event.worker);
+        if (shows_causes && event.cause[0] != '\0') {
+            json_name(json, "cause");
+            json_utf8(json, (struct span){event.cause, utf8_valid_size(span_of(event.cause))});
+        }
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
+void history_serve(tpoold_request_t *request)
+{
+    struct stats *stats = request_stats(request);
+    uint64_t now_ns = history_now_ns(stats);
+    uint64_t since_ns = now_ns - MIN(now_ns, HISTORY_SPAN_NS);
+    const char *text = tpoold_param(request, "after");
+    uint64_t after = 0;
+    struct json json;
+
+    if (text != NULL && text[0] != '\0' && !span_to_number(span_trim(span_of(text)), &after)) {
+        guard_refuse(request, 400, "after", "expected the id of a sample");
+        return;
+    }
+    admin_begin_reply(request, JSON_TYPE);
+    json_begin_untyped(&json, request);
+    status_write_seconds(&json, "started", stats_history(stats)->started_ns);
+    status_write_seconds(&json, "now", now_ns);
+    write_samples(&json, stats, after, since_ns);
+    write_events(&json, stats, since_ns);
+    json_end(&json);
+}

@@ -1,0 +1,153 @@
+#include "server/stats/history.h"
+
+#include <stdio.h>
+
+#include "server/base/macros.h"
+
+#define LONGEST_SAMPLE_NS (3 * HISTORY_STEP_NS)
+
+void history_begin(struct stats *stats)
+{
+    struct history *history = stats_history(stats);
+
+    history->started_ns = clock_read_ns(CLOCK_REALTIME);
+    history->offset_ns = history->started_ns - clock_read_ns(CLOCK_BOOTTIME);
+    history->last_ns = history->started_ns;
+    history_note(stats, HISTORY_START, 0, "");
+}
+
+uint64_t history_now_ns(struct stats *stats)
+{
+    return clock_read_ns(CLOCK_BOOTTIME) + stats_history(stats)->offset_ns;
+}
+
+/* Both sides modify the count, with acquire and release. So a reader sees the entries that it
+ * counts, and one that has copied part of a newer entry finds that its own was dropped. */
+static void publish(stats_value *count)
+{
+    atomic_fetch_add_explicit(count, 1, memory_order_acq_rel);
+}
+
+static struct history_range range_of(stats_value *count, uint64_t capacity)
+{
+    uint64_t last = atomic_fetch_add_explicit(count, 0, memory_order_acq_rel);
+
+    return (struct history_range){last - MIN(last, capacity), last};
+}
+
+/* The harmonic mean of a bucket's bounds is within 5% of every duration between them. */
+static uint64_t typical_ns(size_t bucket)
+{
+    double high = (double)stats_bucket_bound_ns(bucket);
+
+    if (bucket == 0)
+        return (uint64_t)(high / 2);
+
+    double low = (double)stats_bucket_bound_ns(bucket - 1);
+    return (uint64_t)(bucket == STATS_BUCKETS - 1 ? low : 2 * low * high / (low + high));
+}
+
+static uint64_t percentile_ns(const struct snapshot_histogram *before,
+                              const struct snapshot_histogram *after, uint64_t percent)
+{
+    uint64_t rank = ((after->count - before->count) * percent + 99) / 100;
+    uint64_t so_far = 0;
+    size_t bucket = 0;
+
+    while ((so_far += after->buckets[bucket] - before->buckets[bucket]) < rank)
+        bucket++;
+    return typical_ns(bucket);
+}
+
+static struct history_percentiles percentiles_between(const struct snapshot_histogram *before,
+                                                      const struct snapshot_histogram *after)
+{
+    return (struct history_percentiles){
+        .count = after->count - before->count,
+        .p50_ns = percentile_ns(before, after, 50),
+        .p90_ns = percentile_ns(before, after, 90),
+        .p99_ns = percentile_ns(before, after, 99),
+    };
+}
+
+static void add_sample(struct history *history, const struct snapshot *now, uint64_t now_ns)
+{
+    const struct snapshot *last = &history->last;
+    uint64_t id = stats_get(&history->sample_count) + 1;
+    struct history_sample *sample = &history->samples[id % ARRAY_SIZE(history->samples)];
+
+    *sample = (struct history_sample){
+        .time_ns = now_ns,
+        .length_ns = now_ns - history->last_ns,
+        .blocked_workers = now->blocked_workers,
+        .queue_wait = percentiles_between(&last->queue_wait, &now->queue_wait),
+        .handler = percentiles_between(&last->handler, &now->handler),
+    };
+    for (size_t i = 0; i < SNAPSHOT_VALUES; i++)
+        sample->values[i] = now->values[i] - (i < SNAPSHOT_FIRST_GAUGE ? last->values[i] : 0);
+    publish(&history->sample_count);
+}
+
+uint64_t history_advance(struct stats *stats, uint64_t now_ns)
+{
+    struct history *history = stats_history(stats);
+    uint64_t passed_ns = now_ns - history->last_ns;
+    struct snapshot now;
+
+    if (passed_ns < HISTORY_STEP_NS)
+        return HISTORY_STEP_NS - passed_ns;
+    snapshot_take(&now, stats);
+    if (passed_ns <= LONGEST_SAMPLE_NS)
+        add_sample(history, &now, now_ns);
+    history->last = now;
+    history->last_ns = now_ns;
+    return HISTORY_STEP_NS;
+}
+
+void history_note(struct stats *stats, enum history_kind kind, pid_t worker, const char *cause)
+{
+    struct history *history = stats_history(stats);
+    uint64_t id = stats_get(&history->event_count) + 1;
+    struct history_event *event = &history->events[id % ARRAY_SIZE(history->events)];
+
+    *event = (struct history_event){history_now_ns(stats), kind, worker, ""};
+    (void)snprintf(event->cause, sizeof(event->cause), "%s", cause);
+    publish(&history->event_count);
+}
+
+struct history_range history_samples(struct stats *stats)
+{
+    return range_of(&stats_history(stats)->sample_count, HISTORY_SAMPLES);
+}
+
+struct history_range history_events(struct stats *stats)
+{
+    return range_of(&stats_history(stats)->event_count, HISTORY_EVENTS);
+}
+
+bool history_read_sample(struct stats *stats, uint64_t id, struct history_sample *sample)
+{
+    const struct history *history = stats_history(stats);
+
+    *sample = history->samples[id % ARRAY_SIZE(history->samples)];
+    return id > history_samples(stats).after;
+}
+
+bool history_read_event(struct stats *stats, uint64_t id, struct history_event *event)
+{
+    const struct history *history = stats_history(stats);
+
+    *event = history->events[id % ARRAY_SIZE(history->events)];
+    return id > history_events(stats).after;
+}
+
+const char *history_kind_word(enum history_kind kind)
+{
+    static const char *const words[] = {
+        [HISTORY_START] = "start",     [HISTORY_STOP] = "stop",
+        [HISTORY_RELOAD] = "reload",   [HISTORY_RELOAD_FAILED] = "reload_failed",
+        [HISTORY_CRASH] = "crash",     [HISTORY_REPLACE] = "replace",
+        [HISTORY_SUSPEND] = "suspend", [HISTORY_RESUME] = "resume",
+    };
+    return words[kind];
+}

@@ -1,0 +1,91 @@
+/* The last ten minutes, a second at a time, and their events, in memory that all processes share.
+ *
+ * One thread writes: the master, or the loop under --no-master. Any process may read, and nobody
+ * waits. Times are since 1970, but follow the system's clock only at the start, so never go back.
+ */
+#ifndef SERVER_STATS_HISTORY_H
+#define SERVER_STATS_HISTORY_H
+
+#include "server/base/clock.h"
+#include "server/stats/snapshot.h"
+
+#define HISTORY_SPAN_NS (600 * NS_PER_S)
+#define HISTORY_STEP_NS NS_PER_S
+#define HISTORY_SAMPLES (HISTORY_SPAN_NS / HISTORY_STEP_NS)
+#define HISTORY_EVENTS 100
+
+struct history_percentiles {
+    uint64_t count; /* 0: there are none */
+    uint64_t p50_ns;
+    uint64_t p90_ns;
+    uint64_t p99_ns;
+};
+
+struct history_sample {
+    uint64_t time_ns; /* of its end */
+    uint64_t length_ns;
+    uint64_t values[SNAPSHOT_VALUES]; /* the counters' growth, and the gauges at its end */
+    uint64_t blocked_workers;
+    struct history_percentiles queue_wait;
+    struct history_percentiles handler;
+};
+
+enum history_kind {
+    HISTORY_START,
+    HISTORY_STOP,
+    HISTORY_RELOAD,
+    HISTORY_RELOAD_FAILED,
+    HISTORY_CRASH,
+    HISTORY_REPLACE,
+    HISTORY_SUSPEND,
+    HISTORY_RESUME,
+};
+
+struct history_event {
+    uint64_t time_ns;
+    enum history_kind kind;
+    pid_t worker;    /* or 0 */
+    char cause[400]; /* may be empty, and is cut to fit */
+};
+
+/* Each ring has a spare place, for the entry that is being written. */
+struct history {
+    uint64_t started_ns;
+    uint64_t offset_ns; /* from CLOCK_BOOTTIME, which counts while the machine sleeps */
+    stats_value sample_count;
+    stats_value event_count;
+    struct history_sample samples[HISTORY_SAMPLES + 1];
+    struct history_event events[HISTORY_EVENTS + 1];
+
+    /* The writer's alone. */
+    uint64_t last_ns;
+    struct snapshot last;
+};
+
+/* Ids count from 1. Those above `after` and up to `last` were kept at one moment. */
+struct history_range {
+    uint64_t after;
+    uint64_t last;
+};
+
+/* Once, before the first worker starts. */
+void history_begin(struct stats *stats);
+
+uint64_t history_now_ns(struct stats *stats);
+
+/* Takes a sample if one is due, and returns how long it is until the next. A call that comes far
+ * too late leaves a gap, as nobody knows when in that time the counters grew. */
+uint64_t history_advance(struct stats *stats, uint64_t now_ns);
+
+void history_note(struct stats *stats, enum history_kind kind, pid_t worker, const char *cause);
+
+struct history_range history_samples(struct stats *stats);
+struct history_range history_events(struct stats *stats);
+
+/* `id` is from one of those ranges. False if it has been dropped since. */
+bool history_read_sample(struct stats *stats, uint64_t id, struct history_sample *sample);
+bool history_read_event(struct stats *stats, uint64_t id, struct history_event *event);
+
+const char *history_kind_word(enum history_kind kind);
+
+#endif
