@@ -4,7 +4,7 @@ import sys
 from functools import partial
 from urllib.parse import quote
 
-from bench import checks, files, suite, wires
+from bench import checks, files, handlers, suite, wires
 from bench.checks import Check
 from bench.compare import Comparison
 from bench.contenders import CAT, NGINX, fleet, tpoold
@@ -98,6 +98,7 @@ ROWS: list[suite.Row] = [
     ),
     STARTUP,
     *files.ROWS,
+    *handlers.ROWS,
     UPLOAD,
     *POSTS,
     *wires.ROWS,
