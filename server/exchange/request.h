@@ -85,7 +85,8 @@ struct tpoold_request {
 /* Whether tpoold_read has nothing more to give. */
 static inline bool request_has_read_all(const struct tpoold_request *request)
 {
-    return request->input.is_complete && request->input.unread.size == 0;
+    return request->input.is_complete && request->input.unread.size == 0 &&
+           !reply_is_websocket(&request->reply);
 }
 
 /* Forget a reply whose head has not been sent; and this step's part of the body. */
