@@ -96,6 +96,8 @@ static ssize_t send_some(struct connection *connection, struct iovec *parts, int
 {
     struct socket *socket = &connection->socket;
 
+    if (socket->write_has_failed)
+        return IO_FAILED;
     while (count > 0 && parts[count - 1].iov_len == 0)
         count--;
     for (; count > 0 && parts->iov_len == 0; parts++)
@@ -117,6 +119,12 @@ static int end_sending(struct connection *connection, ssize_t result, uint64_t t
     if (connection->protocol->class.is_counted)
         stats_add(&connection->all->service->counters->bytes_out, total);
 
+    /* Closing now would count the request before its caller knew what had been sent. */
+    if (result == IO_FAILED && total > 0) {
+        connection->socket.write_has_failed = true;
+        turns_defer(&connection->all->turns, &connection->turn);
+        return IO_AGAIN;
+    }
     result = io_settle(connection, result);
     if (result == IO_AGAIN && total > 0)
         connection_restart_deadline(connection, DEADLINE_IO);

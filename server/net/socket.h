@@ -26,9 +26,10 @@ struct socket {
     bool blocked;      /* a write fell short: the loop must watch for room */
     bool closing;      /* the socket is shut right after this output, so they can share a packet */
     bool file_follows; /* this output, and they can too */
-    bool is_shut;      /* our side is */
-    bool resets;       /* closing it sends a reset */
-    uint64_t written;  /* bytes */
+    bool write_has_failed; /* and its caller has yet to be told */
+    bool is_shut;          /* our side is */
+    bool resets;           /* closing it sends a reset */
+    uint64_t written;      /* bytes */
     const struct transport *transport;
     void *state; /* the transport's */
 };
