@@ -16,16 +16,22 @@ bool http_field_next(struct span *lines, struct http_field *field)
 
 bool http_field_find(struct span *lines, struct span name, struct span *value)
 {
-    while (lines->size > name.size) {
+    struct span rest = *lines;
+
+    while (rest.size > name.size) {
         struct http_field field;
 
-        if (lines->data[name.size] != ':' || !span_starts_with_nocase(*lines, name)) {
-            span_cut(lines, '\n');
-        } else if (http_field_next(lines, &field) && field.name.size == name.size) {
-            *value = field.value;
-            return true;
+        if (rest.data[name.size] == ':' && span_starts_with_nocase(rest, name)) {
+            *lines = rest;
+            if (http_field_next(lines, &field) && field.name.size == name.size) {
+                *value = field.value;
+                return true;
+            }
         }
+        const char *end = memchr(rest.data, '\n', rest.size);
+        rest = span_after(rest, end != NULL ? (size_t)(end - rest.data) + 1 : rest.size);
     }
+    *lines = rest;
     return false;
 }
 

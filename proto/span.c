@@ -2,6 +2,9 @@
 
 #include "proto/ascii.h"
 
+/* So many bytes compare in one instruction, and most text that matches has the same case. */
+#define WORD_BYTES sizeof(uint64_t)
+
 bool span_equals_nocase(struct span a, struct span b)
 {
     return a.size == b.size && span_starts_with_nocase(a, b);
@@ -9,9 +12,13 @@ bool span_equals_nocase(struct span a, struct span b)
 
 bool span_starts_with_nocase(struct span span, struct span prefix)
 {
+    size_t i = 0;
+
     if (span.size < prefix.size)
         return false;
-    for (size_t i = 0; i < prefix.size; i++) {
+    while (prefix.size - i >= WORD_BYTES && memcmp(span.data + i, prefix.data + i, WORD_BYTES) == 0)
+        i += WORD_BYTES;
+    for (; i < prefix.size; i++) {
         if (span.data[i] != prefix.data[i] &&
             ascii_lower(span.data[i]) != ascii_lower(prefix.data[i]))
             return false;
