@@ -86,3 +86,25 @@ enum http_result http_head_parse(struct http_head *head, const char *data, size_
     }
     return result == HTTP_MORE && size >= limit ? fail(head, refuse_size(head)) : result;
 }
+
+void http_head_take_request_line(struct http_head *head, const char *data, size_t size,
+                                 size_t max_bytes)
+{
+    if (size > max_bytes || size > UINT32_MAX) {
+        head->error = refuse_size(head);
+        return;
+    }
+    head->error = http_request_line_read(head, data, (struct span){data, size - strlen("\r\n")});
+    head->fields = (uint32_t)size;
+}
+
+enum http_result http_head_take_end(struct http_head *head, size_t size, size_t max_bytes)
+{
+    if (head->error != NULL)
+        return HTTP_BAD;
+    if (size > max_bytes || size > UINT32_MAX)
+        return fail(head, refuse_size(head));
+    head->size = (uint32_t)size;
+    head->error = http_rules_finish(head);
+    return head->error == NULL ? HTTP_DONE : HTTP_BAD;
+}

@@ -59,6 +59,15 @@ struct http_field {
 enum http_result http_head_parse(struct http_head *head, const char *data, size_t size,
                                  size_t max_bytes);
 
+/* The same rules and results, for a caller that writes the head's text itself from parts that it
+ * has checked: names are tokens, and nothing has a control character. It hands over each line once
+ * that is written. `size` is that of the text so far, with its CRLF; the spans lie in the text. */
+void http_head_take_request_line(struct http_head *head, const char *data, size_t size,
+                                 size_t max_bytes);
+void http_head_take_field(struct http_head *head, const char *data, struct span name,
+                          struct span value);
+enum http_result http_head_take_end(struct http_head *head, size_t size, size_t max_bytes);
+
 /* In all that follows, `data` is where the parsed bytes now are. */
 static inline struct span http_span(const char *data, struct http_range range)
 {

@@ -109,15 +109,9 @@ static inline bool is_named(struct span token, struct span lower)
     return true;
 }
 
-const struct http_error *http_rules_read_field(struct http_head *head, const char *data,
-                                               struct span line)
+static inline const struct http_error *apply_rules(struct http_head *head, const char *data,
+                                                   struct span name, struct span value)
 {
-    struct span name = {line.data, ascii_run(line, ASCII_TOKEN)};
-
-    if (name.size == 0 || name.size == line.size || line.data[name.size] != ':')
-        return refuse_name(line, name.size);
-
-    struct span value = span_after(line, name.size + 1);
     if (is_named(name, SPAN("host")))
         return read_host(head, data, span_trim(value));
     if (is_named(name, SPAN("content-length")))
@@ -131,6 +125,23 @@ const struct http_error *http_rules_read_field(struct http_head *head, const cha
     else if (is_named(name, SPAN("upgrade")))
         read_upgrade(head, value);
     return NULL;
+}
+
+const struct http_error *http_rules_read_field(struct http_head *head, const char *data,
+                                               struct span line)
+{
+    struct span name = {line.data, ascii_run(line, ASCII_TOKEN)};
+
+    if (name.size == 0 || name.size == line.size || line.data[name.size] != ':')
+        return refuse_name(line, name.size);
+    return apply_rules(head, data, name, span_after(line, name.size + 1));
+}
+
+void http_head_take_field(struct http_head *head, const char *data, struct span name,
+                          struct span value)
+{
+    if (head->error == NULL)
+        head->error = apply_rules(head, data, name, value);
 }
 
 static const struct http_error *check_codings(const struct http_head *head)

@@ -108,14 +108,16 @@ def test_the_head_reads_as_on_http1(server):
 @pytest.mark.parametrize("path, headers, status", [
     ("/", {"x": "x" * 30000}, 431), ("/", [("cookie", "x" * 3000)] * 10, 431),
     ("/" + "x" * 30000, {}, 414), ("/", {"expect": "more"}, 417),
-    ("/", {"host": "a:b"}, 400)], ids=["field", "cookies", "path", "expect", "host"])
+    ("/", {"host": "a:b"}, 400), ("/a#b", {}, 400)],
+    ids=["field", "cookies", "path", "expect", "host", "fragment"])
 def test_a_bad_head_is_refused_on_its_stream(server, path, headers, status):
     client = server.connect_http2()
     assert client.get(path, "POST", headers, "body").status == status
     assert client.get().status == 200
 
 
-@pytest.mark.parametrize("headers", [{"connection": "close"}, {"x": "a\r\nb: c"},
+@pytest.mark.parametrize("headers", [{"connection": "close"}, {"x": "a\r\nb: c"}, {"x": "a\1"},
+                                     {"x": "a\x7f"}, {"a b": "c"}, {"a:b": "c"}, {"": "c"},
                                      {"content-length": 5}])
 def test_a_malformed_request_resets_its_stream(start, headers):
     server = start()
@@ -123,6 +125,20 @@ def test_a_malformed_request_resets_its_stream(start, headers):
     assert client.error_of(client.open(headers=headers)) == Error.PROTOCOL
     assert client.get().status == 200
     assert rejected(server) == {"bad_request": 1}
+
+
+def test_a_head_may_be_exactly_max_header(server):
+    client = server.connect_http2()
+    room = 20 * 1024 - len(client.get("/dump", headers={"x": ""}).body)
+    assert [client.get("/dump", headers={"x": "x" * size}).status
+            for size in (room, room + 1)] == [200, 431]
+
+
+def test_the_table_of_sent_fields_stays_small(server):
+    client = server.connect_http2()
+    values = [str(number) * 30 for number in (*range(40), *range(40))]
+    assert [client.get(f"/response-headers?X={value}").headers["x"] for value in values] == values
+    assert client.decoder.header_table_size == 1024
 
 
 def test_100_continue_invites_only_a_body_that_is_wanted(server):

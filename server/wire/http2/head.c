@@ -5,7 +5,7 @@
 
 #define PARSED_VERSION " HTTP/1.1\r\n"
 #define SHOWN_VERSION " HTTP/2.0\r\n"
-#define HOST_NAME "host: "
+#define HOST_NAME "host"
 
 static size_t max_bytes(const struct http2_block *block)
 {
@@ -34,34 +34,39 @@ static void add_pseudo_field(struct http2_block *block, struct span name, struct
     buffer_append(bytes, value.data, value.size);
 }
 
-static void add_request_line(struct http2_block *block)
+static void add_line(struct http2_block *block, struct span name, struct span value)
 {
     struct buffer *bytes = &block->stream->exchange.head_bytes;
-    struct http_range target = block->path.size > 0 ? block->path : block->authority; /* CONNECT */
-    char *out = buffer_reserve(bytes, text_offset(block) + target.size +
-                                          sizeof(PARSED_VERSION HOST_NAME) + 2);
-
-    block->has_request_line = true;
-    if (bytes->failed)
-        return;
-    out = http_put(http_put(out, http_span(bytes->data, block->method)), SPAN(" "));
-    out = http_put(http_put(out, http_span(bytes->data, target)), SPAN(PARSED_VERSION));
-    if (block->authority.size > 0) {
-        out = http_put(http_put(out, SPAN(HOST_NAME)), http_span(bytes->data, block->authority));
-        out = http_put(out, SPAN("\r\n"));
-    }
-    bytes->size = (size_t)(out - bytes->data);
-}
-
-static void add_line(struct buffer *bytes, struct span name, struct span value)
-{
     char *out = buffer_reserve(bytes, name.size + value.size + strlen(": \r\n"));
     if (out == NULL)
         return;
 
-    out = http_put(http_put(out, name), SPAN(": "));
-    out = http_put(http_put(out, value), SPAN("\r\n"));
+    char *value_at = http_put(http_put(out, name), SPAN(": "));
+    out = http_put(http_put(value_at, value), SPAN("\r\n"));
     bytes->size = (size_t)(out - bytes->data);
+    http_head_take_field(&block->parsed, bytes->data + text_offset(block), name,
+                         (struct span){value_at, value.size});
+}
+
+static void add_request_line(struct http2_block *block)
+{
+    struct buffer *bytes = &block->stream->exchange.head_bytes;
+    struct http_range target = block->path.size > 0 ? block->path : block->authority; /* CONNECT */
+    char *text = buffer_reserve(bytes, text_offset(block) + target.size +
+                                           sizeof(PARSED_VERSION HOST_NAME ": \r\n"));
+
+    block->has_request_line = true;
+    if (bytes->failed)
+        return;
+
+    char *out = http_put(http_put(text, http_span(bytes->data, block->method)), SPAN(" "));
+    out = http_put(http_put(out, http_span(bytes->data, target)), SPAN(PARSED_VERSION));
+    bytes->size = (size_t)(out - bytes->data);
+    http_head_take_request_line(&block->parsed, text, (size_t)(out - text), max_bytes(block));
+
+    /* Its room is reserved, so the value does not move. */
+    if (block->authority.size > 0)
+        add_line(block, SPAN(HOST_NAME), http_span(bytes->data, block->authority));
 }
 
 /* Cookies arrive as separate fields, and must be joined (RFC 9113, 8.2.3). */
@@ -72,7 +77,7 @@ static void add_cookie(struct buffer *cookies, struct span value)
     buffer_append(cookies, value.data, value.size);
 }
 
-/* A head stops growing once it is too long, which the parser then finds. */
+/* A head stops growing once it is too long, which is found at its end. */
 void http2_head_add(struct http2_block *block, struct span name, struct span value)
 {
     struct exchange *exchange = &block->stream->exchange;
@@ -92,9 +97,9 @@ void http2_head_add(struct http2_block *block, struct span name, struct span val
         block->stream->is_grpc = grpc_is_content_type(value);
     if (span_equals(name, SPAN("cookie")))
         add_cookie(&exchange->framed, value);
-    else if (!span_equals(name, SPAN("host")) ||
+    else if (!span_equals(name, SPAN(HOST_NAME)) ||
              !span_equals_nocase(value, http_span(bytes->data, block->authority)))
-        add_line(bytes, name, value);
+        add_line(block, name, value);
 }
 
 void http2_trailer_add(struct http2_block *block, struct span name, struct span value)
@@ -117,7 +122,7 @@ static bool end_text(struct http2_block *block)
     if (!block->has_request_line)
         add_request_line(block);
     if (exchange->framed.size > 0)
-        add_line(&exchange->head_bytes, SPAN("cookie"), buffer_span(&exchange->framed));
+        add_line(block, SPAN("cookie"), buffer_span(&exchange->framed));
     buffer_append_text(&exchange->head_bytes, "\r\n");
     return !exchange->head_bytes.failed && !exchange->framed.failed;
 }
@@ -142,7 +147,7 @@ void http2_head_finish(struct http2_block *block, bool has_body)
     struct http2_stream *stream = block->stream;
     struct exchange *exchange = &stream->exchange;
     struct head *head = exchange_head(exchange);
-    struct http_head parsed = {0};
+    struct http_head *parsed = &block->parsed;
 
     if (!end_text(block)) {
         exchange_refuse(exchange, exchange_no_memory);
@@ -151,15 +156,14 @@ void http2_head_finish(struct http2_block *block, bool has_body)
 
     char *text = exchange->head_bytes.data + text_offset(block);
     size_t size = exchange->head_bytes.size - text_offset(block);
-    bool is_sound = http_head_parse(&parsed, text, size, max_bytes(block)) == HTTP_DONE;
-    if (!is_sound) {
-        head_name(head, &parsed, text);
-        exchange_refuse(exchange, exchange_refusal_for(parsed.error));
+    if (http_head_take_end(parsed, size, max_bytes(block)) != HTTP_DONE) {
+        head_name(head, parsed, text);
+        exchange_refuse(exchange, exchange_refusal_for(parsed->error));
         return;
     }
 
-    http_put(text + parsed.target.offset + parsed.target.size, SPAN(SHOWN_VERSION));
-    head_describe(head, &parsed, text);
+    http_put(text + parsed->target.offset + parsed->target.size, SPAN(SHOWN_VERSION));
+    head_describe(head, parsed, text);
     head->protocol = "HTTP/2";
     if (has_body && head->length == 0)
         head->length = HEAD_LENGTH_UNKNOWN;

@@ -1,5 +1,5 @@
-/* A stream's header blocks. Its first is written out as the text of an HTTP/1 head and given to
- * that parser, so that both protocols have one set of rules, and handlers see no difference. */
+/* A stream's header blocks. Its first is written out as the text of an HTTP/1 head and judged by
+ * that parser's rules, so that both protocols have one set, and handlers see no difference. */
 #ifndef SERVER_WIRE_HTTP2_HEAD_H
 #define SERVER_WIRE_HTTP2_HEAD_H
 

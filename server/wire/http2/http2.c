@@ -14,6 +14,10 @@
 /* CONTINUATION frames in a block, beyond those that --max-header needs. */
 #define SPARE_CONTINUATIONS 16
 
+/* Of the fields that we have sent. nghttp2 takes three times as much to keep them, and each
+ * second's Date is another, so every connection that lasts fills its table. */
+#define SENT_TABLE_BYTES 1024
+
 /* An empty SETTINGS, and a GOAWAY with no stream processed and ENHANCE_YOUR_CALM. */
 #define TURN_AWAY_FRAMES  \
     "\0\0\0\4\0\0\0\0\0"  \
@@ -150,6 +154,7 @@ static void release(struct exchange *exchange)
 static void set_options(nghttp2_option *options, const struct config *config)
 {
     nghttp2_option_set_no_auto_window_update(options, 1);
+    nghttp2_option_set_max_deflate_dynamic_table_size(options, SENT_TABLE_BYTES);
     nghttp2_option_set_no_closed_streams(options, 1);
     nghttp2_option_set_max_send_header_block_length(options, config->max_buffered_bytes);
     nghttp2_option_set_max_continuations(options, config->max_header_bytes / HTTP2_PAYLOAD_BYTES +

@@ -8,6 +8,9 @@
 /* In a second, beyond one for each stream, which a client may cancel all at once. */
 #define MAX_WASTED_FRAMES 2000
 
+/* About what a small request touches in its buffers and in nghttp2's. */
+#define STREAM_BUFFER_BYTES 1024
+
 static bool greet(struct http2_session *session)
 {
     const struct config *config = http2_config(session);
@@ -124,9 +127,11 @@ struct http2_stream *http2_stream_open(struct http2_session *session, int32_t id
     TAILQ_INSERT_TAIL(&session->streams[STREAM_RESTING], stream, link);
     nghttp2_session_set_stream_user_data(session->frames, id, stream);
     session->stream_count++;
+    session->recent = stream;
     session->has_progressed = true;
     connection->memo++;
     connection_hold(connection);
+    connection_note_memory(connection, sizeof(*stream) + STREAM_BUFFER_BYTES);
     return stream;
 }
 
@@ -136,6 +141,8 @@ void http2_stream_detach(struct http2_stream *stream)
 
     if (session->block.stream == stream)
         session->block.stream = NULL;
+    if (session->recent == stream)
+        session->recent = NULL;
     if (stream->has_alarm)
         alarm_close(&stream->alarm);
     TAILQ_REMOVE(&session->streams[stream->list], stream, link);

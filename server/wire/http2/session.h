@@ -97,6 +97,7 @@ struct http2_block {
     size_t size;                 /* of its fields so far */
     bool has_request_line;
     struct http_range method, path, authority; /* in the exchange's `head_bytes` */
+    struct http_head parsed;
 };
 
 struct http2_session {
@@ -104,7 +105,8 @@ struct http2_session {
     nghttp2_session *frames;
     struct http2_stream_list streams[STREAM_LISTS];
     size_t stream_count;
-    struct turn admission; /* for the held streams */
+    struct http2_stream *recent; /* the last one found, or NULL */
+    struct turn admission;       /* for the held streams */
     struct http2_block block;
 
     enum http2_phase phase;
@@ -172,10 +174,12 @@ static inline void http2_note_work(struct http2_session *session)
 /* NULL for lack of memory. */
 struct http2_stream *http2_stream_open(struct http2_session *session, int32_t id);
 
-/* NULL if the stream has no exchange, or has lost it. */
+/* NULL if the stream has no exchange, or has lost it. A frame's callbacks all ask for the same. */
 static inline struct http2_stream *http2_stream_find(struct http2_session *session, int32_t id)
 {
-    return nghttp2_session_get_stream_user_data(session->frames, id);
+    if (session->recent == NULL || session->recent->id != id)
+        session->recent = nghttp2_session_get_stream_user_data(session->frames, id);
+    return session->recent;
 }
 
 static inline struct http2_session *http2_session_of(const struct http2_stream *stream)
