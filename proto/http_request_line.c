@@ -26,9 +26,8 @@ static const struct http_error *read_absolute_form(struct http_head *head, const
         !span_starts_with_nocase(rest, SPAN("https://")))
         HTTP_REFUSE(400, "the target is neither a path nor an http or https URL");
 
-    span_cut(&rest, '/');
-    const char *slash = rest.data;
-    rest = span_after(rest, 1);
+    rest = span_after(rest, rest.data[4] == ':' ? strlen("http://") : strlen("https://"));
+    const char *slash = rest.data - 1;
 
     struct span host = span_cut(&rest, '/');
     if (host.size == 0 || !url_is_authority(host))

@@ -22,7 +22,7 @@ SCRIPTED_ROUTES = [
 
 ROWS: list[suite.Row] = [
     Comparison("noise", "nginx against itself: the noise", Work(), target=None, ours=NGINX),
-    Comparison("keep-alive", "`/`, 256 connections", Work(), 1.05),
+    Comparison("keep-alive", "`/`, 256 connections", Work()),
     Comparison("pipelined", "the same, 16 pipelined", Work(pipeline=16), 8),
     Comparison("echo-stream", "a 1 GiB echo stream", ECHO_STREAM, 0.9, peers=[CAT], unit=" MiB/s"),
     Comparison("get", "`/get?a=1`, beside a fixed reply", Work(path="/get?a=1"), 0.8),

@@ -44,7 +44,8 @@ def _start_ms(binary: Path, flags: tuple[str, ...]) -> float:
 def _measure(run: Run) -> tuple[str, str]:
     binaries = run.binary.parent.with_name("static") / "tpoold", run.binary
     rounds = [[_start_ms(binary, run.flags) for binary in binaries] for _ in range(STARTS)]
-    static, shared = (statistics.median(starts[i] for starts in rounds) for i in (0, 1))
+    static = statistics.median([starts[0] for starts in rounds])
+    shared = statistics.median([starts[1] for starts in rounds])
     return f"{static:.1f} ms; with shared libraries {shared:.1f} ms", verdict(static < TARGET_MS)
 
 

@@ -45,10 +45,11 @@ int route_init(struct route *route, const tpoold_route_t *declared, tpoold_serve
         .handler = declared->handler,
         .flags = declared->flags,
         .max_body = declared->max_body,
-        .limit = declared->max_running > 0 ? &server->limits[declared - server->routes] : NULL,
         .summary = declared->summary,
         .server = server,
     };
+    if (server != NULL && declared->max_running > 0)
+        route->limit = &server->limits[declared - server->routes];
     if (pattern_is_literal(route->path))
         route->flags |= ROUTE_PLAIN;
     return 0;

@@ -65,7 +65,7 @@ static enum result send_reply(struct session *session, const struct reply *reply
     return MOVED;
 }
 
-enum result tcp_send(struct session *session, const struct reply *reply)
+static enum result send_output(struct session *session, const struct reply *reply)
 {
     struct exchange *exchange = session->exchange;
     const char *reason = exchange_failure_word(exchange);
@@ -78,4 +78,14 @@ enum result tcp_send(struct session *session, const struct reply *reply)
     /* Only a reset shows that a reply is unfinished. */
     exchange_written(exchange);
     return end_session(session, CLOSE_ABORTED);
+}
+
+enum result tcp_send(struct session *session, const struct reply *reply)
+{
+    struct stats_gauges *gauges = session->connection->protocol->service->gauges;
+
+    stats_mark_send(gauges);
+    enum result result = send_output(session, reply);
+    stats_mark_send(gauges);
+    return result;
 }
