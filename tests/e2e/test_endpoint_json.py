@@ -148,5 +148,5 @@ def test_working_memory_counts_against_the_budget(start):
     server = start("--max-buffered", "3M", "--max-body", "1M")
     body = b"a&" * 500000
     assert server.get("/", "POST", FORM, body).body == body
-    assert server.get("/post", "POST", FORM, body).status == 503
+    assert server.get("/post", "POST", FORM, body).status == 413
     assert server.get("/post", "POST", FORM, body[:1000]).status == 200
