@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "server/base/report.h"
@@ -72,24 +71,24 @@ static int refuse_newer(const char *file, struct error *error)
                      file);
 }
 
-static bool is_mapped(const char *text)
+/* The kernel reads a file's name without crashing, and says when it cannot. */
+static bool is_readable(const char *text)
 {
-    uintptr_t page = (uintptr_t)text & -(uintptr_t)getpagesize();
-    return text == NULL || (page != 0 && msync((void *)page, 1, MS_ASYNC) == 0);
+    return text == NULL || access(text, F_OK) == 0 || errno != EFAULT;
 }
 
 /* In a static program, dladdr knows of nothing. */
 static bool is_code(const void *address)
 {
     Dl_info library;
-    return STATIC_LINK ? is_mapped(address) : dladdr(address, &library) != 0;
+    return STATIC_LINK ? is_readable(address) : dladdr(address, &library) != 0;
 }
 
 /* Nothing gives the size of a table. But what lies past one with no end is unlikely to have text
  * and code just where a route does. */
 static bool is_route(const tpoold_route_t *route)
 {
-    return is_mapped(route->method) && is_mapped(route->path) && is_mapped(route->summary) &&
+    return is_readable(route->method) && is_readable(route->path) && is_readable(route->summary) &&
            (route->handler == NULL || is_code((const void *)route->handler));
 }
 

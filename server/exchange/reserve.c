@@ -61,7 +61,8 @@ static bool grow_large(struct exchange *exchange, size_t capacity, size_t headro
     size_t more = capacity - MIN(capacity, inbox->capacity);
     size_t credit = credit_for(exchange, capacity);
 
-    credit -= MIN(credit, account->credit);
+    if (credit > 0)
+        credit -= MIN(credit, account->credit);
     if (more + credit + headroom > budget_room(inbox->budget) || !buffer_grow_to(inbox, capacity))
         return false;
 
