@@ -12,9 +12,9 @@ struct work {
     char reply[256];
 };
 
-static int sleep_and_answer(struct mg_connection *connection, void *context)
+static int sleep_and_answer(struct mg_connection *connection)
 {
-    const struct work *work = context;
+    const struct work *work = mg_get_user_data(mg_get_context(connection));
 
     usleep(work->sleep_us);
     mg_write(connection, work->reply, strlen(work->reply));
@@ -50,10 +50,9 @@ int main(int argc, char **argv)
              argv[5], argv[4]);
 
     mg_init_library(0);
-    struct mg_context *server = mg_start(&(struct mg_callbacks){0}, NULL, options);
-    if (server == NULL)
+    /* mg_start already serves, so a handler that is set after it would miss the first clients. */
+    if (mg_start(&(struct mg_callbacks){.begin_request = sleep_and_answer}, &work, options) == NULL)
         errx(1, "cannot serve on %s", address);
-    mg_set_request_handler(server, "/", sleep_and_answer, &work);
     pause();
     return 0;
 }

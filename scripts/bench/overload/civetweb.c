@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static int sleep_and_answer(struct mg_connection *connection, void *sleep_us)
+static int sleep_and_answer(struct mg_connection *connection)
 {
-    usleep(*(useconds_t *)sleep_us);
+    usleep(*(useconds_t *)mg_get_user_data(mg_get_context(connection)));
     mg_printf(connection, "HTTP/1.1 200 OK\r\nContent-Length: 3\r\nConnection: close\r\n\r\nok\n");
     return 200;
 }
@@ -25,10 +25,10 @@ int main(int argc, char **argv)
     useconds_t sleep_us = (useconds_t)strtoul(argv[3], NULL, 10) * 1000;
 
     mg_init_library(0);
-    struct mg_context *server = mg_start(&(struct mg_callbacks){0}, NULL, options);
-    if (server == NULL)
+    /* mg_start already serves, so a handler that is set after it would miss the first clients. */
+    struct mg_callbacks callbacks = {.begin_request = sleep_and_answer};
+    if (mg_start(&callbacks, &sleep_us, options) == NULL)
         errx(1, "cannot serve on %s", address);
-    mg_set_request_handler(server, "/", sleep_and_answer, &sleep_us);
     pause();
     return 0;
 }
