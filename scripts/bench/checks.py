@@ -14,7 +14,7 @@ from bench.contenders import NGINX, TPOOLD, Contender, nginx, tpoold
 from bench.rounds import alternate, entered, ratios
 from bench.run import Run
 from bench.server import Server, connect
-from bench.table import figure, median_and_spread, verdict
+from bench.table import duration, figure, median_and_spread, verdict
 from bench.work import Work
 
 CROWD = 10_000
@@ -41,6 +41,16 @@ def crowd_is_served(run: Run, pinned: bool) -> tuple[str, str]:
     return f"no 503, no error, at {figure(ours.median_rate())}/s", verdict(True)
 
 
+def cpu_beside(run: Run, peer: Contender, at_most: float) -> tuple[str, str]:
+    with entered(run, Work(), [TPOOLD, peer]) as entrants:
+        alternate(entrants, run.rounds, run.seconds)
+    ours, theirs = (entrant.cpu_seconds_each for entrant in entrants)
+    shares = [a / b for a, b in zip(ours, theirs, strict=True)]
+    our_time, their_time = (duration(statistics.median(each)) for each in (ours, theirs))
+    result = f"{our_time}; {peer.name} {their_time}: {median_and_spread(shares, '×')}"
+    return result, judge([1 / share for share in shares], 1 / at_most)
+
+
 def idle_connection_memory(run: Run) -> tuple[str, str]:
     each = _idle_bytes_each(run, Work(connections=CROWD), TPOOLD)
     return f"{each:.0f} bytes each", verdict(each <= 512)
@@ -57,7 +67,8 @@ def _idle_bytes_each(run: Run, work: Work, contender: Contender) -> float:
         before = usage.resident_bytes(entrant.server.pid)
         with contextlib.ExitStack() as stack:
             for _ in range(work.connections):
-                probe.first_exchange(stack.enter_context(connect(entrant.server.address)), work)
+                client = probe.open_connection(entrant.server.address, work.wire)
+                probe.first_exchange(stack.enter_context(client), work)
             after = usage.resident_bytes(entrant.server.pid)
     return (after - before) / work.connections
 

@@ -9,7 +9,7 @@ from typing import ClassVar
 from bench.contenders import NGINX, TPOOLD, Contender
 from bench.rounds import WARM_UP_SECONDS, Entrant, alternate, entered, ratios
 from bench.run import Run
-from bench.table import figure, median_and_spread, quartiles, verdict
+from bench.table import duration, figure, median_and_spread, quartiles, verdict
 from bench.work import Work
 
 
@@ -51,8 +51,7 @@ class Comparison:
         return [*cells, f"{figure(self.target)}×", judge(outcome, self.target)]
 
     def _cells(self, entrant: Entrant) -> list[str]:
-        microseconds = statistics.median(entrant.cpu_seconds_each) * 1e6
-        cpu = f"{figure(microseconds)} µs" if microseconds < 999 else f"{microseconds / 1e3:.3g} ms"
+        cpu = duration(statistics.median(entrant.cpu_seconds_each))
         return [median_and_spread(entrant.rates, self.unit), cpu]
 
 

@@ -165,7 +165,12 @@ def _microhttpd(run: Run, work: Work, address: Address) -> Command:
 def _h2o(run: Run, work: Work, address: Address) -> Command:
     program = compile_c(HERE / "h2o_peer.c", run.directory, "-lh2o-evloop", "-lwslay", "-lssl")
     pem = run.certificate if work.wire.is_tls else ()
-    return [program, str(address), GREETING.decode(), *pem]
+    return [program, str(address), str(work.workers), GREETING.decode(), *pem]
+
+
+def _epoll(run: Run, work: Work, address: Address) -> Command:
+    program = compile_c(HERE / "epoll_peer.c", run.directory)
+    return [program, str(address), str(work.workers), GREETING.decode()]
 
 
 def _grpc(run: Run, _work: Work, address: Address) -> Command:
@@ -192,6 +197,7 @@ NGINX = nginx()
 HAPROXY = Contender("HAProxy", _haproxy)
 MICROHTTPD = Contender("libmicrohttpd", _microhttpd)
 H2O = Contender("libh2o", _h2o)
+EPOLL = Contender("a bare epoll loop", _epoll)
 GRPC = Contender("grpc++", _grpc)
 WEBSOCKETS = Contender("libwebsockets", _websockets)
 RECVMMSG = Contender("a recvmmsg loop", _recvmmsg)

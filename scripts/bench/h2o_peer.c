@@ -2,7 +2,7 @@
  */
 #define H2O_USE_LIBUV 0
 
-#include "endpoint.h"
+#include "listener.h"
 
 #include <err.h>
 #include <h2o.h>
@@ -63,26 +63,19 @@ static SSL_CTX *tls_context(const char *certificate, const char *key)
     return context;
 }
 
-static int listen_on(const char *port)
-{
-    struct endpoint endpoint = endpoint_parse(port);
-    int fd = socket(AF_INET, SOCK_STREAM, 0);
-    if (fd < 0 || bind(fd, &endpoint.any, endpoint.size) < 0 || listen(fd, SOMAXCONN) < 0)
-        err(1, "listen on %s", port);
-    return fd;
-}
-
 int main(int argc, char **argv)
 {
     static h2o_globalconf_t config;
     static h2o_context_t context;
     static h2o_accept_ctx_t acceptor = {.ctx = &context};
 
-    if (argc != 3 && argc != 5)
-        errx(2, "usage: PORT GREETING [CERTIFICATE KEY]");
+    if (argc != 4 && argc != 6)
+        errx(2, "usage: ADDRESS PROCESSES GREETING [CERTIFICATE KEY]");
     signal(SIGPIPE, SIG_IGN);
-    greeting = h2o_iovec_init(argv[2], strlen(argv[2]));
+    greeting = h2o_iovec_init(argv[3], strlen(argv[3]));
+    int fd = listen_in_processes(argv[1], argv[2]);
 
+    h2o_socket_buffer_mmap_settings.threshold = SIZE_MAX; /* No body goes through a file. */
     h2o_config_init(&config);
     config.server_name = h2o_iovec_init(NULL, 0);
     h2o_hostconf_t *host =
@@ -91,10 +84,9 @@ int main(int argc, char **argv)
     h2o_create_handler(root, sizeof(h2o_handler_t))->on_req = on_request;
     h2o_context_init(&context, h2o_evloop_create(), &config);
     acceptor.hosts = config.hosts;
-    acceptor.ssl_ctx = argc == 5 ? tls_context(argv[3], argv[4]) : NULL;
+    acceptor.ssl_ctx = argc == 6 ? tls_context(argv[4], argv[5]) : NULL;
 
-    h2o_socket_t *listener =
-        h2o_evloop_socket_create(context.loop, listen_on(argv[1]), H2O_SOCKET_FLAG_DONT_READ);
+    h2o_socket_t *listener = h2o_evloop_socket_create(context.loop, fd, H2O_SOCKET_FLAG_DONT_READ);
     listener->data = &acceptor;
     h2o_socket_read_start(listener, on_connections);
     while (h2o_evloop_run(context.loop, INT32_MAX) == 0) {

@@ -16,6 +16,10 @@ MODULE = "scripts/bench/handlers_module.c"
 THREADS = 64
 SLEEP_US = 100
 
+# The greeting, from a route that is not marked quick.
+ORDINARY = tpoold(module=MODULE)
+ORDINARY_PATH = "/ordinary"
+
 
 def _sleeper(name: str, library: str, *options: str) -> Contender:
     def command(run: Run, _work: Work, address: Address) -> Command:

@@ -1,4 +1,4 @@
-/* tpoold's side of the rows in handlers.py. */
+/* tpoold's side of the rows that need a module's handlers. */
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <tpoold.h>
@@ -62,6 +62,7 @@ static int read_settings(tpoold_server_t *server)
 
 static const tpoold_route_t routes[] = {
     {"GET", "/", sleep_and_greet},
+    {"GET", "/ordinary", greet},
     {"GET", "/plain", greet, TPOOLD_QUICK},
     {"GET", "/events", subscribe, TPOOLD_QUICK},
     {"GET", "/notify", notify, TPOOLD_QUICK},

@@ -1,12 +1,11 @@
 /* libmicrohttpd doing the work of tpoold's `/`: it returns the request's body, or a greeting. */
-#include "endpoint.h"
+#include "listener.h"
 
 #include <err.h>
 #include <microhttpd.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     MAX_CONNECTIONS = 16384
@@ -81,19 +80,6 @@ static void forget(void *context, struct MHD_Connection *connection, void **stat
     free(upload);
 }
 
-static int listen_on(const char *address)
-{
-    struct endpoint endpoint = endpoint_parse(address);
-    int fd = socket(endpoint.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK, 0);
-    if (fd < 0)
-        err(1, "socket");
-    if (endpoint.any.sa_family == AF_INET)
-        setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &(int){1}, sizeof(int));
-    if (bind(fd, &endpoint.any, endpoint.size) < 0 || listen(fd, MAX_CONNECTIONS) < 0)
-        err(1, "listen on %s", address);
-    return fd;
-}
-
 /* The library's own thread, in 0.9.75, can sleep on work when 128 sockets are ready at once. */
 static void serve(struct MHD_Daemon *daemon)
 {
@@ -111,12 +97,10 @@ int main(int argc, char **argv)
     if (argc != 5 && argc != 7)
         errx(2, "usage: ADDRESS PROCESSES CONNECTION_BYTES GREETING [CERTIFICATE_PEM KEY_PEM]");
     signal(SIGPIPE, SIG_IGN);
-    for (long others = strtol(argv[2], NULL, 10) - 1; others > 0 && fork() > 0;)
-        others--;
     struct MHD_Response *greeting =
         MHD_create_response_from_buffer(strlen(argv[4]), argv[4], MHD_RESPMEM_PERSISTENT);
     struct MHD_OptionItem options[] = {
-        {MHD_OPTION_LISTEN_SOCKET, listen_on(argv[1]), NULL},
+        {MHD_OPTION_LISTEN_SOCKET, listen_in_processes(argv[1], argv[2]), NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, strtol(argv[3], NULL, 10), NULL},
         {MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, NULL},
         {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, NULL},

@@ -1,5 +1,6 @@
 """Single requests: to check that a server does the work, before it is timed."""
 
+import functools
 import http.client
 import itertools
 import re
@@ -45,7 +46,7 @@ def first_exchange(client: socket.socket, work: Work) -> bytes:
 def verify(address: Address, work: Work) -> None:
     if work.wire is Wire.ECHO:
         return  # The pump counts every byte.
-    with _open(address, work.wire) as client:
+    with open_connection(address, work.wire) as client:
         body = first_exchange(client, work)
     if work.download_bytes and len(body) != work.download_bytes:
         raise BenchError(f"{len(body)} bytes came instead of {work.download_bytes}")
@@ -70,12 +71,16 @@ def reply_bytes(address: Address, work: Work) -> int:
                     return size
 
 
-def _open(address: Address, wire: Wire) -> socket.socket:
-    if not wire.is_tls:
-        return connect(address, udp=wire is Wire.UDP)
+def open_connection(address: Address, wire: Wire) -> socket.socket:
+    client = connect(address, udp=wire is Wire.UDP)
+    return _tls_context(wire).wrap_socket(client) if wire.is_tls else client
+
+
+@functools.cache
+def _tls_context(wire: Wire) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = False
     context.verify_mode = ssl.CERT_NONE  # The run made the certificate a moment ago.
     if wire.is_http2:
         context.set_alpn_protocols(["h2"])
-    return context.wrap_socket(connect(address))
+    return context

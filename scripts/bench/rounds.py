@@ -26,18 +26,22 @@ class Entrant:
     client: Client
     rates: list[float] = field(default_factory=list)
     cpu_seconds_each: list[float] = field(default_factory=list)
+    loop_seconds_each: list[float] = field(default_factory=list)
 
     def median_rate(self) -> float:
         return statistics.median(self.rates)
 
     def play(self, seconds: float) -> None:
         before = usage.cpu_seconds(self.server.pid)
+        loop_before = usage.main_thread_seconds(self.server.pid)
         with _blamed_on(self.name):
             tally = self.client(self.server.address, seconds)
             if not tally.requests:
                 raise BenchError("no request was answered within a round")
         self.rates.append(tally.rate)
         self.cpu_seconds_each.append((_settled_cpu(self.server) - before) / tally.requests)
+        loop_seconds = usage.main_thread_seconds(self.server.pid) - loop_before
+        self.loop_seconds_each.append(loop_seconds / tally.requests)
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import shutil
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from bench.tools import output_of
 
+NEW_PREFIX = "new-"
 TLS_SUITE = "TLS_AES_128_GCM_SHA256"
 
 # Every client offers just this, so every server ends up doing the same arithmetic.
@@ -42,9 +44,14 @@ class Run:
 
     def new_path(self, name: str) -> Path:
         """A path that nothing else uses, and that nginx's unprivileged workers can reach."""
-        folder = Path(tempfile.mkdtemp(dir=self.directory))
+        folder = Path(tempfile.mkdtemp(prefix=NEW_PREFIX, dir=self.directory))
         folder.chmod(0o755)
         return folder / name
+
+    def remove_new_paths(self) -> None:
+        """After a row. The programs and the certificate stay for the next."""
+        for folder in self.directory.glob(f"{NEW_PREFIX}*"):
+            shutil.rmtree(folder)
 
     def write(self, name: str, content: str | bytes) -> Path:
         path = self.new_path(name)
@@ -55,7 +62,7 @@ class Run:
     @functools.cached_property
     def certificate(self) -> tuple[Path, Path]:
         """The certificate and its key. With RSA the server, not the client, bounds handshakes."""
-        certificate = self.new_path("localhost.pem")
+        certificate = self.directory / "localhost.pem"
         key = certificate.with_suffix(".pem.key")  # Where HAProxy looks for it.
         request = "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=localhost"
         output_of([*request.split(), "-out", certificate, "-keyout", key])
@@ -63,4 +70,6 @@ class Run:
 
     @functools.cached_property
     def client_env(self) -> dict[str, str]:
-        return {"OPENSSL_CONF": str(self.write("client.cnf", CLIENT_TLS_CONFIG))}
+        config = self.directory / "client.cnf"
+        config.write_text(CLIENT_TLS_CONFIG)
+        return {"OPENSSL_CONF": str(config)}

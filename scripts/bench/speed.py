@@ -1,18 +1,18 @@
-"""tpoold's headline figures, beside nginx. The server has one core and the client another."""
+"""tpoold's headline figures, beside its peers. The server has one core and the client another."""
 
-import sys
 from functools import partial
 from urllib.parse import quote
 
-from bench import checks, files, handlers, suite, wires
+from bench import checks, files, handlers, scaling, suite, wires
 from bench.checks import Check
 from bench.compare import Comparison
-from bench.contenders import CAT, NGINX, fleet, tpoold
+from bench.contenders import CAT, EPOLL, H2O, NGINX, fleet, nginx, tpoold
 from bench.posts import POSTS
 from bench.startup import STARTUP
 from bench.upload import UPLOAD
 from bench.work import GREETING, KIB, MIB, Wire, Work
 
+PIPELINED = Work(pipeline=16)
 ECHO_STREAM = Work(Wire.ECHO, body_bytes=MIB, pipeline=1024, connections=1)
 TLS_DOWNLOAD = Work(Wire.TLS, f"/bytes/{MIB}", download_bytes=MIB, connections=16)
 SCRIPTED_ROUTES = [
@@ -23,7 +23,9 @@ SCRIPTED_ROUTES = [
 ROWS: list[suite.Row] = [
     Comparison("noise", "nginx against itself: the noise", Work(), target=None, ours=NGINX),
     Comparison("keep-alive", "`/`, 256 connections", Work()),
-    Comparison("pipelined", "the same, 16 pipelined", Work(pipeline=16), 8),
+    Comparison("keep-alive-h2o", "the same", Work(), peers=[H2O]),
+    Comparison("pipelined", "the same, 16 pipelined", PIPELINED, 8),
+    Comparison("pipelined-limit", "the same, beside the limit", PIPELINED, None, peers=[EPOLL]),
     Comparison("echo-stream", "a 1 GiB echo stream", ECHO_STREAM, 0.9, peers=[CAT], unit=" MiB/s"),
     Comparison("get", "`/get?a=1`, beside a fixed reply", Work(path="/get?a=1"), 0.8),
     Comparison("status", "`/status/200`", Work(path="/status/200")),
@@ -41,7 +43,7 @@ ROWS: list[suite.Row] = [
         "bytes",
         "`/bytes/65536`, beside a file",
         Work(path="/bytes/65536", download_bytes=64 * KIB),
-        0.5,
+        peers=[NGINX, nginx(sendfile=False)],
     ),
     Comparison(
         "record",
@@ -66,6 +68,12 @@ ROWS: list[suite.Row] = [
         stretch=4,
     ),
     Check(
+        "keep-alive-cpu",
+        "the server's CPU time for `/`, 256 connections",
+        "at most 0.9× libh2o's",
+        partial(checks.cpu_beside, peer=H2O, at_most=0.9),
+    ),
+    Check(
         "crowd-pinned",
         "`/`, 10,000 connections, pinned",
         "no 503, no error",
@@ -82,6 +90,12 @@ ROWS: list[suite.Row] = [
         "RSS of 10,000 idle keep-alive connections",
         "at most 512 bytes each",
         checks.idle_connection_memory,
+    ),
+    Check(
+        "idle-tls",
+        "RSS of 1,000 idle TLS connections",
+        "no more than nginx",
+        partial(checks.idle_memory_beside, work=Work(Wire.TLS, connections=1000), peer=NGINX),
     ),
     Check("idle-cpu", "an idle server", "under 0.1% of a core", checks.idle_cpu),
     Check(
@@ -102,7 +116,8 @@ ROWS: list[suite.Row] = [
     UPLOAD,
     *POSTS,
     *wires.ROWS,
+    *scaling.ROWS,
 ]
 
 if __name__ == "__main__":
-    sys.exit(suite.main(__doc__, ROWS, rounds=17, seconds=0.5))
+    suite.main(__doc__, ROWS, rounds=17, seconds=0.5)

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
+from bench.attempts import Attempts, summed_up
 from bench.compare import Comparison
 from bench.run import Run, scratch_directory
 from bench.table import markdown
-from bench.tools import BenchError, raise_descriptor_limit
+from bench.tools import raise_descriptor_limit
 
 
 class Row(Protocol):
@@ -29,8 +30,8 @@ class Row(Protocol):
         """The cells after the title."""
 
 
-def main(about: str | None, rows: Sequence[Row], rounds: int, seconds: float) -> int:
-    """Prints tables on stdout and progress on stderr. Fails if a row could not be measured."""
+def main(about: str | None, rows: Sequence[Row], rounds: int, seconds: float) -> None:
+    """Prints tables on stdout and progress on stderr. Exits with 1 if a row failed."""
     parser = _parser(about, rows)
     parser.set_defaults(rounds=rounds, seconds=seconds)
     options = parser.parse_intermixed_args()
@@ -43,30 +44,31 @@ def main(about: str | None, rows: Sequence[Row], rounds: int, seconds: float) ->
         if not baseline.is_file():
             parser.error(f"--baseline {baseline}: no such file")
         rows = [row.against(baseline) if isinstance(row, Comparison) else row for row in rows]
+    chosen = [row for row in rows if any(fnmatch.fnmatch(row.name, each) for each in options.rows)]
     raise_descriptor_limit()
-    tables: dict[Sequence[str], list[list[str]]] = {}
-    for row in rows:
-        if any(fnmatch.fnmatch(row.name, pattern) for pattern in options.rows):
-            cells = _measure(row, options)
-            print(f"{row.name}: {' | '.join(filter(None, cells))}", file=sys.stderr)
-            tables.setdefault(row.columns, []).append([row.title, *cells])
-    print(*(f"\n{markdown(header, body)}" for header, body in tables.items()), sep="\n")
-    return any(cells[-1].startswith("**failed**") for body in tables.values() for cells in body)
-
-
-def _measure(row: Row, options: argparse.Namespace) -> list[str]:
-    with scratch_directory() as directory:
+    with summed_up() as attempts, scratch_directory() as directory:
         binary, flags = options.binary.resolve(), tuple(options.flags)
-        try:
-            return row.measure(Run(binary, flags, options.rounds, options.seconds, directory))
-        except (BenchError, OSError) as error:
-            return [""] * (len(row.columns) - 2) + [f"**failed**: {' '.join(str(error).split())}"]
+        _report(chosen, Run(binary, flags, options.rounds, options.seconds, directory), attempts)
+
+
+def _report(rows: Sequence[Row], run: Run, attempts: Attempts) -> None:
+    tables: dict[Sequence[str], list[list[str]]] = {}
+    try:
+        for row in rows:
+            cells = [""] * (len(row.columns) - 2) + ["**failed**"]
+            with attempts.at(row.name):
+                cells = row.measure(run)
+                print(f"{row.name}: {' | '.join(filter(None, cells))}", file=sys.stderr)
+            tables.setdefault(row.columns, []).append([row.title, *cells])
+            run.remove_new_paths()
+    finally:  # Ctrl-C keeps the rows that are done.
+        print(*(f"\n{markdown(header, body)}" for header, body in tables.items()), sep="\n")
 
 
 def _parser(about: str | None, rows: Sequence[Row]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=about,
-        epilog="rows:\n" + "\n".join(f"  {row.name:22}{row.title}" for row in rows),
+        epilog="rows:\n" + "\n".join(f"  {row.name:26}{row.title}" for row in rows),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument

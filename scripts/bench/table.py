@@ -22,6 +22,10 @@ def figure(value: float) -> str:
     return f"{rounded:.3g}"
 
 
+def duration(seconds: float) -> str:
+    return f"{figure(seconds * 1e6)} µs" if seconds < 999e-6 else f"{figure(seconds * 1e3)} ms"
+
+
 def quartiles(samples: Sequence[float]) -> tuple[float, float, float]:
     if len(samples) == 1:
         return samples[0], samples[0], samples[0]

@@ -16,6 +16,11 @@ def cpu_seconds(pid: int) -> float:
     return _family_total(pid, _cpu_seconds)
 
 
+def main_thread_seconds(pid: int) -> float:
+    """The CPU time of each process's first thread, which in a worker is the loop."""
+    return _family_total(pid, _main_thread_seconds)
+
+
 def resident_bytes(pid: int) -> float:
     return _family_total(pid, lambda member: _kibibytes(member, "smaps_rollup", "Rss") * 1024)
 
@@ -42,6 +47,10 @@ def _cpu_seconds(pid: int) -> float:
     after_name = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     reaped_ticks = int(after_name[13]) + int(after_name[14])
     return own + reaped_ticks / os.sysconf("SC_CLK_TCK")
+
+
+def _main_thread_seconds(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/task/{pid}/schedstat").read_text().split()[0]) / 1e9
 
 
 def _kibibytes(pid: int, file: str, field: str) -> int:

@@ -1,12 +1,11 @@
 """tpoold in every shape of work, beside the fastest peer that can do the same."""
 
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bench import suite
+from bench import few, suite
 from bench.compare import Comparison
-from bench.contenders import CAT, HAPROXY, MICROHTTPD, NGINX, tpoold
+from bench.contenders import CAT, H2O, HAPROXY, MICROHTTPD, NGINX, tpoold
 from bench.work import KIB, MIB, Wire, Work, size_name
 
 # A lone connection waits for each hand-off to the pool, and may take 1.5 times as long.
@@ -35,16 +34,12 @@ BROWSER_HEADERS = (
 
 def cell(name: str, title: str, work: Work, *flags: str, stretch: int = 1) -> Comparison:
     # HAProxy answers from one buffer, and every connection would have buffers of that size.
-    peers = [NGINX, MICROHTTPD] + ([HAPROXY] if work.body_bytes <= MIB else [])
+    peers = [NGINX, MICROHTTPD, H2O] + ([HAPROXY] if work.body_bytes <= MIB else [])
     return Comparison(name, title, work, ours=tpoold(*flags), peers=peers, stretch=stretch)
 
 
 def connections() -> Iterator[Comparison]:
-    lone = Work(connections=1)
-    yield Comparison("lone", "1 connection", lone, LONE_TARGET)
-    yield Comparison(
-        "lone-unpinned", "1 connection, unpinned", replace(lone, pinned=False), LONE_TARGET
-    )
+    yield Comparison("lone", "1 connection", Work(connections=1), LONE_TARGET)
     for count, stretch in (4, 1), (32, 1), (1000, 1), (10_000, 3):
         work = Work(connections=count, pumped=count >= 1000)
         yield cell(f"connections-{count}", f"{count:,} connections", work, stretch=stretch)
@@ -91,7 +86,7 @@ def settings() -> Iterator[Comparison]:
     yield cell("workers-2", "two workers, unpinned", Work(workers=2, pinned=False))
 
 
-ROWS = [*connections(), *bodies(), *tls(), *echo(), *settings()]
+ROWS: list[suite.Row] = [*few.ROWS, *connections(), *bodies(), *tls(), *echo(), *settings()]
 
 if __name__ == "__main__":
-    sys.exit(suite.main(__doc__, ROWS, rounds=9, seconds=0.4))
+    suite.main(__doc__, ROWS, rounds=9, seconds=0.4)

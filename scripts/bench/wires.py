@@ -34,7 +34,6 @@ def row(
 
 
 def http() -> Iterator[Comparison]:
-    yield row("http1", "HTTP/1, 256 connections", Work(), None, H2O)
     for peer, target in (HAPROXY, 2), (NGINX, 10), (H2O, 0.95):
         title = "HTTP/2, 16 connections of 32 streams"
         yield row(f"http2-{peer.name.lower()}", title, HTTP2, target, peer)

@@ -5,10 +5,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from bench.attempts import Attempts, summed_up
 from bench.overload import grid, plot
 from bench.overload.report import CONTENDERS, HEAVY_LOAD, has_targets, results_table, targets_table
 from bench.overload.trial import CAPACITY, HANDLER_MS, THREADS, Plan, run_trials
-from bench.tools import ROOT, BenchError, raise_descriptor_limit
+from bench.tools import ROOT, raise_descriptor_limit
 
 LOADS = [0.5, 1, 2, 4, 10]
 
@@ -40,14 +41,15 @@ def parse_options() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def show_plot(options: argparse.Namespace, work: Path) -> None:
+def show_plot(options: argparse.Namespace, work: Path, attempts: Attempts) -> None:
     trials = []
     for load in sorted(options.loads):
         seconds = options.seconds or (HEAVY_SECONDS if load >= HEAVY_LOAD else SECONDS)
         for contender in CONTENDERS:
             print(f"{load:g}× for {seconds:g} s: {contender.name}", file=sys.stderr)
             plan = Plan(contender, load, seconds, ends_calmly=has_targets(contender, load))
-            trials += run_trials([plan], options.binary.resolve(), work)
+            with attempts.at(f"{load:g}× on {contender.name}"):
+                trials += run_trials([plan], options.binary.resolve(), work)
     print(f"\n{THREADS} threads and a {HANDLER_MS} ms handler: 1× is {CAPACITY:g} a second.\n")
     print(results_table(trials))
     if max(options.loads) >= HEAVY_LOAD:
@@ -56,12 +58,13 @@ def show_plot(options: argparse.Namespace, work: Path) -> None:
     print(f"The plot is {options.plot.resolve()}", file=sys.stderr)
 
 
-def show_grid(options: argparse.Namespace, work: Path) -> None:
+def show_grid(options: argparse.Namespace, work: Path, attempts: Attempts) -> None:
     trials = []
     for patience in grid.PATIENCES:
         plans = grid.plans(patience, options.seconds)
         print(f"patience of {patience:g} s, for {plans[0].seconds:g} s", file=sys.stderr)
-        trials += run_trials(plans, options.binary.resolve(), work)
+        with attempts.at(f"patience of {patience:g} s"):
+            trials += run_trials(plans, options.binary.resolve(), work)
     print(f"\nDefaults and {grid.THREADS} threads in all, after {grid.SETTLING} patiences.\n")
     print(grid.table(trials))
 
@@ -69,15 +72,12 @@ def show_grid(options: argparse.Namespace, work: Path) -> None:
 def main() -> None:
     options = parse_options()
     raise_descriptor_limit()
-    with tempfile.TemporaryDirectory() as work:
+    with summed_up() as attempts, tempfile.TemporaryDirectory() as work:
         if options.only != "grid":
-            show_plot(options, Path(work))
+            show_plot(options, Path(work), attempts)
         if options.only != "plot":
-            show_grid(options, Path(work))
+            show_grid(options, Path(work), attempts)
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except (BenchError, OSError) as error:
-        sys.exit(f"bench.overload: {error}")
+    main()

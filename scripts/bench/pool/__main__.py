@@ -7,8 +7,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.attempts import Attempts, summed_up
 from bench.table import figure, markdown, median_and_spread, verdict
-from bench.tools import BenchError, output_of
+from bench.tools import output_of
 
 OURS = "libtpool"
 LIBRARIES = ["GLib", "libuv", "APR", "oneTBB"]
@@ -94,15 +95,18 @@ def shrink_row(measure: Measure) -> list[str]:
     return [title, f"{left:.0f} left", "2 or fewer", verdict(left <= 2)]
 
 
-def report(measure: Measure, works: Sequence[Work], rounds: int) -> None:
+def report(measure: Measure, works: Sequence[Work], rounds: int, attempts: Attempts) -> None:
     results = []
     for work in works:
         print(f"measuring {work.title}", file=sys.stderr)
-        results.append((work, alternate(measure, work, rounds)))
+        with attempts.at(work.title):
+            results.append((work, alternate(measure, work, rounds)))
     print(f"Medians of {rounds} rounds, and of {rounds * LATENCY_ROUNDS_FACTOR} for add to start.")
     print("libtpool is unbounded here, like its peers; 'queue 1024' is it bounded and blocking.\n")
     print(markdown(["Work", *POOLS], [figures_row(*result) for result in results]), end="\n\n")
-    rows = [*(target_row(*result) for result in results), shrink_row(measure)]
+    rows = [target_row(*result) for result in results]
+    with attempts.at("shrinking"):
+        rows.append(shrink_row(measure))
     print(markdown(["Work", "Against the fastest library", "Target", ""], rows))
 
 
@@ -119,10 +123,8 @@ def main() -> None:
     def measure(*words: object) -> float:
         return float(output_of([args.program.resolve(), *map(str, words)]))
 
-    try:
-        report(measure, works, args.rounds)
-    except BenchError as error:
-        sys.exit(f"bench-pool: {error}")
+    with summed_up() as attempts:
+        report(measure, works, args.rounds, attempts)
 
 
 main()
