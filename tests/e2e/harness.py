@@ -95,10 +95,22 @@ class Gate:
     def __init__(self, path):
         os.mkfifo(path)
         self.fifo = os.open(path, os.O_RDWR)
-        self.flags = ["--handler", module("gate"), "--handler", "builtin", "--set", f"gate={path}"]
+        self.released = 0
+        self._arrivals = path.with_suffix(".arrivals")
+        self._arrivals.touch()
+        self.flags = ["--handler", module("gate"), "--handler", "builtin", "--set", f"gate={path}",
+                      "--set", f"arrivals={self._arrivals}"]
+
+    @property
+    def arrivals(self):
+        """How many requests have a place. /stats calls a thread busy before its request has one."""
+        return self._arrivals.stat().st_size
+
+    def wait_arrivals(self, count):
+        wait_until(lambda: self.arrivals == count, f"{count} requests at the gate")
 
     def release(self, count=1):
-        os.write(self.fifo, bytes(count))
+        self.released += os.write(self.fifo, bytes(count))
 
     def open(self):
         self.release(4096)
@@ -196,17 +208,32 @@ class Server:
 
         return wait_until(matches, lambda: f"/stats reaching {expected or condition}: saw {seen}")
 
-    def hold(self, count):
-        """Sends `count` requests for /gate, each once the pool has the one before it."""
-        def in_pool(stats):
-            return stats["threads"]["busy"] + stats["queue_depth"]
+    def change(self, **settings):
+        """Through /control. A deadline that is set once the threads are held cannot catch the
+        requests that hold them."""
+        reply = self.get("/control", "PATCH", body=json.dumps(settings), kind="admin")
+        assert reply.status == 200, reply.text
+        return reply.json()
 
+    def hold(self, count):
+        """Sends `count` requests for /gate. Each is at the gate, or in a queue behind threads
+        that all are, before the next is sent."""
         clients = []
-        before = in_pool(self.stats())
-        for total in range(before + 1, before + count + 1):
+        for _ in range(count):
+            before = wait_until(self._held, "the pool to settle")
             clients.append(self.connect().ask("/gate"))
-            self.wait_stats(lambda stats: in_pool(stats) == total)
+            wait_until(lambda: (held := self._held()) and sum(held) > sum(before), "a hold")
         return clients
+
+    def _held(self):
+        """How many requests are at the gate, and how many items wait; None while the pool has
+        anything else in hand."""
+        at_gate = self.gate.arrivals - self.gate.released
+        rows = [(row["queue_depth"], row["threads"]) for row in self.stats()["workers"]]
+        if sum(threads["busy"] for _, threads in rows) != at_gate or any(
+                waiting and threads["idle"] + threads["retired"] for waiting, threads in rows):
+            return None
+        return at_gate, sum(waiting for waiting, _ in rows)
 
     def workers(self):
         """The process ids of the master's children."""

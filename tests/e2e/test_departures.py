@@ -109,6 +109,7 @@ def test_a_client_that_sends_and_leaves_is_run_if_a_thread_is_free(start, leave)
         for client in clients:
             leave(client.ask("/gate"))
     server.wait_stats(cancelled=3, busy=2, queue_depth=0)
+    server.gate.wait_arrivals(2)
     server.gate.open()
     assert server.get("/gate").text == "3"
 
