@@ -155,6 +155,8 @@ static void make_head(tpoold_request_t *request, struct file_body *file, const s
     if (request->state.gave_error || !http_status_has_body(selection.status))
         return;
     tpoold_set_length(request, selection.size);
+    file->version =
+        (struct file_version){.modified = facts->st_mtim, .size = (uint64_t)facts->st_size};
     file->offset = selection.offset;
     file->size = request->input.head.is_head ? 0 : selection.size;
 }

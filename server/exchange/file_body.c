@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "server/exchange/builtin.h"
 #include "server/exchange/failure.h"
@@ -14,6 +16,8 @@
 
 /* Up to this, reading costs less than the further step that sendfile needs. */
 #define SMALL_FILE_BYTES ((uint64_t)64 * 1024)
+
+#define SAMPLE_BYTES ((size_t)1024)
 
 /* Any thread may be the first to need it. Relaxed: it guards no other memory. */
 static int null_device(void)
@@ -83,6 +87,55 @@ static size_t add_stretch(tpoold_request_t *request, const struct file_body *fil
     return size > 0 ? size : read_stretch(request, file);
 }
 
+static uint32_t checksum_at(int fd, uint64_t offset, size_t size)
+{
+    Bytef bytes[SAMPLE_BYTES];
+    ssize_t count = pread(fd, bytes, size, (off_t)offset);
+
+    return (uint32_t)crc32_z(0, bytes, (size_t)MAX(count, 0));
+}
+
+static uint64_t sample_ends(const struct file_body *file)
+{
+    size_t size = MIN(file->version.size, SAMPLE_BYTES);
+
+    return (uint64_t)checksum_at(file->fd, 0, size) << 32 |
+           checksum_at(file->fd, file->version.size - size, size);
+}
+
+/* NULL if it is the same file, or a longer one. Appending changes its time too, so only the old
+ * ends tell that from a larger file written over it. */
+static const char *find_change(const struct file_body *file)
+{
+    const struct file_version *version = &file->version;
+    struct stat now;
+
+    if (fstat(file->fd, &now) != 0)
+        return strerror(errno);
+    if ((uint64_t)now.st_size < version->size)
+        return "it has shrunk";
+
+    bool is_same = (uint64_t)now.st_size > version->size
+                       ? sample_ends(file) == version->sample
+                       : now.st_mtim.tv_sec == version->modified.tv_sec &&
+                             now.st_mtim.tv_nsec == version->modified.tv_nsec;
+    return is_same ? NULL : "it was overwritten";
+}
+
+/* A failure in the last step withholds that step's bytes, so the client sees it. */
+static void watch_version(tpoold_request_t *request, struct file_body *file)
+{
+    struct file_version *version = &file->version;
+    const char *change = file->size == 0 && version->has_sample ? find_change(file) : NULL;
+
+    if (change != NULL)
+        failure_blame(request, MISTAKE_FILE, "could not read its file (%s)", change);
+    if (file->size > 0 && !version->has_sample) {
+        version->sample = sample_ends(file);
+        version->has_sample = true;
+    }
+}
+
 void file_body_step(tpoold_request_t *request, void *state)
 {
     struct file_body *file = state;
@@ -90,6 +143,8 @@ void file_body_step(tpoold_request_t *request, void *state)
 
     file->offset += size;
     file->size -= size;
+    if (size > 0)
+        watch_version(request, file);
     if (size == 0 || file->size == 0 || !tpoold_continue(request, file_body_step, file, 0))
         close(file->fd);
 }

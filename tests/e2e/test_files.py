@@ -196,6 +196,19 @@ def test_a_file_that_shrinks_cuts_the_reply(serve, tmp_path, left):
     server.wait_log(rf"/files/file.*\b{len(body)}\b")
 
 
+@pytest.mark.parametrize("size", [len(BYTES), len(BYTES) + 1], ids=["same size", "larger"])
+def test_a_file_that_is_overwritten_cuts_the_reply(serve, tmp_path, size):
+    (tmp_path / "file").write_bytes(BYTES)
+    os.utime(tmp_path / "file", (MODIFIED, MODIFIED))
+    server = serve(*serving(tmp_path))
+    client = begin_download(server, "/files/file")
+    with open(tmp_path / "file", "r+b") as file:
+        file.write(bytes(size))
+    with pytest.raises(EOFError):
+        client.read(len(BYTES))
+    server.wait_log(r"could not read its file \(it was overwritten\): cut the reply short")
+
+
 def test_a_download_outlasts_a_reload_and_its_files_growth_and_removal(serve, tmp_path):
     (tmp_path / "file").write_bytes(BYTES)
     server = serve(*serving(tmp_path))
