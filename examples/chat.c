@@ -67,18 +67,20 @@ static bool send_lines(tpoold_request_t *request, struct listener *listener)
     return size == sizeof(lines);
 }
 
+/* In a drain an event stream must end itself. The server closes a WebSocket, once the messages that
+ * have arrived are said. */
 static void serve_listener(tpoold_request_t *request, void *state)
 {
+    struct listener *listener = state;
+
     if (tpoold_cancelled(request))
         return;
     if (tpoold_message_type(request) != TPOOLD_NO_MESSAGE && !say(request))
         tpoold_close_websocket(request, 1008, "a message is one line of ASCII");
-    else if (send_lines(request, state))
+    else if (send_lines(request, listener))
         tpoold_continue(request, serve_listener, state, 0);
-    else if (!tpoold_draining(tpoold_server(request)))
+    else if (listener->is_websocket || !tpoold_draining(tpoold_server(request)))
         tpoold_wait(request, TOPIC, serve_listener, state, 0);
-    else if (((struct listener *)state)->is_websocket)
-        tpoold_close_websocket(request, 1001, "connect again");
 }
 
 /* A browser that reconnects says which event it had last, and so misses none. */

@@ -1,4 +1,4 @@
-"""examples/chat.c, on three workers."""
+"""examples/chat.c."""
 
 import pytest
 from control import reload
@@ -8,9 +8,9 @@ from outside import build_module
 
 
 @pytest.fixture
-def server(start, installed, tmp_path):
-    chat = build_module(installed, ROOT / "examples/chat.c", tmp_path / "chat.so")
-    return start("--handler", chat, "--set", f"log={tmp_path}/room", "-w3", "-t2")
+def chat(installed, tmp_path):
+    built = build_module(installed, ROOT / "examples/chat.c", tmp_path / "chat.so")
+    return "--handler", built, "--set", f"log={tmp_path}/room"
 
 
 def join(server, headers=()):
@@ -19,7 +19,8 @@ def join(server, headers=()):
     return client
 
 
-def test_everyone_hears_everyone_and_a_reload_loses_no_line(server):
+def test_everyone_hears_everyone_and_a_reload_loses_no_line(start, chat):
+    server = start(*chat, "-w3", "-t2")
     listeners = []
     while not all(worker["accepted"] for worker in server.stats()["workers"]):
         listeners.append(join(server))
@@ -38,3 +39,15 @@ def test_everyone_hears_everyone_and_a_reload_loses_no_line(server):
     assert server.get("/say", "POST", body="again").status == 204
     assert join(server, {"Last-Event-ID": 9}).read_chunk() == b"id: 15\ndata: again\n\n"
     assert server.get("/say", "POST", body="two\nlines").status == 400
+
+
+def test_lines_that_arrived_before_a_reload_are_all_said(start, chat):
+    server = start(*chat)
+    socket = open_websocket(server.connect(), "/socket").echo("first")
+    lines = "one", "two", "three"
+    with server.frozen():
+        socket.send(*(frame(TEXT, line) for line in lines))
+        reload(server)
+    for line in lines:
+        socket.expect(TEXT, line)
+    socket.expect_close(1001)
