@@ -59,10 +59,20 @@ static int status_of_call(const struct reply *last)
     return grpc_status_for(code);
 }
 
-static int call_status_or(const struct exchange *exchange, int status)
+/* A call's 200 says only that its reply began. */
+static int call_status_or(const struct exchange *exchange, int status, enum record_outcome end)
 {
-    return status == 200 && exchange->outcome.call_status != 0 ? exchange->outcome.call_status
-                                                               : status;
+    const struct exchange_outcome *outcome = &exchange->outcome;
+
+    if (status != 200 || !outcome->is_call)
+        return status;
+    if (outcome->refusal.status != 0)
+        return outcome->refusal.status;
+    if (end == RECORD_CANCELLED)
+        return STATUS_CLIENT_LEFT;
+    if (end == RECORD_CUT)
+        return grpc_status_for(GRPC_INTERNAL);
+    return outcome->call_status != 0 ? outcome->call_status : status;
 }
 
 /* ---- The record ---- */
@@ -122,10 +132,10 @@ void outcome_note_output(struct exchange *exchange)
         !is_counted(exchange))
         return;
 
-    enum record_outcome end = reply_is_whole(output) ? RECORD_SERVED : RECORD_CUT;
+    enum record_outcome last = reply_is_whole(output) ? RECORD_SERVED : RECORD_CUT;
+    enum record_outcome end = output->is_last ? last : RECORD_STREAMING;
     int status = output->has_head ? output->status : exchange->outcome.status;
-    record(exchange, call_status_or(exchange, status),
-           refusal_or(exchange, output->is_last ? end : RECORD_STREAMING));
+    record(exchange, call_status_or(exchange, status, end), refusal_or(exchange, end));
 }
 
 /* ---- The end ---- */
@@ -145,7 +155,7 @@ void outcome_count(struct exchange *exchange, enum record_outcome end)
     struct service *service = exchange->wire->all->service;
     const struct exchange_refusal *refusal = &exchange->outcome.refusal;
     unsigned result = refusal_or(exchange, end);
-    int status = call_status_or(exchange, exchange->outcome.status);
+    int status = call_status_or(exchange, exchange->outcome.status, end);
 
     if (!is_counted(exchange))
         return;
