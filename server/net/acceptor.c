@@ -38,7 +38,7 @@ static bool accept_one(struct acceptor *acceptor)
     }
     if (errno == EINTR || errno == ECONNABORTED)
         return true;
-    if (errno != EAGAIN) {
+    if (errno != EAGAIN && errno != EINVAL) { /* the latter: a worker has shut the socket */
         report_limited(&acceptor->error_limit, TPOOL_LOG_ERROR, "accept: %m; new clients wait");
         set_accepting(acceptor, false);
         retry_after(acceptor, BACK_OFF_NS);
@@ -46,11 +46,12 @@ static bool accept_one(struct acceptor *acceptor)
     return false;
 }
 
+/* A Unix socket that is shut is readable for ever. */
 static bool has_backlog(const struct acceptor *acceptor)
 {
-    struct pollfd backlog = {.fd = acceptor->fd, .events = POLLIN};
+    struct pollfd backlog = {.fd = acceptor->fd, .events = POLLIN | POLLRDHUP};
 
-    return poll(&backlog, 1, 0) > 0 && (backlog.revents & POLLIN);
+    return poll(&backlog, 1, 0) > 0 && backlog.revents == POLLIN;
 }
 
 static bool gives_way(struct connections *all)
@@ -169,9 +170,25 @@ void acceptor_begin_closing(struct acceptor *acceptor)
     set_accepting(acceptor, false);
 }
 
+/* Closing it is not enough: while any other process has the socket, clients would still get in,
+ * only to be reset. A Unix socket keeps those that came just before. */
+static void shut(struct acceptor *acceptor)
+{
+    if (shutdown(acceptor->fd, SHUT_RD) != 0)
+        return;
+    while (accept_one(acceptor)) {
+    }
+}
+
 bool acceptor_empty_backlog(struct acceptor *acceptor)
 {
     while (acceptor->accepts_left > 0 && accept_one(acceptor))
         acceptor->accepts_left--;
-    return acceptor->accepts_left == 0 || !has_backlog(acceptor);
+    if (acceptor->accepts_left == 0)
+        return true;
+    if (has_backlog(acceptor))
+        return false;
+    if (acceptor->may_shut)
+        shut(acceptor);
+    return true;
 }

@@ -11,6 +11,7 @@ struct acceptor {
     struct protocol *protocol;
     struct transport_source *source; /* NULL: plain */
     struct connections *connections;
+    bool may_shut; /* for every process, once it has emptied the backlog */
     TAILQ_ENTRY(acceptor) link;
 
     struct event event;

@@ -53,9 +53,9 @@ static int hand_over_sockets(struct worker_process *worker, struct error *error)
     struct listeners *listeners = &worker->generation->listeners;
 
     for (size_t i = 0; i < listeners->count; i++) {
-        int fd = listeners->items[i].fd;
+        struct listener listener = listeners->items[i];
         listeners->items[i].fd = -1;
-        if (loop_listen(worker->loop, fd, listeners->items[i].kind, error) != 0)
+        if (loop_listen(worker->loop, listener.fd, listener.kind, listener.activated, error) != 0)
             return -1;
     }
     return 0;

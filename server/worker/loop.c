@@ -160,7 +160,8 @@ static int set_up_tcp(struct loop *loop, struct error *error)
     return loop->protocols[LISTENER_TCP] != NULL ? 0 : error_set(error, "cannot set up --tcp: %m");
 }
 
-int loop_listen(struct loop *loop, int fd, enum listener_kind kind, struct error *error)
+int loop_listen(struct loop *loop, int fd, enum listener_kind kind, bool is_activated,
+                struct error *error)
 {
     if (kind == LISTENER_UDP_ECHO)
         return udp_listen(&loop->udp, fd) == 0 ? 0
@@ -183,6 +184,7 @@ int loop_listen(struct loop *loop, int fd, enum listener_kind kind, struct error
         .protocol = loop->protocols[kind == LISTENER_HTTPS ? LISTENER_HTTP : kind],
         .source = kind == LISTENER_HTTPS ? tls_source(loop->tls) : NULL,
         .connections = &loop->connections,
+        .may_shut = !is_activated && kind != LISTENER_ADMIN, /* which lasts to the last worker */
     };
     TAILQ_INSERT_TAIL(&loop->acceptors, acceptor, link);
     return acceptor_start(acceptor) == 0 ? 0 : error_set(error, "cannot watch a listener: %m");

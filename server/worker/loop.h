@@ -49,8 +49,10 @@ enum loop_stop {
 /* Starts the pool's threads, and so runs the modules' thread hooks. NULL on failure. */
 struct loop *loop_new(const struct loop_options *options, struct error *error);
 
-/* Serves a listening, non-blocking socket, which becomes the loop's to close, even on failure. */
-int loop_listen(struct loop *loop, int fd, enum listener_kind kind, struct error *error);
+/* Serves a listening, non-blocking socket, which becomes the loop's to close, even on failure. An
+ * activated one is systemd's, and must go on listening after a stop. */
+int loop_listen(struct loop *loop, int fd, enum listener_kind kind, bool is_activated,
+                struct error *error);
 
 /* For a listener that no other worker will take over: accepts all that waits in its backlog, and
  * closes it. `address` is the bound one, as address_key writes it. */

@@ -5,7 +5,8 @@ import random
 import signal
 
 import pytest
-from control import is_refused, stalled_worker, stalling, wait_gone, with_and_without_master
+from control import (is_refused, stalled_worker, stalling, status_of, wait_gone,
+                     with_and_without_master)
 from harness import wait_until
 
 
@@ -81,3 +82,22 @@ def test_a_worker_that_hangs_on_its_way_out_is_killed(start, tmp_path):
     server.may_lose_workers = True
     assert server.stop() == 1
     assert f"worker {stalled_worker(server)} was killed, as it had not left" in server.log
+
+
+@pytest.mark.parametrize("family", ["tcp", "unix"])
+def test_no_client_can_connect_once_the_backlog_has_been_served(start, family):
+    """Here a suspended worker still has the socket. So does one that a reload is starting."""
+    address = "127.0.0.1:0" if family == "tcp" else "unix:socket"
+    server = start("-w", 2, "--http", address, listen=())
+    address = server.address().replace("unix:socket", f"unix:{server.folder}/socket")
+    worker = server.workers()[0]
+    os.kill(worker, signal.SIGSTOP)
+    try:
+        wait_until(lambda: status_of(worker)["State"][0] == "T", "the suspension")
+        server.signal(signal.SIGTERM)
+        wait_until(lambda: server.workers() == [worker], "the other worker's end")
+        assert is_refused(address)
+    finally:
+        os.kill(worker, signal.SIGCONT)
+    assert server.wait() == 0
+    assert "ERROR" not in server.log

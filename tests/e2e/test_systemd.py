@@ -97,3 +97,10 @@ def test_an_activated_socket_must_be_a_listening_stream(start):
     with socket.socket(type=socket.SOCK_DGRAM) as datagrams:
         server = activated(start, {"http": datagrams}, wait=False)
     assert server.wait() == 1 and "needs ListenStream=" in server.log
+
+
+@needs_libsystemd
+def test_an_activated_socket_listens_on_after_a_stop(start):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        assert activated(start, {"http": listener}).stop() == 0
+        assert listener.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN)
