@@ -1,6 +1,7 @@
 tpoold_SOURCES += \
 	server/stats/custom.c \
 	server/stats/custom.h \
+	server/stats/drops.h \
 	server/stats/history.c \
 	server/stats/history.h \
 	server/stats/places.h \

@@ -26,7 +26,7 @@ static const char *reason_word(size_t offset)
 static const char *outcome_word(size_t offset)
 {
     static const char *const words[STATS_DATAGRAM_OUTCOMES] = {"echoed", "refused", "ignored",
-                                                               "failed"};
+                                                               "failed", "dropped"};
     return words[offset];
 }
 

@@ -8,6 +8,7 @@
 
 #include "server/base/clock.h"
 #include "server/stats/custom.h"
+#include "server/stats/drops.h"
 #include "server/stats/history.h"
 #include "server/stats/series.h"
 
@@ -17,7 +18,7 @@
 #define FIRST_BOUND_NS (10 * NS_PER_US)
 #define LAST_BOUND_NS (100 * NS_PER_S)
 
-/* The master alone writes all but the slots and the two tables. */
+/* The master alone writes all but the slots and the three tables. */
 struct stats {
     uint64_t made_at_ns;
     stats_value slot_count;
@@ -25,6 +26,7 @@ struct stats {
     struct stats_slot slots[STATS_MAX_SLOTS];
     struct series_table series;
     struct custom_table custom;
+    struct drops drops;
     struct history history;
 };
 
@@ -114,6 +116,11 @@ struct series_table *stats_series(struct stats *stats)
 struct custom_table *stats_custom(struct stats *stats)
 {
     return &stats->custom;
+}
+
+struct drops *stats_drops(struct stats *stats)
+{
+    return &stats->drops;
 }
 
 struct history *stats_history(struct stats *stats)

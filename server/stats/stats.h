@@ -33,6 +33,7 @@ enum stats_datagram {
     STATS_DATAGRAM_REFUSED, /* in `rejected` too */
     STATS_DATAGRAM_IGNORED, /* an answer could have started a loop */
     STATS_DATAGRAM_FAILED,  /* the kernel would not send its reply */
+    STATS_DATAGRAM_DROPPED, /* by the kernel, before it could be read */
     STATS_DATAGRAM_OUTCOMES
 };
 
@@ -101,6 +102,7 @@ struct stats_slot {
 };
 
 struct custom_table;
+struct drops;
 struct history;
 struct series_table;
 struct stats;
@@ -125,6 +127,7 @@ size_t stats_slot_number(const struct stats *stats, const struct stats_slot *slo
 
 struct series_table *stats_series(struct stats *stats);
 struct custom_table *stats_custom(struct stats *stats);
+struct drops *stats_drops(struct stats *stats);
 struct history *stats_history(struct stats *stats);
 
 uint64_t stats_uptime_ns(const struct stats *stats);

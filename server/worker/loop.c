@@ -105,7 +105,7 @@ static int set_up(struct loop *loop, const struct loop_options *options, struct 
         loop->protocols[LISTENER_ECHO] == NULL)
         return error_set(error, "cannot set up the protocols: %m");
 
-    udp_init(&loop->udp, &loop->connections);
+    udp_init(&loop->udp, &loop->connections, stats_drops(options->stats));
     exchanges_add_spares(&loop->exchanges, &loop->udp.inboxes);
 
     if (start_pool(service, options, error) != 0)

@@ -52,4 +52,4 @@ def numbered(count):
 
 def outcomes(**counts):
     """For wait_stats(datagrams=...)."""
-    return {"echoed": 0, "refused": 0, "ignored": 0, "failed": 0} | counts
+    return {"echoed": 0, "refused": 0, "ignored": 0, "failed": 0, "dropped": 0} | counts

@@ -228,3 +228,14 @@ def test_a_reply_that_cannot_be_sent_costs_no_other(start, faults):
             lucky.send(b"kept")
         assert receive(lucky) == [b"kept"]
     server.wait_stats(datagrams=outcomes(echoed=1, failed=1))
+
+
+def test_datagrams_that_the_kernel_drops_are_counted_once(start):
+    server = start(listen=LISTEN)
+    sock = connect_udp(server)
+    for sent in 200, 400:
+        with server.frozen():
+            send_all(sock, [bytes(65000)] * 200)
+        counts = server.wait_stats(lambda stats: sum(stats["datagrams"].values()) == sent)
+        assert counts["datagrams"]["dropped"] > 0
+        reload_fully(server)

@@ -2,16 +2,19 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <linux/sock_diag.h>
 #include <poll.h>
 #include <unistd.h>
 
 #include "server/base/clock.h"
+#include "server/stats/drops.h"
 #include "server/wire/udp/batch.h"
 #include "server/wire/udp/inbox.h"
 #include "server/work/dispatch.h"
 
 #define GIVE_WAY_NS NS_PER_MS
 #define BACK_OFF_NS (50 * NS_PER_MS)
+#define COUNT_DROPS_NS (100 * NS_PER_MS)
 
 /* The kernel charges a socket more than this for each datagram that it holds. */
 #define MIN_CHARGE_BYTES 256
@@ -27,6 +30,35 @@ static void count_refused(struct service *service, size_t count, enum refusal wh
     service_count_refusal(service, why, cause);
     stats_add(&service->counters->rejected[why], count - 1);
     stats_add(&service->counters->datagrams[STATS_DATAGRAM_REFUSED], count);
+}
+
+static void count_drops(struct udp_listener *listener)
+{
+    uint32_t facts[SK_MEMINFO_VARS] = {0};
+    uint64_t cookie = 0;
+
+    if (getsockopt(listener->fd, SOL_SOCKET, SO_MEMINFO, facts, &(socklen_t){sizeof(facts)}) == 0 &&
+        facts[SK_MEMINFO_DROPS] > 0 &&
+        getsockopt(listener->fd, SOL_SOCKET, SO_COOKIE, &cookie, &(socklen_t){sizeof(cookie)}) == 0)
+        stats_add(&service_of(listener)->counters->datagrams[STATS_DATAGRAM_DROPPED],
+                  drops_claim(listener->drops, cookie, facts[SK_MEMINFO_DROPS]));
+}
+
+static void on_drops_timer(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    count_drops(context);
+}
+
+/* A socket that drops is full, so a read follows every drop. */
+static void count_drops_soon(struct udp_listener *listener)
+{
+    struct timeval delay = clock_timeval(COUNT_DROPS_NS);
+
+    if (!evtimer_pending(&listener->drops_timer, NULL) &&
+        evtimer_add(&listener->drops_timer, &delay) != 0)
+        count_drops(listener);
 }
 
 static void read_soon(struct udp_listener *listener)
@@ -159,6 +191,7 @@ static void read_into(struct udp_listener *listener, char *room, size_t slots)
     size_t kept = sift(listener, datagrams, count);
     if (kept > 0)
         submit(listener, datagrams, kept);
+    count_drops_soon(listener);
     listener->reads_left -= MIN(count, listener->reads_left);
     if (count == slots)
         read_soon(listener);
@@ -242,6 +275,7 @@ int udp_listener_start(struct udp_listener *listener)
     listener->may_join = datagrams_can_join(listener->fd);
     listener->turn.run = take_turn;
     evtimer_assign(&listener->retry, base, on_event, listener);
+    evtimer_assign(&listener->drops_timer, base, on_drops_timer, listener);
     event_assign(&listener->writable, base, listener->fd, EV_WRITE | EV_ET, on_event, listener);
     event_assign(&listener->readable, base, listener->fd, EV_READ | EV_ET | EV_PERSIST, on_event,
                  listener);
@@ -252,6 +286,8 @@ void udp_listener_close(struct udp_listener *listener)
 {
     assert(TAILQ_EMPTY(&listener->batches));
     turns_cancel(&listener->turn);
+    count_drops(listener);
+    event_del(&listener->drops_timer);
     event_del(&listener->retry);
     event_del(&listener->writable);
     event_del(&listener->readable);

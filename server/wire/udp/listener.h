@@ -14,11 +14,13 @@ struct udp_listener {
     struct connections *connections; /* for their service, turns and balance */
     const struct guard *guard;
     struct spares *inboxes;
+    struct drops *drops;
     TAILQ_ENTRY(udp_listener) link;
 
     struct event readable;
     struct event writable; /* pending while the socket is full */
     struct event retry;
+    struct event drops_timer;
     struct turn turn;
     struct favourite favourite;
     TAILQ_HEAD(, batch) batches; /* oldest first */

@@ -6,8 +6,9 @@
 
 #include "server/wire/udp/inbox.h"
 
-void udp_init(struct udp *udp, struct connections *connections)
+void udp_init(struct udp *udp, struct connections *connections, struct drops *drops)
 {
+    udp->drops = drops;
     udp->connections = connections;
     udp->inboxes.destroy = inbox_destroy;
     TAILQ_INIT(&udp->listeners);
@@ -42,6 +43,7 @@ int udp_listen(struct udp *udp, int fd)
     listener->fd = fd;
     listener->connections = udp->connections;
     listener->guard = &udp->guard;
+    listener->drops = udp->drops;
     listener->inboxes = &udp->inboxes;
     guard_add_port(&udp->guard, address_port(&listener->bound));
     TAILQ_INSERT_TAIL(&udp->listeners, listener, link);

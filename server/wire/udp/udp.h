@@ -7,13 +7,14 @@
 
 struct udp {
     struct connections *connections;
+    struct drops *drops;
     TAILQ_HEAD(, udp_listener) listeners;
     struct spares inboxes; /* for the caller to free when the process is idle, and at the end */
     struct guard guard;
 };
 
 /* `udp` starts as zeros. */
-void udp_init(struct udp *udp, struct connections *connections);
+void udp_init(struct udp *udp, struct connections *connections, struct drops *drops);
 
 /* No batch may be left. Safe on zeros too. */
 void udp_close(struct udp *udp);
