@@ -28,7 +28,7 @@ class Attempts:
 
 @contextlib.contextmanager
 def summed_up() -> Iterator[Attempts]:
-    """Prints how long the block took. If an attempt failed, it then says which, and exits with 1."""
+    """Prints how long the block took. If any attempt failed, says which and exits with 1."""
     start = time.monotonic()
     attempts = Attempts()
     yield attempts

@@ -14,7 +14,7 @@ from bench import probe, websocket
 from bench.run import TLS_SUITE, Run
 from bench.server import Address, connect, spell
 from bench.tools import BenchError, compile_c, on_client_core, output_of
-from bench.work import GREETING, Wire, Work
+from bench.work import Wire, Work
 
 HERE = Path(__file__).parent
 WRK_TICK_SECONDS = 0.1
@@ -95,16 +95,20 @@ def _ab(run: Run, work: Work) -> Client:
 
 def _h2load(run: Run, work: Work) -> Client:
     options = [f"-c{work.connections}", f"-m{work.pipeline}", "--npn-list=h2"]
-    options += [f"--tls13-ciphers={TLS_SUITE}", *(f"--header={line}" for line in work.headers)]
+    options += [f"--tls13-ciphers={TLS_SUITE}", *(f"--header={line}" for line in work.fields())]
     if work.wire.is_tls:  # h2load hangs if a round ends before its handshakes do.
         options.append(f"--warm-up-time={3000 * work.connections // HANDSHAKES_A_SECOND}ms")
     if work.body_bytes:
         options.append(f"--data={run.write('body', work.body())}")
 
+    @functools.cache
+    def size_of_reply(address: Address) -> int:
+        return len(probe.reply_body(address, work))
+
     def load(address: Address, seconds: float) -> Tally:
         command = ["h2load", *options, f"--duration={seconds * 1000:.0f}ms", _url(address, work)]
         report = output_of(on_client_core(command, work.pinned), run.client_env)
-        return _h2load_tally(report, len(work.body() or GREETING))
+        return _h2load_tally(report, size_of_reply(address))
 
     return load
 
@@ -129,7 +133,7 @@ def _pump(run: Run, work: Work) -> Client:
     def size_and_start_of_reply(address: Address) -> tuple[int, str]:
         if work.wire is Wire.ECHO:
             return work.body_bytes, ""
-        return probe.reply_bytes(address, work), "HTTP/1.1 200"
+        return probe.reply_bytes(address, work), f"HTTP/1.1 {206 if work.range_start else 200}"
 
     def load(address: Address, seconds: float) -> Tally:
         reply = size_and_start_of_reply(address)

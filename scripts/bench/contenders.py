@@ -55,7 +55,8 @@ def tpoold(
 
 
 def _download(run: Run, work: Work) -> Path:
-    return run.write(work.path.rpartition("/")[2], bytes(work.download_bytes))
+    size = work.download_bytes + 2 * work.range_start
+    return run.write(work.path.rpartition("/")[2], bytes(size))
 
 
 def listener_flag(wire: Wire) -> str:
@@ -98,6 +99,7 @@ def nginx(access_log: bool = False, sendfile: bool = True, keeps_open: bool = Tr
                 server_tokens off;
                 keepalive_requests 1000000000;
                 client_header_buffer_size 4k;
+                http2_chunk_size 16k;
                 server {{
                     {_nginx_listener(run, work, address, sendfile)}
                     location / {{ {_nginx_reply(run, work, keeps_open)} }}
@@ -132,7 +134,7 @@ def _nginx_reply(run: Run, work: Work, keeps_open: bool) -> str:
 
 
 def _room_for_request(work: Work) -> int:
-    return work.body_bytes + work.body_bytes // 64 + 16 * KIB
+    return work.body_bytes + work.body_bytes // 64 + 2 * sum(map(len, work.headers)) + 16 * KIB
 
 
 def _haproxy(run: Run, work: Work, address: Address) -> Command:
@@ -145,6 +147,8 @@ def _haproxy(run: Run, work: Work, address: Address) -> Command:
             maxconn {MAX_CONNECTIONS}
             no strict-limits
             tune.bufsize {_room_for_request(work)}
+            tune.http.maxhdr {len(work.headers) + 101}
+            tune.h2.max-concurrent-streams {max(work.pipeline, 100)}
         frontend bench
             mode http
             timeout client 1m
@@ -163,9 +167,11 @@ def _microhttpd(run: Run, work: Work, address: Address) -> Command:
 
 
 def _h2o(run: Run, work: Work, address: Address) -> Command:
-    program = compile_c(HERE / "h2o_peer.c", run.directory, "-lh2o-evloop", "-lwslay", "-lssl")
+    libraries = "-lh2o-evloop", "-lwslay", "-lssl", "-lcrypto"
+    program = compile_c(HERE / "h2o_peer.c", run.directory, *libraries)
     pem = run.certificate if work.wire.is_tls else ()
-    return [program, str(address), str(work.workers), GREETING.decode(), *pem]
+    file = str(_download(run, work)) if work.download_bytes else ""
+    return [program, str(address), str(work.workers), GREETING.decode(), file, *pem]
 
 
 def _epoll(run: Run, work: Work, address: Address) -> Command:

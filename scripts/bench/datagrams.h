@@ -8,7 +8,7 @@
 
 enum {
     DATAGRAMS_MAX = 64,
-    DATAGRAM_MAX_BYTES = 1000
+    DATAGRAM_MAX_BYTES = 65507
 };
 
 struct datagrams {

@@ -7,21 +7,24 @@ from bench.contenders import NGINX, nginx, tpoold
 from bench.work import KIB, MIB, Wire, Work, size_name
 
 OURS = tpoold(module="scripts/bench/files_module.c", serves_file=True)
+PATH = "/file"
 
 
-def _row(name: str, size: int, connections: int, wire: Wire = Wire.TCP) -> Comparison:
+def row(name: str, work: Work) -> Comparison:
+    size = work.download_bytes
     is_long = size > MIB  # wrk would not count the download that a round ends in.
+    what = "a range" if work.range_start else "a file"
     return Comparison(
         name,
-        f"a file of {size_name(size)}{', over TLS' if wire.is_tls else ''}",
-        Work(wire, "/file", download_bytes=size, connections=connections, pumped=is_long),
+        f"{what} of {size_name(size)}{', over TLS' if work.wire.is_tls else ''}",
+        replace(work, path=PATH, pumped=is_long),
         ours=OURS,
-        peers=[NGINX, nginx(sendfile=False)] if size < MIB else [NGINX],
+        peers=[NGINX, nginx(sendfile=False)] if size < MIB and not work.wire.is_tls else [NGINX],
         stretch=2 if is_long else 1,
     )
 
 
-SMALL = _row("file-4k", 4 * KIB, 256)
+SMALL = row("file-4k", Work(download_bytes=4 * KIB))
 ROWS = (
     SMALL,
     replace(
@@ -31,7 +34,7 @@ ROWS = (
         peers=[nginx(keeps_open=False), nginx(sendfile=False, keeps_open=False)],
         target=None,
     ),
-    _row("file-1m", MIB, 16),
-    _row("file-1g", 1024 * MIB, 1),
-    _row("file-tls", MIB, 16, Wire.TLS),
+    row("file-1m", Work(download_bytes=MIB, connections=16)),
+    row("file-1g", Work(download_bytes=1024 * MIB, connections=1)),
+    row("file-tls", Work(Wire.TLS, download_bytes=MIB, connections=16)),
 )

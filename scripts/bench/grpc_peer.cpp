@@ -1,5 +1,5 @@
-// grpc++'s generic callback server, which parses no protobuf, answering any unary call with its
-// own message.
+// grpc++'s generic callback server, which parses no protobuf, sending each message back. A method
+// named Unary ends with its first, which saves a write.
 #include <err.h>
 #include <grpcpp/generic/async_generic_service.h>
 #include <grpcpp/server.h>
@@ -11,15 +11,25 @@ namespace
 class Echo final : public grpc::ServerGenericBidiReactor
 {
   public:
-    Echo()
+    explicit Echo(bool is_unary) : is_unary(is_unary)
     {
         StartRead(&message);
     }
 
     void OnReadDone(bool ok) override
     {
-        if (ok)
+        if (!ok)
+            Finish(grpc::Status::OK);
+        else if (is_unary)
             StartWriteAndFinish(&message, {}, grpc::Status::OK);
+        else
+            StartWrite(&message);
+    }
+
+    void OnWriteDone(bool ok) override
+    {
+        if (ok)
+            StartRead(&message);
         else
             Finish(grpc::Status::CANCELLED);
     }
@@ -30,14 +40,15 @@ class Echo final : public grpc::ServerGenericBidiReactor
     }
 
   private:
+    const bool is_unary;
     grpc::ByteBuffer message;
 };
 
 class Service final : public grpc::CallbackGenericService
 {
-    grpc::ServerGenericBidiReactor *CreateReactor(grpc::GenericCallbackServerContext *) override
+    grpc::ServerGenericBidiReactor *CreateReactor(grpc::GenericCallbackServerContext *call) override
     {
-        return new Echo;
+        return new Echo(call->method() == "/echo.Echo/Unary");
     }
 };
 

@@ -1,5 +1,5 @@
-/* libh2o on its own event loop, doing the work of tpoold's `/` over HTTP/1, HTTP/2 and WebSocket.
- */
+/* libh2o on its own event loop, doing the work of tpoold's `/` and `/upload` over HTTP/1, HTTP/2
+ * and WebSocket. If FILE is not empty, every request gets that instead. */
 #define H2O_USE_LIBUV 0
 
 #include "listener.h"
@@ -8,6 +8,7 @@
 #include <h2o.h>
 #include <h2o/http2.h>
 #include <h2o/websocket.h>
+#include <openssl/sha.h>
 #include <signal.h>
 
 static h2o_iovec_t greeting;
@@ -23,6 +24,25 @@ static void on_message(h2o_websocket_conn_t *connection,
     }
 }
 
+static h2o_iovec_t hash_of_body(h2o_req_t *request)
+{
+    unsigned char hash[SHA256_DIGEST_LENGTH];
+    char *text = h2o_mem_alloc_pool(&request->pool, 2 * sizeof hash + 1);
+
+    SHA256((const unsigned char *)request->entity.base, request->entity.len, hash);
+    h2o_hex_encode(text, hash, sizeof hash);
+    return h2o_iovec_init(text, 2 * sizeof hash);
+}
+
+static h2o_iovec_t reply_to(h2o_req_t *request)
+{
+    if (request->entity.len == 0)
+        return greeting;
+    if (h2o_memis(request->path.base, request->path.len, H2O_STRLIT("/upload")))
+        return hash_of_body(request);
+    return request->entity;
+}
+
 static int on_request(h2o_handler_t *handler, h2o_req_t *request)
 {
     static h2o_generator_t generator;
@@ -34,7 +54,7 @@ static int on_request(h2o_handler_t *handler, h2o_req_t *request)
         return 0;
     }
 
-    h2o_iovec_t body = request->entity.len > 0 ? request->entity : greeting;
+    h2o_iovec_t body = reply_to(request);
     request->res.status = 200;
     request->res.reason = "OK";
     request->res.content_length = body.len;
@@ -63,14 +83,29 @@ static SSL_CTX *tls_context(const char *certificate, const char *key)
     return context;
 }
 
+static void add_handler(h2o_globalconf_t *config, const char *file)
+{
+    h2o_hostconf_t *host =
+        h2o_config_register_host(config, h2o_iovec_init(H2O_STRLIT("default")), UINT16_MAX);
+    h2o_pathconf_t *root = h2o_config_register_path(host, "/", 0);
+
+    if (file[0] == '\0') {
+        h2o_create_handler(root, sizeof(h2o_handler_t))->on_req = on_request;
+        return;
+    }
+    config->filecache.capacity = 1; /* It stays open. */
+    h2o_file_register_file(root, file, h2o_mimemap_get_default_type(config->mimemap),
+                           H2O_FILE_FLAG_NO_ETAG);
+}
+
 int main(int argc, char **argv)
 {
     static h2o_globalconf_t config;
     static h2o_context_t context;
     static h2o_accept_ctx_t acceptor = {.ctx = &context};
 
-    if (argc != 4 && argc != 6)
-        errx(2, "usage: ADDRESS PROCESSES GREETING [CERTIFICATE KEY]");
+    if (argc != 5 && argc != 7)
+        errx(2, "usage: ADDRESS PROCESSES GREETING FILE [CERTIFICATE KEY]");
     signal(SIGPIPE, SIG_IGN);
     greeting = h2o_iovec_init(argv[3], strlen(argv[3]));
     int fd = listen_in_processes(argv[1], argv[2]);
@@ -78,13 +113,10 @@ int main(int argc, char **argv)
     h2o_socket_buffer_mmap_settings.threshold = SIZE_MAX; /* No body goes through a file. */
     h2o_config_init(&config);
     config.server_name = h2o_iovec_init(NULL, 0);
-    h2o_hostconf_t *host =
-        h2o_config_register_host(&config, h2o_iovec_init(H2O_STRLIT("default")), UINT16_MAX);
-    h2o_pathconf_t *root = h2o_config_register_path(host, "/", 0);
-    h2o_create_handler(root, sizeof(h2o_handler_t))->on_req = on_request;
+    add_handler(&config, argv[4]);
     h2o_context_init(&context, h2o_evloop_create(), &config);
     acceptor.hosts = config.hosts;
-    acceptor.ssl_ctx = argc == 6 ? tls_context(argv[4], argv[5]) : NULL;
+    acceptor.ssl_ctx = argc == 7 ? tls_context(argv[5], argv[6]) : NULL;
 
     h2o_socket_t *listener = h2o_evloop_socket_create(context.loop, fd, H2O_SOCKET_FLAG_DONT_READ);
     listener->data = &acceptor;

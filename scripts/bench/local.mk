@@ -2,13 +2,16 @@
 
 run_suite = PYTHONPATH='$(abs_srcdir)/scripts' PATH="$$PATH:/usr/sbin" $(PYTHON) -B -m
 
-PHONY_TARGETS += bench bench-wide soak
+PHONY_TARGETS += bench bench-wide bench-features soak
 
 bench: tpoold
 	@$(run_suite) bench.speed --binary tpoold $(ARGS)
 
 bench-wide: tpoold
 	@$(run_suite) bench.wide --binary tpoold $(ARGS)
+
+bench-features: tpoold
+	@$(run_suite) bench.features --binary tpoold $(ARGS)
 
 soak: tpoold
 	@$(run_suite) bench.soak --binary tpoold $(ARGS)

@@ -1,6 +1,7 @@
 """Single requests: to check that a server does the work, before it is timed."""
 
 import functools
+import hashlib
 import http.client
 import itertools
 import re
@@ -10,11 +11,11 @@ import ssl
 from bench import http2, websocket
 from bench.server import Address, connect
 from bench.tools import BenchError
-from bench.work import GREETING, Wire, Work
+from bench.work import GREETING, UPLOAD_PATH, Wire, Work
 
 
 def exchange(client: socket.socket, request: bytes) -> bytes:
-    """The body of the reply, which must be a 200."""
+    """The body of the reply, which must be a 200, or a 206 for a range."""
     client.sendall(request)
     return read_reply(client)
 
@@ -26,7 +27,7 @@ def read_reply(client: socket.socket) -> bytes:
             body = reply.read()
         except http.client.HTTPException as error:
             raise BenchError(f"broken reply: {error!r}") from error
-        if reply.status != 200:
+        if reply.status not in (200, 206):
             raise BenchError(f"status {reply.status}: {body[:80]!r}")
         return body
 
@@ -43,13 +44,19 @@ def first_exchange(client: socket.socket, work: Work) -> bytes:
     return exchange(client, work.request())
 
 
+def reply_body(address: Address, work: Work) -> bytes:
+    with open_connection(address, work.wire) as client:
+        return first_exchange(client, work)
+
+
 def verify(address: Address, work: Work) -> None:
     if work.wire is Wire.ECHO:
         return  # The pump counts every byte.
-    with open_connection(address, work.wire) as client:
-        body = first_exchange(client, work)
+    body = reply_body(address, work)
     if work.download_bytes and len(body) != work.download_bytes:
         raise BenchError(f"{len(body)} bytes came instead of {work.download_bytes}")
+    if work.path == UPLOAD_PATH and hashlib.sha256(work.body()).hexdigest().encode() not in body:
+        raise BenchError(f"wrong hash: {body[:120]!r}")
     is_known = work.path == "/" or work.wire in (Wire.GRPC, Wire.WEBSOCKET)
     if is_known and body != (work.body() or GREETING):
         raise BenchError(f"wrong reply of {len(body)} bytes: {body[:40]!r}")

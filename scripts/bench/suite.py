@@ -68,7 +68,7 @@ def _report(rows: Sequence[Row], run: Run, attempts: Attempts) -> None:
 def _parser(about: str | None, rows: Sequence[Row]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=about,
-        epilog="rows:\n" + "\n".join(f"  {row.name:26}{row.title}" for row in rows),
+        epilog="rows:\n" + "\n".join(f"  {row.name:32}{row.title}" for row in rows),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument

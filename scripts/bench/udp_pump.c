@@ -12,10 +12,11 @@ static int open_socket(const char *port, int datagram_bytes)
 {
     struct endpoint endpoint = endpoint_parse(port);
     struct timeval patience = {.tv_sec = 10};
+    int segment_bytes = 2 * datagram_bytes <= DATAGRAM_MAX_BYTES ? datagram_bytes : 0;
     int fd = socket(AF_INET, SOCK_DGRAM, 0);
 
     /* The kernel cuts each send into datagrams, so the client has less to do than the server. */
-    if (fd < 0 || setsockopt(fd, SOL_UDP, UDP_SEGMENT, &datagram_bytes, sizeof(int)) < 0 ||
+    if (fd < 0 || setsockopt(fd, SOL_UDP, UDP_SEGMENT, &segment_bytes, sizeof(int)) < 0 ||
         setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) < 0 ||
         connect(fd, &endpoint.any, endpoint.size) < 0)
         err(1, "connect to %s", port);
@@ -24,9 +25,15 @@ static int open_socket(const char *port, int datagram_bytes)
 
 static void send_datagrams(int fd, size_t count, size_t bytes)
 {
-    static const char zeros[DATAGRAMS_MAX * DATAGRAM_MAX_BYTES];
-    if (send(fd, zeros, count * bytes, 0) < 0)
-        err(1, "send");
+    static char zeros[DATAGRAM_MAX_BYTES];
+    size_t most = sizeof zeros / bytes * bytes;
+
+    for (size_t left = count * bytes; left > 0;) {
+        ssize_t size = send(fd, zeros, left < most ? left : most, 0);
+        if (size < 0)
+            err(1, "send");
+        left -= (size_t)size;
+    }
 }
 
 static size_t receive_replies(int fd, size_t bytes)
@@ -48,8 +55,8 @@ int main(int argc, char **argv)
         errx(2, "usage: PORT BYTES IN_FLIGHT SECONDS");
     size_t bytes = strtoul(argv[2], NULL, 10);
     size_t in_flight = strtoul(argv[3], NULL, 10);
-    if (bytes > DATAGRAM_MAX_BYTES || in_flight > DATAGRAMS_MAX)
-        errx(2, "at most %d datagrams of %d bytes", DATAGRAMS_MAX, DATAGRAM_MAX_BYTES);
+    if (bytes == 0 || bytes > DATAGRAM_MAX_BYTES || in_flight > DATAGRAMS_MAX)
+        errx(2, "at most %d datagrams, of 1 to %d bytes", DATAGRAMS_MAX, DATAGRAM_MAX_BYTES);
     int fd = open_socket(argv[1], (int)bytes);
 
     size_t replies = 0;

@@ -1,6 +1,6 @@
 """Just enough of WebSocket to have a binary message sent back."""
 
-import itertools
+import functools
 import socket
 
 from bench.server import read_exactly
@@ -18,11 +18,14 @@ def upgrade(work: Work) -> bytes:
     return head([f"GET {work.path} HTTP/1.1", *fields, *handshake])
 
 
+@functools.lru_cache(1)
 def frame(message: bytes) -> bytes:
     size = len(message)
     code = size if size < 126 else 126 if size < 1 << 16 else 127
     length = size.to_bytes(LENGTH_BYTES[code], "big") if code in LENGTH_BYTES else b""
-    masked = bytes(byte ^ mask for byte, mask in zip(message, itertools.cycle(MASK)))
+    masked = bytearray(message)
+    for lane, mask in enumerate(MASK):
+        masked[lane::4] = masked[lane::4].translate(bytes(byte ^ mask for byte in range(256)))
     return bytes([FINAL | BINARY, MASKED | code]) + length + MASK + masked
 
 

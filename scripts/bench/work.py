@@ -6,6 +6,7 @@ from dataclasses import dataclass
 KIB = 1024
 MIB = 1024 * KIB
 GREETING = b"hello from tpoold\n"
+UPLOAD_PATH = "/upload"  # Answers with the SHA-256 of the body.
 CHUNK_BYTES = 16 * KIB
 
 
@@ -34,9 +35,11 @@ class Work:
     wire: Wire = Wire.TCP
     path: str = "/"
     headers: tuple[str, ...] = ()
-    body_bytes: int = 0  # Sent, and expected back.
+    body_bytes: int = 0  # Sent, and expected back, but for an upload.
+    messages: int = 1  # In a gRPC call, each of body_bytes.
     chunked: bool = False
     download_bytes: int = 0  # The size of the reply to a GET; 0 is the greeting.
+    range_start: int = 0  # If not 0, the download is a range, with so many bytes on each side.
     connections: int = 256
     pipeline: int = 1  # The requests, streams or messages in flight on a connection.
     keep_alive: bool = True
@@ -46,13 +49,19 @@ class Work:
 
     def body(self) -> bytes:
         prefix = b"\0" + self.body_bytes.to_bytes(4, "big") if self.wire is Wire.GRPC else b""
-        return prefix + b"x" * self.body_bytes
+        return (prefix + b"x" * self.body_bytes) * self.messages
+
+    def fields(self) -> tuple[str, ...]:
+        if not self.range_start:
+            return self.headers
+        last = self.range_start + self.download_bytes - 1
+        return *self.headers, f"Range: bytes={self.range_start}-{last}"
 
     def request(self) -> bytes:
         if self.wire is Wire.ECHO:
             return self.body()
         method = "POST" if self.body_bytes else "GET"
-        lines = [f"{method} {self.path} HTTP/1.1", "Host: localhost", *self.headers]
+        lines = [f"{method} {self.path} HTTP/1.1", "Host: localhost", *self.fields()]
         if not self.keep_alive:
             lines.append("Connection: close")
         if self.chunked:
@@ -68,9 +77,9 @@ def head(lines: list[str]) -> bytes:
 
 def size_name(size: int) -> str:
     for scale, unit in (1024 * MIB, "GiB"), (MIB, "MiB"), (KIB, "KiB"):
-        if size >= scale:
+        if size % scale == 0:
             return f"{size // scale} {unit}"
-    return f"{size} B"
+    return f"{size:,} B"
 
 
 def counted(count: int, noun: str) -> str:
