@@ -11,15 +11,16 @@
 
 static const char help_top[] =
     "Usage: tpoold [OPTION]...\n"
-    "Serve HTTP and echo from a bounded pool of threads, and refuse what does not\n"
-    "fit. With no listener option: HTTP on 127.0.0.1:8080, TCP and UDP echo on\n"
-    "127.0.0.1:7007 and admin on 127.0.0.1:8081.\n";
+    "Serve HTTP, gRPC, WebSocket and echo from a bounded pool of threads, and refuse\n"
+    "what does not fit. With no listener option: HTTP on 127.0.0.1:8080, TCP and UDP\n"
+    "echo on 127.0.0.1:7007 and admin on 127.0.0.1:8081.\n";
 
 static const char help_bottom[] =
     "\n"
     "ADDR is PORT (loopback), :PORT (every interface), HOST:PORT, [V6]:PORT or\n"
     "unix:PATH; port 0 picks a free one. D is a duration such as 250us, 20ms, 1.5s or\n"
-    "2m; 0 turns a timeout off. SIZE is bytes, such as 4096, 64k or 1M.\n"
+    "2m; 0 turns a timeout off. SIZE is bytes, such as 4096, 64k or 1M. TARGET is an\n"
+    "endpoint's path and query, such as /sleep/20ms?status=503; /help lists them.\n"
     "\n"
     "An option comes from its flag, else from a variable such as\n"
     "TPOOLD_QUEUE_TIMEOUT, else from the config file, else from its default.\n"
