@@ -84,6 +84,7 @@ bool tpoold_wait(tpoold_request_t *request, const char *topic, tpoold_step_t *st
         return false;
     request->next.topic = topics_key(topic);
     request->next.reads = reply_is_websocket(&request->reply);
+    request->state.has_read |= request->next.reads;
     return true;
 }
 

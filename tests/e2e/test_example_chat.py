@@ -2,7 +2,7 @@
 
 import pytest
 from control import reload
-from frames import TEXT, frame, open_websocket
+from frames import TEXT, close_frame, frame, open_websocket
 from harness import ROOT
 from outside import build_module
 
@@ -51,3 +51,10 @@ def test_lines_that_arrived_before_a_reload_are_all_said(start, chat):
     for line in lines:
         socket.expect(TEXT, line)
     socket.expect_close(1001)
+
+
+def test_lines_that_came_ahead_of_a_close_are_all_said(start, chat, tmp_path):
+    lines = [f"{number:01000}" for number in range(40)]
+    socket = open_websocket(start(*chat).connect(), "/socket")
+    socket.send(*(frame(TEXT, line) for line in lines), close_frame(1000)).client.read_to_end()
+    assert (tmp_path / "room").read_text().split() == lines
