@@ -96,9 +96,9 @@ static void record(struct exchange *exchange, int status, unsigned end)
     const struct service *service = exchange->wire->all->service;
     const struct request_input *input = &exchange->request.input;
     struct exchange_outcome outcome = outcome_so_far(exchange);
-    struct record_ending ending = {status, end, outcome.handler_ns / NS_PER_US};
+    struct record_ending ending = {status, end, outcome.handler_ns / NS_PER_US,
+                                   .is_final = exchange->state == EXCHANGE_DONE};
 
-    exchange->outcome.recorded = end;
     if (outcome.record_id != 0) {
         record_amend(service->record, outcome.record_id, ending);
         return;
@@ -170,8 +170,7 @@ void outcome_count(struct exchange *exchange, enum record_outcome end)
     }
     series_observe(service->series, service->slot_number, route_label(exchange), status,
                    duration_ns(exchange, result));
-    if (service->record != NULL &&
-        (result != RECORD_SERVED || exchange->outcome.recorded != result))
+    if (service->record != NULL)
         record(exchange, status, result);
     if (service->access_log != NULL) {
         struct exchange_outcome outcome = outcome_so_far(exchange);

@@ -97,7 +97,6 @@ struct exchange_outcome {
     /* Under --record. */
     uint64_t time_ns;   /* since 1970, when its head arrived */
     uint64_t record_id; /* 0 until it is there */
-    unsigned recorded;  /* the outcome that it has there */
 };
 
 /* Pipelined requests for quick routes share the item of the first, their leader. */

@@ -31,11 +31,12 @@ enum use {
 struct packed_ending {
     uint64_t status : 10;
     uint64_t outcome : 5;
-    uint64_t handler_us : 37;
+    uint64_t is_final : 1;
+    uint64_t handler_us : 36;
     uint64_t lap : 12; /* so that a late amendment misses the place's next request */
 };
 
-#define MAX_HANDLER_US ((UINT64_C(1) << 37) - 1)
+#define MAX_HANDLER_US ((UINT64_C(1) << 36) - 1)
 
 struct place {
     alignas(PLACE_BYTES / 2) _Atomic uint64_t ending;
@@ -117,9 +118,9 @@ static bool has_died(pid_t worker)
 
 static uint64_t pack(struct record_ending ending, uint64_t lap)
 {
-    struct packed_ending packed = {(unsigned)ending.status & 0x3FF, ending.outcome & 0x1F,
-                                   MIN(ending.handler_us, MAX_HANDLER_US) & MAX_HANDLER_US,
-                                   lap & 0xFFF};
+    struct packed_ending packed = {
+        (unsigned)ending.status & 0x3FF, ending.outcome & 0x1F, ending.is_final,
+        MIN(ending.handler_us, MAX_HANDLER_US) & MAX_HANDLER_US, lap & 0xFFF};
     uint64_t word;
 
     memcpy(&word, &packed, sizeof(word));
@@ -251,17 +252,18 @@ struct record_range record_survey(struct record *record)
     return range;
 }
 
-/* A worker that dies cannot amend its streams. One that left in order has, by the second load. */
+/* A worker that dies cannot amend its requests. One that left in order has, by the second load. */
 static struct record_ending ending_of(const struct place *place, pid_t worker)
 {
     struct packed_ending ending = unpack(atomic_load(&place->ending));
 
-    if (ending.outcome == RECORD_STREAMING && has_died(worker)) {
+    if (!ending.is_final && has_died(worker)) {
         ending = unpack(atomic_load(&place->ending));
-        if (ending.outcome == RECORD_STREAMING)
+        if (!ending.is_final)
             ending.outcome = RECORD_CUT;
     }
-    return (struct record_ending){ending.status, ending.outcome, ending.handler_us};
+    return (struct record_ending){ending.status, ending.outcome, ending.handler_us,
+                                  ending.is_final};
 }
 
 /* The bytes may change under the copy, which the state then shows. */

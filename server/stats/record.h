@@ -29,7 +29,7 @@ enum record_text {
 /* After the refusals, which are outcomes too. */
 enum record_outcome {
     RECORD_SERVED = REFUSAL_COUNT,
-    RECORD_CUT, /* by its handler: a fault, or a failure in mid-reply */
+    RECORD_CUT, /* by a fault, a failure in mid-reply, or its worker's death */
     RECORD_CANCELLED,
     RECORD_STREAMING, /* its reply has yet to end */
 };
@@ -39,6 +39,8 @@ struct record_ending {
     int status;
     unsigned outcome; /* an enum refusal, or an enum record_outcome */
     uint64_t handler_us;
+    bool is_final; /* else it is what is expected, and reads as RECORD_CUT once its worker has died
+                    */
 };
 
 struct record_facts {

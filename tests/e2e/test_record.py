@@ -91,13 +91,16 @@ def test_a_stream_is_there_from_its_head_and_ends_in_place(start):
     assert column(server, "status") == [200, 200]
 
 
-def test_a_stream_whose_worker_died_was_cut(start):
+def test_a_reply_whose_worker_died_before_its_end_was_cut(start):
     server = start("--record=5")
     server.may_lose_workers = True
+    server.get("/")
     assert server.connect().ask("/sse?duration=20").reply(to_head=True).status == 200
+    unread = server.connect(receive_buffer=4096).ask("/", "POST", body=bytes(16 << 20))
+    assert unread.reply(to_head=True).status == 200
     os.kill(server.workers()[0], signal.SIGKILL)
     server.wait_log("was killed")
-    assert column(server, "outcome") == ["cut"]
+    assert column(server, "outcome") == ["served", "cut", "cut"]
 
 
 def test_filters(start):

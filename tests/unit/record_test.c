@@ -19,7 +19,8 @@ static char text[RECORD_TEXT_BYTES];
 
 static uint64_t add_span(struct span target)
 {
-    struct record_entry entry = {.facts.worker = getpid(), .ending = {200, RECORD_STREAMING, 1}};
+    struct record_entry entry = {.facts.worker = getpid(),
+                                 .ending = {200, RECORD_STREAMING, 1, false}};
 
     entry.texts[RECORD_TARGET] = target;
     return record_add(record, &entry);
@@ -125,7 +126,7 @@ END_TEST
 
 START_TEST(an_amendment_reaches_only_its_own_request)
 {
-    const struct record_ending cancelled = {499, RECORD_CANCELLED, 7};
+    const struct record_ending cancelled = {499, RECORD_CANCELLED, 7, true};
     uint64_t first = add("a");
     struct record_entry entry;
 
