@@ -191,6 +191,12 @@ static inline bool exchange_has_sent_head(const struct exchange *exchange)
     return exchange->outcome.status != 0;
 }
 
+/* Whether it waits on a topic, which may never have news. */
+static inline bool exchange_awaits_news(const struct exchange *exchange)
+{
+    return (exchange->awaits & EXCHANGE_NEWS) != 0;
+}
+
 static inline uint64_t exchange_bytes_sent(const struct exchange *exchange)
 {
     return exchange->outcome.body_bytes;

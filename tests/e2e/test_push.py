@@ -44,6 +44,13 @@ def test_an_earlier_notify_wakes_nobody_but_one_during_the_step_does(start):
     assert early.is_quiet()
 
 
+def test_a_plain_queue_also_notices_a_waiter_that_has_closed(start):
+    server = start(*SERVICE, "--queue-target=off")
+    client, _ = subscribe(server, "/wait/news")
+    client.close()
+    server.wait_stats(cancelled=1, connections=0)
+
+
 def test_a_wait_can_time_out(start):
     assert start(*SERVICE).get("/wait/news?briefly").text.endswith("woken")
 

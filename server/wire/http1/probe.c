@@ -12,11 +12,19 @@ static enum session_result send_early(struct session *session)
     return SESSION_MOVED;
 }
 
+/* Under --queue-target off a client may send and leave; but nothing else would end a wait for news.
+ */
+static bool may_outlive_client(const struct session *session)
+{
+    return session_config(session)->queue_target_ns == 0 &&
+           !exchange_awaits_news(&session->first->exchange);
+}
+
 enum session_result http1_probe(struct session *session)
 {
     struct connection *connection = session->connection;
 
-    if (!connection_input_has_ended(connection) || session_config(session)->queue_target_ns == 0)
+    if (!connection_input_has_ended(connection) || may_outlive_client(session))
         return SESSION_STUCK;
     if (session->probe == PROBE_UNNEEDED)
         session->probe =
