@@ -135,7 +135,8 @@ static bool take_output(struct test_wire *wire, struct exchange *exchange, size_
     wire->reply.is_whole = reply_is_whole(output);
     if (wire->reply.is_whole)
         buffer_append(&wire->fields, output->trailers.data, output->trailers.size);
-    if (!output->is_last && leave_after != 0 && wire->body.size >= leave_after)
+    if (reply_is_websocket(output) ||
+        (!output->is_last && leave_after != 0 && wire->body.size >= leave_after))
         return false;
     exchange_written(exchange);
     return !wire->body.failed;

@@ -172,6 +172,16 @@ START_TEST(a_client_that_leaves_cancels_the_next_step)
 }
 END_TEST
 
+START_TEST(a_websocket_ends_at_its_handshake)
+{
+    begin(FLAGS("--handler", "builtin"));
+    expect(SEND(.target = "/websocket/echo",
+                .headers = "Upgrade: websocket\nConnection: upgrade\nSec-WebSocket-Version: 13\n"
+                           "Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ=="),
+           101, "", false);
+}
+END_TEST
+
 START_TEST(deadlines_apply)
 {
     begin(FLAGS("--handler-timeout", "20ms", "--log-level", "error"));
@@ -207,6 +217,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_streamed_body_comes_in_its_pieces);
     tcase_add_test(tests, a_large_body_is_whole);
     tcase_add_test(tests, a_client_that_leaves_cancels_the_next_step);
+    tcase_add_test(tests, a_websocket_ends_at_its_handshake);
     tcase_add_test(tests, deadlines_apply);
     tcase_add_test(tests, a_start_can_fail);
     tcase_add_test(tests, a_module_needs_no_macro);
