@@ -46,6 +46,12 @@ static inline bool inbox_is_being_read(const struct exchange *exchange)
     return exchange->is_lent && exchange->is_reading;
 }
 
+/* Whether the handler has ever asked for a message, as far as the loop can know. */
+static inline bool inbox_has_reader(const struct exchange *exchange)
+{
+    return exchange->is_lent ? exchange->had_read : exchange->request.state.has_read;
+}
+
 /* Whether no step is running, and the handler has had every message or has never asked for one. */
 bool inbox_is_settled(const struct exchange *exchange);
 

@@ -29,8 +29,10 @@ void loan_submit(struct exchange *exchange, const struct item_type *type)
 
     loan_begin(exchange, exchange);
     exchange->is_reading = request->next.reads;
-    if (exchange->body.has_messages)
+    if (exchange->body.has_messages) {
+        exchange->had_read = request->state.has_read;
         spare_buffers_take(&exchange->wire->all->message_buffers, &request->reply.body);
+    }
     atomic_store_explicit(&exchange->batch.running, exchange, memory_order_relaxed);
     exchange->item.type = type;
     exchange->item.brief = is_quick && (!request->state.has_started || request->next.reads ||

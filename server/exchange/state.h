@@ -124,6 +124,7 @@ struct exchange {
     bool is_attached;     /* to its wire */
     bool is_lent;         /* to the pool, which a refused request can still be */
     bool is_reading;      /* its last crossing was for a step that reads */
+    bool had_read;        /* of a WebSocket: its `has_read` as that crossing began */
     bool is_accepted;     /* its next crossing cannot be refused */
     bool has_replied;     /* the wire has been given a head */
     bool needs_screening; /* by the `before` hooks, until its first crossing is back */

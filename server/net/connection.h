@@ -111,6 +111,12 @@ static inline bool connection_has_input(const struct connection *connection)
     return socket->readable || socket->transport->has_input(socket);
 }
 
+/* How much input waits in the kernel, even ahead of its event. The transport may hold more. */
+static inline size_t connection_unread(const struct connection *connection)
+{
+    return socket_unread(&connection->socket);
+}
+
 /* Whether the protocol may take input now. If not, `advance` is called when it may, and the
  * connection does not expire before then. */
 bool connection_admit(struct connection *connection);

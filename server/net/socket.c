@@ -157,6 +157,13 @@ static bool is_connected(const struct socket *socket)
     return getpeername(socket->fd, (struct sockaddr *)&peer, &size) == 0;
 }
 
+size_t socket_unread(const struct socket *socket)
+{
+    int queued = 0;
+
+    return ioctl(socket->fd, SIOCINQ, &queued) == 0 ? (size_t)queued : 0;
+}
+
 /* TCP counts our FIN as a byte, and keeps its last count after a reset. */
 size_t socket_untaken(const struct socket *socket)
 {

@@ -56,6 +56,9 @@ void socket_set_reset(struct socket *socket, bool on);
 /* Whether the peer has reset the connection. */
 bool socket_has_failed(const struct socket *socket);
 
+/* The bytes that have arrived, and that the kernel still holds. */
+size_t socket_unread(const struct socket *socket);
+
 /* The written bytes that a live peer has yet to take: unacknowledged on TCP, unread (with the
  * kernel's overhead) on a Unix socket. */
 size_t socket_untaken(const struct socket *socket);

@@ -130,6 +130,15 @@ def test_a_slow_step_does_not_wait_for_the_messages_that_came_with_its_own(start
     ws.expect(TEXT, "gate")
 
 
+def test_a_drain_does_not_wait_for_messages_that_no_step_asks_for(start):
+    server = start(*FLAGS)
+    ws = open_websocket(server.connect(), "/ticks").send(frame(BINARY, bytes(1000)) * 40)
+    server.process.terminate()
+    while (last := ws.read())[0] != CLOSE:
+        pass
+    assert last[1][:2] == (1001).to_bytes(2, "big")
+
+
 def test_a_drain_lets_a_running_step_answer_and_ends_a_waiting_one(start):
     server = start(*FLAGS, gated=True)
     waiting = greeted(server).send(frame(TEXT, "nap 60000"))

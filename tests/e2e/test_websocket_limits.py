@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from frames import (BINARY, CONTINUATION, PING, PONG, TEXT, close_frame, fragments, frame,
+from control import reload
+from frames import (BINARY, CLOSE, CONTINUATION, PING, PONG, TEXT, close_frame, fragments, frame,
                     frame_head, open_websocket, upgrade)
 from harness import wait_until
 
@@ -216,6 +217,30 @@ def test_a_drain_closes_with_1001_but_lets_a_message_finish(serve):
     server.signal(signal.SIGTERM)
     idle.expect_close(1001)
     busy.send(message[-3:]).expect(TEXT, "half sent").expect_close(1001)
+    assert server.wait() == 0
+
+
+@pytest.mark.parametrize("size, count", [(100, 400), (5000, 8), (20_000, 2)])
+def test_a_drain_answers_the_messages_that_wait_in_the_socket(serve, size, count):
+    server = serve()
+    ws = open_websocket(server.connect()).echo()
+    with server.frozen():
+        ws.send(frame(BINARY, bytes(size)) * count)
+        reload(server)
+    for _ in range(count):
+        ws.expect(BINARY, bytes(size))
+    ws.expect_close(1001)
+
+
+def test_a_client_that_never_pauses_does_not_hold_up_a_drain(start):
+    server = start()
+    ws = open_websocket(server.connect())
+    message = frame(BINARY, bytes(5000))
+    ws.send(message, message[:100]).read()
+    server.signal(signal.SIGTERM)
+    while ws.send(message[100:], message[:100]).read()[0] != CLOSE:
+        pass
+    ws.client.close()
     assert server.wait() == 0
 
 

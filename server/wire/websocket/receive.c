@@ -57,13 +57,13 @@ static enum take take_payload(struct websocket_session *session, struct span *in
     return unmask(session, space.iov_base, masked);
 }
 
-/* A drain lets a message finish arriving, but lets no other start to. */
+/* A message that is whole already costs a drain no wait. */
 static bool begin_message(struct websocket_session *session, const struct websocket_frame *frame,
                           size_t available)
 {
     bool is_at_hand = frame->is_final && frame->size <= available;
 
-    return (is_at_hand || !websocket_stop_for_drain(session)) &&
+    return (is_at_hand || !websocket_stop_for_drain(session, true)) &&
            inbox_begin(session->exchange,
                        frame->opcode == WEBSOCKET_TEXT ? TPOOLD_TEXT : TPOOLD_BINARY,
                        frame->is_final ? (int64_t)frame->size : HEAD_LENGTH_UNKNOWN, is_at_hand);
@@ -155,6 +155,7 @@ static enum websocket_result read_payload(struct websocket_session *session)
     ssize_t count = connection_read(session->connection, space.iov_base, size);
     if (count <= 0)
         return note_no_bytes(session, count);
+    session->received += (size_t)count;
     unmask(session, space.iov_base, (struct span){space.iov_base, (size_t)count});
     return WEBSOCKET_MOVED;
 }
@@ -170,6 +171,7 @@ static enum websocket_result read_frames(struct websocket_session *session)
         return note_no_bytes(session, count);
 
     struct span input = {bytes, kept->size + (size_t)count};
+    session->received += (size_t)count;
     if (kept->size > 0) {
         memcpy(bytes, kept->data, kept->size);
         buffer_free(kept);

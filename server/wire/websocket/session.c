@@ -2,6 +2,9 @@
 
 #include "server/exchange/inbox.h"
 
+/* More than a read and the transport can hold, beside what the kernel does. */
+#define HELD_BYTES ((size_t)64 * 1024)
+
 void websocket_stop(struct websocket_session *session, enum websocket_stop why,
                     struct websocket_close close)
 {
@@ -14,9 +17,22 @@ void websocket_stop(struct websocket_session *session, enum websocket_stop why,
         connection_keep_deadline(session->connection, DEADLINE_NONE);
 }
 
-bool websocket_stop_for_drain(struct websocket_session *session)
+/* The end is fixed when the drain is first seen, so that a client cannot put it off. */
+static bool has_backlog(struct websocket_session *session, bool has_next)
 {
-    if (session->stop != STOP_NONE || !service_is_draining(session->connection->protocol->service))
+    size_t unread = connection_unread(session->connection);
+
+    if (session->drain_end == 0)
+        session->drain_end = session->received + unread + HELD_BYTES;
+    return session->received < session->drain_end && inbox_has_reader(session->exchange) &&
+           (has_next || unread > 0 || connection_has_input(session->connection));
+}
+
+bool websocket_stop_for_drain(struct websocket_session *session, bool has_next)
+{
+    if (session->stop != STOP_NONE ||
+        !service_is_draining(session->connection->protocol->service) ||
+        has_backlog(session, has_next))
         return false;
     websocket_stop(session, STOP_BY_SERVER,
                    (struct websocket_close){WEBSOCKET_GOING_AWAY, "the worker is stopping"});

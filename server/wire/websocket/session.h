@@ -28,6 +28,8 @@ struct websocket_session {
     struct buffer input;   /* that has been read, and could not yet be taken */
     struct buffer control; /* whole frames, or the rest of some, to send */
     size_t sent;           /* of the exchange's output */
+    uint64_t received;     /* bytes */
+    uint64_t drain_end; /* once `received` is this, a drain lets no message start; 0 before one */
     struct websocket_close close;
     enum websocket_stop stop;
     bool is_flushing;    /* the last write fell short */
@@ -52,8 +54,9 @@ static inline enum websocket_result websocket_abandon(struct websocket_session *
 void websocket_stop(struct websocket_session *session, enum websocket_stop why,
                     struct websocket_close close);
 
-/* Stops them if the server is draining, and says whether it did. Call it between messages. */
-bool websocket_stop_for_drain(struct websocket_session *session);
+/* Stops them if the server is draining, and none is left that had begun to arrive by then. Says
+ * whether it did. Call it between messages; `has_next` if the caller holds the start of one. */
+bool websocket_stop_for_drain(struct websocket_session *session, bool has_next);
 
 /* Ends the exchange as its state and `stop` say, and queues our Close. */
 enum websocket_result websocket_let_go(struct websocket_session *session);

@@ -73,7 +73,8 @@ static enum websocket_result advance_once(struct websocket_session *session)
         return result;
     if (offer_messages(session))
         result = WEBSOCKET_MOVED;
-    if (!session->reader.is_in_message && websocket_stop_for_drain(session))
+    if (!session->reader.is_in_message &&
+        websocket_stop_for_drain(session, session->input.size > 0))
         result = WEBSOCKET_MOVED;
     return result;
 }
