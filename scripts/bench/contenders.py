@@ -8,11 +8,15 @@ from pathlib import Path
 from bench.run import Run
 from bench.server import Address, Server, free_port, serving, spell
 from bench.tools import ROOT, Command, compile_c, output_of
-from bench.work import GREETING, KIB, Wire, Work
+from bench.work import GREETING, KIB, MIB, Wire, Work
 
 HERE = Path(__file__).parent
 MAX_CONNECTIONS = 16384
 QUOTED_GREETING = '"' + GREETING.decode().replace("\n", "\\n") + '"'
+
+# As tpoold does, a peer keeps the memory that it frees. Otherwise the kernel clears new pages for
+# each large body, which halves libh2o's rate. glibc allows no higher threshold.
+KEEP_HEAP = f"MALLOC_MMAP_THRESHOLD_={32 * MIB}", f"MALLOC_TRIM_THRESHOLD_={1024 * MIB}"
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,14 @@ class Contender:
             return self.command(own, work, address)
 
         return replace(self, name=name, command=command)
+
+
+def _peer(name: str, command: Callable[[Run, Work, Address], Command]) -> Contender:
+    def tuned(run: Run, work: Work, address: Address) -> Command:
+        settings = ("env", *KEEP_HEAP) if work.body_bytes > KIB else ()
+        return [*settings, *command(run, work, address)]
+
+    return Contender(name, tuned)
 
 
 def tpoold(
@@ -107,7 +119,7 @@ def nginx(access_log: bool = False, sendfile: bool = True, keeps_open: bool = Tr
             }}"""
         return ["nginx", "-e", "stderr", "-c", run.write("nginx.conf", config)]
 
-    return Contender("nginx" if sendfile else "nginx, no sendfile", command)
+    return _peer("nginx" if sendfile else "nginx, no sendfile", command)
 
 
 def _nginx_listener(run: Run, work: Work, address: Address, sendfile: bool) -> str:
@@ -166,12 +178,16 @@ def _microhttpd(run: Run, work: Work, address: Address) -> Command:
     return [program, str(address), str(work.workers), str(memory_bytes), GREETING.decode(), *pem]
 
 
-def _h2o(run: Run, work: Work, address: Address) -> Command:
-    libraries = "-lh2o-evloop", "-lwslay", "-lssl", "-lcrypto"
-    program = compile_c(HERE / "h2o_peer.c", run.directory, *libraries)
-    pem = run.certificate if work.wire.is_tls else ()
-    file = str(_download(run, work)) if work.download_bytes else ""
-    return [program, str(address), str(work.workers), GREETING.decode(), file, *pem]
+def h2o(keeps_open: bool = True) -> Contender:
+    def command(run: Run, work: Work, address: Address) -> Command:
+        libraries = "-lh2o-evloop", "-lwslay", "-lssl", "-lcrypto"
+        program = compile_c(HERE / "h2o_peer.c", run.directory, *libraries)
+        pem = run.certificate if work.wire.is_tls else ()
+        file = _download(run, work) if work.download_bytes else ""
+        words = address, work.workers, GREETING.decode(), file, int(keeps_open), *pem
+        return [program, *map(str, words)]
+
+    return _peer("libh2o", command)
 
 
 def _epoll(run: Run, work: Work, address: Address) -> Command:
@@ -200,11 +216,11 @@ def _cat(_run: Run, _work: Work, address: Address) -> Command:
 
 TPOOLD = tpoold()
 NGINX = nginx()
-HAPROXY = Contender("HAProxy", _haproxy)
-MICROHTTPD = Contender("libmicrohttpd", _microhttpd)
-H2O = Contender("libh2o", _h2o)
+HAPROXY = _peer("HAProxy", _haproxy)
+MICROHTTPD = _peer("libmicrohttpd", _microhttpd)
+H2O = h2o()
 EPOLL = Contender("a bare epoll loop", _epoll)
-GRPC = Contender("grpc++", _grpc)
-WEBSOCKETS = Contender("libwebsockets", _websockets)
+GRPC = _peer("grpc++", _grpc)
+WEBSOCKETS = _peer("libwebsockets", _websockets)
 RECVMMSG = Contender("a recvmmsg loop", _recvmmsg)
 CAT = Contender("cat", _cat)

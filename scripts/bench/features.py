@@ -81,7 +81,10 @@ def http2_bodies() -> Rows:
         yield row(f"{name}-echo-{size}", f"{title}, {size_name(size)} sent back", echo, H2O)
         file = replace(work, path=files.PATH, download_bytes=size)
         title += f", a file of {size_name(size)}"
-        yield row(f"{name}-file-{size}", title, file, H2O, NGINX, ours=files.OURS)
+        download = row(f"{name}-file-{size}", title, file, H2O, NGINX, ours=files.OURS)
+        yield download
+        if size == 3001:
+            yield files.with_peer_opening(download)
 
 
 def grpc() -> Rows:
@@ -147,8 +150,11 @@ def file_sizes_and_ranges() -> Rows:
     yield from in_every_placement(odd("file-33333", replace(many, download_bytes=33_333)))
     yield odd("file-7000003", replace(few, download_bytes=7_000_003))
     yield odd("file-tls-33333", Work(Wire.TLS, connections=13, download_bytes=33_333))
-    for size in 1001, 500_009:
-        yield odd(f"file-range-{size}", replace(many, download_bytes=size, range_start=3_000_001))
+    middle = replace(many, range_start=3_000_001)
+    short_range = odd("file-range-1001", replace(middle, download_bytes=1001))
+    yield short_range
+    yield files.with_peer_opening(short_range)
+    yield odd("file-range-500009", replace(middle, download_bytes=500_009))
 
 
 def routes() -> Rows:

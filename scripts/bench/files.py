@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bench.compare import Comparison
-from bench.contenders import NGINX, nginx, tpoold
+from bench.contenders import NGINX, h2o, nginx, tpoold
 from bench.work import KIB, MIB, Wire, Work, size_name
 
 OURS = tpoold(module="scripts/bench/files_module.c", serves_file=True)
@@ -24,16 +24,22 @@ def row(name: str, work: Work) -> Comparison:
     )
 
 
+def with_peer_opening(kept: Comparison) -> Comparison:
+    """A peer at its best keeps a file open, and a handler opens it for each request."""
+    nginxes = [nginx(keeps_open=False), nginx(sendfile=False, keeps_open=False)]
+    return replace(
+        kept,
+        name=f"{kept.name}-opened",
+        title="the same, with the peer too opening it each time",
+        peers=[h2o(keeps_open=False)] if kept.work.wire.is_http2 else nginxes,
+        target=None,
+    )
+
+
 SMALL = row("file-4k", Work(download_bytes=4 * KIB))
 ROWS = (
     SMALL,
-    replace(
-        SMALL,
-        name="file-4k-opened",
-        title="the same, with nginx too opening it each time",
-        peers=[nginx(keeps_open=False), nginx(sendfile=False, keeps_open=False)],
-        target=None,
-    ),
+    with_peer_opening(SMALL),
     row("file-1m", Work(download_bytes=MIB, connections=16)),
     row("file-1g", Work(download_bytes=1024 * MIB, connections=1)),
     row("file-tls", Work(Wire.TLS, download_bytes=MIB, connections=16)),

@@ -1,5 +1,6 @@
 // grpc++'s generic callback server, which parses no protobuf, sending each message back. A method
-// named Unary ends with its first, which saves a write.
+// named Unary ends with its first, which saves a write. In a stream, each message is a write of its
+// own: with a buffer hint, grpc++ never says that a write is done, and the call stalls.
 #include <err.h>
 #include <grpcpp/generic/async_generic_service.h>
 #include <grpcpp/server.h>

@@ -1,5 +1,6 @@
 /* libh2o on its own event loop, doing the work of tpoold's `/` and `/upload` over HTTP/1, HTTP/2
- * and WebSocket. If FILE is not empty, every request gets that instead. */
+ * and WebSocket. If FILE is not empty, every request gets that instead; with KEEPS_OPEN as 0, it is
+ * opened each time. */
 #define H2O_USE_LIBUV 0
 
 #include "listener.h"
@@ -93,7 +94,6 @@ static void add_handler(h2o_globalconf_t *config, const char *file)
         h2o_create_handler(root, sizeof(h2o_handler_t))->on_req = on_request;
         return;
     }
-    config->filecache.capacity = 1; /* It stays open. */
     h2o_file_register_file(root, file, h2o_mimemap_get_default_type(config->mimemap),
                            H2O_FILE_FLAG_NO_ETAG);
 }
@@ -104,8 +104,8 @@ int main(int argc, char **argv)
     static h2o_context_t context;
     static h2o_accept_ctx_t acceptor = {.ctx = &context};
 
-    if (argc != 5 && argc != 7)
-        errx(2, "usage: ADDRESS PROCESSES GREETING FILE [CERTIFICATE KEY]");
+    if (argc != 6 && argc != 8)
+        errx(2, "usage: ADDRESS PROCESSES GREETING FILE KEEPS_OPEN [CERTIFICATE KEY]");
     signal(SIGPIPE, SIG_IGN);
     greeting = h2o_iovec_init(argv[3], strlen(argv[3]));
     int fd = listen_in_processes(argv[1], argv[2]);
@@ -113,10 +113,11 @@ int main(int argc, char **argv)
     h2o_socket_buffer_mmap_settings.threshold = SIZE_MAX; /* No body goes through a file. */
     h2o_config_init(&config);
     config.server_name = h2o_iovec_init(NULL, 0);
+    config.filecache.capacity = strtoul(argv[5], NULL, 10);
     add_handler(&config, argv[4]);
     h2o_context_init(&context, h2o_evloop_create(), &config);
     acceptor.hosts = config.hosts;
-    acceptor.ssl_ctx = argc == 7 ? tls_context(argv[5], argv[6]) : NULL;
+    acceptor.ssl_ctx = argc == 8 ? tls_context(argv[6], argv[7]) : NULL;
 
     h2o_socket_t *listener = h2o_evloop_socket_create(context.loop, fd, H2O_SOCKET_FLAG_DONT_READ);
     listener->data = &acceptor;
