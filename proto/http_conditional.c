@@ -27,10 +27,8 @@ static struct tag take_tag(struct span *list)
     struct tag tag;
 
     *list = span_trim(*list);
-    tag.is_weak = span_starts_with(*list, SPAN("W/"));
-    *list = span_after(*list, tag.is_weak ? strlen("W/") : 0);
-    if (span_starts_with(*list, SPAN("\""))) {
-        *list = span_after(*list, 1);
+    tag.is_weak = span_take_prefix(list, SPAN("W/"));
+    if (span_take_prefix(list, SPAN("\""))) {
         tag.text = span_cut(list, '"');
         span_cut(list, ',');
     } else {
@@ -41,7 +39,7 @@ static struct tag take_tag(struct span *list)
 
 bool http_is_etag(struct span tag)
 {
-    tag = span_after(tag, span_starts_with(tag, SPAN("W/")) ? strlen("W/") : 0);
+    span_take_prefix(&tag, SPAN("W/"));
     if (tag.size < 2 || tag.data[0] != '"' || tag.data[tag.size - 1] != '"')
         return false;
     for (size_t i = 1; i < tag.size - 1; i++) {

@@ -4,11 +4,6 @@
 
 #define SPELLING "write {name} for one whole segment, and a last /* for the rest"
 
-static bool holds(struct span text, char byte)
-{
-    return text.size > 0 && memchr(text.data, byte, text.size) != NULL;
-}
-
 static bool is_between(struct span segment, char first, char last)
 {
     return segment.size >= 2 && segment.data[0] == first && segment.data[segment.size - 1] == last;
@@ -41,8 +36,9 @@ enum pattern_kind pattern_kind_of(struct span segment)
 static bool is_other_dialect(struct span literal)
 {
     return span_starts_with(literal, SPAN(":")) || is_between(literal, '<', '>') ||
-           is_between(literal, '[', ']') || is_between(literal, '(', ')') || holds(literal, '{') ||
-           holds(literal, '}') || holds(literal, '*');
+           is_between(literal, '[', ']') || is_between(literal, '(', ')') ||
+           span_contains(literal, '{') || span_contains(literal, '}') ||
+           span_contains(literal, '*');
 }
 
 static bool has_segment(struct span segments, struct span wanted)
@@ -58,7 +54,7 @@ const char *pattern_flaw(struct span pattern)
 {
     if (!span_starts_with(pattern, SPAN("/")))
         return "its path must start with a slash";
-    if (holds(pattern, '?'))
+    if (span_contains(pattern, '?'))
         return "its path cannot hold a query";
     if (pattern.size > PATTERN_MAX_BYTES)
         return "its path is longer than 255 bytes";
@@ -79,7 +75,7 @@ const char *pattern_flaw(struct span pattern)
 
 bool pattern_is_literal(struct span pattern)
 {
-    return !holds(pattern, '{') && !holds(pattern, '*');
+    return !span_contains(pattern, '{') && !span_contains(pattern, '*');
 }
 
 struct span pattern_argument(struct span pattern, struct span path, struct span name)

@@ -26,6 +26,14 @@ bool span_starts_with_nocase(struct span span, struct span prefix)
     return true;
 }
 
+bool span_take_prefix_nocase(struct span *rest, struct span prefix)
+{
+    if (!span_starts_with_nocase(*rest, prefix))
+        return false;
+    *rest = span_after(*rest, prefix.size);
+    return true;
+}
+
 struct span span_trim(struct span span)
 {
     while (span.size > 0 && ascii_is_blank(span.data[0]))

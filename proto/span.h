@@ -60,6 +60,22 @@ static inline bool span_starts_with(struct span span, struct span prefix)
 bool span_equals_nocase(struct span a, struct span b);
 bool span_starts_with_nocase(struct span span, struct span prefix);
 
+static inline bool span_contains(struct span span, char byte)
+{
+    return span.size > 0 && memchr(span.data, byte, span.size) != NULL;
+}
+
+/* If `rest` starts with `prefix`, moves it past that and returns true. */
+static inline bool span_take_prefix(struct span *rest, struct span prefix)
+{
+    if (!span_starts_with(*rest, prefix))
+        return false;
+    *rest = span_after(*rest, prefix.size);
+    return true;
+}
+
+bool span_take_prefix_nocase(struct span *rest, struct span prefix);
+
 /* Without spaces and tabs at either end. */
 struct span span_trim(struct span span);
 

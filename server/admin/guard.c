@@ -1,9 +1,9 @@
 #include "server/admin/guard.h"
 
-#include <arpa/inet.h>
 #include <nettle/memops.h>
 #include <nettle/sha2.h>
 
+#include "proto/ip.h"
 #include "server/admin/pages.h"
 #include "server/config/config.h"
 #include "server/json/json.h"
@@ -32,56 +32,42 @@ static void digest(struct span text, uint8_t out[SHA256_DIGEST_SIZE])
 /* Digests are compared, so that the time depends on neither the bytes nor the length that match. */
 static bool has_token(const tpoold_request_t *request, const char *token)
 {
-    static const struct span scheme = SPAN_INIT("Bearer ");
     struct span value = request_header(request, "Authorization");
     uint8_t digests[2][SHA256_DIGEST_SIZE];
 
-    if (!span_starts_with_nocase(value, scheme))
+    if (!span_take_prefix_nocase(&value, SPAN("Bearer ")))
         return false;
-    digest(span_trim(span_after(value, scheme.size)), digests[0]);
+    digest(span_trim(value), digests[0]);
     digest(span_of(token), digests[1]);
     return memeql_sec(digests[0], digests[1], SHA256_DIGEST_SIZE);
-}
-
-static bool is_address(int family, struct span host)
-{
-    char text[INET6_ADDRSTRLEN];
-    struct in6_addr address;
-
-    if (host.size >= sizeof(text))
-        return false;
-    *(char *)mempcpy(text, host.data, host.size) = '\0';
-    return inet_pton(family, text, &address) == 1;
 }
 
 /* The owner of any other name can point it at loopback, and so give a page our origin. A browser
  * always names a host. */
 static bool is_safe_host(struct span authority)
 {
+    uint8_t address[16];
+
     if (authority.size == 0)
         return true;
-    if (authority.data[0] == '[') {
-        authority = span_after(authority, 1);
-        return is_address(AF_INET6, span_cut(&authority, ']'));
-    }
+    if (span_take_prefix(&authority, SPAN("[")))
+        return ip_parse(AF_INET6, span_cut(&authority, ']'), address);
 
     struct span host = span_cut(&authority, ':');
-    return span_equals_nocase(host, SPAN("localhost")) || is_address(AF_INET, host);
+    return span_equals_nocase(host, SPAN("localhost")) || ip_parse(AF_INET, host, address);
 }
 
 /* By a browser's own account, which a page cannot forge. "none" is an address that a user typed. */
 static bool is_from_other_origin(const tpoold_request_t *request)
 {
-    static const struct span scheme = SPAN_INIT("http://");
     struct span site = request_header(request, "Sec-Fetch-Site");
     struct span origin = request_header(request, "Origin");
 
     if (site.data != NULL && !span_equals(site, SPAN("same-origin")) &&
         !span_equals(site, SPAN("none")))
         return true;
-    return origin.data != NULL &&
-           !(span_starts_with(origin, scheme) &&
-             span_equals_nocase(span_after(origin, scheme.size), request_authority(request)));
+    return origin.data != NULL && !(span_take_prefix(&origin, SPAN("http://")) &&
+                                    span_equals_nocase(origin, request_authority(request)));
 }
 
 bool guard_trusts(const tpoold_request_t *request)

@@ -10,20 +10,12 @@ static int refuse(struct error *error)
     return error_set(error, "expected a URL such as http://127.0.0.1:8080/readyz");
 }
 
-static bool take_prefix(struct span *rest, struct span prefix)
-{
-    if (!span_starts_with_nocase(*rest, prefix))
-        return false;
-    *rest = span_after(*rest, prefix.size);
-    return true;
-}
-
 static int parse_authority(struct probe_url *url, struct span text, struct error *error)
 {
     const char *colon = memrchr(text.data, ':', text.size);
     uint64_t port = url->is_tls ? HTTPS_PORT : HTTP_PORT;
 
-    if (text.size == 0 || memchr(text.data, '@', text.size) != NULL)
+    if (text.size == 0 || span_contains(text, '@'))
         return refuse(error);
     url->host = text;
     if (colon != NULL && text.data[text.size - 1] != ']') {
@@ -46,9 +38,9 @@ int probe_url_parse(struct probe_url *url, const char *text, struct error *error
     for (size_t i = 0; i < rest.size; i++)
         if (iscntrl((unsigned char)rest.data[i]) || rest.data[i] == ' ')
             return error_set(error, "it must hold no space or control character");
-    url->is_tls = take_prefix(&rest, SPAN("https://"));
+    url->is_tls = span_take_prefix_nocase(&rest, SPAN("https://"));
     if (!url->is_tls)
-        take_prefix(&rest, SPAN("http://"));
+        span_take_prefix_nocase(&rest, SPAN("http://"));
     rest = span_cut(&rest, '#');
 
     size_t size = MIN(strcspn(rest.data, "/?"), rest.size);

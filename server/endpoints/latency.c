@@ -13,10 +13,9 @@
 
 #define FORMS \
     "a length of time, such as 20ms, 10ms..30ms, 20ms:90,200ms:10, exp:20ms or p50:20ms,p99:300ms"
-#define PERCENTILES                                                                              \
-    "2 to 16 rising percentiles between p0 and p100, with times above 0 that do not fall, such " \
-    "as "                                                                                        \
-    "p50:20ms,p99:300ms"
+#define PERCENTILES                                                                         \
+    "2 to 16 rising percentiles between p0 and p100, with times above 0 that do not fall, " \
+    "such as p50:20ms,p99:300ms"
 
 static bool read_time(struct span text, uint64_t *ns)
 {
@@ -45,8 +44,8 @@ static bool read_percentile(struct span text, struct choice *point)
     struct span name = span_trim(span_cut(&text, ':'));
     double percent = 0;
 
-    if (!span_starts_with_nocase(name, SPAN("p")) ||
-        !choices_parse_weight(span_after(name, 1), &percent) || percent <= 0 || percent >= 100)
+    if (!span_take_prefix_nocase(&name, SPAN("p")) || !choices_parse_weight(name, &percent) ||
+        percent <= 0 || percent >= 100)
         return false;
     point->bound = sigmas_of(percent / 100);
     return read_time(text, &point->value) && point->value > 0;
@@ -101,9 +100,9 @@ const char *latency_parse(struct span text, struct latency *latency)
     if (text.size == 0)
         return FORMS;
 
-    if (span_starts_with_nocase(text, SPAN("exp:"))) {
+    if (span_take_prefix_nocase(&text, SPAN("exp:"))) {
         latency->kind = LATENCY_EXPONENTIAL;
-        return read_time(span_after(text, strlen("exp:")), &latency->ns) ? NULL : FORMS;
+        return read_time(text, &latency->ns) ? NULL : FORMS;
     }
     if (span_starts_with_nocase(text, SPAN("p"))) {
         latency->kind = LATENCY_PERCENTILES;

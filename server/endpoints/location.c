@@ -13,11 +13,6 @@ static struct span before_any(struct span text, const char *stops)
     return (struct span){text.data, size};
 }
 
-static bool holds(struct span text, char byte)
-{
-    return memchr(text.data, byte, text.size) != NULL;
-}
-
 /* Browsers drop tabs, line ends and leading spaces, and read a backslash as a slash. */
 static bool is_plain(struct span url)
 {
@@ -25,23 +20,20 @@ static bool is_plain(struct span url)
         if ((unsigned char)url.data[i] < ' ' || url.data[i] == 0x7F)
             return false;
     }
-    return url.size > 0 && url.data[0] != ' ' && !holds(before_any(url, "?#"), '\\');
+    return url.size > 0 && url.data[0] != ' ' && !span_contains(before_any(url, "?#"), '\\');
 }
 
 static bool is_relative(struct span url)
 {
-    return !span_starts_with(url, SPAN("//")) && !holds(before_any(url, "/?#"), ':');
+    return !span_starts_with(url, SPAN("//")) && !span_contains(before_any(url, "/?#"), ':');
 }
 
 /* Empty if the URL is of another scheme, or has none. */
 static struct span web_authority(struct span url)
 {
-    if (span_starts_with_nocase(url, SPAN("http:")))
-        url = span_after(url, strlen("http:"));
-    else if (span_starts_with_nocase(url, SPAN("https:")))
-        url = span_after(url, strlen("https:"));
-
-    return span_starts_with(url, SPAN("//")) ? before_any(span_after(url, 2), "/?#") : SPAN("");
+    if (!span_take_prefix_nocase(&url, SPAN("http:")))
+        span_take_prefix_nocase(&url, SPAN("https:"));
+    return span_take_prefix(&url, SPAN("//")) ? before_any(url, "/?#") : SPAN("");
 }
 
 static struct span without_port(struct span authority)

@@ -65,7 +65,7 @@ const char *outcome_parse_weighted(struct span text, struct choices *outcomes)
 
 const char *outcome_parse_sequence(struct span text, struct choices *outcomes)
 {
-    if (text.size > 0 && memchr(text.data, ':', text.size) != NULL)
+    if (span_contains(text, ':'))
         return "a list with no weights, such as 503,503,200";
     if (choices_parse(text, read_outcome, outcomes) != CHOICES_VALID)
         return FORMS "a list such as 503,reset,200";

@@ -205,9 +205,8 @@ bool param_flag(struct param param, bool *flag)
 
 bool param_seed(struct param param, uint64_t *seed)
 {
-    bool negative = span_starts_with(param.text, SPAN("-"));
+    bool negative = span_take_prefix(&param.text, SPAN("-"));
 
-    param.text = span_after(param.text, negative);
     if (!param_count(param, 0, UINT64_MAX, seed))
         return false;
     if (negative)

@@ -92,7 +92,7 @@ static bool read_file(struct param file, struct script *script)
     if (script->is_clients || !request_dry_run(request)->may_name_files)
         return param_refuse(file, "given in a flag, the environment or the config file, and never "
                                   "over the network");
-    if (memchr(file.text.data, '\0', file.text.size) != NULL)
+    if (span_contains(file.text, '\0'))
         return param_refuse(file, "a path with no NUL");
 
     char *path = tpoold_alloc(request, file.text.size + 1);

@@ -38,8 +38,7 @@ bool cors_allows_page(const struct string_list *origins, const struct head *head
     if (origin.data == NULL || allowance(origins, origin).size > 0)
         return true;
     span_cut(&host, ':');
-    return span_starts_with(host, SPAN("//")) &&
-           span_equals_nocase(span_after(host, 2), head->authority);
+    return span_take_prefix(&host, SPAN("//")) && span_equals_nocase(host, head->authority);
 }
 
 static void grant(tpoold_request_t *request, const char *question, struct span answer)
