@@ -87,7 +87,7 @@ int address_parse(struct address *address, const char *text, struct error *error
     const char *colon = strrchr(text, ':');
     const char *port = colon != NULL ? colon + 1 : text;
     uint64_t number;
-    if (!units_parse_count(port, strlen(port), &number) || strchr(text, '/') != NULL)
+    if (!units_parse_count(span_of(port), &number) || strchr(text, '/') != NULL)
         return error_set(error, "expected PORT, :PORT, HOST:PORT, [V6]:PORT or unix:PATH");
     if (number > UINT16_MAX)
         return error_set(error, "a port is at most %d", UINT16_MAX);

@@ -39,7 +39,7 @@ static int normalize_port(const char *origin, char *colon, struct error *error)
     size_t size = strlen(colon);
     uint64_t port;
 
-    if (!units_parse_count(colon + 1, size - 1, &port) || port == 0 || port > UINT16_MAX)
+    if (!units_parse_count(span_of(colon + 1), &port) || port == 0 || port > UINT16_MAX)
         return error_set(error, "expected a port from 1 to %d", UINT16_MAX);
     if (port == default_port(origin))
         *colon = '\0';

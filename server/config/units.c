@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "proto/ascii.h"
 #include "server/base/clock.h"
 #include "server/base/macros.h"
 
@@ -41,20 +42,20 @@ static const struct unit size_units[] = {
 
 static const char *skip_digits(const char *at, const char *end)
 {
-    while (at < end && *at >= '0' && *at <= '9')
+    while (at < end && ascii_is_digit(*at))
         at++;
     return at;
 }
 
-bool units_parse_count(const char *text, size_t size, uint64_t *count)
+bool units_parse_count(struct span text, uint64_t *count)
 {
-    if (size == 0 || skip_digits(text, text + size) != text + size)
-        return false;
-
     uint64_t sum = 0;
-    for (size_t i = 0; i < size; i++)
-        if (__builtin_mul_overflow(sum, 10, &sum) ||
-            __builtin_add_overflow(sum, text[i] - '0', &sum))
+
+    if (text.size == 0)
+        return false;
+    for (size_t i = 0; i < text.size; i++)
+        if (!ascii_is_digit(text.data[i]) || __builtin_mul_overflow(sum, 10, &sum) ||
+            __builtin_add_overflow(sum, text.data[i] - '0', &sum))
             return false;
     *count = sum;
     return true;
@@ -82,22 +83,22 @@ static uint64_t scale_fraction(const char *digits, const char *end, uint64_t sca
     return part;
 }
 
-static bool parse_scaled(const struct unit *units, const char *text, size_t size, uint64_t limit,
+static bool parse_scaled(const struct unit *units, struct span text, uint64_t limit,
                          uint64_t *result)
 {
-    if (size == 0)
+    if (text.size == 0)
         return false;
 
-    const char *end = text + size;
-    const char *point = skip_digits(text, end);
+    const char *end = text.data + text.size;
+    const char *point = skip_digits(text.data, end);
     const char *fraction = point + (point < end && *point == '.');
     const char *suffix = skip_digits(fraction, end);
     uint64_t scale = find_scale(units, suffix, end);
     uint64_t value = 0;
 
-    if (scale == 0 || (point == text && suffix == fraction))
+    if (scale == 0 || (point == text.data && suffix == fraction))
         return false;
-    if (point > text && !units_parse_count(text, (size_t)(point - text), &value))
+    if (point > text.data && !units_parse_count(span_between(text.data, point), &value))
         return false;
     if (__builtin_mul_overflow(value, scale, &value) ||
         __builtin_add_overflow(value, scale_fraction(fraction, suffix, scale), &value) ||
@@ -107,15 +108,15 @@ static bool parse_scaled(const struct unit *units, const char *text, size_t size
     return true;
 }
 
-bool units_parse_duration(const char *text, size_t size, uint64_t *ns)
+bool units_parse_duration(struct span text, uint64_t *ns)
 {
-    return parse_scaled(duration_units, text, size, INT64_MAX, ns);
+    return parse_scaled(duration_units, text, INT64_MAX, ns);
 }
 
-bool units_parse_size(const char *text, size_t size, size_t *bytes)
+bool units_parse_size(struct span text, size_t *bytes)
 {
     uint64_t value;
-    if (!parse_scaled(size_units, text, size, SIZE_MAX / 2, &value))
+    if (!parse_scaled(size_units, text, SIZE_MAX / 2, &value))
         return false;
     *bytes = (size_t)value;
     return true;

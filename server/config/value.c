@@ -63,8 +63,7 @@ static int parse_count(unsigned *field, const struct option_spec *option, const 
     uint64_t count = 0;
 
     if (!(has_auto && strcasecmp(text, "auto") == 0) &&
-        (!units_parse_count(text, strlen(text), &count) || count < option->min ||
-         count > option->max))
+        (!units_parse_count(span_of(text), &count) || count < option->min || count > option->max))
         return error_set(error, "expected a whole number from %" PRIu64 " to %" PRIu64 "%s",
                          option->min, option->max, has_auto ? ", or auto" : "");
     *field = (unsigned)count;
@@ -80,7 +79,7 @@ static int parse_duration(uint64_t *field, const struct option_spec *option, con
         *field = 0;
     else if (has_auto && strcasecmp(text, "auto") == 0)
         *field = CONFIG_AUTO_NS;
-    else if (!units_parse_duration(text, strlen(text), field))
+    else if (!units_parse_duration(span_of(text), field))
         return error_set(error, "expected a duration such as 20ms, 1.5s or 2m, %sor off",
                          has_auto ? "auto " : "");
     return 0;
@@ -91,7 +90,7 @@ static int parse_size(size_t *field, const struct option_spec *option, const cha
 {
     char least[UNITS_TEXT_SIZE];
 
-    if (!units_parse_size(text, strlen(text), field))
+    if (!units_parse_size(span_of(text), field))
         return error_set(error, "expected a size such as 4096, 64k or 1M");
     if (*field < option->min)
         return error_set(error, "expected a size of at least %s",

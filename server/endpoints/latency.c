@@ -19,8 +19,7 @@
 
 static bool read_time(struct span text, uint64_t *ns)
 {
-    text = span_trim(text);
-    return units_parse_duration(text.data, text.size, ns);
+    return units_parse_duration(span_trim(text), ns);
 }
 
 /* The point of the standard normal curve that has this share of it below. */

@@ -142,7 +142,7 @@ bool param_count(struct param param, uint64_t min, uint64_t max, uint64_t *count
         return param_may_default(param);
 
     struct span text = span_trim(param.text);
-    if (units_parse_count(text.data, text.size, count) && *count >= min && *count <= max)
+    if (units_parse_count(text, count) && *count >= min && *count <= max)
         return true;
     tpoold_error(param.request, 400, "%s must be a whole number from %" PRIu64 " to %" PRIu64,
                  param.name, min, max);
@@ -177,7 +177,7 @@ bool param_duration(struct param param, uint64_t *ns)
 
     if (text.data == NULL && !param_may_default(param))
         return false;
-    if (text.data != NULL && !units_parse_duration(text.data, text.size, ns))
+    if (text.data != NULL && !units_parse_duration(text, ns))
         return param_refuse(param, "a length of time, such as 250us, 20ms or 1.5s");
     return param_check_wait(param.request, param.name, *ns);
 }

@@ -117,7 +117,7 @@ static bool read_size(struct param size, struct script *script)
     struct span text = span_trim(size.text);
     size_t bytes = 0;
 
-    if (!units_parse_size(text.data, text.size, &bytes) || bytes > FLOW_MAX_BYTES)
+    if (!units_parse_size(text, &bytes) || bytes > FLOW_MAX_BYTES)
         return param_refuse(size, "a number of bytes up to 16G, such as 512, 64k or 1M");
     script->size = bytes;
     script->body = SPAN("");

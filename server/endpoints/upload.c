@@ -59,7 +59,7 @@ static bool read_rate(struct param rate, size_t *bytes_per_s)
 
     if (text.data == NULL)
         return param_may_default(rate);
-    return (units_parse_size(text.data, text.size, bytes_per_s) && *bytes_per_s > 0) ||
+    return (units_parse_size(text, bytes_per_s) && *bytes_per_s > 0) ||
            param_refuse(rate, "a number of bytes above 0, such as 4096, 64k or 1M");
 }
 

@@ -13,7 +13,7 @@ static const struct passwd *find_user(const char *name)
     const struct passwd *user = getpwnam(name);
     uint64_t number;
 
-    if (user == NULL && units_parse_count(name, strlen(name), &number) && number == (uid_t)number)
+    if (user == NULL && units_parse_count(span_of(name), &number) && number == (uid_t)number)
         user = getpwuid((uid_t)number);
     return user;
 }

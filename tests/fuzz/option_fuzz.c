@@ -55,14 +55,14 @@ static void check_units(struct span value)
     uint64_t ns[2];
     size_t bytes[2];
 
-    if (units_parse_duration(value.data, value.size, &ns[0])) {
+    if (units_parse_duration(value, &ns[0])) {
         units_format_duration(ns[0], text);
-        assert(units_parse_duration(text, strlen(text), &ns[1]) && ns[0] == ns[1]);
+        assert(units_parse_duration(span_of(text), &ns[1]) && ns[0] == ns[1]);
         assert(ns[0] <= INT64_MAX);
     }
-    if (units_parse_size(value.data, value.size, &bytes[0])) {
+    if (units_parse_size(value, &bytes[0])) {
         units_format_size(bytes[0], text);
-        assert(units_parse_size(text, strlen(text), &bytes[1]) && bytes[0] == bytes[1]);
+        assert(units_parse_size(span_of(text), &bytes[1]) && bytes[0] == bytes[1]);
     }
 }
 

@@ -51,7 +51,7 @@ static const char *const malformed[] = {
 START_TEST(reads_durations)
 {
     uint64_t ns;
-    ck_assert(units_parse_duration(durations[_i].text, strlen(durations[_i].text), &ns));
+    ck_assert(units_parse_duration(span_of(durations[_i].text), &ns));
     ck_assert_uint_eq(ns, durations[_i].value);
 }
 END_TEST
@@ -59,7 +59,7 @@ END_TEST
 START_TEST(reads_sizes)
 {
     size_t bytes;
-    ck_assert(units_parse_size(sizes[_i].text, strlen(sizes[_i].text), &bytes));
+    ck_assert(units_parse_size(span_of(sizes[_i].text), &bytes));
     ck_assert_uint_eq(bytes, sizes[_i].value);
 }
 END_TEST
@@ -68,20 +68,20 @@ START_TEST(refuses_what_is_malformed_or_too_large)
 {
     uint64_t ns;
     size_t bytes;
-    ck_assert(!units_parse_duration(malformed[_i], strlen(malformed[_i]), &ns));
-    ck_assert(!units_parse_size(malformed[_i], strlen(malformed[_i]), &bytes));
+    ck_assert(!units_parse_duration(span_of(malformed[_i]), &ns));
+    ck_assert(!units_parse_size(span_of(malformed[_i]), &bytes));
 }
 END_TEST
 
 START_TEST(reads_exactly_the_bytes_it_is_given)
 {
     uint64_t value;
-    ck_assert(units_parse_duration("12ms", 1, &value));
+    ck_assert(units_parse_duration((struct span){"12ms", 1}, &value));
     ck_assert_uint_eq(value, NS_PER_S);
-    ck_assert(!units_parse_duration("1s\0", 3, &value));
-    ck_assert(units_parse_count("184467440737095516159", 20, &value));
+    ck_assert(!units_parse_duration((struct span){"1s\0", 3}, &value));
+    ck_assert(units_parse_count((struct span){"184467440737095516159", 20}, &value));
     ck_assert_uint_eq(value, UINT64_MAX);
-    ck_assert(!units_parse_count("18446744073709551616", 20, &value));
+    ck_assert(!units_parse_count((struct span){"18446744073709551616", 20}, &value));
 }
 END_TEST
 
@@ -93,9 +93,9 @@ START_TEST(reads_back_what_it_writes)
 
     for (uint64_t value = (uint64_t)_i; value > 0 && value < INT32_MAX; value *= (uint64_t)_i) {
         units_format_duration(value * 60, text);
-        ck_assert(units_parse_duration(text, strlen(text), &ns) && ns == value * 60);
+        ck_assert(units_parse_duration(span_of(text), &ns) && ns == value * 60);
         units_format_size((size_t)value, text);
-        ck_assert(units_parse_size(text, strlen(text), &bytes) && bytes == value);
+        ck_assert(units_parse_size(span_of(text), &bytes) && bytes == value);
     }
 }
 END_TEST
