@@ -11,13 +11,13 @@ static const struct {
     {".csv", TEXT("csv")},
     {".gif", "image/gif"},
     {".gz", "application/gzip"},
-    {".htm", TEXT("html")},
-    {".html", TEXT("html")},
+    {".htm", MEDIA_TYPE_HTML},
+    {".html", MEDIA_TYPE_HTML},
     {".ico", "image/vnd.microsoft.icon"},
     {".jpeg", "image/jpeg"},
     {".jpg", "image/jpeg"},
     {".js", TEXT("javascript")},
-    {".json", "application/json"},
+    {".json", MEDIA_TYPE_JSON},
     {".md", TEXT("markdown")},
     {".mjs", TEXT("javascript")},
     {".mp3", "audio/mpeg"},
@@ -26,7 +26,7 @@ static const struct {
     {".pdf", "application/pdf"},
     {".png", "image/png"},
     {".svg", "image/svg+xml"},
-    {".txt", TEXT("plain")},
+    {".txt", MEDIA_TYPE_TEXT},
     {".wasm", "application/wasm"},
     {".webp", "image/webp"},
     {".woff2", "font/woff2"},
@@ -45,5 +45,5 @@ const char *media_type_of_file(struct span name)
             span_equals_nocase(span_after(name, name.size - extension.size), extension))
             return types[i].type;
     }
-    return "application/octet-stream";
+    return MEDIA_TYPE_BINARY;
 }

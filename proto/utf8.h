@@ -4,8 +4,8 @@
 
 #include "proto/span.h"
 
-/* U+FFFD, which stands in for a byte that is not valid. */
-#define UTF8_REPLACEMENT "\xEF\xBF\xBD"
+#define UTF8_CHAR_MAX 4 /* bytes */
+#define UTF8_BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 /* The size of the character that `text` starts with, 1 to 4; or 0 if it starts with none. */
 size_t utf8_char_size(struct span text);

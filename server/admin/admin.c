@@ -1,5 +1,6 @@
 #include "server/admin/admin.h"
 
+#include "proto/media_type.h"
 #include "server/admin/pages.h"
 #include "server/config/config.h"
 #include "server/exchange/builtin.h"
@@ -37,14 +38,14 @@ void admin_begin_reply(tpoold_request_t *request, const char *type)
 
 static void serve_health(tpoold_request_t *request)
 {
-    admin_begin_reply(request, "text/plain; charset=utf-8");
+    admin_begin_reply(request, MEDIA_TYPE_TEXT);
     tpoold_print(request, "ok\n");
 }
 
 static void serve_readiness(tpoold_request_t *request)
 {
     const char *cause = admin_unready_cause(request);
-    admin_begin_reply(request, "text/plain; charset=utf-8");
+    admin_begin_reply(request, MEDIA_TYPE_TEXT);
     tpoold_set_status(request, cause == NULL ? 200 : 503);
     tpoold_printf(request, "%s\n", cause == NULL ? "ready" : cause);
 }
@@ -65,7 +66,7 @@ static void serve_grpc_health(tpoold_request_t *request)
 
 static void serve_page(tpoold_request_t *request)
 {
-    admin_begin_reply(request, "text/html; charset=utf-8");
+    admin_begin_reply(request, MEDIA_TYPE_HTML);
     tpoold_add_header(request, "Content-Security-Policy", PAGE_POLICY);
     if (request_config(request)->control || request_config(request)->record > 0)
         tpoold_add_header(request, "X-Frame-Options", "DENY");

@@ -9,7 +9,6 @@
 #include "server/json/json.h"
 
 #define MAX_FIELDS (RECORD_TEXT_BYTES / (sizeof("a:\n") - 1))
-#define UTF8_LONGEST 4
 
 static void write_text(struct json *json, const char *name, struct span text)
 {
@@ -87,7 +86,7 @@ static struct span body_of(const struct record_entry *entry)
     struct span body = entry->texts[RECORD_BODY];
     size_t valid = utf8_valid_size(body);
 
-    if (entry->facts.body_bytes > body.size && body.size - valid < UTF8_LONGEST)
+    if (entry->facts.body_bytes > body.size && body.size - valid < UTF8_CHAR_MAX)
         body.size = valid;
     return body;
 }

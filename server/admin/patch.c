@@ -64,7 +64,7 @@ static int take_text(const struct patch *patch, struct span text, struct error *
     else
         result = value_parse(&patch->change->values, patch->option, copy, error);
     if (result != 0 && copy != NULL && patch->option->type == OPTION_LIST)
-        error_set(error, "'%.200s': %s", copy, error->text);
+        error_set(error, "'%.*s': %s", ERROR_QUOTE_BYTES, copy, error->text);
     free(copy);
     return result;
 }

@@ -4,6 +4,9 @@
 
 #include "server/base/macros.h"
 
+/* The most of a user's text that an error quotes, which leaves room for the cause. */
+#define ERROR_QUOTE_BYTES 200
+
 struct error {
     char text[1024];
 };

@@ -7,11 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/utf8.h"
 #include "server/base/macros.h"
 #include "server/config/sources.h"
 
 #define MAX_FILE_BYTES ((size_t)1024 * 1024)
-#define BOM "\xef\xbb\xbf"
 #define BLANKS " \t"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
@@ -156,8 +156,8 @@ static int parse(struct config *config, char *text, struct error *error)
 {
     struct reader reader = {.config = config, .error = error, .rest = text};
 
-    if (strncmp(text, BOM, strlen(BOM)) == 0)
-        reader.rest += strlen(BOM);
+    if (strncmp(text, UTF8_BYTE_ORDER_MARK, strlen(UTF8_BYTE_ORDER_MARK)) == 0)
+        reader.rest += strlen(UTF8_BYTE_ORDER_MARK);
 
     int bad_line = ini_parse_stream(show_line, &reader, on_key, &reader);
     if (bad_line < 0)

@@ -5,9 +5,6 @@
 
 #include "server/config/value.h"
 
-/* Leaves room in an error for the reason. */
-#define SHOWN_BYTES 200
-
 static int check_only(const struct option_spec *option, const char *text, struct error *error)
 {
     struct config scratch = {0};
@@ -32,8 +29,8 @@ static int blame(const struct config *config, const struct option_spec *option, 
 
     if (option->traits & OPTION_SECRET)
         text = "...";
-    error_set(error, "'%.*s%s': %s", SHOWN_BYTES, text, strlen(text) > SHOWN_BYTES ? "..." : "",
-              error->text);
+    error_set(error, "'%.*s%s': %s", ERROR_QUOTE_BYTES, text,
+              strlen(text) > ERROR_QUOTE_BYTES ? "..." : "", error->text);
     if (origin.source == CONFIG_FILE)
         return error_set(error, "%s:%u: %s = %s", config->file, origin.line, option->name,
                          error->text);

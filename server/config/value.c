@@ -8,8 +8,6 @@
 
 #include "proto/span.h"
 
-#define SHOWN_BYTES 200 /* of a line, which leaves room in an error for the reason */
-
 /* Words are listed as --help shows them: "one|two|three". */
 static struct span word_at(const char *words, unsigned index)
 {
@@ -133,8 +131,8 @@ static int add_lines(struct string_list *list, const struct option_spec *option,
 
         struct span line = span_trim((struct span){text, size});
         if (line.size > 0 && line.data[0] != '#' && add_item(list, option, line, error) != 0)
-            return error_set(error, "at '%.*s': %s", (int)MIN(line.size, SHOWN_BYTES), line.data,
-                             error->text);
+            return error_set(error, "at '%.*s': %s", (int)MIN(line.size, ERROR_QUOTE_BYTES),
+                             line.data, error->text);
     }
     return 0;
 }

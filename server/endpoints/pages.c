@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "proto/media_type.h"
 #include "server/endpoints/param.h"
 #include "server/endpoints/prefix.h"
 #include "server/endpoints/routes.h"
 
-#define HTML_TYPE "text/html; charset=utf-8"
 #define MAX_LINKS 200
 
 static void write_path(tpoold_request_t *request, const char *path)
@@ -30,7 +30,7 @@ void pages_deny(tpoold_request_t *request)
 
 static void write_links(tpoold_request_t *request, uint64_t count, uint64_t current)
 {
-    tpoold_set_header(request, "Content-Type", HTML_TYPE);
+    tpoold_set_header(request, "Content-Type", MEDIA_TYPE_HTML);
     tpoold_print(request, "<html><head><title>Links</title></head><body>");
     for (uint64_t i = 0; i < count; i++) {
         if (i == current) {
@@ -64,7 +64,7 @@ void pages_links(tpoold_request_t *request)
 
 void pages_form(tpoold_request_t *request)
 {
-    tpoold_set_header(request, "Content-Type", HTML_TYPE);
+    tpoold_set_header(request, "Content-Type", MEDIA_TYPE_HTML);
     tpoold_print(request, "<!DOCTYPE html>\n"
                           "<html lang=\"en\">\n"
                           "<title>A form</title>\n"

@@ -1,9 +1,8 @@
 /* Sample documents. The JSON and the XML have the structure of httpbin's, with other words. */
+#include "proto/media_type.h"
 #include "server/endpoints/random.h"
 #include "server/endpoints/routes.h"
 #include "server/json/json.h"
-
-#define HTML_TYPE "text/html; charset=utf-8"
 
 static const char json_sample[] =
     "{\n"
@@ -85,12 +84,12 @@ void samples_xml(tpoold_request_t *request)
 
 void samples_html(tpoold_request_t *request)
 {
-    send_sample(request, HTML_TYPE, html_sample);
+    send_sample(request, MEDIA_TYPE_HTML, html_sample);
 }
 
 void samples_utf8(tpoold_request_t *request)
 {
-    send_sample(request, HTML_TYPE, utf8_sample);
+    send_sample(request, MEDIA_TYPE_HTML, utf8_sample);
 }
 
 void samples_uuid(tpoold_request_t *request)

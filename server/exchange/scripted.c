@@ -5,8 +5,6 @@
 #include "proto/route_line.h"
 #include "server/exchange/target.h"
 
-#define SHOWN_BYTES 200 /* of a route, which leaves room in an error for the cause */
-
 static const char owner[] = "an earlier --route";
 
 struct builder {
@@ -78,8 +76,8 @@ static int add_line(const struct builder *builder, const char *text)
 
     if ((flaw != NULL ? error_set(error, "%s", flaw) : add(builder, line, NULL)) == 0)
         return 0;
-    return error_set(error, "--route '%.*s%s': %s", SHOWN_BYTES, text,
-                     strlen(text) > SHOWN_BYTES ? "..." : "", error->text);
+    return error_set(error, "--route '%.*s%s': %s", ERROR_QUOTE_BYTES, text,
+                     strlen(text) > ERROR_QUOTE_BYTES ? "..." : "", error->text);
 }
 
 static int add_fallback(const struct builder *builder, const char *target)
@@ -90,8 +88,8 @@ static int add_fallback(const struct builder *builder, const char *target)
 
     if ((flaw != NULL ? error_set(error, "%s", flaw) : add(builder, line, "fallback")) == 0)
         return 0;
-    return error_set(error, "--fallback %.*s%s: %s", SHOWN_BYTES, target,
-                     strlen(target) > SHOWN_BYTES ? "..." : "", error->text);
+    return error_set(error, "--fallback %.*s%s: %s", ERROR_QUOTE_BYTES, target,
+                     strlen(target) > ERROR_QUOTE_BYTES ? "..." : "", error->text);
 }
 
 static int begin(struct builder *builder)

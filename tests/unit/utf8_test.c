@@ -33,7 +33,7 @@ END_TEST
 START_TEST(the_valid_prefix_ends_at_the_first_fault)
 {
     ck_assert(utf8_is_valid(SPAN("")));
-    ck_assert(utf8_is_valid(SPAN("eight or more\0" UTF8_REPLACEMENT " and the rest")));
+    ck_assert(utf8_is_valid(SPAN("eight or more\0\xef\xbf\xbd and the rest")));
     ck_assert_uint_eq(utf8_valid_size(SPAN("0123456789\xc3\xa9\xff and the rest")), 12);
 }
 END_TEST
