@@ -16,6 +16,7 @@ tpoold_SOURCES += \
 	server/base/refusal.h \
 	server/base/report.c \
 	server/base/report.h \
+	server/base/shared.h \
 	server/base/spare_buffers.c \
 	server/base/spare_buffers.h \
 	server/base/spares.c \

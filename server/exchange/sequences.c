@@ -4,10 +4,10 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/random.h>
 
 #include "server/base/report.h"
+#include "server/base/shared.h"
 
 #define BUCKET_BITS 16
 
@@ -39,23 +39,15 @@ struct sequences {
 
 static int init_table(struct table *table)
 {
-    pthread_mutexattr_t attributes;
-
     if (getrandom(&table->secret, sizeof table->secret, 0) < 0)
         return -1;
-    pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-    errno = pthread_mutex_init(&table->lock, &attributes);
-    pthread_mutexattr_destroy(&attributes);
-    return errno == 0 ? 0 : -1;
+    return shared_lock_init(&table->lock);
 }
 
 struct sequences *sequences_new(void)
 {
-    struct sequences *sequences =
-        mmap(NULL, sizeof *sequences, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (sequences == MAP_FAILED)
+    struct sequences *sequences = shared_map(sizeof *sequences);
+    if (sequences == NULL)
         return NULL;
 
     for (size_t i = 0; i < SEQUENCE_KINDS; i++) {
@@ -69,8 +61,7 @@ struct sequences *sequences_new(void)
 
 void sequences_free(struct sequences *sequences)
 {
-    if (sequences != NULL)
-        munmap(sequences, sizeof *sequences);
+    shared_unmap(sequences, sizeof *sequences);
 }
 
 /* The link that leads to the key's entry, or else the one that ends its chain. */

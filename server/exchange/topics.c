@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/mman.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include "server/base/clock.h"
+#include "server/base/shared.h"
 
 /* A page costs memory only once one of its topics is used. */
 #define KEYS (1 << 18)
@@ -33,10 +33,9 @@ struct topics *topics_new(void)
     *topics = (struct topics){
         .holds = 1,
         .fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
-        .notified_ns =
-            mmap(NULL, TABLE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0),
+        .notified_ns = shared_map(TABLE_BYTES),
     };
-    if (topics->fd >= 0 && topics->notified_ns != MAP_FAILED)
+    if (topics->fd >= 0 && topics->notified_ns != NULL)
         return topics;
     topics_release(topics);
     return NULL;
@@ -52,8 +51,7 @@ void topics_release(struct topics *topics)
 {
     if (topics == NULL || --topics->holds > 0)
         return;
-    if (topics->notified_ns != MAP_FAILED)
-        munmap((void *)topics->notified_ns, TABLE_BYTES);
+    shared_unmap((void *)topics->notified_ns, TABLE_BYTES);
     if (topics->fd >= 0)
         close(topics->fd);
     free(topics);

@@ -6,10 +6,10 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "server/base/macros.h"
+#include "server/base/shared.h"
 
 /* Only the pages of a place that have been written cost memory: one, for most requests. */
 #define PLACE_BYTES 8192
@@ -77,9 +77,8 @@ struct record *record_new(unsigned capacity)
         return NULL;
 
     *record = (struct record){1, capacity, .size = (uint64_t)capacity + SPARE_PLACES(capacity)};
-    record->places = mmap(NULL, mapped_bytes(record), PROT_READ | PROT_WRITE,
-                          MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (record->places == MAP_FAILED) {
+    record->places = shared_map(mapped_bytes(record));
+    if (record->places == NULL) {
         free(record);
         return NULL;
     }
@@ -97,7 +96,7 @@ void record_free(struct record *record)
 {
     if (record == NULL || --record->holders > 0)
         return;
-    munmap(record->places, mapped_bytes(record));
+    shared_unmap(record->places, mapped_bytes(record));
     free(record);
 }
 

@@ -3,10 +3,10 @@
 #include <assert.h>
 #include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "server/base/clock.h"
+#include "server/base/shared.h"
 #include "server/stats/custom.h"
 #include "server/stats/drops.h"
 #include "server/stats/history.h"
@@ -32,10 +32,8 @@ struct stats {
 
 struct stats *stats_new(void)
 {
-    /* The mapping starts as zeros, and a slot costs no memory until it is first claimed. */
-    struct stats *stats = mmap(NULL, sizeof(*stats), PROT_READ | PROT_WRITE,
-                               MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (stats == MAP_FAILED)
+    struct stats *stats = shared_map(sizeof(*stats));
+    if (stats == NULL)
         return NULL;
     stats->made_at_ns = clock_now_ns();
     return stats;
@@ -43,8 +41,7 @@ struct stats *stats_new(void)
 
 void stats_free(struct stats *stats)
 {
-    if (stats != NULL)
-        munmap(stats, sizeof(*stats));
+    shared_unmap(stats, sizeof(*stats));
 }
 
 struct stats_slot *stats_claim(struct stats *stats)
