@@ -45,7 +45,7 @@ static struct config *load_config(const tpoold_module_t *module, const char *con
 static void on_stuck(void *context)
 {
     (void)context;
-    report(ERROR, "a handler is stuck, and the test waits for it");
+    report(TPOOL_LOG_ERROR, "a handler is stuck, and the test waits for it");
 }
 
 static int start(tpoold_test_t *test, const tpoold_module_t *module, const char *const *flags,

@@ -84,7 +84,7 @@ static void give_up(tpoold_request_t *request, const struct call *call)
                   (int)laggard);
     else
         error_set(&error, "the master does not answer; it will make the change when it does");
-    report(WARN, "control: %s", error.text);
+    report(TPOOL_LOG_WARN, "control: %s", error.text);
     guard_refuse(request, 504, NULL, error.text);
 }
 

@@ -67,7 +67,7 @@ static void report_call(const struct change *call)
     struct buffer line = {0};
 
     if (!change_sets_any(call)) {
-        report(INFO, "control: back to the configured settings");
+        report(TPOOL_LOG_INFO, "control: back to the configured settings");
         return;
     }
     for (int lists = 0; lists <= 1; lists++) {
@@ -76,7 +76,7 @@ static void report_call(const struct change *call)
                 (option->type == OPTION_LIST) == lists)
                 describe(&line, call, option);
     }
-    report(INFO, "control: set%.*s", (int)line.size, line.size > 0 ? line.data : "");
+    report(TPOOL_LOG_INFO, "control: set%.*s", (int)line.size, line.size > 0 ? line.data : "");
     buffer_free(&line);
 }
 

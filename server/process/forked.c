@@ -61,7 +61,7 @@ static void adopt(struct forked *forked, const struct message *message)
 static void take_log(struct forked *forked, enum log_role role, int fd)
 {
     if (fd < 0) {
-        report(ERROR, "cannot reopen a log: out of descriptors");
+        report(TPOOL_LOG_ERROR, "cannot reopen a log: out of descriptors");
         return;
     }
     logs_redirect(&forked->worker.generation->logs, role, fd);
@@ -103,7 +103,7 @@ static void on_command(evutil_socket_t channel, short events, void *context)
     } else if (kind == MESSAGE_STOP) {
         loop_drain(forked->worker.loop, LOOP_STOP);
     } else if (kind == MESSAGE_CLOSED) {
-        report(WARN, "the master is gone: finishing accepted work, and leaving");
+        report(TPOOL_LOG_WARN, "the master is gone: finishing accepted work, and leaving");
         event_del(forked->commands);
         loop_drain(forked->worker.loop, LOOP_LEAVE);
     }

@@ -120,14 +120,14 @@ static void report_missing_from(const struct listeners *others, const struct lis
         char text[ADDRESS_TEXT_SIZE];
 
         if (same == NULL || same->kind != listener->kind)
-            report(INFO, "%s %s %s", verb, listener_kind_name(listener->kind),
+            report(TPOOL_LOG_INFO, "%s %s %s", verb, listener_kind_name(listener->kind),
                    address_format(&listener->bound, text));
     }
 }
 
 static void report_warning(const char *text)
 {
-    report(WARN, "%s", text);
+    report(TPOOL_LOG_WARN, "%s", text);
 }
 
 int generation_publish(const struct generation *generation, const struct generation *previous,
@@ -141,10 +141,11 @@ int generation_publish(const struct generation *generation, const struct generat
     config_warn(config, report_warning);
     if ((config->control || config->record > 0) &&
         !listeners_have(&generation->listeners, LISTENER_ADMIN))
-        report(WARN, "--%s has no use without --admin", config->control ? "control" : "record");
+        report(TPOOL_LOG_WARN, "--%s has no use without --admin",
+               config->control ? "control" : "record");
     if (previous->config != NULL)
         config_warn_of_overrides(config, previous->config, report_warning);
-    report(INFO, "capacity %" PRIu64 " = %u worker%s x (%u threads + %u queue)",
+    report(TPOOL_LOG_INFO, "capacity %" PRIu64 " = %u worker%s x (%u threads + %u queue)",
            (uint64_t)config->workers * (config->threads + config->queue), config->workers,
            config->workers == 1 ? "" : "s", config->threads, config->queue);
     report_missing_from(&generation->listeners, &previous->listeners, "closing");

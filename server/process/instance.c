@@ -49,7 +49,7 @@ void instance_report_totals(const struct instance *instance)
         {"datagrams",
          .number = (long long)totals.values[SNAPSHOT_DATAGRAMS + STATS_DATAGRAM_ECHOED]},
     };
-    (void)log_record(report_log(), INFO, "stopped", fields, ARRAY_SIZE(fields));
+    (void)log_record(report_log(), TPOOL_LOG_INFO, "stopped", fields, ARRAY_SIZE(fields));
 }
 
 void instance_remove_pidfile(struct instance *instance)

@@ -35,7 +35,7 @@ static bool send_sum(struct child *child, const struct change *sum)
     if (child->sent_version == sum->version || child->sent_version != child->adopted_version)
         return true;
     if (channel_send_change(child->channel, MESSAGE_ADOPT, sum, &error) != 0) {
-        report_limited(&limit, WARN, "worker %d: %s", (int)child->pid, error.text);
+        report_limited(&limit, TPOOL_LOG_WARN, "worker %d: %s", (int)child->pid, error.text);
         return false;
     }
     child->sent_version = sum->version;

@@ -90,14 +90,14 @@ void logs_reopen(struct logs *logs)
 {
     for (enum log_role role = LOGS_MAIN; role <= LOGS_ACCESS; role++)
         if (logs->path[role] != NULL && log_reopen(logs->log[role]) != 0)
-            report(ERROR, "cannot reopen %s: %m", logs->path[role]);
+            report(TPOOL_LOG_ERROR, "cannot reopen %s: %m", logs->path[role]);
     logs_redirect(logs, LOGS_MASTER, log_descriptor(logs->log[LOGS_MAIN]));
 }
 
 void logs_redirect(struct logs *logs, enum log_role role, int fd)
 {
     if (logs->path[role] != NULL && dup3(fd, log_descriptor(logs->log[role]), O_CLOEXEC) < 0)
-        report(ERROR, "cannot reopen %s: %m", logs->path[role]);
+        report(TPOOL_LOG_ERROR, "cannot reopen %s: %m", logs->path[role]);
 }
 
 void logs_flush(struct logs *logs)

@@ -114,7 +114,7 @@ static void finish_start(struct master *master)
 /* `cause` is a copy, as the original may be in the set that this frees. */
 static void fail_reload(struct master *master, struct error cause)
 {
-    report(ERROR, "reload failed, and the old workers serve on: %s", cause.text);
+    report(TPOOL_LOG_ERROR, "reload failed, and the old workers serve on: %s", cause.text);
     history_note(master->instance->stats, HISTORY_RELOAD_FAILED, 0, cause.text);
     drop_next(master);
     instance_announce(master->instance);
@@ -158,10 +158,10 @@ static void finish_reload(struct master *master)
     report_to(logs_own(&set->generation->logs));
     master->dropped_counted = 0;
     if (change_sets_any(&old->changes))
-        report(WARN,
+        report(TPOOL_LOG_WARN,
                "control: the reload has dropped the changes; back to the configured settings");
     retire_set(old, set->generation);
-    report(INFO, "reloaded");
+    report(TPOOL_LOG_INFO, "reloaded");
     history_note(master->instance->stats, HISTORY_RELOAD, 0, "");
     instance_announce(master->instance);
     reload_requests_answer(&master->active, NULL);
@@ -201,7 +201,7 @@ static void reopen_logs(struct master *master)
         const struct worker_set *set = child->member != NULL ? child->member->set : master->current;
         child_send_logs(child, &set->generation->logs);
     }
-    report(INFO, "reopened the logs");
+    report(TPOOL_LOG_INFO, "reopened the logs");
 }
 
 static void stop_on(struct master *master, int number)
@@ -210,7 +210,7 @@ static void stop_on(struct master *master, int number)
 
     if (master->stopping && number != SIGINT)
         return;
-    report(INFO, "stopping on SIG%s", sigabbrev_np(number));
+    report(TPOOL_LOG_INFO, "stopping on SIG%s", sigabbrev_np(number));
     history_note(master->instance->stats, HISTORY_STOP, 0, "");
     systemd_notify("STOPPING=1");
     stop(master);
@@ -223,11 +223,11 @@ static void want_reload(struct master *master, const struct signalfd_siginfo *hu
 {
     reload_requests_add(&master->queued, hup);
     if (master->stopping) {
-        report(WARN, "SIGHUP is ignored: " STOPPING);
+        report(TPOOL_LOG_WARN, "SIGHUP is ignored: " STOPPING);
         reload_requests_answer(&master->queued, STOPPING);
         return;
     }
-    report(INFO, "reloading on SIGHUP%s",
+    report(TPOOL_LOG_INFO, "reloading on SIGHUP%s",
            too_many_drain(master) ? ", once the workers of an earlier reload have drained" : "");
     master->reload_wanted = true;
 }

@@ -38,9 +38,10 @@ static void on_signal(evutil_socket_t number, short events, void *context)
     if (number == SIGUSR1) {
         logs_reopen(&single->worker.generation->logs);
     } else if (number == SIGHUP && !terminal_has_closed(&single->instance->terminal)) {
-        report(WARN, "SIGHUP is ignored: a reload needs the master that --no-master leaves out");
+        report(TPOOL_LOG_WARN,
+               "SIGHUP is ignored: a reload needs the master that --no-master leaves out");
     } else {
-        report(INFO, "stopping on SIG%s", sigabbrev_np(number));
+        report(TPOOL_LOG_INFO, "stopping on SIG%s", sigabbrev_np(number));
         history_note(single->instance->stats, HISTORY_STOP, 0, "");
         systemd_notify("STOPPING=1");
         if (number == SIGINT)
@@ -53,7 +54,8 @@ static void on_stuck(void *context)
 {
     struct single *single = context;
 
-    report(ERROR, "stopping: a handler is stuck, and there is no master to replace this process");
+    report(TPOOL_LOG_ERROR,
+           "stopping: a handler is stuck, and there is no master to replace this process");
     single->status = EXIT_FAILURE;
     loop_drain(single->worker.loop, LOOP_LEAVE);
 }
@@ -67,7 +69,7 @@ static void on_sample_timer(evutil_socket_t fd, short events, void *context)
     (void)fd;
     (void)events;
     if (evtimer_add(&single->sample_timer, &wait) != 0)
-        report(WARN, "/history ends here: out of memory");
+        report(TPOOL_LOG_WARN, "/history ends here: out of memory");
 }
 
 static void serve(struct single *single)

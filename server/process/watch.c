@@ -42,7 +42,7 @@ static bool reap(struct children *children, struct child *child, int status)
     if (child->member != NULL)
         worker_set_handle_exit(child);
     else if (cut)
-        report(WARN, "a drain was cut short: %s", child->cause.text);
+        report(TPOOL_LOG_WARN, "a drain was cut short: %s", child->cause.text);
     child_free(children, child);
     return !cut;
 }

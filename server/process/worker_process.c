@@ -8,8 +8,8 @@
 static void report_from_libevent(int severity, const char *text)
 {
     static struct report_limit limit;
-    report_limited(&limit, severity >= EVENT_LOG_WARN ? WARN : TPOOL_LOG_DEBUG, "libevent: %s",
-                   text);
+    report_limited(&limit, severity >= EVENT_LOG_WARN ? TPOOL_LOG_WARN : TPOOL_LOG_DEBUG,
+                   "libevent: %s", text);
 }
 
 static int start_site(struct worker_process *worker, struct error *error)

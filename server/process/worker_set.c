@@ -59,9 +59,9 @@ static void record_failure(struct member *member, const struct error *cause)
     uint64_t wait_ns = backoff_ns(++member->failures);
     member->due_ns = clock_now_ns() + wait_ns;
     if (wait_ns == 0)
-        report(ERROR, "%s; starting another", cause->text);
+        report(TPOOL_LOG_ERROR, "%s; starting another", cause->text);
     else
-        report(ERROR, "%s; starting another in %s", cause->text,
+        report(TPOOL_LOG_ERROR, "%s; starting another in %s", cause->text,
                units_format_duration(wait_ns, text));
 }
 
@@ -196,7 +196,7 @@ static void want_replacement(const struct children *children, struct child *chil
         return;
     child->asked_ns = clock_now_ns();
     history_note(children->stats, HISTORY_REPLACE, child->pid, why);
-    report(WARN, "worker %d %s; replacing it%s", (int)child->pid, why,
+    report(TPOOL_LOG_WARN, "worker %d %s; replacing it%s", (int)child->pid, why,
            too_many_drain(child->member->set, children) ? " once an earlier one has drained" : "");
 }
 
