@@ -80,7 +80,7 @@ int tpoold_main(int argc, char **argv, const tpoold_module_t *module)
         use_built_in_name_services();
 
     struct error error;
-    struct config *config = config_load_for(module, argc, argv, &error);
+    struct config *config = config_load(module, argc, argv, &error);
     if (config == NULL)
         return fail(&error, EXIT_USAGE);
 

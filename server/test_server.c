@@ -30,7 +30,7 @@ static struct config *load_config(const tpoold_module_t *module, const char *con
     if (count > 0)
         memcpy(argv + ARRAY_SIZE(first), flags, count * sizeof(*argv));
 
-    struct config *config = config_load_for(module, (int)(ARRAY_SIZE(first) + count), argv, error);
+    struct config *config = config_load(module, (int)(ARRAY_SIZE(first) + count), argv, error);
     free(argv);
     if (config != NULL && config_asks_once(config)) {
         error_set(error, "a test takes only the flags of a server");

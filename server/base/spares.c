@@ -1,8 +1,10 @@
 #include "server/base/spares.h"
 
+#define MAX_SPARES 8192 /* in one list */
+
 void spares_put(struct spares *spares, struct spare *spare)
 {
-    if (spares->count == SPARES_MAX ||
+    if (spares->count == MAX_SPARES ||
         budget_used(spares->budget) > budget_limit(spares->budget) / 16) {
         spares->destroy(spare);
         return;

@@ -5,8 +5,6 @@
 
 #include "server/base/budget.h"
 
-#define SPARES_MAX 8192
-
 /* Embedded in the object. */
 struct spare {
     struct spare *next;

@@ -124,17 +124,6 @@ int address_of_socket(struct address *address, int fd)
     return getsockname(fd, &address->any, &address->size);
 }
 
-const char *address_host(const struct address *address, char text[ADDRESS_TEXT_SIZE])
-{
-    if (address->any.sa_family == AF_INET)
-        return inet_ntop(AF_INET, &address->v4.sin_addr, text, ADDRESS_TEXT_SIZE);
-    if (address->any.sa_family == AF_INET6)
-        return inet_ntop(AF_INET6, &address->v6.sin6_addr, text, ADDRESS_TEXT_SIZE);
-    (void)snprintf(text, ADDRESS_TEXT_SIZE, "%.*s", (int)sizeof(address->local.sun_path),
-                   address->local.sun_path);
-    return text;
-}
-
 unsigned address_port(const struct address *address)
 {
     if (address->any.sa_family == AF_INET)
@@ -144,16 +133,18 @@ unsigned address_port(const struct address *address)
 
 const char *address_format(const struct address *address, char text[ADDRESS_TEXT_SIZE])
 {
-    char host[ADDRESS_TEXT_SIZE];
-    int most = sizeof(address->local.sun_path);
+    char host[INET6_ADDRSTRLEN];
+    unsigned port = address_port(address);
 
-    address_host(address, host);
     if (address->any.sa_family == AF_INET)
-        (void)snprintf(text, ADDRESS_TEXT_SIZE, "%.*s:%u", most, host, address_port(address));
+        (void)snprintf(text, ADDRESS_TEXT_SIZE, "%s:%u",
+                       inet_ntop(AF_INET, &address->v4.sin_addr, host, sizeof(host)), port);
     else if (address->any.sa_family == AF_INET6)
-        (void)snprintf(text, ADDRESS_TEXT_SIZE, "[%.*s]:%u", most, host, address_port(address));
+        (void)snprintf(text, ADDRESS_TEXT_SIZE, "[%s]:%u",
+                       inet_ntop(AF_INET6, &address->v6.sin6_addr, host, sizeof(host)), port);
     else
-        (void)snprintf(text, ADDRESS_TEXT_SIZE, UNIX_PREFIX "%.*s", most, host);
+        (void)snprintf(text, ADDRESS_TEXT_SIZE, UNIX_PREFIX "%.*s",
+                       (int)sizeof(address->local.sun_path), address->local.sun_path);
     return text;
 }
 

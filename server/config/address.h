@@ -54,9 +54,6 @@ const char *address_format(const struct address *address, char text[ADDRESS_TEXT
 /* The same, with "udp:" before a UDP address, so that it names one socket. */
 const char *address_key(const struct address *address, char text[ADDRESS_TEXT_SIZE]);
 
-/* Writes the host alone, or a Unix socket's path, and returns `text`. */
-const char *address_host(const struct address *address, char text[ADDRESS_TEXT_SIZE]);
-
 /* 0 for a Unix socket. */
 unsigned address_port(const struct address *address);
 

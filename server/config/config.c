@@ -199,8 +199,8 @@ static int read_all(struct config *config, int argc, char *const *argv, struct e
     return check_together(config, error);
 }
 
-struct config *config_load_for(const struct tpoold_module *linked_module, int argc,
-                               char *const *argv, struct error *error)
+struct config *config_load(const struct tpoold_module *linked_module, int argc, char *const *argv,
+                           struct error *error)
 {
     struct config *config = calloc(1, sizeof(*config));
     if (config == NULL) {
@@ -214,11 +214,6 @@ struct config *config_load_for(const struct tpoold_module *linked_module, int ar
         return NULL;
     }
     return config;
-}
-
-struct config *config_load(int argc, char *const *argv, struct error *error)
-{
-    return config_load_for(NULL, argc, argv, error);
 }
 
 void config_free(struct config *config)

@@ -125,12 +125,10 @@ typedef void config_warn_fn(const char *text);
 /* Reads the flags (argv[0] is skipped), the environment and the config file, and raises the
  * process's limit on descriptors, which the default --max-connections follows. Where
  * config_asks_once, it reads only the flags. NULL on failure, with an error that names the option,
- * its value and where that came from. */
-struct config *config_load(int argc, char *const *argv, struct error *error);
-
-/* The same, in a program with a module of its own, which counts as a first --handler. */
-struct config *config_load_for(const struct tpoold_module *linked_module, int argc,
-                               char *const *argv, struct error *error);
+ * its value and where that came from. `linked_module`, a program's own, counts as a first
+ * --handler, and may be NULL. */
+struct config *config_load(const struct tpoold_module *linked_module, int argc, char *const *argv,
+                           struct error *error);
 
 void config_free(struct config *config);
 

@@ -25,7 +25,8 @@ static int find_word(const char *words, const char *text)
     return -1;
 }
 
-const char *value_switch_word(const char *text)
+/* "on" or "off" if `text` is a word for one of those, else NULL. */
+static const char *switch_word(const char *text)
 {
     if (find_word("on|yes|true|1", text) >= 0)
         return "on";
@@ -34,7 +35,7 @@ const char *value_switch_word(const char *text)
 
 static int parse_switch(bool *field, const char *text, struct error *error)
 {
-    const char *word = value_switch_word(text);
+    const char *word = switch_word(text);
     if (word == NULL)
         return error_set(error, "expected on or off");
     *field = strcmp(word, "on") == 0;
@@ -172,8 +173,8 @@ int value_parse(struct config *config, const struct option_spec *option, const c
     case OPTION_SIZE:
         return parse_size(field, option, text, error);
     case OPTION_TEXT:
-        if ((option->traits & OPTION_BARE) && value_switch_word(text) != NULL)
-            text = value_switch_word(text);
+        if ((option->traits & OPTION_BARE) && switch_word(text) != NULL)
+            text = switch_word(text);
         return parse_text(field, option, span_of(text), error);
     case OPTION_LIST:
         break;

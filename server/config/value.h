@@ -23,7 +23,4 @@ const char *value_format(const struct config *config, const struct option_spec *
 bool value_equal(const struct config *one, const struct config *other,
                  const struct option_spec *option);
 
-/* "on" or "off" if `text` is a word for one of those, else NULL. */
-const char *value_switch_word(const char *text);
-
 #endif

@@ -1,10 +1,10 @@
 /* Any gRPC method, unary or streaming. Messages are framed alike in both directions, so their bytes
  * go back as they arrive, and need no decoding. */
 #include "proto/http_reply.h"
+#include "server/base/clock.h"
 #include "server/config/config.h"
 #include "server/config/units.h"
 #include "server/endpoints/endpoints.h"
-#include "server/endpoints/timing.h"
 #include "server/exchange/builtin.h"
 #include "server/exchange/grpc.h"
 
@@ -77,7 +77,7 @@ static void sleep_and_echo(tpoold_request_t *request)
     } else if (ns > request_config(request)->max_delay_ns) {
         grpc_finish(request, GRPC_INVALID_ARGUMENT, SLEEP_FIELD " must be within --max-delay");
     } else {
-        timing_sleep_for(ns);
+        clock_sleep_ns(ns);
         echo(request);
     }
 }

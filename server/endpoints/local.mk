@@ -27,9 +27,9 @@ tpoold_SOURCES += \
 	server/endpoints/form_parts.h \
 	server/endpoints/form_url.c \
 	server/endpoints/form_url.h \
+	server/endpoints/grpc_echo.c \
 	server/endpoints/hash.c \
 	server/endpoints/hash.h \
-	server/endpoints/grpc_echo.c \
 	server/endpoints/headers.c \
 	server/endpoints/headers.h \
 	server/endpoints/hints.c \
@@ -67,7 +67,6 @@ tpoold_SOURCES += \
 	server/endpoints/status.c \
 	server/endpoints/status.h \
 	server/endpoints/timing.c \
-	server/endpoints/timing.h \
 	server/endpoints/unpack.c \
 	server/endpoints/unpack.h \
 	server/endpoints/upload.c \

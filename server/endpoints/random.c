@@ -48,11 +48,6 @@ double random_fraction_of(uint64_t seed)
     return (double)(mix(seed + GOLDEN_GAMMA) >> 11) * 0x1p-53;
 }
 
-double random_fraction(void)
-{
-    return random_fraction_of(random_next());
-}
-
 uint64_t random_at(uint64_t seed, uint64_t index)
 {
     return mix(mix(seed) + (index + 1) * GOLDEN_GAMMA);

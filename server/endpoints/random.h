@@ -10,8 +10,7 @@ void random_entropy(void *out, size_t size);
 
 uint64_t random_next(void);
 
-/* At least 0, and less than 1: a fresh one, and the one that `seed` stands for. */
-double random_fraction(void);
+/* The fraction that `seed` stands for: at least 0, and less than 1. */
 double random_fraction_of(uint64_t seed);
 
 /* The number at `index` in the endless series that `seed` stands for. */

@@ -1,9 +1,5 @@
 /* Endpoints that take time. /sleep and /burn stand for work that cannot be interrupted, so they
  * keep their thread to the end even if the request is cancelled. */
-#include "server/endpoints/timing.h"
-
-#include <errno.h>
-
 #include "proto/http_reply.h"
 #include "server/base/clock.h"
 #include "server/config/units.h"
@@ -15,14 +11,6 @@
 /* Reading a thread's CPU clock is a system call. This much work between readings, a few
  * microseconds, keeps most of the time in user space. */
 #define SPINS_PER_READING 2000
-
-void timing_sleep_for(uint64_t ns)
-{
-    struct timespec left = {(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)};
-
-    while (clock_nanosleep(CLOCK_MONOTONIC, 0, &left, &left) == EINTR)
-        continue;
-}
 
 static void burn_for(uint64_t ns)
 {
@@ -55,7 +43,7 @@ static void hold_thread(tpoold_request_t *request, void (*spend)(uint64_t ns), s
 
 void timing_sleep(tpoold_request_t *request)
 {
-    hold_thread(request, timing_sleep_for, SPAN("slept "));
+    hold_thread(request, clock_sleep_ns, SPAN("slept "));
 }
 
 void timing_burn(tpoold_request_t *request)

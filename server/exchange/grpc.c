@@ -11,8 +11,7 @@ bool grpc_is_call(const struct head *head)
 
 void grpc_begin(tpoold_request_t *request)
 {
-    if (!request->state.has_type)
-        reply_set_type(request, GRPC_CONTENT_TYPE);
+    reply_set_type(request, GRPC_CONTENT_TYPE);
     request->reply.status = 200;
 }
 

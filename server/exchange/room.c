@@ -2,6 +2,9 @@
 
 #include "server/base/clock.h"
 
+/* A holder gives way only if, at its pace, it needs more than this many times --io-timeout. */
+#define TIMEOUTS_ALLOWED 10
+
 /* How often waiters are looked at when no holder leaves. */
 #define REVIEW_NS (250 * NS_PER_MS)
 
@@ -137,7 +140,7 @@ static struct exchange *slowest_holder(struct exchanges *all)
 {
     uint64_t now_ns = clock_now_ns();
     uint64_t longest_ns =
-        alarm_after(0, MIN(window_ns(all), INT64_MAX / ROOM_PATIENCE) * ROOM_PATIENCE);
+        alarm_after(0, MIN(window_ns(all), INT64_MAX / TIMEOUTS_ALLOWED) * TIMEOUTS_ALLOWED);
     struct exchange *slowest = NULL;
     struct exchange *holder = NULL;
 

@@ -8,9 +8,6 @@
 
 #include "server/exchange/reserve.h"
 
-/* A holder gives way only if, at its pace, it needs more than this many times --io-timeout. */
-#define ROOM_PATIENCE 10
-
 /* As reserve_body. On RESERVE_MUST_WAIT the exchange has become a waiter. */
 enum reserve_result room_reserve(struct exchange *exchange);
 

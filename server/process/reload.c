@@ -38,7 +38,7 @@ struct generation *reload_open(const struct instance *instance, const struct gen
         return NULL;
 
     struct config *config =
-        config_load_for(current->config->linked_module, instance->argc, instance->argv, error);
+        config_load(current->config->linked_module, instance->argc, instance->argv, error);
     if (config == NULL || check_fixed(current->config, config, error) != 0) {
         config_free(config);
         return NULL;

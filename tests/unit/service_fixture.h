@@ -60,7 +60,7 @@ static inline void start_service(const char *flags)
 
     for (char *rest = words; rest != NULL;)
         argv[argc++] = strsep(&rest, " ");
-    config = config_load(argc, argv, &error);
+    config = config_load(NULL, argc, argv, &error);
     free(words);
     ck_assert_msg(config != NULL, "%s", error.text);
 
