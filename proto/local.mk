@@ -3,10 +3,10 @@ libproto_a_SOURCES += \
 	proto/ascii.h \
 	proto/base64.c \
 	proto/base64.h \
-	proto/grpc.c \
-	proto/grpc.h \
 	proto/cookie.c \
 	proto/cookie.h \
+	proto/grpc.c \
+	proto/grpc.h \
 	proto/http_chunked.c \
 	proto/http_chunked.h \
 	proto/http_conditional.c \

@@ -56,7 +56,7 @@ static void serve_grpc_health(tpoold_request_t *request)
 {
     bool is_ready = admin_unready_cause(request) == NULL;
 
-    if (!grpc_is_call(&request->input.head)) {
+    if (!grpc_is_call(request_head(request))) {
         tpoold_error(request, 415, "this is for gRPC; over plain HTTP, ask /readyz");
         return;
     }

@@ -67,7 +67,7 @@ static bool is_from_other_origin(const tpoold_request_t *request)
         !span_equals(site, SPAN("none")))
         return true;
     return origin.data != NULL && !(span_take_prefix(&origin, SPAN("http://")) &&
-                                    span_equals_nocase(origin, request_authority(request)));
+                                    span_equals_nocase(origin, request_head(request)->authority));
 }
 
 bool guard_trusts(const tpoold_request_t *request)
@@ -76,7 +76,7 @@ bool guard_trusts(const tpoold_request_t *request)
 
     if (token != NULL)
         return has_token(request, token);
-    return is_safe_host(request_authority(request)) && !is_from_other_origin(request);
+    return is_safe_host(request_head(request)->authority) && !is_from_other_origin(request);
 }
 
 bool guard_admits(tpoold_request_t *request, bool is_on, const char *option)
@@ -91,7 +91,7 @@ bool guard_admits(tpoold_request_t *request, bool is_on, const char *option)
     } else if (request_config(request)->admin_token != NULL) {
         tpoold_add_header(request, "WWW-Authenticate", "Bearer realm=\"tpoold\"");
         guard_refuse(request, 401, NULL, "send --admin-token as Authorization: Bearer TOKEN");
-    } else if (!is_safe_host(request_authority(request))) {
+    } else if (!is_safe_host(request_head(request)->authority)) {
         guard_refuse(request, 403, NULL,
                      "without --admin-token, the host must be an IP address or localhost");
     } else {

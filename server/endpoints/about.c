@@ -33,10 +33,10 @@ void about_whoami(tpoold_request_t *request)
     json_number_member(&json, "pid", (uint64_t)getpid());
     json_number_member(&json, "thread", (uint64_t)gettid());
     json_number_member(&json, "connection", peer->connection_id);
-    json_number_member(&json, "request", request_number(request));
+    json_number_member(&json, "request", request->input.number);
     json_text_member(&json, "peer", peer_host(peer, host));
     json_number_member(&json, "peer_port", peer_port(peer));
-    json_number_member(&json, "queue_wait_us", request_queue_ns(request) / NS_PER_US);
+    json_number_member(&json, "queue_wait_us", request->input.queue_ns / NS_PER_US);
     write_tls(&json, peer->tls);
     json_end(&json);
 }
@@ -78,5 +78,5 @@ void about_help(tpoold_request_t *request)
 {
     tpoold_print(request, "tpoold's endpoints. D is a duration: 250us, 20ms, 1.5s.\n\n");
     write_routes(request, request->input.sets.routes, true);
-    write_routes(request, router_fixed_routes(request_router(request)), false);
+    write_routes(request, router_fixed_routes(request->input.router), false);
 }

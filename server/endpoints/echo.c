@@ -41,7 +41,7 @@ void echo_body(tpoold_request_t *request)
 
 void echo_dump(tpoold_request_t *request)
 {
-    reply_borrow(request, request_raw_head(request));
+    reply_borrow(request, request_head(request)->raw);
     reply_borrow(request, request_body(request));
 }
 

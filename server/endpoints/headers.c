@@ -77,7 +77,7 @@ bool headers_say_https(const struct fields *headers, const tpoold_request_t *req
 
 struct span headers_host(const tpoold_request_t *request)
 {
-    struct span host = request_authority(request);
+    struct span host = request_head(request)->authority;
     return host.size > 0 ? host : SPAN("localhost");
 }
 

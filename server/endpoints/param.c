@@ -7,6 +7,7 @@
 #include "server/base/macros.h"
 #include "server/config/config.h"
 #include "server/config/units.h"
+#include "server/exchange/dry_run.h"
 
 #define SHOWN_BYTES 100 /* of a bad name */
 #define SHORT_NAME_BYTES 4
@@ -33,10 +34,10 @@ struct span param_decode(tpoold_request_t *request, struct span text, enum url_p
 
 struct span param_keep(tpoold_request_t *request, struct span text)
 {
-    if (request_dry_run(request) == NULL)
+    if (dry_run_of(request) == NULL)
         return text;
 
-    char *copy = request_alloc_lasting(request, text.size);
+    char *copy = dry_run_alloc(request, text.size);
     return copy != NULL ? span_between(copy, http_put(copy, text)) : SPAN("");
 }
 
@@ -95,7 +96,7 @@ static bool is_near_miss(struct span written, struct span name)
 struct param param_from_query(tpoold_request_t *request, const char *name)
 {
     struct param param = {.request = request, .name = name};
-    struct span rest = request_params_for(request, (struct dry_run_name){name, false});
+    struct span rest = dry_run_params_for(request, (struct dry_run_name){name, false});
     struct url_pair pair;
 
     while (param.text.data == NULL && url_next_pair(&rest, &pair)) {

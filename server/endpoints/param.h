@@ -16,7 +16,7 @@ struct param {
 /* Percent-decodes into memory of the request's. Empty if there is none: the request has failed. */
 struct span param_decode(tpoold_request_t *request, struct span text, enum url_part part);
 
-/* Text that must last as long as what request_alloc_lasting gives. Empty without memory. */
+/* Text that must last as long as what dry_run_alloc gives. Empty without memory. */
 struct span param_keep(tpoold_request_t *request, struct span text);
 
 /* Takes the first pair off a query or a form, and decodes it. */

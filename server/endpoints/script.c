@@ -5,11 +5,11 @@
 #include "server/endpoints/outcome.h"
 #include "server/endpoints/random.h"
 #include "server/endpoints/script_content.h"
+#include "server/exchange/dry_run.h"
 
 static bool make_room(struct param list, struct choices *choices)
 {
-    choices->items =
-        request_alloc_lasting(list.request, choices_count(list.text) * sizeof *choices->items);
+    choices->items = dry_run_alloc(list.request, choices_count(list.text) * sizeof *choices->items);
     return choices->items != NULL;
 }
 
@@ -88,8 +88,8 @@ static bool takes_no_time(const struct script *script)
 
 static void prepare(tpoold_request_t *request, enum script_parts parts, struct script *script)
 {
-    struct dry_run *run = request_dry_run(request);
-    struct script *kept = request_alloc_lasting(request, sizeof *kept);
+    struct dry_run *run = dry_run_of(request);
+    struct script *kept = dry_run_alloc(request, sizeof *kept);
 
     script->key = random_hash_with(run->epoch, span_of(run->label));
     if (kept != NULL)
@@ -102,11 +102,11 @@ static void prepare(tpoold_request_t *request, enum script_parts parts, struct s
 const struct script *script_of(tpoold_request_t *request, enum script_parts parts,
                                struct script *room)
 {
-    const struct script *prepared = request_prepared(request);
+    const struct script *prepared = dry_run_prepared(request);
     if (prepared != NULL)
         return prepared;
 
-    *room = (struct script){.is_clients = request_dry_run(request) == NULL};
+    *room = (struct script){.is_clients = dry_run_of(request) == NULL};
     if (!read_parts(request, parts, room))
         return NULL;
     if (!room->is_clients) {

@@ -9,6 +9,7 @@
 #include "server/config/units.h"
 #include "server/endpoints/flow.h"
 #include "server/endpoints/response_headers.h"
+#include "server/exchange/dry_run.h"
 
 #define MAX_FILE_BYTES ((off_t)64 << 20)
 
@@ -42,7 +43,7 @@ static bool read_header(tpoold_request_t *request, struct script *script, struct
 
 static bool read_headers(tpoold_request_t *request, struct script *script)
 {
-    struct span query = request_params_for(request, (struct dry_run_name){"header", true});
+    struct span query = dry_run_params_for(request, (struct dry_run_name){"header", true});
     struct span value;
     size_t count = 0;
 
@@ -51,7 +52,7 @@ static bool read_headers(tpoold_request_t *request, struct script *script)
     if (count == 0)
         return param_may_default(param_from_query(request, "header"));
 
-    script->headers = request_alloc_lasting(request, count * sizeof *script->headers);
+    script->headers = dry_run_alloc(request, count * sizeof *script->headers);
     while (script->headers != NULL && next_value(request, &query, SPAN("header"), &value)) {
         if (value.size > 0 && !read_header(request, script, value))
             return false;
@@ -73,7 +74,7 @@ static const char *load(tpoold_request_t *request, int fd, struct span *content)
     if (facts.st_size > MAX_FILE_BYTES)
         return "it is larger than 64 MiB";
 
-    char *bytes = request_alloc_lasting(request, (size_t)facts.st_size);
+    char *bytes = dry_run_alloc(request, (size_t)facts.st_size);
     if (bytes == NULL)
         return strerror(ENOMEM);
 
@@ -89,7 +90,7 @@ static bool read_file(struct param file, struct script *script)
 {
     tpoold_request_t *request = file.request;
 
-    if (script->is_clients || !request_dry_run(request)->may_name_files)
+    if (script->is_clients || !dry_run_of(request)->may_name_files)
         return param_refuse(file, "given in a flag, the environment or the config file, and never "
                                   "over the network");
     if (span_contains(file.text, '\0'))
@@ -128,7 +129,7 @@ static bool read_size(struct param size, struct script *script)
 static struct param find_body(tpoold_request_t *request)
 {
     struct param body = param_from_query(request, "body");
-    struct span query = request_params_for(request, (struct dry_run_name){"body", false});
+    struct span query = dry_run_params_for(request, (struct dry_run_name){"body", false});
     struct span value;
 
     if (body.text.data == NULL && next_value(request, &query, SPAN("body"), &value))

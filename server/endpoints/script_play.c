@@ -107,8 +107,7 @@ static void reply_in_grpc(tpoold_request_t *request, const struct script *script
     char prefix[GRPC_PREFIX_BYTES];
 
     if (draw->outcome > OUTCOME_GRPC) {
-        struct span own =
-            http_field_first(buffer_span(&request->reply.headers), SPAN("grpc-message"));
+        struct span own = reply_find_header(request, "grpc-message");
 
         grpc_finish(request, (enum grpc_code)(draw->outcome - OUTCOME_GRPC),
                     own.data == NULL ? "a scripted failure" : NULL);
@@ -140,7 +139,7 @@ void script_reply(tpoold_request_t *request, const struct script *script,
 
     /* Any other HTTP status is sent as it is, as by a proxy in front of the service. */
     if ((draw->outcome == 200 || draw->outcome >= OUTCOME_GRPC) &&
-        grpc_is_call(&request->input.head))
+        grpc_is_call(request_head(request)))
         reply_in_grpc(request, script, draw);
     else
         reply_in_http(request, script, draw, text);

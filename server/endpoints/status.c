@@ -8,7 +8,7 @@
 
 static bool lacks(const tpoold_request_t *request, const char *name)
 {
-    return http_field_first(buffer_span(&request->reply.headers), span_of(name)).data == NULL;
+    return reply_find_header(request, name).data == NULL;
 }
 
 static void challenge(tpoold_request_t *request, const char *name)

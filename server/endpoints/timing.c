@@ -58,7 +58,7 @@ static void answer_after_delay(tpoold_request_t *request, void *state)
     (void)state;
     if (tpoold_cancelled(request))
         return;
-    if (grpc_is_call(&request->input.head)) {
+    if (grpc_is_call(request_head(request))) {
         tpoold_write(request, empty_message, sizeof empty_message);
         grpc_finish(request, GRPC_OK, NULL);
     } else {

@@ -1,11 +1,13 @@
 /* What the server's own handlers may do beyond tpoold.h. A span lasts as long as the request. */
-#ifndef SERVER_REPLY_BUILTIN_H
-#define SERVER_REPLY_BUILTIN_H
+#ifndef SERVER_EXCHANGE_BUILTIN_H
+#define SERVER_EXCHANGE_BUILTIN_H
 
 #include <tpoold.h>
 
 #include "server/exchange/request.h"
 #include "server/exchange/router.h"
+
+/* ---- The server ---- */
 
 struct config;
 struct service;
@@ -19,27 +21,17 @@ struct stats *request_stats(const tpoold_request_t *request);
 /* Only for a ROUTE_ON_LOOP. */
 struct service *request_service(tpoold_request_t *request);
 
-const struct router *request_router(const tpoold_request_t *request);
+/* ---- The request ---- */
+
 const struct peer *request_peer(const tpoold_request_t *request);
 
-/* Its place on its connection, from 1; and how long it waited for a thread. */
-uint64_t request_number(const tpoold_request_t *request);
-uint64_t request_queue_ns(const tpoold_request_t *request);
-
-/* NULL, unless no client waits: the handler should then read its parameters, and take no time. */
-struct dry_run *request_dry_run(const tpoold_request_t *request);
-
-/* What the handler left in the dry run of this scripted route, or NULL. */
-const void *request_prepared(const tpoold_request_t *request);
-
-/* The host and port that the client named; may be empty. */
-struct span request_authority(const tpoold_request_t *request);
+static inline const struct head *request_head(const tpoold_request_t *request)
+{
+    return &request->input.head;
+}
 
 /* The headers, as lines for http_field_next. */
 struct span request_fields(const tpoold_request_t *request);
-
-/* The head as it was sent. */
-struct span request_raw_head(const tpoold_request_t *request);
 
 /* What tpoold_body gives. */
 struct span request_body(const tpoold_request_t *request);
@@ -54,18 +46,13 @@ struct span request_query(const tpoold_request_t *request);
 struct span request_subpath(const tpoold_request_t *request);
 struct span request_params(const tpoold_request_t *request);
 
-/* request_params, for a caller that looks only for that name. A dry run then knows which names in
- * its target nothing reads. */
-struct span request_params_for(const tpoold_request_t *request, struct dry_run_name name);
-
 /* The first header of that name; `data` is NULL if there is none. */
 struct span request_header(const tpoold_request_t *request, const char *name);
 
 /* tpoold_alloc without the zeroing. */
 void *request_alloc(tpoold_request_t *request, size_t size);
 
-/* The same; but in a dry run, the memory lasts as long as the route. */
-void *request_alloc_lasting(tpoold_request_t *request, size_t size);
+/* ---- The reply ---- */
 
 /* Begins the reply, and gives this step's body to append to in place. Its failure to grow is
  * noticed when the step ends. */
@@ -74,6 +61,12 @@ struct buffer *reply_body(tpoold_request_t *request);
 /* tpoold_write with no copy, for bytes of the request or of static storage. Only the last
  * write of a step is spared the copy. */
 void reply_borrow(tpoold_request_t *request, struct span bytes);
+
+/* The first header of that name that has been added; `data` is NULL if there is none. */
+static inline struct span reply_find_header(const tpoold_request_t *request, const char *name)
+{
+    return http_field_first(buffer_span(&request->reply.headers), span_of(name));
+}
 
 /* tpoold_add_header for spans. */
 void reply_add_header(tpoold_request_t *request, struct span name, struct span value);

@@ -4,7 +4,9 @@
 #define SERVER_EXCHANGE_DRY_RUN_H
 
 #include <stdint.h>
+#include <tpoold.h>
 
+#include "proto/span.h"
 #include "server/exchange/arena.h"
 
 #define DRY_RUN_MAX_NAMES 16
@@ -22,7 +24,7 @@ struct dry_run {
     bool may_name_files;
 
     /* From the handler. */
-    const void *prepared; /* becomes request_prepared */
+    const void *prepared; /* becomes dry_run_prepared */
     bool is_quick;        /* with these parameters, it is as TPOOLD_QUICK asks */
 
     /* The parameters that it has asked for. */
@@ -30,5 +32,18 @@ struct dry_run {
     size_t name_count;
     bool takes_any_name;
 };
+
+/* NULL for a client's request. */
+struct dry_run *dry_run_of(const tpoold_request_t *request);
+
+/* What the handler left in the dry run of this scripted route, or NULL. */
+const void *dry_run_prepared(const tpoold_request_t *request);
+
+/* request_params, for a caller that looks only for that name. A dry run then knows which names in
+ * its target nothing reads. */
+struct span dry_run_params_for(const tpoold_request_t *request, struct dry_run_name name);
+
+/* request_alloc; but in a dry run, the memory lasts as long as the route. */
+void *dry_run_alloc(tpoold_request_t *request, size_t size);
 
 #endif

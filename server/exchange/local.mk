@@ -16,6 +16,7 @@ tpoold_SOURCES += \
 	server/exchange/cors.h \
 	server/exchange/date.c \
 	server/exchange/date.h \
+	server/exchange/dry_run.c \
 	server/exchange/dry_run.h \
 	server/exchange/exchange.c \
 	server/exchange/exchange.h \
@@ -57,10 +58,10 @@ tpoold_SOURCES += \
 	server/exchange/room.h \
 	server/exchange/route.c \
 	server/exchange/route.h \
-	server/exchange/route_set.c \
-	server/exchange/route_set.h \
 	server/exchange/route_limit.c \
 	server/exchange/route_limit.h \
+	server/exchange/route_set.c \
+	server/exchange/route_set.h \
 	server/exchange/router.c \
 	server/exchange/router.h \
 	server/exchange/run.c \
@@ -74,13 +75,13 @@ tpoold_SOURCES += \
 	server/exchange/state.h \
 	server/exchange/step.c \
 	server/exchange/step.h \
-	server/exchange/target.c \
-	server/exchange/target.h \
-	server/exchange/tpoold.h \
 	server/exchange/subscribers.c \
 	server/exchange/subscribers.h \
+	server/exchange/target.c \
+	server/exchange/target.h \
 	server/exchange/topics.c \
 	server/exchange/topics.h \
+	server/exchange/tpoold.h \
 	server/exchange/upgrade.c \
 	server/exchange/upgrade.h
 

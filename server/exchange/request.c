@@ -1,5 +1,4 @@
 /* Reading a request. Nothing is copied or decoded until a handler asks for it. */
-#include <assert.h>
 
 #include "proto/pattern.h"
 #include "proto/url.h"
@@ -23,49 +22,14 @@ struct stats *request_stats(const tpoold_request_t *request)
     return site_stats(request_site(request));
 }
 
-const struct router *request_router(const tpoold_request_t *request)
-{
-    return request->input.router;
-}
-
 const struct peer *request_peer(const tpoold_request_t *request)
 {
     return request->input.peer;
 }
 
-uint64_t request_number(const tpoold_request_t *request)
-{
-    return request->input.number;
-}
-
-uint64_t request_queue_ns(const tpoold_request_t *request)
-{
-    return request->input.queue_ns;
-}
-
-struct dry_run *request_dry_run(const tpoold_request_t *request)
-{
-    return request->input.dry_run;
-}
-
-const void *request_prepared(const tpoold_request_t *request)
-{
-    return request->input.route->prepared;
-}
-
-struct span request_authority(const tpoold_request_t *request)
-{
-    return request->input.head.authority;
-}
-
 struct span request_fields(const tpoold_request_t *request)
 {
     return request->input.head.fields;
-}
-
-struct span request_raw_head(const tpoold_request_t *request)
-{
-    return request->input.head.raw;
 }
 
 struct span request_body(const tpoold_request_t *request)
@@ -94,12 +58,6 @@ static struct span routed_path(const tpoold_request_t *request)
     return target != NULL ? target->path : request_path(request);
 }
 
-static struct span routed_query(const tpoold_request_t *request)
-{
-    const struct route_target *target = request->input.route->target;
-    return target != NULL ? target->query : request_query(request);
-}
-
 struct span request_subpath(const tpoold_request_t *request)
 {
     return route_subpath(request->input.route, routed_path(request));
@@ -109,24 +67,7 @@ struct span request_params(const tpoold_request_t *request)
 {
     if (request->input.dry_run != NULL)
         request->input.dry_run->takes_any_name = true;
-    return routed_query(request);
-}
-
-static void note_name(struct dry_run *run, struct dry_run_name name)
-{
-    for (size_t i = 0; i < run->name_count; i++) {
-        if (strcmp(run->names[i].text, name.text) == 0)
-            return;
-    }
-    assert(run->name_count < DRY_RUN_MAX_NAMES);
-    run->names[run->name_count++] = name;
-}
-
-struct span request_params_for(const tpoold_request_t *request, struct dry_run_name name)
-{
-    if (request->input.dry_run != NULL)
-        note_name(request->input.dry_run, name);
-    return routed_query(request);
+    return request_routed_query(&request->input);
 }
 
 struct span request_header(const tpoold_request_t *request, const char *name)
@@ -134,23 +75,13 @@ struct span request_header(const tpoold_request_t *request, const char *name)
     return head_find(&request->input.head, span_of(name));
 }
 
-static void *alloc_from(tpoold_request_t *request, struct arena *arena, size_t size)
+void *request_alloc(tpoold_request_t *request, size_t size)
 {
-    void *memory = arena_alloc(arena, size);
+    void *memory = arena_alloc(&request->arena, size);
+
     if (memory == NULL)
         failure_set(request, FAILURE_MEMORY);
     return memory;
-}
-
-void *request_alloc(tpoold_request_t *request, size_t size)
-{
-    return alloc_from(request, &request->arena, size);
-}
-
-void *request_alloc_lasting(tpoold_request_t *request, size_t size)
-{
-    struct dry_run *run = request->input.dry_run;
-    return alloc_from(request, run != NULL ? run->arena : &request->arena, size);
 }
 
 void *tpoold_alloc(tpoold_request_t *request, size_t size)

@@ -37,11 +37,10 @@ struct request_input {
 struct request_next {
     tpoold_step_t *step; /* NULL: none follows */
     void *state;
-    uint64_t delay_ns;
-    bool follows; /* at once, as part of this step */
-    bool reads;   /* more of the body */
-    uint32_t
-        topic; /* 0: none. With this or `reads`, the delay is the longest wait, and 0 is none */
+    uint64_t delay_ns; /* with `reads` or `topic`, the longest wait; 0 is then no limit */
+    bool follows;      /* at once, as part of this step */
+    bool reads;        /* more of the body */
+    uint32_t topic;    /* 0: none */
 };
 
 /* The handlers' own, zeroed for each request. */
@@ -81,6 +80,12 @@ struct tpoold_request {
     /* The loop may set this at any time. Relaxed: it guards no other memory. */
     atomic_bool is_cancelled;
 };
+
+/* The query that steers the route: its target's if it is scripted, and otherwise the client's. */
+static inline struct span request_routed_query(const struct request_input *input)
+{
+    return input->route->target != NULL ? input->route->target->query : input->head.query;
+}
 
 /* Whether tpoold_read has nothing more to give. */
 static inline bool request_has_read_all(const struct tpoold_request *request)
