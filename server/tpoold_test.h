@@ -38,8 +38,8 @@ typedef struct tpoold_test_reply {
 } tpoold_test_reply_t;
 
 /* Runs the module's start hooks. `flags` is NULL, or tpoold's flags with a NULL after the last, as
- * {"--set", "key=value", NULL}; no listener is opened. On failure it prints why, and returns NULL.
- */
+ * {"--set", "key=value", NULL}; no listener is opened. On failure it prints the cause, and returns
+ * NULL. */
 tpoold_test_t *tpoold_test_start(const tpoold_module_t *module, const char *const *flags);
 
 /* Runs the stop hooks. */

@@ -50,8 +50,7 @@ static void serve_readiness(tpoold_request_t *request)
     tpoold_printf(request, "%s\n", cause == NULL ? "ready" : cause);
 }
 
-/* The reply is one message, whose field 1 is SERVING or NOT_SERVING, whichever service was named.
- */
+/* The reply is one message, whose field 1 is SERVING or NOT_SERVING, for any service. */
 static void serve_grpc_health(tpoold_request_t *request)
 {
     bool is_ready = admin_unready_cause(request) == NULL;

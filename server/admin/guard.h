@@ -7,8 +7,7 @@
 /* Whether guard_admits would let it use a page that is on. */
 bool guard_trusts(const tpoold_request_t *request);
 
-/* Whether the request may go on; if not, it has been answered. `option` is what turns its page on.
- */
+/* Whether the request may go on; if not, it has been answered. `option` turns its page on. */
 bool guard_admits(tpoold_request_t *request, bool is_on, const char *option);
 
 /* Answers {"error": text, "field": field}. `field` is the name at fault, or NULL. */

@@ -1,6 +1,6 @@
 /* A script: how long a request takes, how it ends and what its reply holds, as the parameters of
- * /sleep, /burn, /delay and /status give them. A scripted route's is read once, and never changes.
- */
+ * /sleep, /burn, /delay and /status give them. The script of a scripted route is read once, and
+ * never changes. */
 #ifndef SERVER_ENDPOINTS_SCRIPT_H
 #define SERVER_ENDPOINTS_SCRIPT_H
 

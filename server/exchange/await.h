@@ -1,5 +1,4 @@
-/* Starts and stops the events that an exchange awaits. For life.c. A call that returns false has
- * run out of memory, but for await_is_over. */
+/* Starts and stops the events that an exchange awaits. For life.c. */
 #ifndef SERVER_EXCHANGE_AWAIT_H
 #define SERVER_EXCHANGE_AWAIT_H
 
@@ -8,7 +7,7 @@
 /* Whether the next step has nothing to wait for. */
 bool await_is_over(const struct exchange *exchange);
 
-/* Whatever the next step asked for. */
+/* Awaits whatever the next step asked for; or only a delay. False for lack of memory. */
 bool await_next(struct exchange *exchange, event_callback_fn on_timer);
 
 bool await_timer(struct exchange *exchange, event_callback_fn callback, uint64_t delay_ns);

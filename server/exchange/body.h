@@ -58,8 +58,8 @@ static inline bool body_has_news(const struct body *body, const struct request_i
            (body->inbox.size > 0 && body->arriving == TPOOLD_NO_MESSAGE);
 }
 
-/* For a streamed body whose step waits for more: frees large buffers that its client does not fill.
- */
+/* For a streamed body whose step waits for more: frees large buffers, unless the last piece was
+ * large too. */
 void body_fit_to_pace(struct body *body);
 
 /* Gives the request what has arrived, unless it has yet to take the last piece. */

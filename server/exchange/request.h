@@ -94,8 +94,10 @@ static inline bool request_has_read_all(const struct tpoold_request *request)
            !reply_is_websocket(&request->reply);
 }
 
-/* Forget a reply whose head has not been sent; and this step's part of the body. */
+/* Forgets a reply whose head has not been sent. */
 void reply_discard(struct tpoold_request *request);
+
+/* Forgets this step's part of the body. */
 void reply_discard_body(struct tpoold_request *request);
 
 #endif

@@ -21,9 +21,10 @@ void room_note_shortage(struct exchanges *all);
 /* A holder's client has sent or taken this many bytes. */
 void room_note_progress(struct exchange *exchange, size_t bytes);
 
-/* It no longer waits; it is no longer a holder; both, as it is being freed. */
 void room_stop_waiting(struct exchange *exchange);
 void room_stop_holding(struct exchange *exchange);
+
+/* Both of those, for an exchange that needs no more room. */
 void room_leave(struct exchange *exchange);
 
 enum room_verdict {

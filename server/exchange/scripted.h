@@ -1,7 +1,11 @@
 /* Builds scripted routes from their text. The loop's thread may call these while it serves:
  *
- *     struct router_sets sets = {.routes = scripted_routes_new(router, lines, count, terms,
- * &error)}; if (sets.routes != NULL) site_use_routes(site, sets); router_release(&sets);
+ *     struct router_sets sets = {0};
+ *
+ *     sets.routes = scripted_routes_new(router, lines, count, terms, &error);
+ *     if (sets.routes != NULL)
+ *         site_use_routes(site, sets);
+ *     router_release(&sets);
  *
  * Each returns a set that the caller holds, and that copies the text. On failure (NULL) nothing has
  * changed, and the error names the route and the cause. They wait for the disk only for a file=. */

@@ -1,5 +1,5 @@
 /* When each topic was last notified, in memory that every worker shares, through reloads too. Any
- * thread may call these but the first three.
+ * thread may notify and ask; only the main one makes, holds and releases them.
  *
  * A topic is known by a hash of its name, so two may now and then wake each other's waiters. */
 #ifndef SERVER_EXCHANGE_TOPICS_H

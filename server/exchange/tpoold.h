@@ -262,8 +262,7 @@ bool tpoold_cancelled(tpoold_request_t *request);
 
 tpoold_server_t *tpoold_server(tpoold_request_t *request);
 
-/* One pointer that stays with the request, as from `before` to the handler. NULL until it is set.
- */
+/* One pointer that stays with the request, as from `before` to the handler. It starts as NULL. */
 void tpoold_set_data(tpoold_request_t *request, void *data);
 void *tpoold_data(tpoold_request_t *request);
 
@@ -284,8 +283,8 @@ bool tpoold_charge(tpoold_request_t *request, size_t size);
  * their arguments and need no checking, as the first failure sticks. No memory gives 503. A
  * mistake is logged and gives 500: a bad status or header, a body that is not of the declared
  * length, or no reply at all. If an earlier step has sent the head, either cuts the reply short
- * instead, by a close or a stream's reset. The server drops a body that HEAD, 204 or 304 forbids.
- */
+ * instead, by a close or a stream's reset. The server drops the body of a 204, a 304 or a reply to
+ * HEAD. */
 
 /* From 200, the default, to 599. */
 void tpoold_set_status(tpoold_request_t *request, int status);
@@ -331,8 +330,8 @@ void tpoold_error(tpoold_request_t *request, int status, const char *format, ...
 /* ---- Files ---- */
 
 /* openat, for a path that a client gave: neither "..", a symbolic link nor a leading slash can lead
- * out of `folder` (EXDEV). It adds O_CLOEXEC and O_NONBLOCK, and creates with 0666 less the umask.
- */
+ * out of `folder` (EXDEV). It adds O_CLOEXEC and O_NONBLOCK, and creates a file with mode 0666 less
+ * the umask. */
 int tpoold_open_beneath(int folder, const char *path, int flags);
 
 /* A Content-Type for the name's extension, or application/octet-stream. It leaves errno alone. */

@@ -42,8 +42,7 @@ int pidfile_lock(const char *path, struct error *error)
             close(fd);
             return -1;
         }
-        /* A server that was just exiting may have removed the file between the open and the lock.
-         */
+        /* A server that was exiting may have removed the file between the open and the lock. */
         if (is_still_at(path, fd))
             return fd;
         close(fd);

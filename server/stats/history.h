@@ -1,8 +1,8 @@
 /* The last ten minutes, a second at a time, and their events, in memory that all processes share.
  *
  * One thread writes: the master, or the loop under --no-master. Any process may read, and nobody
- * waits. Times are since 1970, but follow the system's clock only at the start, so never go back.
- */
+ * waits. Times are since 1970. They follow the system's clock only at the start, so they never go
+ * back. */
 #ifndef SERVER_STATS_HISTORY_H
 #define SERVER_STATS_HISTORY_H
 

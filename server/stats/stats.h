@@ -39,9 +39,8 @@ enum stats_datagram {
 
 /* Written by the worker's loop alone. Probes and admin requests are not counted. */
 struct stats_counters {
-    stats_value requests; /* answered by a handler, whatever the status */
-    stats_value
-        responses[6]; /* the same, by status / 100; [0] is a reply that was cut or not begun */
+    stats_value requests;     /* answered by a handler, whatever the status */
+    stats_value responses[6]; /* the same, by status / 100; [0] if it was cut or not begun */
     stats_value rejected[REFUSAL_COUNT];
     stats_value cancelled; /* requests whose client left before their reply was sent */
     stats_value echo_blocks;
