@@ -58,7 +58,7 @@ static int start(tpoold_test_t *test, const tpoold_module_t *module, const char 
         (worker->generation = generation_open(config, &(struct generation){0}, error)) == NULL)
         return -1;
     report_to(logs_own(&worker->generation->logs));
-    if ((worker->stats = stats_new()) == NULL)
+    if ((worker->stats = stats_new(1)) == NULL)
         return error_set(error, "cannot map the counters: %m");
     worker->slot = stats_claim(worker->stats);
     worker->on_stuck = on_stuck;

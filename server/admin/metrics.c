@@ -77,7 +77,7 @@ static void write_histogram(tpoold_request_t *request, const char *metric, const
 }
 
 struct series_labels {
-    char text[3 * SERIES_ROUTE_SIZE + sizeof("route=\"\",status=\"-2147483648\"")];
+    char text[3 * STATS_ROUTE_SIZE + sizeof("route=\"\",status=\"-2147483648\"")];
 };
 
 /* One label that is not UTF-8 would fail the whole scrape, so such a route is percent-encoded. */
@@ -103,7 +103,7 @@ static void write_routes(tpoold_request_t *request, struct stats *stats)
 {
     static const char counter[] = "tpoold_route_requests_total";
     static const char histogram[] = "tpoold_route_duration_seconds";
-    const struct series_name *names[SERIES_PLACES];
+    const struct series_name *names[PLACES_COUNT];
     size_t count = series_list(stats_series(stats), names);
 
     describe(request, counter, "counter", "Requests by route and status, refused ones included.");

@@ -61,7 +61,7 @@ static void write_histogram(struct json *json, const char *name,
 
 static void write_routes(struct json *json, struct stats *stats)
 {
-    const struct series_name *names[SERIES_PLACES];
+    const struct series_name *names[PLACES_COUNT];
     size_t count = series_list(stats_series(stats), names);
 
     json_name(json, "routes");

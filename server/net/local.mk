@@ -25,7 +25,7 @@ tpoold_SOURCES += \
 
 unit_tests += tests/unit/balance_test tests/unit/share_test
 tests_unit_balance_test_SOURCES = tests/unit/balance_test.c server/net/balance.c \
-	server/stats/custom.c server/stats/stats.c
+	$(stats_sources)
 tests_unit_share_test_SOURCES = tests/unit/share_test.c server/net/share.c
 
 include server/net/tls/local.mk

@@ -67,7 +67,7 @@ void instance_leave(struct instance *instance)
 
 static int claim(struct instance *instance, const struct config *config, struct error *error)
 {
-    if ((instance->stats = stats_new()) == NULL)
+    if ((instance->stats = stats_new(config->workers)) == NULL)
         return error_set(error, "cannot map the shared counters: %m");
     if (config->pidfile == NULL)
         return 0;

@@ -14,27 +14,11 @@ tpoold_SOURCES += \
 	server/stats/stats.c \
 	server/stats/stats.h
 
+# What any suite needs that makes a struct stats.
+stats_sources = server/stats/custom.c server/stats/series.c server/stats/snapshot.c \
+	server/stats/stats.c server/base/refusal.c
+
 unit_tests += tests/unit/history_test tests/unit/record_test tests/unit/stats_test
-tests_unit_history_test_SOURCES = \
-	tests/unit/history_test.c \
-	server/stats/custom.c \
-	server/stats/history.c \
-	server/stats/series.c \
-	server/stats/snapshot.c \
-	server/stats/stats.c \
-	server/base/refusal.c
-tests_unit_record_test_SOURCES = \
-	tests/unit/record_test.c \
-	server/stats/custom.c \
-	server/stats/record.c \
-	server/stats/series.c \
-	server/stats/snapshot.c \
-	server/stats/stats.c \
-	server/base/refusal.c
-tests_unit_stats_test_SOURCES = \
-	tests/unit/stats_test.c \
-	server/stats/custom.c \
-	server/stats/series.c \
-	server/stats/snapshot.c \
-	server/stats/stats.c \
-	server/base/refusal.c
+tests_unit_history_test_SOURCES = tests/unit/history_test.c server/stats/history.c $(stats_sources)
+tests_unit_record_test_SOURCES = tests/unit/record_test.c server/stats/record.c $(stats_sources)
+tests_unit_stats_test_SOURCES = tests/unit/stats_test.c $(stats_sources)

@@ -4,6 +4,28 @@
 #include <string.h>
 
 #include "server/base/macros.h"
+#include "server/base/shared.h"
+
+static size_t size_for(size_t copies)
+{
+    return sizeof(struct series_table) + copies * sizeof(struct stats_histogram[PLACES_COUNT]);
+}
+
+struct series_table *series_new(size_t slots)
+{
+    size_t copies = MIN(slots + 1, SERIES_MAX_COPIES);
+    struct series_table *table = shared_map(size_for(copies));
+
+    if (table != NULL)
+        table->copies = copies;
+    return table;
+}
+
+void series_free(struct series_table *table)
+{
+    if (table != NULL)
+        shared_unmap(table, size_for(table->copies));
+}
 
 /* Whoever finds a name unset writes it, as the process that took the place may have died. They all
  * write the same bytes. */
@@ -16,27 +38,27 @@ static void set_name(struct series_name *name, const char *route, int status)
     atomic_store_explicit(&name->is_set, true, memory_order_release);
 }
 
-/* Returns SERIES_PLACES for a new series, if there are `most` already. */
+/* Returns PLACES_COUNT for a new series, if there are `most` already. */
 static size_t find(struct series_table *table, const char *route, int status, uint64_t most)
 {
     size_t place = places_find(&table->places, places_key(route, status), most);
 
-    if (place != SERIES_PLACES)
+    if (place != PLACES_COUNT)
         set_name(&table->names[place], route, status);
     return place;
 }
 
-void series_observe(struct series_table *table, size_t worker, const char *route, int status,
+void series_observe(struct series_table *table, size_t slot, const char *route, int status,
                     uint64_t ns)
 {
     size_t place = find(table, route, status, SERIES_MAX);
 
-    if (place == SERIES_PLACES)
+    if (place == PLACES_COUNT)
         place = find(table, SERIES_OTHER, status, UINT64_MAX);
 
     /* The first copies have one writer each, which needs no locked instruction. */
-    struct stats_histogram *durations = &table->durations[MIN(worker, SERIES_COPIES - 1)][place];
-    if (worker < SERIES_COPIES - 1)
+    struct stats_histogram *durations = &table->durations[MIN(slot, table->copies - 1)][place];
+    if (slot < table->copies - 1)
         stats_observe(durations, ns);
     else
         stats_observe_shared(durations, ns);
@@ -51,11 +73,11 @@ static int compare(const void *one, const void *other)
     return order != 0 ? order : a->status - b->status;
 }
 
-size_t series_list(const struct series_table *table, const struct series_name *names[SERIES_PLACES])
+size_t series_list(const struct series_table *table, const struct series_name *names[PLACES_COUNT])
 {
     size_t count = 0;
 
-    for (size_t place = 0; place < SERIES_PLACES; place++) {
+    for (size_t place = 0; place < PLACES_COUNT; place++) {
         if (places_is_taken(&table->places, place) &&
             atomic_load_explicit(&table->names[place].is_set, memory_order_acquire))
             names[count++] = &table->names[place];

@@ -9,34 +9,33 @@
 #define SERIES_MAX 2048
 #define SERIES_OTHER "other"
 
-/* Room for those, for SERIES_OTHER with each status, and to find any of them quickly. */
-#define SERIES_PLACES PLACES_COUNT
-
-/* Each worker counts in a copy of its own, but for those that must share the last. */
-#define SERIES_COPIES 32
-
-#define SERIES_ROUTE_SIZE STATS_ROUTE_SIZE
+#define SERIES_MAX_COPIES 32
 
 struct series_name {
     atomic_bool is_set; /* release and acquire, over the rest */
     int status;
-    char route[SERIES_ROUTE_SIZE];
+    char route[STATS_ROUTE_SIZE];
 };
 
-/* Starts as zeros. Only the pages that are used cost memory. */
+/* Each slot counts in a copy of its own, but for those that must share the last. */
 struct series_table {
     struct places places;
-    struct series_name names[SERIES_PLACES];
-    struct stats_histogram durations[SERIES_COPIES][SERIES_PLACES];
+    struct series_name names[PLACES_COUNT];
+    size_t copies;
+    struct stats_histogram durations[][PLACES_COUNT];
 };
 
-/* Counts one request. `worker` is the number of the caller's slot. */
-void series_observe(struct series_table *table, size_t worker, const char *route, int status,
+/* With a copy for each of the first `slots`, as far as SERIES_MAX_COPIES allows. A copy takes 9 MB
+ * of addresses, though only the pages that are used cost memory. NULL with errno on failure. */
+struct series_table *series_new(size_t slots);
+void series_free(struct series_table *table);
+
+/* Counts one request. `slot` is the number of the caller's. */
+void series_observe(struct series_table *table, size_t slot, const char *route, int status,
                     uint64_t ns);
 
 /* Fills `names` in order of route and status, and returns how many there are. */
-size_t series_list(const struct series_table *table,
-                   const struct series_name *names[SERIES_PLACES]);
+size_t series_list(const struct series_table *table, const struct series_name *names[PLACES_COUNT]);
 
 /* What one copy has counted of a series. */
 const struct stats_histogram *series_part(const struct series_table *table,

@@ -174,10 +174,11 @@ void snapshot_take(struct snapshot *snapshot, struct stats *stats)
 
 struct snapshot_histogram snapshot_take_series(struct stats *stats, const struct series_name *name)
 {
+    const struct series_table *table = stats_series(stats);
     struct snapshot_histogram sum = {0};
 
-    for (size_t copy = 0; copy < MIN(stats_slot_count(stats), SERIES_COPIES); copy++)
-        add_histogram(&sum, series_part(stats_series(stats), name, copy));
+    for (size_t copy = 0; copy < MIN(stats_slot_count(stats), table->copies); copy++)
+        add_histogram(&sum, series_part(table, name, copy));
     return sum;
 }
 

@@ -24,23 +24,30 @@ struct stats {
     stats_value slot_count;
     stats_value worker_starts;
     struct stats_slot slots[STATS_MAX_SLOTS];
-    struct series_table series;
+    struct series_table *series;
     struct custom_table custom;
     struct drops drops;
     struct history history;
 };
 
-struct stats *stats_new(void)
+struct stats *stats_new(unsigned workers)
 {
     struct stats *stats = shared_map(sizeof(*stats));
     if (stats == NULL)
         return NULL;
     stats->made_at_ns = clock_now_ns();
+    stats->series = series_new(2 * (size_t)workers); /* a reload's run beside the old ones */
+    if (stats->series == NULL) {
+        stats_free(stats);
+        return NULL;
+    }
     return stats;
 }
 
 void stats_free(struct stats *stats)
 {
+    if (stats != NULL)
+        series_free(stats->series);
     shared_unmap(stats, sizeof(*stats));
 }
 
@@ -107,7 +114,7 @@ size_t stats_slot_number(const struct stats *stats, const struct stats_slot *slo
 
 struct series_table *stats_series(struct stats *stats)
 {
-    return &stats->series;
+    return stats->series;
 }
 
 struct custom_table *stats_custom(struct stats *stats)

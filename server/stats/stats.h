@@ -106,8 +106,9 @@ struct history;
 struct series_table;
 struct stats;
 
-/* The master makes the table before it forks. NULL with errno on failure. */
-struct stats *stats_new(void);
+/* The master makes the table before it forks. More than `workers` can count in it, only a little
+ * slower. NULL with errno on failure. */
+struct stats *stats_new(unsigned workers);
 void stats_free(struct stats *stats);
 
 /* The master claims a slot before a fork (NULL if none is free), and releases it once it has

@@ -23,7 +23,7 @@ static struct balance new_worker(void)
 
 static void set_up(void)
 {
-    stats = stats_new();
+    stats = stats_new(1);
     own = new_worker();
     other = new_worker();
 }

@@ -8,7 +8,7 @@ static uint64_t now_ns;
 
 static void set_up(void)
 {
-    stats = stats_new();
+    stats = stats_new(1);
     ck_assert_ptr_nonnull(stats);
     counters = &stats_claim(stats)->counters;
     history_begin(stats);

@@ -145,11 +145,11 @@ END_TEST
 
 START_TEST(series_beyond_the_limit_are_counted_together)
 {
-    static const struct series_name *names[SERIES_PLACES];
-    struct stats *stats = stats_new();
+    static const struct series_name *names[PLACES_COUNT];
+    struct stats *stats = stats_new(1);
     char route[32];
 
-    for (size_t worker = 0; worker < SERIES_COPIES + 2; worker++) {
+    for (size_t worker = 0; worker < SERIES_MAX_COPIES + 2; worker++) {
         stats_claim(stats);
         for (int i = 0; i < SERIES_MAX + 5; i++) {
             (void)snprintf(route, sizeof(route), "/%d", i);
@@ -157,10 +157,10 @@ START_TEST(series_beyond_the_limit_are_counted_together)
         }
     }
     ck_assert_uint_eq(series_list(stats_series(stats), names), SERIES_MAX + 1);
-    ck_assert_uint_eq(snapshot_take_series(stats, names[0]).count, SERIES_COPIES + 2);
+    ck_assert_uint_eq(snapshot_take_series(stats, names[0]).count, SERIES_MAX_COPIES + 2);
     ck_assert_str_eq(names[SERIES_MAX]->route, SERIES_OTHER);
     ck_assert_uint_eq(snapshot_take_series(stats, names[SERIES_MAX]).count,
-                      5 * (SERIES_COPIES + 2));
+                      5 * (SERIES_MAX_COPIES + 2));
     stats_free(stats);
 }
 END_TEST

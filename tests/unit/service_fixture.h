@@ -15,7 +15,6 @@
 static struct service service;
 static struct config *config;
 static struct stats_slot slot;
-static struct series_table series;
 static sem_t gate;
 static int stuck_reports;
 
@@ -69,7 +68,7 @@ static inline void start_service(const char *flags)
                                .base = event_base_new(),
                                .counters = &slot.counters,
                                .gauges = &slot.gauges,
-                               .series = &series,
+                               .series = series_new(1),
                                .budget.limit = config->max_buffered_bytes};
     service.dispatcher = dispatch_new(&service, &options);
     ck_assert_ptr_nonnull(service.dispatcher);
@@ -87,6 +86,7 @@ static inline void stop_service(void)
     RUN_UNTIL(dispatch_outstanding(service.dispatcher) == 0);
     dispatch_free(service.dispatcher);
     event_base_free(service.base);
+    series_free(service.series);
     config_free(config);
 }
 

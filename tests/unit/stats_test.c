@@ -10,7 +10,7 @@ static struct stats_slot *slot;
 
 static void set_up(void)
 {
-    stats = stats_new();
+    stats = stats_new(1);
     ck_assert_ptr_nonnull(stats);
     slot = stats_claim(stats);
 }
