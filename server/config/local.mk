@@ -8,7 +8,7 @@ tpoold_SOURCES += \
 	server/config/machine.c server/config/machine.h \
 	server/config/names.c \
 	server/config/options.c server/config/options.h \
-	server/config/origin.c server/config/origin.h \
+	server/config/cors_origin.c server/config/cors_origin.h \
 	server/config/print.c server/config/print.h \
 	server/config/sources.c server/config/sources.h \
 	server/config/units.c server/config/units.h \

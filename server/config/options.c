@@ -9,7 +9,7 @@
 #include "proto/http_reply.h"
 #include "proto/route_line.h"
 #include "server/base/macros.h"
-#include "server/config/origin.h"
+#include "server/config/cors_origin.h"
 #include "server/config/probe_url.h"
 
 #define MAX_THREADS 65536
@@ -226,7 +226,7 @@ const struct option_spec options[] = {
      "the longest wait that a built-in endpoint accepts"},
     {"cors-origin", FIELD(LIST, cors_origins), "ORIGIN", NULL,
      "let web pages from this origin read replies", .traits = OPTION_COMMAS, .check = check_word,
-     .normalize = origin_normalize},
+     .normalize = cors_origin_normalize},
     {"redirect-allow", FIELD(LIST, redirect_hosts), "HOST", NULL,
      "let /redirect-to point to this host", .traits = OPTION_COMMAS, .check = check_word},
     {"name", FIELD(TEXT, name), "NAME", NULL,

@@ -34,7 +34,7 @@ void auth_welcome(tpoold_request_t *request, const char *name, struct span ident
     json_end(&json);
 }
 
-static void check_basic(tpoold_request_t *request, int refusal)
+static void check_basic(tpoold_request_t *request, int status)
 {
     struct url_pair account = {param_from_path(request, "user").text,
                                param_from_segment(request, "password", 1).text};
@@ -44,7 +44,7 @@ static void check_basic(tpoold_request_t *request, int refusal)
     else if (has_password(request, account))
         auth_welcome(request, "user", account.name);
     else
-        status_set(request, refusal);
+        status_set(request, status);
 }
 
 void auth_basic(tpoold_request_t *request)

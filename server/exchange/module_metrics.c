@@ -62,7 +62,7 @@ static bool are_labels(const char *text)
 }
 
 /* As the name tells the kind, no reload can give one name two kinds. */
-static const char *find_fault(const char *name, const char *help, bool is_gauge)
+static const char *flaw_of(const char *name, const char *help, bool is_gauge)
 {
     if (!is_plain_text(name) || !is_plain_text(help))
         return "its name and help must be UTF-8 of up to 255 bytes, with no backslash or line "
@@ -84,10 +84,10 @@ static void *find(tpoold_server_t *server, const char *name, const char *help, b
 {
     static struct report_limit limit;
     struct custom_metric metric = {.is_gauge = is_gauge};
-    const char *fault = find_fault(name, help, is_gauge);
+    const char *flaw = flaw_of(name, help, is_gauge);
     stats_value *value = NULL;
 
-    if (fault == NULL) {
+    if (flaw == NULL) {
         http_put(metric.name, span_of(name));
         http_put(metric.help, span_of(help));
         value = custom_find(stats_custom(server->stats), server->slot_number, &metric);
@@ -95,7 +95,7 @@ static void *find(tpoold_server_t *server, const char *name, const char *help, b
     if (value == NULL)
         report_limited(&limit, TPOOL_LOG_ERROR, "%s: cannot have the metric %.80s: %s",
                        server->file, name != NULL ? name : "NULL",
-                       fault != NULL ? fault : "the modules have 1024 already");
+                       flaw != NULL ? flaw : "the modules have 1024 already");
     return value;
 }
 

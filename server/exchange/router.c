@@ -133,7 +133,7 @@ void router_release(struct router_sets *held)
     *held = (struct router_sets){NULL, NULL};
 }
 
-const struct route *router_refusal(const struct router *router, struct span method)
+const struct route *router_method_answer(const struct router *router, struct span method)
 {
     return span_equals(method, SPAN("OPTIONS")) ? &router->options : &router->wrong_method;
 }
@@ -157,11 +157,11 @@ static const struct route *match(const struct router *router, const struct head 
         (route = route_set_find(router->fixed, method, path)) != NULL)
         return route;
     if (route_set_visit(router->fixed, path, NULL, NULL) != NULL)
-        return router_refusal(router, method);
+        return router_method_answer(router, method);
     if ((route = route_set_find(router->sets.fallback, method, path)) != NULL)
         return route;
     if (route_set_visit(router->sets.routes, path, NULL, NULL) != NULL)
-        return router_refusal(router, method);
+        return router_method_answer(router, method);
     if (router->last_resort != NULL && (route = router->last_resort(head)) != NULL)
         return route;
     return &router->not_found;

@@ -51,7 +51,7 @@ const struct route_set *router_fixed_routes(const struct router *router);
 const struct route_set *router_targets(const struct router *router);
 
 /* What answers a method that none of a path's routes takes: 204 to OPTIONS, and otherwise 405. */
-const struct route *router_refusal(const struct router *router, struct span method);
+const struct route *router_method_answer(const struct router *router, struct span method);
 
 const struct site *router_site(const struct router *router);
 

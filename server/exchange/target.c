@@ -68,8 +68,8 @@ static struct route *copy_routes(const struct router *router, const struct route
 
     all.count = 0;
     route_set_visit(all.set, all.path, gather, &all);
-    all.copies[all.count] = *router_refusal(router, SPAN("OPTIONS"));
-    all.copies[all.count + 1] = *router_refusal(router, SPAN(""));
+    all.copies[all.count] = *router_method_answer(router, SPAN("OPTIONS"));
+    all.copies[all.count + 1] = *router_method_answer(router, SPAN(""));
     for (size_t i = 0; i < all.count + ANSWERS; i++) {
         all.copies[i].target = target;
         all.copies[i].label = scripted->label;

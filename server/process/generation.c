@@ -169,7 +169,7 @@ void generation_free(struct generation *generation)
     if (generation == NULL)
         return;
     tls_context_free(generation->tls);
-    record_free(generation->record);
+    record_release(generation->record);
     listeners_free(&generation->listeners);
     topics_release(generation->topics);
     sequences_free(generation->sequences);

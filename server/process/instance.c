@@ -109,15 +109,15 @@ static int prepare(struct instance *instance, const struct config *config,
 
 static int serve(struct instance *instance, struct config *config, struct error *error)
 {
-    struct generation origin = {0};
+    struct generation activated = {0};
     struct generation *first = NULL;
-    int prepared = prepare(instance, config, &origin.listeners, error);
+    int prepared = prepare(instance, config, &activated.listeners, error);
 
     if (prepared > 0)
-        first = generation_open(config, &origin, error);
+        first = generation_open(config, &activated, error);
     else
         config_free(config);
-    listeners_free(&origin.listeners);
+    listeners_free(&activated.listeners);
     if (first == NULL)
         return prepared == 0 ? EXIT_SUCCESS : -1;
 

@@ -167,7 +167,7 @@ static void finish_reload(struct master *master)
     reload_requests_answer(&master->active, NULL);
 }
 
-static bool too_many_drain(const struct master *master)
+static bool too_many_old_sets(const struct master *master)
 {
     return watch_count_old_sets(&master->children, master->current->number) >= MAX_OLD_SETS;
 }
@@ -180,7 +180,7 @@ static uint64_t advance(struct master *master)
     if (master->next != NULL)
         finish_reload(master);
     if (master->reload_wanted && !master->stopping && master->current->serving && !master->next &&
-        !too_many_drain(master))
+        !too_many_old_sets(master))
         begin_reload(master);
 
     uint64_t due_ns = worker_set_fill(master->current, &master->children);
@@ -228,7 +228,7 @@ static void want_reload(struct master *master, const struct signalfd_siginfo *hu
         return;
     }
     report(TPOOL_LOG_INFO, "reloading on SIGHUP%s",
-           too_many_drain(master) ? ", once the workers of an earlier reload have drained" : "");
+           too_many_old_sets(master) ? ", once the workers of an earlier reload have drained" : "");
     master->reload_wanted = true;
 }
 

@@ -92,7 +92,7 @@ struct record *record_hold(struct record *record)
     return record;
 }
 
-void record_free(struct record *record)
+void record_release(struct record *record)
 {
     if (record == NULL || --record->holders > 0)
         return;

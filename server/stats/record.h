@@ -72,9 +72,9 @@ struct record;
 /* The master makes it before it forks. NULL with errno on failure. */
 struct record *record_new(unsigned capacity);
 
-/* Each holder in a process frees it once. record_free takes NULL too. */
+/* Holds are counted in each process. The last release unmaps it there, and takes NULL too. */
 struct record *record_hold(struct record *record);
-void record_free(struct record *record);
+void record_release(struct record *record);
 
 /* Returns its id; or 0, if stopped processes hold every place. */
 uint64_t record_add(struct record *record, const struct record_entry *entry);

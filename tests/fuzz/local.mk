@@ -26,7 +26,7 @@ fuzz/%.fuzzer: fuzz/tests/fuzz/%_fuzz.fuzz-o $(fuzz_objects)
 
 fuzz/option.fuzzer: fuzz_libs = -Wl,--wrap=getaddrinfo
 fuzz/option.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/error config/address config/names \
-	config/options config/origin config/probe_url config/units config/value)
+	config/options config/cors_origin config/probe_url config/units config/value)
 
 fuzz/route.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/budget base/error exchange/arena \
 	exchange/route exchange/route_set)
@@ -34,7 +34,7 @@ fuzz/script.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,config/units endpoints/cho
 	endpoints/latency endpoints/outcome endpoints/random)
 fuzz/patch.fuzzer: fuzz_libs = -lyajl
 fuzz/patch.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,admin/patch base/budget base/buffer base/error \
-	base/report config/address config/change config/names config/options config/origin \
+	base/report config/address config/change config/names config/options config/cors_origin \
 	config/probe_url config/units config/value json/json_check json/json_memory json/json_read) \
 	$(patsubst %.c,fuzz/%.fuzz-o,$(filter %.c,$(libtpool_la_SOURCES)))
 

@@ -84,7 +84,7 @@ static void set_up(void)
 
 static void tear_down(void)
 {
-    record_free(record);
+    record_release(record);
 }
 
 START_TEST(a_stopped_writer_holds_nobody_up_and_takes_a_later_place)

@@ -1,4 +1,4 @@
-#include "server/config/origin.h"
+#include "server/config/cors_origin.h"
 
 #include <arpa/inet.h>
 #include <ctype.h>
@@ -64,7 +64,7 @@ static int normalize_authority(const char *origin, char *host, struct error *err
     return *end == ':' ? normalize_port(origin, end, error) : 0;
 }
 
-int origin_normalize(char *text, struct error *error)
+int cors_origin_normalize(char *text, struct error *error)
 {
     for (char *at = text; *at != '\0'; at++)
         *at = (char)tolower((unsigned char)*at);
