@@ -2,8 +2,9 @@
 #include "server/endpoints/auth.h"
 
 #include "proto/base64.h"
+#include "server/endpoints/chosen_status.h"
+#include "server/endpoints/param.h"
 #include "server/endpoints/routes.h"
-#include "server/endpoints/status.h"
 #include "server/json/json.h"
 
 struct span auth_credentials(const tpoold_request_t *request, struct span scheme)
@@ -44,7 +45,7 @@ static void check_basic(tpoold_request_t *request, int status)
     else if (has_password(request, account))
         auth_welcome(request, "user", account.name);
     else
-        status_set(request, status);
+        chosen_status_set(request, status);
 }
 
 void auth_basic(tpoold_request_t *request)

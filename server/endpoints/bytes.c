@@ -5,10 +5,12 @@
 #include "proto/http_conditional.h"
 #include "server/base/clock.h"
 #include "server/base/macros.h"
+#include "server/endpoints/chosen_status.h"
 #include "server/endpoints/flow.h"
+#include "server/endpoints/param.h"
 #include "server/endpoints/random.h"
 #include "server/endpoints/routes.h"
-#include "server/endpoints/status.h"
+#include "server/endpoints/script_outcome.h"
 
 #define MAX_CHUNK_BYTES (UINT64_C(1) << 20)
 #define DEFAULT_CHUNK_BYTES (UINT64_C(10) << 10)
@@ -58,7 +60,7 @@ static bool read_drip_status(tpoold_request_t *request, int *status)
     if (!param_count(param, STATUS_MIN, STATUS_MAX, &code))
         return false;
     *status = (int)code;
-    return status_allows_content(*status) || param_refuse(param, "a status that has a body");
+    return chosen_status_allows_content(*status) || param_refuse(param, "a status that has a body");
 }
 
 void bytes_drip(tpoold_request_t *request)

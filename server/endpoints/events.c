@@ -1,6 +1,5 @@
 /* /sse: server-sent events, evenly spaced, as go-httpbin sends them. */
 #include <inttypes.h>
-#include <time.h>
 
 #include "server/base/clock.h"
 #include "server/base/macros.h"
@@ -46,13 +45,13 @@ static void step(tpoold_request_t *request, void *state)
 
     const struct buffer *body = reply_body(request);
     uint64_t elapsed_ns = clock_now_ns() - events->started_ns;
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    uint64_t timestamp_ms = clock_read_ns(CLOCK_REALTIME) / NS_PER_MS;
+
     while (events->sent < events->count && next_due_ns(events) <= elapsed_ns &&
            body->size < FLOW_STEP_BYTES && !body->failed)
-        tpoold_printf(
-            request, "event: ping\ndata: {\"id\":%" PRIu64 ",\"timestamp\":%" PRIu64 "}\n\n",
-            events->sent++, (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / NS_PER_MS);
+        tpoold_printf(request,
+                      "event: ping\ndata: {\"id\":%" PRIu64 ",\"timestamp\":%" PRIu64 "}\n\n",
+                      events->sent++, timestamp_ms);
     if (events->sent == events->count)
         return;
 

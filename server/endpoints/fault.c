@@ -1,8 +1,8 @@
 /* Endpoints that misbehave, as failing servers do. */
 #include "server/endpoints/fault.h"
 
-#include "server/endpoints/outcome.h"
 #include "server/endpoints/routes.h"
+#include "server/endpoints/script_outcome.h"
 #include "server/exchange/builtin.h"
 
 void fault_reset(tpoold_request_t *request)
@@ -42,13 +42,13 @@ void fault_goaway(tpoold_request_t *request)
 void fault_commit(tpoold_request_t *request, uint64_t outcome)
 {
     static void (*const handlers[])(tpoold_request_t * request) = {
-        [OUTCOME_RESET - OUTCOME_FAULT] = fault_reset,
-        [OUTCOME_CLOSE - OUTCOME_FAULT] = fault_close,
-        [OUTCOME_HANG - OUTCOME_FAULT] = fault_hang,
-        [OUTCOME_TRUNCATE - OUTCOME_FAULT] = fault_truncate,
-        [OUTCOME_STREAM_RESET - OUTCOME_FAULT] = fault_stream_reset,
-        [OUTCOME_GOAWAY - OUTCOME_FAULT] = fault_goaway,
+        [SCRIPT_OUTCOME_RESET - SCRIPT_OUTCOME_FAULT] = fault_reset,
+        [SCRIPT_OUTCOME_CLOSE - SCRIPT_OUTCOME_FAULT] = fault_close,
+        [SCRIPT_OUTCOME_HANG - SCRIPT_OUTCOME_FAULT] = fault_hang,
+        [SCRIPT_OUTCOME_TRUNCATE - SCRIPT_OUTCOME_FAULT] = fault_truncate,
+        [SCRIPT_OUTCOME_STREAM_RESET - SCRIPT_OUTCOME_FAULT] = fault_stream_reset,
+        [SCRIPT_OUTCOME_GOAWAY - SCRIPT_OUTCOME_FAULT] = fault_goaway,
     };
 
-    handlers[outcome - OUTCOME_FAULT](request);
+    handlers[outcome - SCRIPT_OUTCOME_FAULT](request);
 }

@@ -4,7 +4,7 @@
 
 #include <tpoold.h>
 
-/* `outcome` is OUTCOME_FAULT or above. */
+/* `outcome` is SCRIPT_OUTCOME_FAULT or above. */
 void fault_commit(tpoold_request_t *request, uint64_t outcome);
 
 #endif

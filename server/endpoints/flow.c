@@ -2,7 +2,7 @@
 
 #include "server/base/clock.h"
 #include "server/base/macros.h"
-#include "server/endpoints/status.h"
+#include "server/endpoints/chosen_status.h"
 #include "server/json/json.h"
 
 /* Pieces that are due closer together than this share a step. */
@@ -78,7 +78,7 @@ static void first_step(tpoold_request_t *request, void *state)
 {
     struct progress *progress = state;
 
-    status_set(request, progress->flow.status);
+    chosen_status_set(request, progress->flow.status);
     reply_set_type(request, BINARY_TYPE);
     if (!progress->flow.chunked)
         tpoold_set_length(request, progress->flow.size);

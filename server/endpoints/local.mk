@@ -6,6 +6,8 @@ tpoold_SOURCES += \
 	server/endpoints/cache.c \
 	server/endpoints/choices.c \
 	server/endpoints/choices.h \
+	server/endpoints/chosen_status.c \
+	server/endpoints/chosen_status.h \
 	server/endpoints/coding.c \
 	server/endpoints/cookies.c \
 	server/endpoints/cookies.h \
@@ -40,8 +42,6 @@ tpoold_SOURCES += \
 	server/endpoints/lines.c \
 	server/endpoints/location.c \
 	server/endpoints/location.h \
-	server/endpoints/outcome.c \
-	server/endpoints/outcome.h \
 	server/endpoints/pages.c \
 	server/endpoints/param.c \
 	server/endpoints/param.h \
@@ -61,11 +61,12 @@ tpoold_SOURCES += \
 	server/endpoints/script.h \
 	server/endpoints/script_content.c \
 	server/endpoints/script_content.h \
+	server/endpoints/script_outcome.c \
+	server/endpoints/script_outcome.h \
 	server/endpoints/script_play.c \
 	server/endpoints/splice.c \
 	server/endpoints/splice.h \
 	server/endpoints/status.c \
-	server/endpoints/status.h \
 	server/endpoints/timing.c \
 	server/endpoints/unpack.c \
 	server/endpoints/unpack.h \
@@ -75,5 +76,5 @@ tpoold_SOURCES += \
 
 unit_tests += tests/unit/draws_test
 tests_unit_draws_test_SOURCES = tests/unit/draws_test.c server/config/units.c \
-	server/endpoints/choices.c server/endpoints/latency.c server/endpoints/outcome.c \
+	server/endpoints/choices.c server/endpoints/latency.c server/endpoints/script_outcome.c \
 	server/endpoints/random.c

@@ -2,9 +2,9 @@
 #include "server/endpoints/script.h"
 
 #include "server/config/config.h"
-#include "server/endpoints/outcome.h"
 #include "server/endpoints/random.h"
 #include "server/endpoints/script_content.h"
+#include "server/endpoints/script_outcome.h"
 #include "server/exchange/dry_run.h"
 
 static bool make_room(struct param list, struct choices *choices)
@@ -66,15 +66,17 @@ static bool read_query(tpoold_request_t *request, struct script *script)
     struct param sequence = param_from_query(request, "sequence");
 
     script->is_sequence = sequence.text.data != NULL;
-    return read_outcomes(status, script, outcome_parse_weighted) &&
-           read_outcomes(sequence, script, outcome_parse_sequence) && read_seed(request, script) &&
-           read_per(request, script) && script_content_read(request, script);
+    return read_outcomes(status, script, script_outcome_parse_weighted) &&
+           read_outcomes(sequence, script, script_outcome_parse_sequence) &&
+           read_seed(request, script) && read_per(request, script) &&
+           script_content_read(request, script);
 }
 
 static bool read_parts(tpoold_request_t *request, enum script_parts parts, struct script *script)
 {
     if (parts == SCRIPT_STATUS)
-        return read_outcomes(param_from_path(request, "status"), script, outcome_parse_weighted);
+        return read_outcomes(param_from_path(request, "status"), script,
+                             script_outcome_parse_weighted);
     if (!read_latency(request, &script->latency))
         return false;
     return parts == SCRIPT_TIME ? read_seed(request, script) : read_query(request, script);

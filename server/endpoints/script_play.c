@@ -1,11 +1,11 @@
 /* Playing a script for one request. */
 #include "server/config/config.h"
+#include "server/endpoints/chosen_status.h"
 #include "server/endpoints/fault.h"
 #include "server/endpoints/flow.h"
-#include "server/endpoints/outcome.h"
 #include "server/endpoints/random.h"
 #include "server/endpoints/script.h"
-#include "server/endpoints/status.h"
+#include "server/endpoints/script_outcome.h"
 #include "server/exchange/grpc.h"
 #include "server/exchange/site.h"
 
@@ -76,21 +76,21 @@ static struct flow random_body(const struct script *script, const struct script_
                          .seed = draw->seed,
                          .size = script->size,
                          .piece_size = FLOW_STEP_BYTES,
-                         .status = outcome_status(draw->outcome)};
+                         .status = script_outcome_status(draw->outcome)};
 }
 
 static void reply_in_http(tpoold_request_t *request, const struct script *script,
                           const struct script_draw *draw, struct span text)
 {
-    int status = outcome_status(draw->outcome);
+    int status = script_outcome_status(draw->outcome);
 
-    if (script->size > 0 && status_allows_content(status)) {
+    if (script->size > 0 && chosen_status_allows_content(status)) {
         struct flow flow = random_body(script, draw);
         flow_start(request, &flow);
         return;
     }
-    status_set(request, status);
-    if (!status_allows_content(status))
+    chosen_status_set(request, status);
+    if (!chosen_status_allows_content(status))
         return;
     if (script->type != NULL)
         reply_set_type(request, script->type);
@@ -106,10 +106,10 @@ static void reply_in_grpc(tpoold_request_t *request, const struct script *script
 {
     char prefix[GRPC_PREFIX_BYTES];
 
-    if (draw->outcome > OUTCOME_GRPC) {
+    if (draw->outcome > SCRIPT_OUTCOME_GRPC) {
         struct span own = reply_find_header(request, "grpc-message");
 
-        grpc_finish(request, (enum grpc_code)(draw->outcome - OUTCOME_GRPC),
+        grpc_finish(request, (enum grpc_code)(draw->outcome - SCRIPT_OUTCOME_GRPC),
                     own.data == NULL ? "a scripted failure" : NULL);
         return;
     }
@@ -131,14 +131,14 @@ static void reply_in_grpc(tpoold_request_t *request, const struct script *script
 void script_reply(tpoold_request_t *request, const struct script *script,
                   const struct script_draw *draw, struct span text)
 {
-    if (draw->outcome >= OUTCOME_FAULT) {
+    if (draw->outcome >= SCRIPT_OUTCOME_FAULT) {
         fault_commit(request, draw->outcome);
         return;
     }
     add_headers(request, script);
 
     /* Any other HTTP status is sent as it is, as by a proxy in front of the service. */
-    if ((draw->outcome == 200 || draw->outcome >= OUTCOME_GRPC) &&
+    if ((draw->outcome == 200 || draw->outcome >= SCRIPT_OUTCOME_GRPC) &&
         grpc_is_call(request_head(request)))
         reply_in_grpc(request, script, draw);
     else

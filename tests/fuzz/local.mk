@@ -31,7 +31,7 @@ fuzz/option.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/error config/address 
 fuzz/route.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/budget base/error exchange/arena \
 	exchange/route exchange/route_set)
 fuzz/script.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,config/units endpoints/choices \
-	endpoints/latency endpoints/outcome endpoints/random)
+	endpoints/latency endpoints/script_outcome endpoints/random)
 fuzz/patch.fuzzer: fuzz_libs = -lyajl
 fuzz/patch.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,admin/patch base/budget base/buffer base/error \
 	base/report config/address config/change config/names config/options config/cors_origin \

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "server/endpoints/latency.h"
-#include "server/endpoints/outcome.h"
 #include "server/endpoints/random.h"
+#include "server/endpoints/script_outcome.h"
 #include "tests/fuzz/fuzz.h"
 
 #define DRAWS 8
@@ -34,8 +34,9 @@ static void check_outcomes(const struct choices *outcomes)
         const struct choice *drawn = &outcomes->items[index];
 
         assert(drawn->bound > (index > 0 ? drawn[-1].bound : 0));
-        assert(drawn->value >= OUTCOME_FAULT || (outcome_status(drawn->value) >= STATUS_MIN &&
-                                                 outcome_status(drawn->value) <= STATUS_MAX));
+        assert(drawn->value >= SCRIPT_OUTCOME_FAULT ||
+               (script_outcome_status(drawn->value) >= STATUS_MIN &&
+                script_outcome_status(drawn->value) <= STATUS_MAX));
     }
 }
 
@@ -45,9 +46,9 @@ void fuzz_one(struct span input)
 
     assert(outcomes.items != NULL);
     check_latency(input, outcomes.items);
-    if (outcome_parse_weighted(input, &outcomes) == NULL)
+    if (script_outcome_parse_weighted(input, &outcomes) == NULL)
         check_outcomes(&outcomes);
-    if (outcome_parse_sequence(input, &outcomes) == NULL)
+    if (script_outcome_parse_sequence(input, &outcomes) == NULL)
         assert(outcomes.count == choices_count(input));
     free(outcomes.items);
 }

@@ -4,8 +4,8 @@
 
 #include "server/base/clock.h"
 #include "server/endpoints/latency.h"
-#include "server/endpoints/outcome.h"
 #include "server/endpoints/random.h"
+#include "server/endpoints/script_outcome.h"
 #include "tests/unit/suite.h"
 
 #define DRAWS 100000
@@ -114,14 +114,15 @@ END_TEST
 START_TEST(outcomes_follow_their_weights)
 {
     struct choices outcomes = {.items = room};
-    double shares[OUTCOME_FAULT + 1] = {0};
+    double shares[SCRIPT_OUTCOME_FAULT + 1] = {0};
 
-    ck_assert_pstr_eq(outcome_parse_weighted(SPAN("200:97,500:0,429:2,reset:1"), &outcomes), NULL);
+    ck_assert_pstr_eq(script_outcome_parse_weighted(SPAN("200:97,500:0,429:2,reset:1"), &outcomes),
+                      NULL);
     for (size_t i = 0; i < DRAWS; i++)
         shares[choices_pick(&outcomes, random_fraction_of(random_at(SEED, i)))] += 1.0 / DRAWS;
     ck_assert_double_eq_tol(shares[200], 0.97, 0.0025);
     ck_assert_double_eq_tol(shares[429], 0.02, 0.002);
-    ck_assert_double_eq_tol(shares[OUTCOME_RESET], 0.01, 0.0015);
+    ck_assert_double_eq_tol(shares[SCRIPT_OUTCOME_RESET], 0.01, 0.0015);
     ck_assert_double_eq(shares[500], 0);
 }
 END_TEST

@@ -1,4 +1,4 @@
-#include "server/endpoints/outcome.h"
+#include "server/endpoints/script_outcome.h"
 
 #include "proto/grpc.h"
 #include "server/base/macros.h"
@@ -25,7 +25,7 @@ static const char *const grpc_codes[] = {
     "UNAUTHENTICATED",
 };
 
-/* As under /fault, from OUTCOME_FAULT on. */
+/* As under /fault, from SCRIPT_OUTCOME_FAULT on. */
 static const char *const faults[] = {"reset",    "close",        "hang",
                                      "truncate", "stream-reset", "goaway"};
 
@@ -35,19 +35,19 @@ static bool read_outcome(struct span text, uint64_t *outcome)
         return *outcome >= STATUS_MIN && *outcome <= STATUS_MAX;
 
     for (size_t i = 0; i < ARRAY_SIZE(faults); i++) {
-        *outcome = OUTCOME_FAULT + i;
+        *outcome = SCRIPT_OUTCOME_FAULT + i;
         if (span_equals_nocase(text, span_of(faults[i])))
             return true;
     }
     for (size_t i = 0; i < ARRAY_SIZE(grpc_codes); i++) {
-        *outcome = OUTCOME_GRPC + i;
+        *outcome = SCRIPT_OUTCOME_GRPC + i;
         if (span_equals_nocase(text, span_of(grpc_codes[i])))
             return true;
     }
     return false;
 }
 
-const char *outcome_parse_weighted(struct span text, struct choices *outcomes)
+const char *script_outcome_parse_weighted(struct span text, struct choices *outcomes)
 {
     switch (choices_parse(text, read_outcome, outcomes)) {
     case CHOICES_MALFORMED:
@@ -63,7 +63,7 @@ const char *outcome_parse_weighted(struct span text, struct choices *outcomes)
     return NULL;
 }
 
-const char *outcome_parse_sequence(struct span text, struct choices *outcomes)
+const char *script_outcome_parse_sequence(struct span text, struct choices *outcomes)
 {
     if (span_contains(text, ':'))
         return "a list with no weights, such as 503,503,200";
@@ -72,7 +72,8 @@ const char *outcome_parse_sequence(struct span text, struct choices *outcomes)
     return NULL;
 }
 
-int outcome_status(uint64_t outcome)
+int script_outcome_status(uint64_t outcome)
 {
-    return outcome < OUTCOME_GRPC ? (int)outcome : grpc_status_for(outcome - OUTCOME_GRPC);
+    return outcome < SCRIPT_OUTCOME_GRPC ? (int)outcome
+                                         : grpc_status_for(outcome - SCRIPT_OUTCOME_GRPC);
 }
