@@ -1,4 +1,5 @@
 /* /control: the live settings, as JSON. */
+#include "server/admin/format.h"
 #include "server/admin/guard.h"
 #include "server/admin/live.h"
 #include "server/admin/pages.h"
@@ -48,8 +49,7 @@ static void write_settings(tpoold_request_t *request)
     const struct live *live = request_service(request)->live;
     struct json json;
 
-    admin_begin_reply(request, JSON_TYPE);
-    json_begin_untyped(&json, request);
+    format_begin_json(&json, request);
     for (const struct option_spec *option = NULL; (option = change_next(option)) != NULL;)
         write_setting(&json, live_values(live, option), option);
     json_end(&json);

@@ -4,7 +4,7 @@
 #include <nettle/sha2.h>
 
 #include "proto/ip.h"
-#include "server/admin/pages.h"
+#include "server/admin/format.h"
 #include "server/config/config.h"
 #include "server/json/json.h"
 
@@ -13,8 +13,7 @@ void guard_refuse(tpoold_request_t *request, int status, const char *field, cons
     struct json json;
 
     tpoold_set_status(request, status);
-    admin_begin_reply(request, JSON_TYPE);
-    json_begin_untyped(&json, request);
+    format_begin_json(&json, request);
     json_text_member(&json, "error", text);
     json_text_member(&json, "field", field);
     json_end(&json);

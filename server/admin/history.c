@@ -2,6 +2,7 @@
 #include "server/stats/history.h"
 
 #include "proto/utf8.h"
+#include "server/admin/format.h"
 #include "server/admin/guard.h"
 #include "server/admin/pages.h"
 #include "server/json/json.h"
@@ -15,9 +16,9 @@ static void write_percentiles(struct json *json, const char *name,
         return;
     }
     json_open_object(json);
-    status_write_seconds(json, "p50", percentiles->p50_ns);
-    status_write_seconds(json, "p90", percentiles->p90_ns);
-    status_write_seconds(json, "p99", percentiles->p99_ns);
+    format_seconds(json, "p50", percentiles->p50_ns);
+    format_seconds(json, "p90", percentiles->p90_ns);
+    format_seconds(json, "p99", percentiles->p99_ns);
     json_close_object(json);
 }
 
@@ -64,8 +65,8 @@ static void write_samples(struct json *json, struct stats *stats, uint64_t after
             continue;
         json_open_object(json);
         json_number_member(json, "id", id);
-        status_write_seconds(json, "time", sample.time_ns);
-        status_write_seconds(json, "seconds", sample.length_ns);
+        format_seconds(json, "time", sample.time_ns);
+        format_seconds(json, "seconds", sample.length_ns);
         write_counts(json, sample.values);
         write_gauges(json, sample.values);
         json_number_member(json, "blocked_workers", sample.blocked_workers);
@@ -90,7 +91,7 @@ static void write_events(struct json *json, struct stats *stats, uint64_t since_
             continue;
         json_open_object(json);
         json_number_member(json, "id", id);
-        status_write_seconds(json, "time", event.time_ns);
+        format_seconds(json, "time", event.time_ns);
         json_text_member(json, "kind", history_kind_word(event.kind));
         if (event.worker != 0)
             json_number_member(json, "worker", (uint64_t)event.worker);
@@ -116,10 +117,9 @@ void history_serve(tpoold_request_t *request)
         guard_refuse(request, 400, "after", "expected the id of a sample");
         return;
     }
-    admin_begin_reply(request, JSON_TYPE);
-    json_begin_untyped(&json, request);
-    status_write_seconds(&json, "started", stats_history(stats)->started_ns);
-    status_write_seconds(&json, "now", now_ns);
+    format_begin_json(&json, request);
+    format_seconds(&json, "started", stats_history(stats)->started_ns);
+    format_seconds(&json, "now", now_ns);
     write_samples(&json, stats, after, since_ns);
     write_events(&json, stats, since_ns);
     json_end(&json);

@@ -6,6 +6,8 @@ tpoold_SOURCES += \
 	server/admin/entry.h \
 	server/admin/filter.c \
 	server/admin/filter.h \
+	server/admin/format.c \
+	server/admin/format.h \
 	server/admin/guard.c \
 	server/admin/guard.h \
 	server/admin/history.c \
@@ -15,8 +17,10 @@ tpoold_SOURCES += \
 	server/admin/pages.h \
 	server/admin/patch.c \
 	server/admin/patch.h \
+	server/admin/probes.c \
+	server/admin/probes.h \
 	server/admin/requests.c \
-	server/admin/status.c
+	server/admin/stats.c
 
 # The style, and then the scripts in the order in which they run.
 page_parts = \

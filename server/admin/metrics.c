@@ -3,7 +3,9 @@
 #include <stdio.h>
 
 #include "proto/utf8.h"
+#include "server/admin/format.h"
 #include "server/admin/pages.h"
+#include "server/admin/probes.h"
 #include "server/base/clock.h"
 #include "server/exchange/builtin.h"
 #include "server/stats/custom.h"
@@ -148,7 +150,7 @@ static void write_server(tpoold_request_t *request, const struct snapshot *snaps
                  "Workers started: at first, at reloads and after crashes.",
                  snapshot->worker_starts);
     write_number(request, "tpoold_ready", "gauge", "1 while /readyz succeeds.",
-                 admin_unready_cause(request) == NULL);
+                 probes_unready_cause(request) == NULL);
     write_number(request, "tpoold_uptime_seconds", "gauge", "Time since the server started.",
                  snapshot->uptime_ns / NS_PER_S);
     describe(request, "tpoold_learned_wait_seconds", "gauge",
@@ -164,7 +166,7 @@ void metrics_serve(tpoold_request_t *request)
     struct snapshot snapshot;
     snapshot_take(&snapshot, request_stats(request));
 
-    admin_begin_reply(request, "text/plain; version=0.0.4; charset=utf-8");
+    format_begin_reply(request, "text/plain; version=0.0.4; charset=utf-8");
     for (const struct snapshot_measure *measure = snapshot_measures; measure->key; measure++)
         write_measure(request, measure, snapshot.values);
     write_histogram(request, "tpoold_queue_wait_seconds", "How long requests waited in the queue.",

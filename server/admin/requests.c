@@ -3,6 +3,7 @@
 
 #include "server/admin/entry.h"
 #include "server/admin/filter.h"
+#include "server/admin/format.h"
 #include "server/admin/guard.h"
 #include "server/admin/pages.h"
 #include "server/base/clock.h"
@@ -86,7 +87,7 @@ void requests_serve(tpoold_request_t *request)
         return;
     listing->range = record_survey(record);
     narrow(record, listing);
-    admin_begin_reply(request, JSON_TYPE);
+    format_begin_reply(request, JSON_TYPE);
     tpoold_print(request, "{\"requests\":[");
     list_some(request, listing);
 }
@@ -102,6 +103,6 @@ void requests_forget(tpoold_request_t *request)
         return;
     }
     record_clear(record);
-    admin_begin_reply(request, JSON_TYPE);
+    format_begin_reply(request, JSON_TYPE);
     tpoold_print(request, "{\"requests\":[],\"dropped\":0}\n");
 }

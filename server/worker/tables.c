@@ -1,12 +1,13 @@
 #include "server/worker/tables.h"
 
 #include "server/admin/admin.h"
+#include "server/admin/probes.h"
 #include "server/endpoints/endpoints.h"
 
 const struct site_tables tables_builtin = {
     .endpoints = endpoints_routes,
     .working_bytes = endpoints_working_bytes,
     .grpc_route = endpoints_grpc_route,
-    .probes = probe_routes,
+    .probes = probes_routes,
     .admin = admin_routes,
 };

@@ -1,17 +1,10 @@
 /* /stats, as JSON. */
+#include "server/admin/format.h"
 #include "server/admin/pages.h"
+#include "server/admin/probes.h"
 #include "server/config/config.h"
 #include "server/json/json.h"
 #include "server/stats/snapshot.h"
-
-void status_write_seconds(struct json *json, const char *name, uint64_t ns)
-{
-    json_name(json, name);
-    if (ns == UINT64_MAX)
-        json_null(json);
-    else
-        json_document(json, span_of(snapshot_seconds(ns).text));
-}
 
 static void write_labelled(struct json *json, const struct snapshot_measure *measure,
                            const uint64_t *values)
@@ -36,8 +29,8 @@ static void write_measures(struct json *json, const uint64_t *values)
 static void write_bucket(struct json *json, size_t index, uint64_t count)
 {
     json_open_object(json);
-    status_write_seconds(json, "above", index == 0 ? 0 : stats_bucket_bound_ns(index - 1));
-    status_write_seconds(json, "up_to", stats_bucket_bound_ns(index));
+    format_seconds(json, "above", index == 0 ? 0 : stats_bucket_bound_ns(index - 1));
+    format_seconds(json, "up_to", stats_bucket_bound_ns(index));
     json_number_member(json, "count", count);
     json_close_object(json);
 }
@@ -48,7 +41,7 @@ static void write_histogram(struct json *json, const char *name,
     json_name(json, name);
     json_open_object(json);
     json_number_member(json, "count", histogram->count);
-    status_write_seconds(json, "sum", histogram->sum_ns);
+    format_seconds(json, "sum", histogram->sum_ns);
     json_name(json, "buckets");
     json_open_array(json);
     for (size_t i = 0; i < STATS_BUCKETS; i++) {
@@ -84,7 +77,7 @@ static void write_worker(struct json *json, const struct snapshot_worker *worker
     json_open_object(json);
     json_number_member(json, "pid", (uint64_t)worker->pid);
     json_text_member(json, "state", worker->state);
-    status_write_seconds(json, "uptime_seconds", worker->uptime_ns);
+    format_seconds(json, "uptime_seconds", worker->uptime_ns);
     write_measures(json, worker->values);
     json_close_object(json);
 }
@@ -107,11 +100,11 @@ static void write_server(struct json *json, const struct snapshot *snapshot)
 
     json_text_member(json, "name", config->name);
     json_text_member(json, "version", PACKAGE_VERSION);
-    status_write_seconds(json, "uptime_seconds", snapshot->uptime_ns);
+    format_seconds(json, "uptime_seconds", snapshot->uptime_ns);
     json_name(json, "ready");
-    json_bool(json, admin_unready_cause(json->request) == NULL);
+    json_bool(json, probes_unready_cause(json->request) == NULL);
     json_text_member(json, "when_full", config->block_when_full ? "block" : "reject");
-    status_write_seconds(json, "learned_wait_seconds", snapshot->learned_wait_ns);
+    format_seconds(json, "learned_wait_seconds", snapshot->learned_wait_ns);
     json_number_member(json, "worker_starts", snapshot->worker_starts);
     json_name(json, "control");
     json_bool(json, config->control);
@@ -120,14 +113,13 @@ static void write_server(struct json *json, const struct snapshot *snapshot)
     json_bool(json, config->admin_token != NULL);
 }
 
-void status_serve(tpoold_request_t *request)
+void stats_serve(tpoold_request_t *request)
 {
     struct snapshot snapshot;
     struct json json;
 
     snapshot_take(&snapshot, request_stats(request));
-    admin_begin_reply(request, JSON_TYPE);
-    json_begin_untyped(&json, request);
+    format_begin_json(&json, request);
     write_server(&json, &snapshot);
     write_measures(&json, snapshot.values);
     write_histogram(&json, "queue_wait_seconds", &snapshot.queue_wait);

@@ -1,0 +1,24 @@
+#include "server/admin/format.h"
+
+#include "server/stats/snapshot.h"
+
+void format_begin_reply(tpoold_request_t *request, const char *type)
+{
+    tpoold_set_header(request, "Content-Type", type);
+    tpoold_add_header(request, "Cache-Control", "no-store");
+}
+
+void format_begin_json(struct json *json, tpoold_request_t *request)
+{
+    format_begin_reply(request, JSON_TYPE);
+    json_begin_untyped(json, request);
+}
+
+void format_seconds(struct json *json, const char *name, uint64_t ns)
+{
+    json_name(json, name);
+    if (ns == UINT64_MAX)
+        json_null(json);
+    else
+        json_document(json, span_of(snapshot_seconds(ns).text));
+}

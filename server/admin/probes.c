@@ -1,0 +1,55 @@
+#include "server/admin/probes.h"
+
+#include "proto/media_type.h"
+#include "server/admin/format.h"
+#include "server/config/config.h"
+#include "server/exchange/grpc.h"
+#include "server/exchange/site.h"
+#include "server/stats/stats.h"
+
+/* Neither overload nor a reload is a cause: every instance of a fleet can meet those at once, and
+ * a balancer would then drop them all. */
+const char *probes_unready_cause(const tpoold_request_t *request)
+{
+    const struct stats_slot *slot = stats_own_slot(request_stats(request));
+    if (stats_get(&slot->gauges.stopping))
+        return "draining";
+    if (!request_config(request)->ready)
+        return "set to not ready";
+    return site_is_ready(request_site(request)) ? NULL : "a module is not ready";
+}
+
+static void serve_health(tpoold_request_t *request)
+{
+    format_begin_reply(request, MEDIA_TYPE_TEXT);
+    tpoold_print(request, "ok\n");
+}
+
+static void serve_readiness(tpoold_request_t *request)
+{
+    const char *cause = probes_unready_cause(request);
+    format_begin_reply(request, MEDIA_TYPE_TEXT);
+    tpoold_set_status(request, cause == NULL ? 200 : 503);
+    tpoold_printf(request, "%s\n", cause == NULL ? "ready" : cause);
+}
+
+/* The reply is one message, whose field 1 is SERVING or NOT_SERVING, for any service. */
+static void serve_grpc_health(tpoold_request_t *request)
+{
+    bool is_ready = probes_unready_cause(request) == NULL;
+
+    if (!grpc_is_call(request_head(request))) {
+        tpoold_error(request, 415, "this is for gRPC; over plain HTTP, ask /readyz");
+        return;
+    }
+    reply_borrow(request, is_ready ? SPAN("\0\0\0\0\2\10\1") : SPAN("\0\0\0\0\2\10\2"));
+    grpc_finish(request, GRPC_OK, NULL);
+}
+
+/* Any method, as balancers differ: HAProxy's default is OPTIONS. */
+const tpoold_route_t probes_routes[] = {
+    {NULL, "/healthz", serve_health, ROUTE_ON_LOOP, "200 while the event loop is alive"},
+    {NULL, "/readyz", serve_readiness, ROUTE_ON_LOOP, "200 until the server begins to stop"},
+    {"POST", "/grpc.health.v1.Health/Check", serve_grpc_health, ROUTE_ON_LOOP, "/readyz, for gRPC"},
+    TPOOLD_ROUTES_END,
+};
