@@ -9,7 +9,8 @@
 #include "proto/span.h"
 #include "server/config/completion.h"
 #include "server/config/print.h"
-#include "server/process/instance.h"
+#include "server/process/generation.h"
+#include "server/process/launch.h"
 #include "server/process/probe.h"
 #include "server/process/reload_request.h"
 
@@ -89,7 +90,7 @@ int tpoold_main(int argc, char **argv, const tpoold_module_t *module)
         status = answer(config, &error);
         config_free(config);
     } else {
-        status = instance_run(config, argc, argv, &error);
+        status = launch_server(config, argc, argv, &error);
     }
     return status < 0 ? fail(&error, status_of(&error)) : status;
 }

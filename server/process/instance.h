@@ -15,12 +15,11 @@ struct instance {
     int starter; /* the channel to the command that waits for a daemon; else -1 */
 };
 
-/* Serves until told to stop, and takes `config`. Returns the exit status; or -1 if the server
- * could not start, for the caller to print why. With --daemon it returns in two processes. */
-int instance_run(struct config *config, int argc, char *const *argv, struct error *error);
-
 /* Tells whoever waits for the start, or for a reload, that it is over. */
 void instance_announce(struct instance *instance);
+
+/* Tells the log, the history and systemd that a stop has begun. */
+void instance_announce_stop(const struct instance *instance, int signal_number);
 
 /* Logs the last line. */
 void instance_report_totals(const struct instance *instance);

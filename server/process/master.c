@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "server/base/report.h"
@@ -210,9 +209,7 @@ static void stop_on(struct master *master, int number)
 
     if (master->stopping && number != SIGINT)
         return;
-    report(TPOOL_LOG_INFO, "stopping on SIG%s", sigabbrev_np(number));
-    history_note(master->instance->stats, HISTORY_STOP, 0, "");
-    systemd_notify("STOPPING=1");
+    instance_announce_stop(master->instance, number);
     stop(master);
     if (number == SIGINT)
         LIST_FOREACH (child, &master->children.list, link)

@@ -2,10 +2,8 @@
 
 #include <event2/event_struct.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "server/base/report.h"
-#include "server/process/systemd.h"
 #include "server/process/worker_process.h"
 #include "server/stats/history.h"
 
@@ -41,9 +39,7 @@ static void on_signal(evutil_socket_t number, short events, void *context)
         report(TPOOL_LOG_WARN,
                "SIGHUP is ignored: a reload needs the master that --no-master leaves out");
     } else {
-        report(TPOOL_LOG_INFO, "stopping on SIG%s", sigabbrev_np(number));
-        history_note(single->instance->stats, HISTORY_STOP, 0, "");
-        systemd_notify("STOPPING=1");
+        instance_announce_stop(single->instance, number);
         if (number == SIGINT)
             abandon(single, EXIT_SUCCESS);
         loop_drain(single->worker.loop, LOOP_STOP);
