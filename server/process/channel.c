@@ -1,7 +1,10 @@
 #include "server/process/channel.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdalign.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -33,6 +36,19 @@ static bool send_parts(int channel, enum message_kind kind, const char *text, st
 void channel_send(int channel, enum message_kind kind, const char *text)
 {
     send_parts(channel, kind, text, (struct msghdr){0});
+}
+
+void channel_send_number(int channel, enum message_kind kind, uint64_t number)
+{
+    char text[sizeof("18446744073709551615")];
+
+    (void)snprintf(text, sizeof(text), "%" PRIu64, number);
+    channel_send(channel, kind, text);
+}
+
+uint64_t channel_read_number(const struct message *message)
+{
+    return strtoull(message->text, NULL, 10);
 }
 
 static bool send_descriptor(int channel, enum message_kind kind, int fd)
@@ -95,7 +111,7 @@ enum message_kind channel_receive(int channel, struct message *message, bool wai
 {
     struct descriptor_room room;
     struct iovec parts[] = {{&message->kind, sizeof(message->kind)},
-                            {message->cause.text, sizeof(message->cause.text) - 1}};
+                            {message->text, sizeof(message->text) - 1}};
     struct msghdr header = {.msg_iov = parts,
                             .msg_iovlen = ARRAY_SIZE(parts),
                             .msg_control = &room,

@@ -5,6 +5,7 @@
 #define SERVER_PROCESS_CHANNEL_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "server/base/error.h"
 
@@ -23,10 +24,10 @@ enum message_kind {
 
     /* To a worker. */
     MESSAGE_ADOPT,   /* carries the sum of all changes */
-    MESSAGE_SETTLED, /* the text is how many of its proposals every worker has */
+    MESSAGE_SETTLED, /* the number is how many of its proposals every worker has */
     MESSAGE_SERVE,
     MESSAGE_CLOSE_LISTENER, /* a reload has removed it; the text is its address_key */
-    MESSAGE_COUNT_DROPPED,  /* the text is how many more lines the master's log has dropped */
+    MESSAGE_COUNT_DROPPED,  /* the number is how many more lines the master's log has dropped */
     MESSAGE_RETIRE,
     MESSAGE_STOP,
     MESSAGE_MAIN_LOG, /* these two carry the descriptor of a reopened file */
@@ -36,7 +37,7 @@ enum message_kind {
 struct message {
     enum message_kind kind;
     int fd; /* the receiver's to close; -1 if none came */
-    struct error cause;
+    char text[sizeof(struct error)];
 };
 
 /* -1 with errno on failure. */
@@ -44,6 +45,7 @@ int channel_open(int ends[2]);
 
 /* These never wait. A message is lost if the other process is gone, or has long stopped reading. */
 void channel_send(int channel, enum message_kind kind, const char *text);
+void channel_send_number(int channel, enum message_kind kind, uint64_t number);
 void channel_send_descriptor(int channel, enum message_kind kind, int fd);
 
 /* A change can be far larger than a message, so it goes as the descriptor of a file in memory.
@@ -54,5 +56,8 @@ int channel_read_change(const struct message *message, struct change *change, st
 
 /* Returns message->kind, which with `wait` is never MESSAGE_NONE. */
 enum message_kind channel_receive(int channel, struct message *message, bool wait);
+
+/* What channel_send_number sent. */
+uint64_t channel_read_number(const struct message *message);
 
 #endif

@@ -32,7 +32,7 @@ static int await_start(pid_t pid, int channel, struct error *error)
     /* So that its ports and its pidfile are free by the time the command returns. */
     (void)waitpid(pid, NULL, 0);
     if (message.kind == MESSAGE_FAILED)
-        return error_set(error, "%s", message.cause.text);
+        return error_set(error, "%s", message.text);
     return error_set(error, "the daemon ended before it was listening");
 }
 

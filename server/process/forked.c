@@ -80,12 +80,11 @@ static enum message_kind take_command(struct forked *forked, bool wait)
     else if (kind == MESSAGE_ADOPT)
         adopt(forked, &message);
     else if (kind == MESSAGE_SETTLED)
-        loop_live(forked->worker.loop)->settled = strtoull(message.cause.text, NULL, 10);
+        loop_live(forked->worker.loop)->settled = channel_read_number(&message);
     else if (kind == MESSAGE_CLOSE_LISTENER)
-        loop_close_listener(forked->worker.loop, message.cause.text);
+        loop_close_listener(forked->worker.loop, message.text);
     else if (kind == MESSAGE_COUNT_DROPPED)
-        stats_add(&forked->worker.slot->counters.log_dropped,
-                  strtoull(message.cause.text, NULL, 10));
+        stats_add(&forked->worker.slot->counters.log_dropped, channel_read_number(&message));
     else
         return kind;
     return MESSAGE_NONE;

@@ -1,8 +1,5 @@
 #include "server/process/keeper.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "server/base/clock.h"
 #include "server/base/report.h"
 
@@ -44,12 +41,9 @@ static bool send_sum(struct child *child, const struct change *sum)
 
 static void settle(struct child *child, uint64_t common_version)
 {
-    char text[sizeof("18446744073709551615")];
-
     if (child->awaited_version == 0 || child->awaited_version > common_version)
         return;
-    (void)snprintf(text, sizeof(text), "%" PRIu64, child->proposals);
-    channel_send(child->channel, MESSAGE_SETTLED, text);
+    channel_send_number(child->channel, MESSAGE_SETTLED, child->proposals);
     child->awaited_version = 0;
 }
 

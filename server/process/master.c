@@ -1,7 +1,5 @@
 #include "server/process/master.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -85,13 +83,12 @@ static void stop(struct master *master)
 static void count_dropped_lines(struct master *master)
 {
     uint64_t dropped = log_dropped(report_log());
-    char text[sizeof("18446744073709551615")];
+    const struct child *child = worker_set_find_serving(master->current);
 
-    if (dropped == master->dropped_counted)
+    if (dropped == master->dropped_counted || child == NULL)
         return;
-    (void)snprintf(text, sizeof(text), "%" PRIu64, dropped - master->dropped_counted);
-    if (worker_set_tell_one(master->current, MESSAGE_COUNT_DROPPED, text))
-        master->dropped_counted = dropped;
+    channel_send_number(child->channel, MESSAGE_COUNT_DROPPED, dropped - master->dropped_counted);
+    master->dropped_counted = dropped;
 }
 
 static void finish_start(struct master *master)

@@ -80,7 +80,7 @@ int reload_request_send(pid_t master, struct error *error)
     if (answer.kind == MESSAGE_READY)
         return 0;
     return error_set(error, "reload failed: %s",
-                     answer.kind == MESSAGE_FAILED ? answer.cause.text : "the master has ended");
+                     answer.kind == MESSAGE_FAILED ? answer.text : "the master has ended");
 }
 
 static int call_back(unsigned name)

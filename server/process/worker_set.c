@@ -151,16 +151,14 @@ static void tell_serving(const struct worker_set *set, enum message_kind kind, c
     }
 }
 
-bool worker_set_tell_one(const struct worker_set *set, enum message_kind kind, const char *text)
+const struct child *worker_set_find_serving(const struct worker_set *set)
 {
     for (unsigned i = 0; i < set->size; i++) {
         const struct child *child = set->members[i].child;
-        if (child != NULL && child->state == CHILD_SERVING) {
-            channel_send(child->channel, kind, text);
-            return true;
-        }
+        if (child != NULL && child->state == CHILD_SERVING)
+            return child;
     }
-    return false;
+    return NULL;
 }
 
 void worker_set_close_listeners(const struct worker_set *set, const struct listeners *kept)
@@ -203,18 +201,19 @@ static void want_replacement(const struct children *children, struct child *chil
 void worker_set_receive(const struct children *children, struct child *child)
 {
     struct message message;
+    struct error error;
 
     while (child->channel >= 0 &&
            channel_receive(child->channel, &message, false) != MESSAGE_NONE) {
         if (message.kind == MESSAGE_READY && child->state == CHILD_STARTING) {
             mark_ready(child);
         } else if (message.kind == MESSAGE_FAILED) {
-            child->cause = message.cause;
+            error_set(&child->cause, "%s", message.text);
         } else if (message.kind == MESSAGE_REPLACE && child->state == CHILD_SERVING) {
-            want_replacement(children, child, message.cause.text);
+            want_replacement(children, child, message.text);
         } else if (message.kind == MESSAGE_PROPOSE && child->state == CHILD_SERVING) {
-            if (keeper_take_proposal(child, &message, &message.cause) != 0)
-                want_replacement(children, child, message.cause.text);
+            if (keeper_take_proposal(child, &message, &error) != 0)
+                want_replacement(children, child, error.text);
         } else if (message.kind == MESSAGE_ADOPTED) {
             child->adopted_version = child->sent_version;
         } else if (message.kind == MESSAGE_CLOSED) {

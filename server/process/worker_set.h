@@ -40,8 +40,8 @@ void worker_set_serve(struct worker_set *set);
 /* Has its serving workers empty and close each listener that `kept` does not share. */
 void worker_set_close_listeners(const struct worker_set *set, const struct listeners *kept);
 
-/* Gives `text` to one serving worker. False if there is none. */
-bool worker_set_tell_one(const struct worker_set *set, enum message_kind kind, const char *text);
+/* One of its workers that serves, or NULL. */
+const struct child *worker_set_find_serving(const struct worker_set *set);
 
 /* Shuts down every worker, starts no more, and forgets the changes. */
 void worker_set_shut_down(struct worker_set *set, enum message_kind command);
