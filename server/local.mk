@@ -20,6 +20,7 @@ EXTRA_tpoold_DEPENDENCIES = $(libtpool_la_OBJECTS) server/exports.list
 EXTRA_DIST += server/exports.list
 
 tpoold_SOURCES += server/main.c server/program.c
+dist_man_MANS += server/tpoold.8
 
 install-tpoold: tpoold
 	$(MKDIR_P) '$(DESTDIR)$(bindir)'

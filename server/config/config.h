@@ -147,6 +147,9 @@ void config_warn_of_overrides(const struct config *config, const struct config *
 int config_check_admin(const struct config *config, const struct address *address,
                        struct error *error);
 
+/* Whether any is loaded or linked in, as opposed to the built-in endpoints alone. */
+bool config_has_module(const struct config *config);
+
 /* Whether a listener option was given, as opposed to the default listeners standing. */
 bool config_names_listeners(const struct config *config);
 

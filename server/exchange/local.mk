@@ -40,6 +40,7 @@ tpoold_SOURCES += \
 	server/exchange/module.h \
 	server/exchange/module_files.c \
 	server/exchange/module_files.h \
+	server/exchange/module_load.c \
 	server/exchange/module_metrics.c \
 	server/exchange/outcome.c \
 	server/exchange/outcome.h \
