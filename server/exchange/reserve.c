@@ -33,19 +33,28 @@ static size_t most_of(const struct exchange *exchange)
 }
 
 /* A route's bound is for the worst body of that size, and most need far less. So it takes no more
- * than three quarters of what the body leaves, and is never the reason for a 413. A WebSocket gets
- * none, as a step may be using its account. */
+ * than three quarters of what the body leaves, and is never the reason for a 413. */
 static size_t credit_for(const struct exchange *exchange, size_t size)
 {
     const struct request_input *input = &exchange->request.input;
     size_t left = most_of(exchange) - MIN(size, most_of(exchange));
     uint64_t bound = 0;
 
-    if (exchange->wire->all->budget == NULL || exchange->body.has_messages)
+    if (exchange->wire->all->budget == NULL)
         return 0;
     if (input->route->flags & ROUTE_DECODES_BODY)
         bound = site_working_bytes(router_site(input->router), &input->head, size);
     return reply_credit(exchange, size) + MIN(bound, left / 4 * 3);
+}
+
+/* What the account lacks of that. A WebSocket gets none, as a step may be using its account. */
+static size_t credit_lacking(const struct exchange *exchange, size_t size)
+{
+    if (exchange->body.has_messages)
+        return 0;
+
+    size_t credit = credit_for(exchange, size);
+    return credit - MIN(credit, exchange->request.account.credit);
 }
 
 static enum reserve_result grow_small(struct body *body, size_t capacity)
@@ -59,10 +68,8 @@ static bool grow_large(struct exchange *exchange, size_t capacity, size_t headro
     struct buffer *inbox = &exchange->body.inbox;
     struct budget *account = &exchange->request.account;
     size_t more = capacity - MIN(capacity, inbox->capacity);
-    size_t credit = credit_for(exchange, capacity);
+    size_t credit = credit_lacking(exchange, capacity);
 
-    if (credit > 0)
-        credit -= MIN(credit, account->credit);
     if (more + credit + headroom > budget_room(inbox->budget) || !buffer_grow_to(inbox, capacity))
         return false;
 
