@@ -12,7 +12,7 @@ static const char *const not_hosts[] = {
     "ff02::1", "::ffff:0.0.0.0",  "::ffff:224.0.0.1", "::ffff:255.255.255.255",
 };
 
-static struct guard guard;
+static struct udp_guard guard;
 
 static union peer_address address(const char *host, uint16_t port)
 {
@@ -28,19 +28,19 @@ static union peer_address address(const char *host, uint16_t port)
 static bool allows(const char *sender, uint16_t port, const char *asked)
 {
     struct datagram datagram = {.sender = address(sender, port), .asked = address(asked, 0)};
-    return guard_allows(&guard, &datagram);
+    return udp_guard_allows(&guard, &datagram);
 }
 
 START_TEST(every_port_is_answered_but_low_ones_the_default_and_our_own)
 {
     struct datagram datagram = {.sender = address(hosts[_i], 0), .asked = address(hosts[_i], 0)};
 
-    guard_add_port(&guard, 9001);
-    guard_add_port(&guard, UINT16_MAX);
+    udp_guard_add_port(&guard, 9001);
+    udp_guard_add_port(&guard, UINT16_MAX);
     for (unsigned port = 0; port <= UINT16_MAX; port++) {
         datagram.sender.v4.sin_port = htons((uint16_t)port); /* IPv6's is in the same place */
         bool is_echo = port < 1024 || port == 7007 || port == 9001 || port == UINT16_MAX;
-        if (guard_allows(&guard, &datagram) == is_echo)
+        if (udp_guard_allows(&guard, &datagram) == is_echo)
             ck_abort_msg("port %u", port);
     }
 }
@@ -58,10 +58,10 @@ START_TEST(a_subnet_broadcast_or_an_unknown_destination_is_not_answered)
 {
     struct datagram datagram = {.sender = address(hosts[0], CLIENT_PORT)};
 
-    ck_assert(!guard_allows(&guard, &datagram));
+    ck_assert(!udp_guard_allows(&guard, &datagram));
     datagram.asked = address("192.0.2.255", 0);
     datagram.is_broadcast = true;
-    ck_assert(!guard_allows(&guard, &datagram));
+    ck_assert(!udp_guard_allows(&guard, &datagram));
 }
 END_TEST
 

@@ -4,7 +4,7 @@
 
 #include "server/wire/tcp/session.h"
 
-static void free_session(struct session *session)
+static void free_session(struct tcp_session *session)
 {
     session->connection->session = NULL;
     buffer_free(&session->input);
@@ -12,7 +12,7 @@ static void free_session(struct session *session)
 }
 
 /* Nothing more can be done now. Output that is blocked has its deadline already. */
-static void rest(struct session *session)
+static void rest(struct tcp_session *session)
 {
     struct connection *connection = session->connection;
     struct exchange *exchange = session->exchange;
@@ -38,33 +38,33 @@ static void rest(struct session *session)
         connection_close(connection, CLOSE_BROKEN);
 }
 
-static struct session *new_session(struct connection *connection)
+static struct tcp_session *new_session(struct connection *connection)
 {
-    struct session *session = malloc(sizeof(*session));
+    struct tcp_session *session = malloc(sizeof(*session));
 
     if (session == NULL) {
         connection_close(connection, CLOSE_NO_MEMORY);
         return NULL;
     }
-    *session = (struct session){.connection = connection,
-                                .input.budget = &connection->protocol->service->budget};
+    *session = (struct tcp_session){.connection = connection,
+                                    .input.budget = &connection->protocol->service->budget};
     connection->session = session;
     return session;
 }
 
 static void advance(struct connection *connection)
 {
-    struct session *session = connection->session;
-    enum result result = MOVED;
+    struct tcp_session *session = connection->session;
+    enum tcp_result result = TCP_MOVED;
 
     if (session == NULL && (session = new_session(connection)) == NULL)
         return;
-    while (result == MOVED) {
+    while (result == TCP_MOVED) {
         const struct reply *reply =
             session->exchange != NULL ? exchange_output(session->exchange) : NULL;
         result = reply != NULL ? tcp_send(session, reply) : tcp_receive(session);
     }
-    if (result == STUCK)
+    if (result == TCP_STUCK)
         rest(session);
 }
 
@@ -72,27 +72,27 @@ static void expire(struct connection *connection)
 {
     static const struct exchange_refusal stalled = {
         REFUSAL_CLIENT_TIMEOUT, 408, "the message stalled for longer than --io-timeout"};
-    struct session *session = connection->session;
+    struct tcp_session *session = connection->session;
 
     if (session == NULL || session->exchange == NULL) {
         connection_close(connection, CLOSE_QUIET);
     } else if (session->is_flushing) {
         connection_close(connection, CLOSE_STALLED);
     } else {
-        refuse(session, stalled);
+        tcp_refuse(session, stalled);
         connection_resume(connection);
     }
 }
 
 static void close_connection(struct connection *connection, enum close_reason reason)
 {
-    struct session *session = connection->session;
+    struct tcp_session *session = connection->session;
     if (session == NULL)
         return;
 
     if (session->exchange != NULL) {
         if (reason == CLOSE_DRAIN_TIMEOUT)
-            refuse(session, exchange_drain_timeout);
+            tcp_refuse(session, exchange_drain_timeout);
         exchange_detach(session->exchange);
     }
     free_session(session);
@@ -100,12 +100,12 @@ static void close_connection(struct connection *connection, enum close_reason re
 
 static void wake(struct exchange *exchange)
 {
-    connection_resume(CONTAINER_OF(exchange, struct message, exchange)->connection);
+    connection_resume(CONTAINER_OF(exchange, struct tcp_message, exchange)->connection);
 }
 
 static void release(struct exchange *exchange)
 {
-    connection_drop(CONTAINER_OF(exchange, struct message, exchange)->connection);
+    connection_drop(CONTAINER_OF(exchange, struct tcp_message, exchange)->connection);
 }
 
 struct protocol *tcp_messages_new(struct exchanges *all, tpoold_server_t *module)
@@ -120,7 +120,7 @@ struct protocol *tcp_messages_new(struct exchanges *all, tpoold_server_t *module
                      .advance = advance,
                      .expire = expire,
                      .close = close_connection},
-        .wire = {.size = sizeof(struct message), .wake = wake, .release = release},
+        .wire = {.size = sizeof(struct tcp_message), .wake = wake, .release = release},
         .route = {.method = SPAN("TCP"),
                   .path = SPAN("/"),
                   .handler = module->declared.tcp_handler,

@@ -13,13 +13,13 @@ struct tcp {
     struct route route;
 };
 
-struct message {
+struct tcp_message {
     struct exchange exchange;
     struct connection *connection;
 };
 
 /* The connection's `memo` counts its messages. */
-struct session {
+struct tcp_session {
     struct connection *connection;
     struct buffer input; /* what has been read, and is in no message's body */
     size_t used;
@@ -33,38 +33,39 @@ struct session {
     bool is_watched;
 };
 
-enum result {
-    STUCK,
-    MOVED,
-    CLOSED, /* and the session is freed */
+enum tcp_result {
+    TCP_STUCK,
+    TCP_MOVED,
+    TCP_CLOSED, /* and the session is freed */
 };
 
-static inline struct tcp *tcp_of(const struct session *session)
+static inline struct tcp *tcp_of(const struct tcp_session *session)
 {
     return CONTAINER_OF(session->connection->protocol, struct tcp, protocol);
 }
 
-static inline const tpoold_module_t *module_of(const struct session *session)
+static inline const tpoold_module_t *tcp_module_of(const struct tcp_session *session)
 {
     return &tcp_of(session)->route.server->declared;
 }
 
-static inline enum result end_session(struct session *session, enum close_reason reason)
+static inline enum tcp_result tcp_close(struct tcp_session *session, enum close_reason reason)
 {
     connection_close(session->connection, reason);
-    return CLOSED;
+    return TCP_CLOSED;
 }
 
-static inline enum result refuse(struct session *session, struct exchange_refusal refusal)
+static inline enum tcp_result tcp_refuse(struct tcp_session *session,
+                                         struct exchange_refusal refusal)
 {
     exchange_refuse(session->exchange, refusal);
-    return MOVED;
+    return TCP_MOVED;
 }
 
 /* receive.c: takes one step towards the next whole message, and submits that. */
-enum result tcp_receive(struct session *session);
+enum tcp_result tcp_receive(struct tcp_session *session);
 
 /* send.c: sends the exchange's output, and moves on if all of it is out. */
-enum result tcp_send(struct session *session, const struct reply *reply);
+enum tcp_result tcp_send(struct tcp_session *session, const struct reply *reply);
 
 #endif

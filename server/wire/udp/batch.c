@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-size_t batch_size(size_t count, size_t bytes)
+size_t udp_batch_size(size_t count, size_t bytes)
 {
     size_t each = sizeof(struct mmsghdr) + sizeof(struct datagram) + sizeof(struct train);
-    return sizeof(struct batch) + count * each + bytes;
+    return sizeof(struct udp_batch) + count * each + bytes;
 }
 
-static void copy_datagrams(struct batch *batch, const struct datagram *datagrams)
+static void copy_datagrams(struct udp_batch *batch, const struct datagram *datagrams)
 {
     batch->datagrams = (void *)(batch->replies + batch->count);
     batch->trains = (void *)(batch->datagrams + batch->count);
@@ -23,33 +23,34 @@ static void copy_datagrams(struct batch *batch, const struct datagram *datagrams
     }
 }
 
-struct batch *batch_new(struct service *service, const struct datagram *datagrams, size_t count)
+struct udp_batch *udp_batch_new(struct service *service, const struct datagram *datagrams,
+                                size_t count)
 {
-    size_t size = batch_size(count, 0);
+    size_t size = udp_batch_size(count, 0);
 
     for (size_t i = 0; i < count; i++)
         size += datagrams[i].payload.iov_len;
     if (!budget_take(&service->budget, 0, size))
         return NULL;
 
-    struct batch *batch = malloc(size);
+    struct udp_batch *batch = malloc(size);
     if (batch == NULL) {
         budget_give(&service->budget, size);
         return NULL;
     }
-    *batch = (struct batch){.service = service, .size = size, .count = count};
+    *batch = (struct udp_batch){.service = service, .size = size, .count = count};
     copy_datagrams(batch, datagrams);
     return batch;
 }
 
-void batch_free(struct batch *batch)
+void udp_batch_free(struct udp_batch *batch)
 {
     budget_give(&batch->service->budget, batch->size);
     free(batch);
 }
 
 /* For the datagrams that are not finished. */
-static void build_replies(struct batch *batch)
+static void build_replies(struct udp_batch *batch)
 {
     size_t reply = 0;
 
@@ -60,12 +61,12 @@ static void build_replies(struct batch *batch)
     batch->next_reply = 0;
 }
 
-void batch_build_replies(struct item *item)
+void udp_batch_build_replies(struct item *item)
 {
-    build_replies(CONTAINER_OF(item, struct batch, item));
+    build_replies(CONTAINER_OF(item, struct udp_batch, item));
 }
 
-static void count_sent(struct batch *batch, size_t replies)
+static void count_sent(struct udp_batch *batch, size_t replies)
 {
     struct stats_counters *counters = batch->service->counters;
     size_t bytes = 0;
@@ -83,7 +84,7 @@ static void count_sent(struct batch *batch, size_t replies)
 
 /* An error is about the first reply alone. A route with a small MTU refuses a train, and takes its
  * datagrams one by one. Otherwise the sender has no route, or a firewall forbids it. */
-static void handle_failure(struct batch *batch)
+static void handle_failure(struct udp_batch *batch)
 {
     static struct report_limit limit;
 
@@ -98,7 +99,7 @@ static void handle_failure(struct batch *batch)
     batch->next_reply++;
 }
 
-bool batch_send(struct batch *batch, int fd)
+bool udp_batch_send(struct udp_batch *batch, int fd)
 {
     stats_mark_send(batch->service->gauges);
     while (batch->finished < batch->count) {

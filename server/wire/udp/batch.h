@@ -7,11 +7,11 @@
 #include "server/work/item.h"
 #include "server/work/service.h"
 
-struct batch {
-    /* For the caller of batch_new to set. */
+struct udp_batch {
+    /* For the caller of udp_batch_new to set. */
     struct item item;
     struct udp_listener *listener;
-    TAILQ_ENTRY(batch) link;
+    TAILQ_ENTRY(udp_batch) link;
     bool may_join; /* replies into trains */
     bool is_built; /* it is back from the pool */
 
@@ -28,16 +28,17 @@ struct batch {
 };
 
 /* The memory of a batch of `count` datagrams that hold `bytes` in all. */
-size_t batch_size(size_t count, size_t bytes);
+size_t udp_batch_size(size_t count, size_t bytes);
 
 /* Copies the datagrams. NULL if the budget or memory is short. */
-struct batch *batch_new(struct service *service, const struct datagram *datagrams, size_t count);
-void batch_free(struct batch *batch);
+struct udp_batch *udp_batch_new(struct service *service, const struct datagram *datagrams,
+                                size_t count);
+void udp_batch_free(struct udp_batch *batch);
 
 /* For item_type.run. */
-void batch_build_replies(struct item *item);
+void udp_batch_build_replies(struct item *item);
 
 /* Sends and counts the replies. False if the socket is full: call it again when it has room. */
-bool batch_send(struct batch *batch, int fd);
+bool udp_batch_send(struct udp_batch *batch, int fd);
 
 #endif

@@ -4,12 +4,12 @@
 
 #include "server/config/config.h"
 
-void guard_add_port(struct guard *guard, unsigned port)
+void udp_guard_add_port(struct udp_guard *guard, unsigned port)
 {
     guard->own_ports[port / CHAR_BIT] |= (unsigned char)(1U << port % CHAR_BIT);
 }
 
-static bool is_client_port(const struct guard *guard, unsigned port)
+static bool is_client_port(const struct udp_guard *guard, unsigned port)
 {
     return port >= IPPORT_RESERVED && port != CONFIG_ECHO_PORT &&
            (guard->own_ports[port / CHAR_BIT] & 1U << port % CHAR_BIT) == 0;
@@ -35,7 +35,7 @@ static bool is_one_host(const union peer_address *address)
     return !IN6_IS_ADDR_UNSPECIFIED(v6) && !IN6_IS_ADDR_MULTICAST(v6);
 }
 
-bool guard_allows(const struct guard *guard, const struct datagram *datagram)
+bool udp_guard_allows(const struct udp_guard *guard, const struct datagram *datagram)
 {
     const union peer_address *sender = &datagram->sender;
     in_port_t port = sender->any.sa_family == AF_INET ? sender->v4.sin_port : sender->v6.sin6_port;

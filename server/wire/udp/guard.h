@@ -8,15 +8,15 @@
 #include "server/wire/udp/datagram.h"
 
 /* Starts as zeros. */
-struct guard {
+struct udp_guard {
     unsigned char own_ports[(UINT16_MAX + 1) / CHAR_BIT];
 };
 
 /* Notes a port on which this server echoes. */
-void guard_add_port(struct guard *guard, unsigned port);
+void udp_guard_add_port(struct udp_guard *guard, unsigned port);
 
 /* True if it went from one host to one host, and from a port that no echo service is known to use:
  * not one below 1024, nor the default one, nor one of this server's. */
-bool guard_allows(const struct guard *guard, const struct datagram *datagram);
+bool udp_guard_allows(const struct udp_guard *guard, const struct datagram *datagram);
 
 #endif

@@ -11,31 +11,31 @@
 
 static size_t size_for(size_t slots)
 {
-    return sizeof(struct inbox) + slots * DATAGRAM_MAX_BYTES;
+    return sizeof(struct udp_inbox) + slots * DATAGRAM_MAX_BYTES;
 }
 
-struct inbox *inbox_take(struct spares *spares, struct budget *budget)
+struct udp_inbox *udp_inbox_take(struct spares *spares, struct budget *budget)
 {
     struct spare *spare = spares_take(spares);
     if (spare != NULL)
-        return CONTAINER_OF(spare, struct inbox, spare);
+        return CONTAINER_OF(spare, struct udp_inbox, spare);
 
     size_t slots = MIN(budget_room(budget) / ROOM_DIVISOR / DATAGRAM_MAX_BYTES, DATAGRAMS_MAX);
     if (slots == 0 || !budget_take(budget, 0, size_for(slots)))
         return NULL;
 
-    struct inbox *inbox = malloc(size_for(slots));
+    struct udp_inbox *inbox = malloc(size_for(slots));
     if (inbox == NULL) {
         budget_give(budget, size_for(slots));
         return NULL;
     }
-    *inbox = (struct inbox){.budget = budget, .slots = slots};
+    *inbox = (struct udp_inbox){.budget = budget, .slots = slots};
     return inbox;
 }
 
-void inbox_destroy(struct spare *spare)
+void udp_inbox_destroy(struct spare *spare)
 {
-    struct inbox *inbox = CONTAINER_OF(spare, struct inbox, spare);
+    struct udp_inbox *inbox = CONTAINER_OF(spare, struct udp_inbox, spare);
 
     budget_give(inbox->budget, size_for(inbox->slots));
     free(inbox);

@@ -5,7 +5,7 @@
 
 #include "server/base/spares.h"
 
-struct inbox {
+struct udp_inbox {
     struct spare spare;
     struct budget *budget;
     size_t slots;
@@ -14,9 +14,9 @@ struct inbox {
 
 /* The spare one, or a new one with as many slots as the budget can easily give. NULL if that is
  * none. spares_put takes it back. */
-struct inbox *inbox_take(struct spares *spares, struct budget *budget);
+struct udp_inbox *udp_inbox_take(struct spares *spares, struct budget *budget);
 
 /* For spares.destroy. */
-void inbox_destroy(struct spare *spare);
+void udp_inbox_destroy(struct spare *spare);
 
 #endif

@@ -86,10 +86,10 @@ static bool is_full(const struct udp_listener *listener)
     return event_pending(&listener->writable, EV_WRITE, NULL);
 }
 
-static void remove_batch(struct udp_listener *listener, struct batch *batch)
+static void remove_batch(struct udp_listener *listener, struct udp_batch *batch)
 {
     TAILQ_REMOVE(&listener->batches, batch, link);
-    batch_free(batch);
+    udp_batch_free(batch);
     if (listener->awaits_batch)
         read_soon(listener);
     listener->awaits_batch = false;
@@ -97,12 +97,12 @@ static void remove_batch(struct udp_listener *listener, struct batch *batch)
 
 static void send_replies(struct udp_listener *listener)
 {
-    struct batch *next = NULL;
+    struct udp_batch *next = NULL;
 
-    for (struct batch *batch = TAILQ_FIRST(&listener->batches); batch && batch->is_built;
+    for (struct udp_batch *batch = TAILQ_FIRST(&listener->batches); batch && batch->is_built;
          batch = next) {
         next = TAILQ_NEXT(batch, link);
-        if (!batch_send(batch, listener->fd)) {
+        if (!udp_batch_send(batch, listener->fd)) {
             if (event_add(&listener->writable, NULL) == 0)
                 return;
             count_refused(batch->service, batch->count - batch->finished, REFUSAL_BUFFERS_FULL,
@@ -114,7 +114,7 @@ static void send_replies(struct udp_listener *listener)
 
 static void done(struct item *item)
 {
-    struct batch *batch = CONTAINER_OF(item, struct batch, item);
+    struct udp_batch *batch = CONTAINER_OF(item, struct udp_batch, item);
 
     batch->is_built = true;
     if (!is_full(batch->listener))
@@ -123,7 +123,7 @@ static void done(struct item *item)
 
 static void refuse(struct item *item, enum refusal why)
 {
-    struct batch *batch = CONTAINER_OF(item, struct batch, item);
+    struct udp_batch *batch = CONTAINER_OF(item, struct udp_batch, item);
     struct udp_listener *listener = batch->listener;
 
     count_refused(batch->service, batch->count, why, dispatch_refusal_cause(why));
@@ -133,7 +133,7 @@ static void refuse(struct item *item, enum refusal why)
 }
 
 static const struct item_type item_type = {
-    .run = batch_build_replies,
+    .run = udp_batch_build_replies,
     .done = done,
     .refuse = refuse,
 };
@@ -141,7 +141,7 @@ static const struct item_type item_type = {
 static void submit(struct udp_listener *listener, const struct datagram *datagrams, size_t count)
 {
     struct service *service = service_of(listener);
-    struct batch *batch = batch_new(service, datagrams, count);
+    struct udp_batch *batch = udp_batch_new(service, datagrams, count);
 
     if (batch == NULL) {
         count_refused(service, count, REFUSAL_BUFFERS_FULL,
@@ -166,7 +166,7 @@ static size_t sift(struct udp_listener *listener, struct datagram *datagrams, si
 
     for (size_t i = 0; i < count; i++) {
         bytes += datagrams[i].payload.iov_len;
-        if (guard_allows(listener->guard, &datagrams[i]))
+        if (udp_guard_allows(listener->guard, &datagrams[i]))
             datagrams[kept++] = datagrams[i];
     }
     stats_add(&counters->bytes_in, bytes);
@@ -213,7 +213,7 @@ static bool must_await_batch(const struct udp_listener *listener)
 
     return !TAILQ_EMPTY(&listener->batches) &&
            (is_full(listener) ||
-            (never_drops && budget_room(&service->budget) < batch_size(1, DATAGRAM_MAX_BYTES)));
+            (never_drops && budget_room(&service->budget) < udp_batch_size(1, DATAGRAM_MAX_BYTES)));
 }
 
 static bool gives_way(struct udp_listener *listener)
@@ -245,7 +245,7 @@ static void take_turn(struct turn *turn)
     if (!may_read(listener))
         return;
 
-    struct inbox *inbox = inbox_take(listener->inboxes, &service_of(listener)->budget);
+    struct udp_inbox *inbox = udp_inbox_take(listener->inboxes, &service_of(listener)->budget);
     if (inbox == NULL) {
         read_one(listener);
     } else {
@@ -325,7 +325,7 @@ bool udp_listener_is_finished(struct udp_listener *listener)
 
 void udp_listener_count_cut(struct udp_listener *listener)
 {
-    const struct batch *batch = NULL;
+    const struct udp_batch *batch = NULL;
 
     TAILQ_FOREACH (batch, &listener->batches, link)
         count_refused(batch->service, batch->count - batch->finished, REFUSAL_DRAIN_TIMEOUT,

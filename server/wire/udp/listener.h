@@ -12,7 +12,7 @@ struct udp_listener {
     int fd;
     struct address bound;
     struct connections *connections; /* for their service, turns and balance */
-    const struct guard *guard;
+    const struct udp_guard *guard;
     struct spares *inboxes;
     struct drops *drops;
     TAILQ_ENTRY(udp_listener) link;
@@ -23,8 +23,8 @@ struct udp_listener {
     struct event drops_timer;
     struct turn turn;
     struct favourite favourite;
-    TAILQ_HEAD(, batch) batches; /* oldest first */
-    bool awaits_batch;           /* reads again when one has left */
+    TAILQ_HEAD(, udp_batch) batches; /* oldest first */
+    bool awaits_batch;               /* reads again when one has left */
     bool may_join;
     bool is_closing;
     size_t reads_left; /* datagrams, while closing, so that new ones cannot keep it open */

@@ -10,7 +10,7 @@ void udp_init(struct udp *udp, struct connections *connections, struct drops *dr
 {
     udp->drops = drops;
     udp->connections = connections;
-    udp->inboxes.destroy = inbox_destroy;
+    udp->inboxes.destroy = udp_inbox_destroy;
     TAILQ_INIT(&udp->listeners);
 }
 
@@ -45,7 +45,7 @@ int udp_listen(struct udp *udp, int fd)
     listener->guard = &udp->guard;
     listener->drops = udp->drops;
     listener->inboxes = &udp->inboxes;
-    guard_add_port(&udp->guard, address_port(&listener->bound));
+    udp_guard_add_port(&udp->guard, address_port(&listener->bound));
     TAILQ_INSERT_TAIL(&udp->listeners, listener, link);
     return udp_listener_start(listener);
 }

@@ -10,7 +10,7 @@ struct udp {
     struct drops *drops;
     TAILQ_HEAD(, udp_listener) listeners;
     struct spares inboxes; /* for the caller to free when the process is idle, and at the end */
-    struct guard guard;
+    struct udp_guard guard;
 };
 
 /* `udp` starts as zeros. */
