@@ -1,3 +1,10 @@
-EXTRA_DIST += examples/echo.proto examples/chat.c examples/counter.c examples/files.c examples/hello.c examples/store.c
-EXTRA_DIST += examples/hello_main.c examples/hello_test.c
-EXTRA_DIST += examples/incident_test.py
+EXTRA_DIST += \
+	examples/chat.c \
+	examples/counter.c \
+	examples/echo.proto \
+	examples/files.c \
+	examples/hello.c \
+	examples/hello_main.c \
+	examples/hello_test.c \
+	examples/incident_test.py \
+	examples/store.c

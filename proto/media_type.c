@@ -38,7 +38,7 @@ static const struct {
 
 const char *media_type_of_file(struct span name)
 {
-    for (size_t i = 0; i < sizeof types / sizeof types[0]; i++) {
+    for (size_t i = 0; i < sizeof(types) / sizeof(types[0]); i++) {
         struct span extension = span_of(types[i].extension);
 
         if (name.size >= extension.size &&

@@ -2,9 +2,8 @@ include scripts/bench/local.mk
 include scripts/deploy/local.mk
 include scripts/ship/local.mk
 
-EXTRA_DIST += scripts/coverage scripts/layers scripts/lint scripts/packages scripts/run scripts/test
-
-EXTRA_DIST += scripts/fleet scripts/haproxy.cfg
+EXTRA_DIST += scripts/coverage scripts/fleet scripts/haproxy.cfg scripts/layers scripts/lint \
+	scripts/packages scripts/run scripts/test
 
 PHONY_TARGETS += lint
 lint: configured.h | tpool

@@ -9,7 +9,8 @@
 
 static bool make_room(struct param list, struct choices *choices)
 {
-    choices->items = dry_run_alloc(list.request, choices_count(list.text) * sizeof *choices->items);
+    choices->items =
+        dry_run_alloc(list.request, choices_count(list.text) * sizeof(*choices->items));
     return choices->items != NULL;
 }
 
@@ -91,7 +92,7 @@ static bool takes_no_time(const struct script *script)
 static void prepare(tpoold_request_t *request, enum script_parts parts, struct script *script)
 {
     struct dry_run *run = dry_run_of(request);
-    struct script *kept = dry_run_alloc(request, sizeof *kept);
+    struct script *kept = dry_run_alloc(request, sizeof(*kept));
 
     script->key = random_hash_with(run->epoch, span_of(run->label));
     if (kept != NULL)

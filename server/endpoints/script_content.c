@@ -52,7 +52,7 @@ static bool read_headers(tpoold_request_t *request, struct script *script)
     if (count == 0)
         return param_may_default(param_from_query(request, "header"));
 
-    script->headers = dry_run_alloc(request, count * sizeof *script->headers);
+    script->headers = dry_run_alloc(request, count * sizeof(*script->headers));
     while (script->headers != NULL && next_value(request, &query, SPAN("header"), &value)) {
         if (value.size > 0 && !read_header(request, script, value))
             return false;

@@ -118,7 +118,7 @@ static void reply_in_grpc(tpoold_request_t *request, const struct script *script
         return;
     }
     grpc_put_prefix(prefix, (uint32_t)(script->size + script->body.size));
-    tpoold_write(request, prefix, sizeof prefix);
+    tpoold_write(request, prefix, sizeof(prefix));
     reply_borrow(request, script->body);
     grpc_finish(request, GRPC_OK, NULL);
     if (script->size > 0) {

@@ -31,7 +31,7 @@ static void hold_thread(tpoold_request_t *request, void (*spend)(uint64_t ns), s
 
     struct script_draw draw = script_draw(request, script);
     char time[UNITS_TEXT_SIZE] = "0";
-    char line[sizeof "burned \n" + UNITS_TEXT_SIZE];
+    char line[sizeof("burned \n") + UNITS_TEXT_SIZE];
 
     if (draw.ns > 0) {
         spend(draw.ns);
@@ -59,7 +59,7 @@ static void answer_after_delay(tpoold_request_t *request, void *state)
     if (tpoold_cancelled(request))
         return;
     if (grpc_is_call(request_head(request))) {
-        tpoold_write(request, empty_message, sizeof empty_message);
+        tpoold_write(request, empty_message, sizeof(empty_message));
         grpc_finish(request, GRPC_OK, NULL);
     } else {
         describe_reply(request, DESCRIBE_GET | DESCRIBE_BODY);

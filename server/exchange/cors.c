@@ -64,7 +64,7 @@ static void expose_headers(struct buffer *lines)
     size_t size = lines->size;
 
     /* A name and its comma are shorter than its line. Reserving first keeps the lines in place. */
-    if (buffer_reserve(lines, sizeof opening + size + 2) == NULL)
+    if (buffer_reserve(lines, sizeof(opening) + size + 2) == NULL)
         return;
 
     struct span rest = {lines->data, size};

@@ -46,7 +46,7 @@ void failure_blame(struct tpoold_request *request, enum mistake mistake, const c
     char cause[256];
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(cause, sizeof cause, format, arguments);
+    (void)vsnprintf(cause, sizeof(cause), format, arguments);
     va_end(arguments);
 
     const struct route *route = request->input.route;

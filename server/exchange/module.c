@@ -82,7 +82,7 @@ int tpoold_fail(const char *format, ...)
 
     va_start(arguments, format);
     if (hook_cause != NULL)
-        (void)vsnprintf(hook_cause->text, sizeof hook_cause->text, format, arguments);
+        (void)vsnprintf(hook_cause->text, sizeof(hook_cause->text), format, arguments);
     else if (report_log() != NULL)
         log_vprintf(report_log(), TPOOL_LOG_ERROR, format, arguments);
     va_end(arguments);

@@ -56,7 +56,7 @@ static int read_file(const char *file, struct error *error)
 struct module_files *module_files_read(const struct config *config, struct error *error)
 {
     const struct string_list *names = &config->handlers;
-    struct module_files *files = calloc(1, sizeof *files + names->count * sizeof(int));
+    struct module_files *files = calloc(1, sizeof(*files) + names->count * sizeof(int));
     if (files == NULL) {
         error_set(error, "cannot read the handler modules: %m");
         return NULL;

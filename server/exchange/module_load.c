@@ -12,13 +12,13 @@
 
 static void *load(const char *file, int descriptor, struct error *error)
 {
-    char path[PATH_MAX + sizeof "./"];
+    char path[PATH_MAX + sizeof("./")];
 
     /* A name with no slash would be looked for among the system's libraries. */
     if (descriptor < 0)
-        (void)snprintf(path, sizeof path, "%s%s", strchr(file, '/') != NULL ? "" : "./", file);
+        (void)snprintf(path, sizeof(path), "%s%s", strchr(file, '/') != NULL ? "" : "./", file);
     else
-        (void)snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+        (void)snprintf(path, sizeof(path), "/proc/self/fd/%d", descriptor);
 
     /* NOW: a missing symbol is an error here, and not a crash in some later request. */
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
@@ -149,7 +149,7 @@ static int set_up(tpoold_server_t *module, const struct config *config, const ch
     module->routes = NULL;
     module->limits = NULL;
     atomic_init(&module->ready, true);
-    module->has_read = calloc(config->settings.count + 1, sizeof *module->has_read);
+    module->has_read = calloc(config->settings.count + 1, sizeof(*module->has_read));
     if (module->has_read == NULL)
         return error_set(error, "--handler %s: out of memory", file);
     if (adopt_module(module, declared, error) == 0)

@@ -45,7 +45,7 @@ static bool set_name(struct router *router, const char *name)
 
 struct router *router_new(const struct site *site, const struct config *config, bool for_admin)
 {
-    struct router *router = calloc(1, sizeof *router);
+    struct router *router = calloc(1, sizeof(*router));
     if (router == NULL)
         return NULL;
 

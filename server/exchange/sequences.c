@@ -39,14 +39,14 @@ struct sequences {
 
 static int init_table(struct table *table)
 {
-    if (getrandom(&table->secret, sizeof table->secret, 0) < 0)
+    if (getrandom(&table->secret, sizeof(table->secret), 0) < 0)
         return -1;
     return shared_lock_init(&table->lock);
 }
 
 struct sequences *sequences_new(void)
 {
-    struct sequences *sequences = shared_map(sizeof *sequences);
+    struct sequences *sequences = shared_map(sizeof(*sequences));
     if (sequences == NULL)
         return NULL;
 
@@ -61,7 +61,7 @@ struct sequences *sequences_new(void)
 
 void sequences_free(struct sequences *sequences)
 {
-    shared_unmap(sequences, sizeof *sequences);
+    shared_unmap(sequences, sizeof(*sequences));
 }
 
 /* The link that leads to the key's entry, or else the one that ends its chain. */
@@ -122,7 +122,7 @@ uint64_t sequences_next(struct sequences *sequences, enum sequence_kind kind, ui
     bool is_torn = pthread_mutex_lock(&table->lock) == EOWNERDEAD;
 
     if (is_torn) {
-        memset(&table->contents, 0, sizeof table->contents);
+        memset(&table->contents, 0, sizeof(table->contents));
         pthread_mutex_consistent(&table->lock);
     }
     bool had_forgotten = table->contents.has_forgotten;

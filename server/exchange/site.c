@@ -98,7 +98,7 @@ static int add_routes(struct site *site, const struct module_files *files, struc
 static struct site *site_new(const struct config *config, const struct site_tables *tables,
                              struct stats *stats, struct sequences *sequences)
 {
-    struct site *site = calloc(1, sizeof *site);
+    struct site *site = calloc(1, sizeof(*site));
     if (site == NULL)
         return NULL;
 
@@ -107,7 +107,7 @@ static struct site *site_new(const struct config *config, const struct site_tabl
     site->stats = stats;
     site->sequences = sequences;
     site->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    site->modules = calloc(config->handlers.count + 1, sizeof *site->modules); /* one is linked */
+    site->modules = calloc(config->handlers.count + 1, sizeof(*site->modules)); /* one is linked */
     site->router = router_new(site, config, false);
     site->admin_router = router_new(site, config, true);
     site->endpoints = tables->endpoints(config);

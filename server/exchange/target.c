@@ -61,7 +61,7 @@ static struct route *copy_routes(const struct router *router, const struct route
             error_set(error, "its target does not take %s", scripted->method.data);
         return NULL;
     }
-    if ((all.copies = arena_alloc(arena, (all.count + ANSWERS) * sizeof *all.copies)) == NULL) {
+    if ((all.copies = arena_alloc(arena, (all.count + ANSWERS) * sizeof(*all.copies))) == NULL) {
         error_set(error, "out of memory");
         return NULL;
     }
@@ -98,7 +98,7 @@ static int check_names(const struct dry_run *run, struct span query, struct erro
 
     while (!run->takes_any_name && url_next_pair(&query, &pair)) {
         char decoded[SHOWN_BYTES];
-        struct span name = {pair.name.data, MIN(pair.name.size, sizeof decoded)};
+        struct span name = {pair.name.data, MIN(pair.name.size, sizeof(decoded))};
         size_t i = 0;
 
         name = (struct span){decoded, url_decode(decoded, name, URL_FORM)};
@@ -163,7 +163,7 @@ const struct route_target *target_new(const struct router *router, const struct 
                                       struct span text, const struct dry_run *terms,
                                       struct error *error)
 {
-    struct route_target *target = arena_alloc(terms->arena, sizeof *target);
+    struct route_target *target = arena_alloc(terms->arena, sizeof(*target));
     if (target == NULL) {
         error_set(error, "out of memory");
         return NULL;
