@@ -70,11 +70,12 @@ static void echo(tpoold_request_t *request)
 static void sleep_and_echo(tpoold_request_t *request)
 {
     struct span text = request_header(request, SLEEP_FIELD);
+    uint64_t max_ns = request_config(request)->max_delay_ns;
     uint64_t ns = 0;
 
     if (!units_parse_duration(text, &ns)) {
         grpc_finish(request, GRPC_INVALID_ARGUMENT, SLEEP_FIELD " must be a duration such as 20ms");
-    } else if (ns > request_config(request)->max_delay_ns) {
+    } else if (max_ns != 0 && ns > max_ns) {
         grpc_finish(request, GRPC_INVALID_ARGUMENT, SLEEP_FIELD " must be within --max-delay");
     } else {
         clock_sleep_ns(ns);

@@ -105,8 +105,9 @@ def test_health_fails_with_readyz(start, dial):
     server.stop(signal.SIGKILL)
 
 
-def test_x_sleep_holds_a_thread(start, dial):
-    server = start()
+@pytest.mark.parametrize("max_delay", ["20s", "0"])
+def test_x_sleep_holds_a_thread(start, dial, max_delay):
+    server = start("--max-delay", max_delay)
     assert call(dial(server), metadata=[("x-sleep", "50ms")]).result() == b"hi"
     server.wait_stats(lambda stats: stats["handler_seconds"]["sum"] >= 0.05)
 
