@@ -2,6 +2,7 @@ tpoold_SOURCES += \
 	server/stats/custom.c \
 	server/stats/custom.h \
 	server/stats/drops.h \
+	server/stats/histogram.c \
 	server/stats/history.c \
 	server/stats/history.h \
 	server/stats/places.h \
@@ -15,8 +16,8 @@ tpoold_SOURCES += \
 	server/stats/stats.h
 
 # What any suite needs that makes a struct stats.
-stats_sources = server/stats/custom.c server/stats/series.c server/stats/snapshot.c \
-	server/stats/stats.c server/base/refusal.c
+stats_sources = server/stats/custom.c server/stats/histogram.c server/stats/series.c \
+	server/stats/snapshot.c server/stats/stats.c server/base/refusal.c
 
 unit_tests += tests/unit/history_test tests/unit/record_test tests/unit/stats_test
 tests_unit_history_test_SOURCES = tests/unit/history_test.c server/stats/history.c $(stats_sources)
