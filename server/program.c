@@ -3,7 +3,6 @@
 #include <nss.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <tpoold.h>
 
 #include "proto/span.h"

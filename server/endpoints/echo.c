@@ -2,10 +2,10 @@
 #include "proto/base64.h"
 #include "proto/http_head.h"
 #include "proto/http_reply.h"
+#include "proto/media_type.h"
 #include "proto/utf8.h"
 #include "server/endpoints/param.h"
 #include "server/endpoints/routes.h"
-#include "server/json/json.h"
 
 static void copy_codings(tpoold_request_t *request)
 {
@@ -33,7 +33,7 @@ void echo_body(tpoold_request_t *request)
     if (type.size > 0 && http_is_field_value(type))
         reply_add_header(request, SPAN("Content-Type"), type);
     else
-        reply_set_type(request, BINARY_TYPE);
+        reply_set_type(request, MEDIA_TYPE_BINARY);
     copy_codings(request);
     tpoold_sandbox(request);
     reply_borrow(request, request_body(request));
@@ -67,6 +67,6 @@ void echo_base64(tpoold_request_t *request)
         return;
     }
     if (!utf8_is_valid(bytes))
-        reply_set_type(request, BINARY_TYPE);
+        reply_set_type(request, MEDIA_TYPE_BINARY);
     tpoold_write(request, bytes.data, bytes.size);
 }

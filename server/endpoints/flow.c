@@ -1,9 +1,9 @@
 #include "server/endpoints/flow.h"
 
+#include "proto/media_type.h"
 #include "server/base/clock.h"
 #include "server/base/macros.h"
 #include "server/endpoints/chosen_status.h"
-#include "server/json/json.h"
 
 /* Pieces that are due closer together than this share a step. */
 #define MIN_PAUSE_NS NS_PER_MS
@@ -79,7 +79,7 @@ static void first_step(tpoold_request_t *request, void *state)
     struct progress *progress = state;
 
     chosen_status_set(request, progress->flow.status);
-    reply_set_type(request, BINARY_TYPE);
+    reply_set_type(request, MEDIA_TYPE_BINARY);
     if (!progress->flow.chunked)
         tpoold_set_length(request, progress->flow.size);
     progress->started_ns = clock_now_ns();

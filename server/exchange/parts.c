@@ -1,5 +1,6 @@
 /* The fields and files of a form in a request's body. */
 #include "proto/http_reply.h"
+#include "proto/media_type.h"
 #include "proto/multipart.h"
 #include "proto/url.h"
 #include "server/exchange/builtin.h"
@@ -32,9 +33,9 @@ static enum encoding encoding_of(const tpoold_request_t *request)
 
     if (coding.size > 0 && !span_equals_nocase(coding, SPAN("identity")))
         return ENCODING_OTHER;
-    if (span_equals_nocase(type, SPAN("application/x-www-form-urlencoded")))
+    if (span_equals_nocase(type, SPAN(MEDIA_TYPE_FORM_URL)))
         return ENCODING_URL;
-    return span_equals_nocase(type, SPAN("multipart/form-data")) ? ENCODING_MULTIPART
+    return span_equals_nocase(type, SPAN(MEDIA_TYPE_FORM_PARTS)) ? ENCODING_MULTIPART
                                                                  : ENCODING_OTHER;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "proto/http_reply.h"
+#include "proto/media_type.h"
 #include "server/exchange/builtin.h"
 #include "server/exchange/failure.h"
 #include "server/exchange/message.h"
@@ -177,7 +178,7 @@ static void complete_head(struct tpoold_request *request)
 
     /* Without a type, a browser would guess one from the bytes. */
     if (!request->state.has_type && has_body && http_status_has_body(reply->status))
-        buffer_append_text(&reply->headers, "Content-Type: text/plain; charset=utf-8\r\n");
+        buffer_append_text(&reply->headers, "Content-Type: " MEDIA_TYPE_TEXT "\r\n");
     if (request->state.sandboxed)
         buffer_append_text(&reply->headers, "X-Content-Type-Options: nosniff\r\n"
                                             "Content-Security-Policy: sandbox\r\n");

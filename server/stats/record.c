@@ -6,7 +6,6 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "server/base/macros.h"
 #include "server/base/shared.h"
