@@ -144,13 +144,11 @@ def test_a_quiet_call_ends_in_its_trailers(start, flags, metadata):
                                                      (["--idle-timeout", "300ms"], {}, 408)])
 def test_a_call_that_fails_after_its_first_message_does_not_count_as_200(start, flags, metadata,
                                                                          status):
-    server = start("--record=1", *flags)
+    server = start("--access-log", *flags)
     client = server.connect_http2()
     stream = client.open("/a.B/C", "POST", CALL | metadata, end=False)
     client.send_body(stream, bytes(5), end=False)
-    [row] = server.wait_stats(lambda stats: stats["routes"])["routes"]
-    [entry] = server.get("/requests", kind="admin").json()["requests"]
-    assert (row["status"], entry["status"]) == (status, status)
+    assert server.wait_log(r"target=/a.B/C status=(\d+) ")[1] == str(status)
 
 
 def test_only_grpc_reaches_the_echo(server):
