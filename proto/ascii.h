@@ -2,9 +2,15 @@
 #ifndef PROTO_ASCII_H
 #define PROTO_ASCII_H
 
-#include <endian.h>
+#include "proto/vector.h"
 
-#include "proto/span.h"
+/* The initialisers of a table with an entry for each byte: entry(0) to entry(255). */
+#define ASCII_TABLE(entry) \
+    ASCII_64(entry, 0), ASCII_64(entry, 64), ASCII_64(entry, 128), ASCII_64(entry, 192)
+#define ASCII_64(f, c) \
+    ASCII_16(f, c), ASCII_16(f, (c) + 16), ASCII_16(f, (c) + 32), ASCII_16(f, (c) + 48)
+#define ASCII_16(f, c) ASCII_4(f, c), ASCII_4(f, (c) + 4), ASCII_4(f, (c) + 8), ASCII_4(f, (c) + 12)
+#define ASCII_4(f, c) f(c), f((c) + 1), f((c) + 2), f((c) + 3)
 
 enum {
     ASCII_TOKEN = 1, /* RFC 9110, 5.6.2 */
@@ -12,6 +18,7 @@ enum {
 };
 
 extern const uint8_t ascii_classes[256];
+extern const int8_t ascii_hex_values[256];
 
 static inline bool ascii_is(char byte, unsigned classes)
 {
@@ -42,10 +49,7 @@ static inline char ascii_lower(char byte)
 /* -1 if it is no hex digit. */
 static inline int ascii_hex_value(char byte)
 {
-    if (ascii_is_digit(byte))
-        return byte - '0';
-    byte = ascii_lower(byte);
-    return byte >= 'a' && byte <= 'f' ? byte - 'a' + 10 : -1;
+    return ascii_hex_values[(uint8_t)byte];
 }
 
 /* The byte that a leading "%XX" stands for, or -1. */
@@ -69,27 +73,16 @@ static inline size_t ascii_run(struct span text, unsigned classes)
     return count;
 }
 
+static inline vector_t ascii_controls(vector_t bytes)
+{
+    return (((bytes & ~0x1f) == 0) & (bytes != '\t')) | (bytes == 0x7f);
+}
+
 /* The offset of the first control character, or text.size. Nearly every byte of a head passes
  * here and nowhere else, so it tests sixteen at a time. */
 static inline size_t ascii_find_control(struct span text)
 {
-    typedef uint8_t block_t __attribute__((vector_size(16)));
-    typedef uint64_t halves_t __attribute__((vector_size(16)));
-    size_t at = 0;
-
-    for (; text.size - at >= sizeof(block_t); at += sizeof(block_t)) {
-        block_t block;
-        memcpy(&block, text.data + at, sizeof(block));
-
-        halves_t hits = (halves_t)(((block < ' ') & (block != '\t')) | (block == 0x7f));
-        if (hits[0] != 0)
-            return at + (size_t)__builtin_ctzll(le64toh(hits[0])) / 8;
-        if (hits[1] != 0)
-            return at + 8 + (size_t)__builtin_ctzll(le64toh(hits[1])) / 8;
-    }
-    while (at < text.size && !ascii_is_control(text.data[at]))
-        at++;
-    return at;
+    return vector_find(text, ascii_controls);
 }
 
 #endif

@@ -2,12 +2,14 @@
 
 static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
-static void encode_group(char *out, const unsigned char *in)
+static inline void encode_group(char *out, const unsigned char *in)
 {
-    out[0] = alphabet[in[0] >> 2];
-    out[1] = alphabet[(in[0] << 4 | in[1] >> 4) & 63];
-    out[2] = alphabet[(in[1] << 2 | in[2] >> 6) & 63];
-    out[3] = alphabet[in[2] & 63];
+    uint32_t group = (uint32_t)(in[0] << 16 | in[1] << 8 | in[2]);
+
+    out[0] = alphabet[group >> 18];
+    out[1] = alphabet[group >> 12 & 63];
+    out[2] = alphabet[group >> 6 & 63];
+    out[3] = alphabet[group & 63];
 }
 
 char *base64_encode(char *out, struct span bytes)

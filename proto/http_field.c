@@ -66,23 +66,29 @@ static struct span take_value(struct span *rest)
     return (struct span){quoted.data, size};
 }
 
+bool http_parameter_next(struct span *rest, struct http_field *parameter)
+{
+    for (size_t start = 0, at = 0; at < rest->size; at++) {
+        if (rest->data[at] == ';')
+            start = at + 1;
+        if (rest->data[at] == '=') {
+            parameter->name = span_trim(span_between(rest->data + start, rest->data + at));
+            *rest = span_after(*rest, at + 1);
+            parameter->value = take_value(rest);
+            return true;
+        }
+    }
+    return false;
+}
+
 struct span http_value_parameter(struct span value, struct span name)
 {
+    struct http_field parameter;
+
     span_cut(&value, ';');
-    while (value.size > 0) {
-        struct span key = {value.data, 0};
-
-        while (key.size < value.size && key.data[key.size] != '=' && key.data[key.size] != ';')
-            key.size++;
-        if (key.size == value.size)
-            break;
-        value = span_after(value, key.size + 1);
-        if (key.data[key.size] == ';')
-            continue;
-
-        struct span found = take_value(&value);
-        if (span_equals_nocase(span_trim(key), name))
-            return found;
+    while (http_parameter_next(&value, &parameter)) {
+        if (span_equals_nocase(parameter.name, name))
+            return parameter.value;
     }
     return (struct span){NULL, 0};
 }

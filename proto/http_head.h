@@ -100,4 +100,7 @@ struct span http_title_case(char *out, struct span name);
 struct span http_value_base(struct span value);
 struct span http_value_parameter(struct span value, struct span name);
 
+/* Takes the next parameter off what follows a value's first semicolon. */
+bool http_parameter_next(struct span *rest, struct http_field *parameter);
+
 #endif

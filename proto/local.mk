@@ -39,6 +39,7 @@ libproto_a_SOURCES += \
 	proto/url.h \
 	proto/utf8.c \
 	proto/utf8.h \
+	proto/vector.h \
 	proto/websocket.c \
 	proto/websocket.h
 

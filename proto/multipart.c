@@ -21,7 +21,7 @@ struct text {
     bool bare_lf;
 };
 
-static enum match take_prefix(struct span *bytes, struct span prefix)
+static inline enum match take_prefix(struct span *bytes, struct span prefix)
 {
     if (!span_starts_with(*bytes, prefix))
         return span_starts_with(prefix, *bytes) ? MATCH_MAYBE : MATCH_NO;
@@ -47,6 +47,22 @@ static enum match match_line_end(struct span after, struct text *text)
     return match;
 }
 
+/* As memmem, which takes longer to set up than a small part takes to search. */
+static const char *search(struct span text, struct span delimiter)
+{
+    size_t last = delimiter.size - 1;
+
+    while (text.size > last) {
+        size_t at = vector_first((vector_of(text) == '\n') & (vector_of(span_after(text, last)) ==
+                                                              (int8_t)delimiter.data[last]));
+
+        if (at < VECTOR_BYTES && span_starts_with(span_after(text, at), delimiter))
+            return text.data + at;
+        text = span_after(text, MIN(MIN(at + 1, VECTOR_BYTES), text.size));
+    }
+    return NULL;
+}
+
 /* Where the first delimiter that counts, or yet may, begins; or else the end of `rest`. */
 static const char *find_delimiter(const struct multipart *reader, struct text *text)
 {
@@ -55,7 +71,7 @@ static const char *find_delimiter(const struct multipart *reader, struct text *t
     const char *end = rest.data + rest.size;
     const char *found = NULL;
 
-    while ((found = memmem(rest.data, rest.size, delimiter.data, delimiter.size)) != NULL) {
+    while ((found = search(rest, delimiter)) != NULL) {
         rest = span_between(found + delimiter.size, end);
         if (match_line_end(rest, text) != MATCH_NO)
             return found;
@@ -127,6 +143,22 @@ static bool has_empty_line(struct span lines)
     return lines.data != NULL;
 }
 
+/* The first of each parameter counts. */
+static void read_disposition(struct span value, struct multipart_part *part)
+{
+    struct http_field parameter;
+
+    part->name = part->filename = (struct span){NULL, 0};
+    span_cut(&value, ';');
+    while (http_parameter_next(&value, &parameter)) {
+        if (part->name.data == NULL && span_equals_nocase(parameter.name, SPAN("name")))
+            part->name = parameter.value;
+        else if (part->filename.data == NULL &&
+                 span_equals_nocase(parameter.name, SPAN("filename")))
+            part->filename = parameter.value;
+    }
+}
+
 static bool read_fields(struct span *lines, struct multipart_part *part)
 {
     struct http_field field;
@@ -134,12 +166,10 @@ static bool read_fields(struct span *lines, struct multipart_part *part)
     while (http_field_next(lines, &field)) {
         if (field.value.data == NULL)
             return false;
-        if (span_equals_nocase(field.name, SPAN("Content-Type"))) {
+        if (span_equals_nocase(field.name, SPAN("Content-Disposition")))
+            read_disposition(field.value, part);
+        else if (span_equals_nocase(field.name, SPAN("Content-Type")))
             part->content_type = field.value;
-        } else if (span_equals_nocase(field.name, SPAN("Content-Disposition"))) {
-            part->name = http_value_parameter(field.value, SPAN("name"));
-            part->filename = http_value_parameter(field.value, SPAN("filename"));
-        }
     }
     return true;
 }

@@ -1,27 +1,60 @@
 #include "proto/url.h"
 
+#include <sys/param.h>
+
 #include "proto/ascii.h"
 #include "proto/ip.h"
 
-/* Takes one decoded byte off `text`, which is not empty. */
-static inline char take_byte(struct span *text, enum url_part part)
+/* Takes one decoded byte off `text`, which is not empty. `plus` is what a '+' stands for. */
+static inline char take_byte(struct span *text, char plus)
 {
     int escaped = ascii_percent_value(*text);
     char byte = text->data[0];
 
-    *text = span_after(*text, escaped >= 0 ? 3 : 1);
-    if (escaped >= 0)
+    if (escaped >= 0) {
+        *text = span_after(*text, strlen("%XX"));
         return (char)escaped;
-    return (char)(byte == '+' && part == URL_FORM ? ' ' : byte);
+    }
+    *text = span_after(*text, 1);
+    return (char)(byte == '+' ? plus : byte);
+}
+
+/* Decodes sixteen bytes at once, unless there is an escape among them. */
+static inline bool decode_vector(char *out, const char *sixteen, char plus)
+{
+    vector_t bytes = vector_at(sixteen);
+
+    if (vector_any(bytes == '%'))
+        return false;
+    bytes ^= (bytes == '+') & (int8_t)('+' ^ plus);
+    memcpy(out, &bytes, sizeof(bytes));
+    return true;
+}
+
+size_t url_decode_some(char *out, size_t room, struct span *rest, enum url_part part)
+{
+    struct span text = *rest;
+    char plus = part == URL_FORM ? ' ' : '+';
+    size_t size = 0;
+
+    while (size < room && text.size > 0) {
+        size_t stop = MIN(room, size + VECTOR_BYTES);
+
+        if (MIN(stop - size, text.size) == VECTOR_BYTES &&
+            decode_vector(out + size, text.data, plus)) {
+            text = span_after(text, VECTOR_BYTES);
+            size = stop;
+        }
+        while (size < stop && text.size > 0)
+            out[size++] = take_byte(&text, plus);
+    }
+    *rest = text;
+    return size;
 }
 
 size_t url_decode(char *out, struct span text, enum url_part part)
 {
-    size_t size = 0;
-
-    while (text.size > 0)
-        out[size++] = take_byte(&text, part);
-    return size;
+    return url_decode_some(out, text.size, &text, part);
 }
 
 bool url_next_pair(struct span *rest, struct url_pair *pair)
@@ -41,7 +74,7 @@ bool url_next_pair(struct span *rest, struct url_pair *pair)
 static bool decodes_to(struct span text, struct span decoded)
 {
     for (size_t i = 0; i < decoded.size; i++) {
-        if (text.size == 0 || take_byte(&text, URL_FORM) != decoded.data[i])
+        if (text.size == 0 || take_byte(&text, ' ') != decoded.data[i])
             return false;
     }
     return text.size == 0;

@@ -1,5 +1,7 @@
 #include "proto/utf8.h"
 
+#include "proto/vector.h"
+
 static size_t size_by_first_byte(uint8_t first)
 {
     if (first < 0x80)
@@ -12,11 +14,9 @@ static size_t size_by_first_byte(uint8_t first)
 }
 
 /* The second byte decides whether a form is overlong, a surrogate or too high. */
-static bool is_forbidden_start(uint8_t first, uint8_t second)
-{
-    return (first == 0xe0 && second < 0xa0) || (first == 0xed && second > 0x9f) ||
-           (first == 0xf0 && second < 0x90) || (first == 0xf4 && second > 0x8f);
-}
+#define IS_FORBIDDEN_START(first, second)                                                \
+    ((((first) == 0xe0) & ((second) < 0xa0)) | (((first) == 0xed) & ((second) > 0x9f)) | \
+     (((first) == 0xf0) & ((second) < 0x90)) | (((first) == 0xf4) & ((second) > 0x8f)))
 
 size_t utf8_char_size(struct span text)
 {
@@ -29,29 +29,53 @@ size_t utf8_char_size(struct span text)
         if ((bytes[i] & 0xc0) != 0x80)
             return 0;
     }
-    return size > 2 && is_forbidden_start(bytes[0], bytes[1]) ? 0 : size;
+    return size > 2 && IS_FORBIDDEN_START(bytes[0], bytes[1]) ? 0 : size;
 }
 
-static bool starts_with_ascii_word(struct span text)
+/* The same rules for sixteen bytes, each judged by the three before it, which must be there. */
+static bool has_fault(const char *sixteen)
 {
-    uint64_t word;
+    typedef uint8_t bytes_t __attribute__((vector_size(VECTOR_BYTES)));
+    bytes_t bytes = (bytes_t)vector_at(sixteen);
+    bytes_t back3 = (bytes_t)vector_at(sixteen - 3);
 
-    if (text.size < sizeof(word))
+    if (!vector_any((vector_t)(bytes | back3)))
         return false;
-    memcpy(&word, text.data, sizeof(word));
-    return (word & UINT64_C(0x8080808080808080)) == 0;
+
+    bytes_t back1 = (bytes_t)vector_at(sixteen - 1);
+    bytes_t back2 = (bytes_t)vector_at(sixteen - 2);
+    vector_t must_continue = (back1 >= 0xc0) | (back2 >= 0xe0) | (back3 >= 0xf0);
+    return vector_any((must_continue ^ ((bytes & 0xc0) == 0x80)) | ((bytes & 0xfe) == 0xc0) |
+                      (bytes > 0xf4) | IS_FORBIDDEN_START(back1, bytes));
+}
+
+static vector_t is_not_plain_ascii(vector_t bytes)
+{
+    return bytes <= 0;
+}
+
+/* Moves past whole characters until it reaches `enough` or a fault. */
+static size_t skip_characters(struct span text, size_t at, size_t enough)
+{
+    for (size_t size = 1; at < enough && size > 0; at += size)
+        size = utf8_char_size(span_after(text, at));
+    return at;
 }
 
 size_t utf8_valid_size(struct span text)
 {
-    struct span rest = text;
-    size_t size;
+    size_t at = vector_find(text, is_not_plain_ascii);
+    if (at == text.size)
+        return at;
 
-    do {
-        while (starts_with_ascii_word(rest))
-            rest = span_after(rest, sizeof(uint64_t));
-        size = utf8_char_size(rest);
-        rest = span_after(rest, size);
-    } while (size > 0);
-    return text.size - rest.size;
+    size_t start = skip_characters(text, at, UTF8_CHAR_MAX - 1);
+    if (start < UTF8_CHAR_MAX - 1)
+        return start;
+    for (at = start; text.size - at >= VECTOR_BYTES && !has_fault(text.data + at);)
+        at += VECTOR_BYTES;
+
+    /* The last character that began may be cut short. */
+    while (at > start && (text.data[--at] & 0xc0) == 0x80)
+        continue;
+    return skip_characters(text, at, text.size);
 }

@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "proto/utf8.h"
 #include "tests/unit/span_check.h"
 
@@ -38,6 +40,35 @@ START_TEST(the_valid_prefix_ends_at_the_first_fault)
 }
 END_TEST
 
+/* Long text is judged sixteen bytes at a time, so each character is tried at each offset. */
+static void check_at_each_offset(const char *character, bool is_valid)
+{
+    for (int before = 2; before < 40; before++) {
+        for (int after = 0; after < 20; after++) {
+            char text[80];
+            size_t size = (size_t)snprintf(text, sizeof(text), "\xc3\xa9%*s%s%*s", before - 2, "",
+                                           character, after, "");
+
+            if (utf8_valid_size((struct span){text, size}) != (is_valid ? size : (size_t)before))
+                ck_abort_msg("wrong with %d bytes before and %d after", before, after);
+        }
+    }
+}
+
+START_TEST(long_text_follows_the_same_rules)
+{
+    for (int i = 0; i < COUNT(valid); i++) {
+        char cut[UTF8_CHAR_MAX] = "";
+
+        check_at_each_offset(valid[i], true);
+        for (size_t size = 1; size < strlen(valid[i]); size++)
+            check_at_each_offset(memcpy(cut, valid[i], size), false);
+    }
+    for (int i = 0; i < COUNT(invalid); i++)
+        check_at_each_offset(invalid[i], false);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests;
@@ -46,5 +77,6 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_character_is_valid_only_when_whole, 0, COUNT(valid));
     tcase_add_loop_test(tests, overlong_forms_surrogates_and_strays_are_not, 0, COUNT(invalid));
     tcase_add_test(tests, the_valid_prefix_ends_at_the_first_fault);
+    tcase_add_test(tests, long_text_follows_the_same_rules);
     return suite;
 }
