@@ -28,6 +28,7 @@ struct entrant {
     struct form_field field;
     uint64_t hash;
     uint32_t place;
+    uint32_t number;
 };
 
 static uint64_t table_size(uint64_t names)
@@ -57,7 +58,17 @@ static uint32_t *link_at(const struct form *form, uint32_t place)
     return &form->links[rank->before + __builtin_popcount(rank->starts & (start_bit(place) - 1))];
 }
 
-static bool make_links(struct form *form, tpoold_request_t *request)
+static void rank_field(struct form *form, uint32_t number, uint32_t place)
+{
+    struct form_rank *rank = &form->ranks[place / RANK_PLACES];
+
+    if (rank->starts == 0)
+        rank->before = number;
+    rank->starts |= start_bit(place);
+}
+
+/* Ranks the first `count` fields. Each later one is ranked as it enters the table. */
+static bool make_links(struct form *form, tpoold_request_t *request, uint32_t count)
 {
     struct form_field field;
 
@@ -66,13 +77,9 @@ static bool make_links(struct form *form, tpoold_request_t *request)
     if (form->ranks == NULL || form->links == NULL)
         return false;
 
-    for (uint32_t number = 0, place = 0; number < form->count; number++) {
-        struct form_rank *rank = &form->ranks[place / RANK_PLACES];
-
-        if (rank->starts == 0)
-            rank->before = number;
-        rank->starts |= start_bit(place);
-        form->read(form, &place, &field);
+    for (uint32_t number = 0, place = 0; number < count; number++) {
+        rank_field(form, number, place);
+        place = form->read(form, place, &field);
     }
     return true;
 }
@@ -95,7 +102,7 @@ static bool has_name(const struct form *form, uint32_t place, struct json_string
     char theirs[JSON_BLOCK_BYTES];
     struct form_field field;
 
-    form->read(form, &place, &field);
+    form->read(form, place, &field);
     if (span_equals(field.name.rest, name.rest))
         return true;
     while (name.rest.size > 0 || field.name.rest.size > 0) {
@@ -125,39 +132,54 @@ static uint32_t enter(struct table *table, const struct form *form, const struct
     return slot & table->mask;
 }
 
-static void link_fields(struct form *form, uint32_t earlier, uint32_t later)
+static void link_fields(struct form *form, uint32_t earlier, const struct entrant *later)
 {
     uint32_t *link = link_at(form, earlier);
 
     if ((*link & IS_REPEAT) == 0)
         form->json_size += strlen("[]");
-    *link |= later;
-    *link_at(form, later) = IS_REPEAT;
+    *link |= later->place;
+    form->links[later->number] = IS_REPEAT;
+}
+
+static bool index_field(struct form *form, tpoold_request_t *request, struct table *table,
+                        struct entrant *entrant)
+{
+    uint32_t earlier = enter(table, form, entrant);
+
+    if (earlier != 0 && form->links == NULL && !make_links(form, request, entrant->number))
+        return false;
+    if (form->links != NULL)
+        rank_field(form, entrant->number, entrant->place);
+
+    form->json_size += json_string_size(&entrant->field.value) + strlen(",");
+    if (earlier != 0) {
+        link_fields(form, earlier - 1, entrant);
+    } else {
+        form->json_size += json_string_size(&entrant->field.name) + strlen(":");
+        form->last_new = entrant->number;
+    }
+    return true;
 }
 
 /* A large table outgrows the cache, so several fields' slots are fetched before any is needed. */
 static bool index_batch(struct form *form, tpoold_request_t *request, struct table *table,
-                        uint32_t *place, size_t count)
+                        uint32_t *place, uint32_t number)
 {
     struct entrant batch[BATCH_FIELDS];
+    size_t count = MIN(form->count - number, BATCH_FIELDS);
 
     for (struct entrant *entrant = batch; entrant < batch + count; entrant++) {
         const struct json_string *name = &entrant->field.name;
 
         entrant->place = *place;
-        form->read(form, place, &entrant->field);
+        entrant->number = number++;
+        *place = form->read(form, *place, &entrant->field);
         entrant->hash = name->spelling == JSON_WORD ? random_hash(name->rest) : hash_of(*name);
         __builtin_prefetch(&table->slots[first_slot(table, entrant->hash)]);
     }
     for (struct entrant *entrant = batch; entrant < batch + count; entrant++) {
-        uint32_t earlier = enter(table, form, entrant);
-
-        form->json_size += json_string_size(&entrant->field.value) + strlen(",");
-        if (earlier == 0)
-            form->json_size += json_string_size(&entrant->field.name) + strlen(":");
-        else if (form->links != NULL || make_links(form, request))
-            link_fields(form, earlier - 1, entrant->place);
-        else
+        if (!index_field(form, request, table, entrant))
             return false;
     }
     return true;
@@ -176,7 +198,7 @@ bool form_index(struct form *form, tpoold_request_t *request)
 
     form->json_size = strlen("{");
     for (uint32_t done = 0, place = 0; done < form->count; done += BATCH_FIELDS) {
-        if (!index_batch(form, request, &table, &place, MIN(form->count - done, BATCH_FIELDS)))
+        if (!index_batch(form, request, &table, &place, done))
             return false;
     }
     return true;
@@ -200,7 +222,7 @@ struct span form_find(const struct form *form, tpoold_request_t *request, const 
     struct form_field field;
 
     for (uint32_t number = 0, place = 0; number < form->count; number++) {
-        form->read(form, &place, &field);
+        place = form->read(form, place, &field);
         if (field.value.rest.size > 0 &&
             span_equals_nocase(json_string_take(&field.name, block), span_of(name)))
             return decoded(field.value, request);
@@ -208,23 +230,36 @@ struct span form_find(const struct form *form, tpoold_request_t *request, const 
     return (struct span){NULL, 0};
 }
 
-/* Moves to the next field whose name is new, if there is one. */
-static bool begin_member(const struct form *form, struct form_cursor *cursor, struct buffer *out)
+/* The usual member, a word with one value that is a word, needs no stages. */
+static void write_words(char before, const struct form_field *field, struct buffer *out)
 {
-    while (cursor->number < form->count) {
-        uint32_t link = form->links != NULL ? form->links[cursor->number] : 0;
+    char *end =
+        buffer_reserve(out, field->name.rest.size + field->value.rest.size + strlen(",'':''"));
+    if (end == NULL)
+        return;
 
-        form->read(form, &cursor->place, &cursor->field);
-        cursor->number++;
-        if ((link & IS_REPEAT) == 0) {
-            buffer_append(out, cursor->number == 1 ? "{" : ",", 1);
-            cursor->next_value = link;
-            cursor->in_array = link != 0;
-            cursor->stage = FORM_IN_NAME;
-            return true;
-        }
+    *end = before;
+    end = json_put_word(end + 1, field->name.rest);
+    *end = ':';
+    out->size = (size_t)(json_put_word(end + 1, field->value.rest) - out->data);
+}
+
+/* Reads the next field, and begins a member if its name is new. */
+static void begin_member(const struct form *form, struct form_cursor *cursor, struct buffer *out)
+{
+    const struct form_field *field = &cursor->field;
+    uint32_t link = form->links != NULL ? form->links[cursor->number] : 0;
+    char before = cursor->number++ == 0 ? '{' : ',';
+
+    cursor->place = form->read(form, cursor->place, &cursor->field);
+    if (link == 0 && field->name.spelling == JSON_WORD && field->value.spelling == JSON_WORD) {
+        write_words(before, field, out);
+    } else if ((link & IS_REPEAT) == 0) {
+        buffer_append(out, &before, 1);
+        cursor->next_value = link;
+        cursor->in_array = link != 0;
+        cursor->stage = FORM_IN_NAME;
     }
-    return false;
 }
 
 static void end_name(struct form_cursor *cursor, struct buffer *out)
@@ -242,7 +277,7 @@ static void end_value(const struct form *form, struct form_cursor *cursor, struc
     if (place != 0) {
         buffer_append(out, ",", 1);
         cursor->next_value = *link_at(form, place) & ~IS_REPEAT;
-        form->read(form, &place, &cursor->field);
+        form->read(form, place, &cursor->field);
         return;
     }
     if (cursor->in_array)
@@ -255,9 +290,11 @@ bool form_write(struct form *form, struct buffer *out, size_t enough)
     struct form_cursor *cursor = &form->cursor;
 
     while (out->size < enough && !out->failed) {
-        if (cursor->stage == FORM_BETWEEN && !begin_member(form, cursor, out))
-            return buffer_append(out, "}", 1);
-        if (cursor->stage == FORM_IN_NAME) {
+        if (cursor->stage == FORM_BETWEEN) {
+            if (cursor->number > form->last_new)
+                return buffer_append(out, "}", 1);
+            begin_member(form, cursor, out);
+        } else if (cursor->stage == FORM_IN_NAME) {
             if (json_string_write(&cursor->field.name, out))
                 end_name(cursor, out);
         } else if (json_string_write(&cursor->field.value, out)) {

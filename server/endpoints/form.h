@@ -30,8 +30,9 @@ struct form_cursor {
 
 /* Zeros make an empty form. */
 struct form {
-    /* Set by the encoding. A field has a place: the first 0, and each 2 or more past the last. */
-    void (*read)(const struct form *form, uint32_t *place, struct form_field *field); /* moves on */
+    /* Set by the encoding. A field has a place: the first 0, and each 2 or more past the last.
+     * Reading one returns the place of the next. */
+    uint32_t (*read)(const struct form *form, uint32_t place, struct form_field *field);
     const void *source;
     uint32_t end; /* no place is greater */
     uint32_t count;
@@ -39,6 +40,7 @@ struct form {
 
     /* Set by form_index. The last two stay NULL unless a name repeats. */
     uint64_t json_size;
+    uint32_t last_new; /* the number of the last field whose name is new */
     uint32_t *links;
     struct form_rank *ranks;
 

@@ -52,18 +52,18 @@ static size_t decode_name(struct span *rest, char block[JSON_BLOCK_BYTES])
     return size;
 }
 
-static void read_field(const struct form *form, uint32_t *place, struct form_field *field)
+static uint32_t read_field(const struct form *form, uint32_t place, struct form_field *field)
 {
     const struct records *records = form->source;
-    uint32_t number = *place / 2;
+    uint32_t number = place / 2;
     const struct record *record = &records->pages[number / PAGE_RECORDS][number % PAGE_RECORDS];
     const char *content = records->body + record->content_at;
 
-    *place += 2;
     json_string_init(&field->name, (struct span){content - record->name_back, record->name_size},
                      decode_name);
     json_string_init(&field->value, (struct span){content, record->content_size}, NULL);
     field->value.type = (struct span){content - record->type_back, record->type_size};
+    return place + 2;
 }
 
 static bool fill_record(struct record *record, const struct multipart_part *part, const char *body)

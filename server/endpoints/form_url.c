@@ -1,6 +1,5 @@
 #include "server/endpoints/form_url.h"
 
-#include "proto/ascii.h"
 #include "proto/url.h"
 #include "server/base/macros.h"
 
@@ -8,76 +7,67 @@
 #define SHORT_BYTES 2
 #define SHORT_NAMES (1 + 256 + 256 * 256)
 
-/* The size of the first `size` bytes with the rest of any escape that they end in. */
-static size_t with_whole_escape(struct span text, size_t size)
-{
-    for (size_t back = 1; back <= MIN(size, 2); back++) {
-        if (ascii_percent_value(span_after(text, size - back)) >= 0)
-            return size - back + strlen("%XX");
-    }
-    return size;
-}
-
 static size_t decode(struct span *rest, char block[JSON_BLOCK_BYTES])
 {
-    size_t size = 0;
-
-    while (size < JSON_BLOCK_BYTES && rest->size > 0) {
-        size_t taken = with_whole_escape(*rest, MIN(rest->size, JSON_BLOCK_BYTES - size));
-
-        size += url_decode(block + size, (struct span){rest->data, taken}, URL_FORM);
-        *rest = span_after(*rest, taken);
-    }
-    return size;
+    return url_decode_some(block, JSON_BLOCK_BYTES, rest, URL_FORM);
 }
 
-/* Takes "word=word&", the usual field, in one look at its bytes. Returns its size, or else 0. */
-static size_t read_words(struct span rest, struct form_field *field)
+static __attribute__((noinline)) uint32_t read_pair(const struct form *form, uint32_t place,
+                                                    struct form_field *field)
 {
-    size_t name_size = json_word_size(rest);
-    if (name_size == rest.size || rest.data[name_size] != '=')
-        return 0;
-
-    struct span value = span_after(rest, name_size + 1);
-    size_t value_size = json_word_size(value);
-    if (value_size == value.size || value.data[value_size] != '&')
-        return 0;
-
-    field->name = (struct json_string){.rest = {rest.data, name_size}, .spelling = JSON_WORD};
-    field->value = (struct json_string){.rest = {value.data, value_size}, .spelling = JSON_WORD};
-    return name_size + value_size + strlen("=&");
-}
-
-static size_t read_pair(struct span text, struct form_field *field)
-{
-    struct span rest = text;
+    struct span rest = span_after((struct span){form->source, form->end}, place);
     struct url_pair pair;
 
     url_next_pair(&rest, &pair);
     json_string_init(&field->name, pair.name, decode);
     json_string_init(&field->value, pair.value, decode);
-    return text.size - rest.size;
+    return form->end - (uint32_t)rest.size;
 }
 
-/* A place is an offset in the body. */
-static void read_field(const struct form *form, uint32_t *place, struct form_field *field)
+/* A place is an offset in the body. The usual field, a short "word=word&", takes one look. */
+static uint32_t read_field(const struct form *form, uint32_t place, struct form_field *field)
 {
-    struct span rest = span_after((struct span){form->source, form->end}, *place);
-    size_t size = read_words(rest, field);
+    const char *text = (const char *)form->source + place;
+    if (form->end - place < 2 * VECTOR_BYTES)
+        return read_pair(form, place, field);
 
-    *place += (uint32_t)(size > 0 ? size : read_pair(rest, field));
+    vector_t low = vector_at(text);
+    vector_t high = vector_at(text + VECTOR_BYTES);
+    uint32_t separators = vector_bits(low == '&') | vector_bits(high == '&') << VECTOR_BYTES;
+    uint32_t ends = vector_bits(json_ends_word(low)) | vector_bits(json_ends_word(high))
+                                                           << VECTOR_BYTES;
+    if (separators == 0)
+        return read_pair(form, place, field);
+
+    const char *name_end = text + __builtin_ctz(ends);
+    const char *value_end = text + __builtin_ctz(separators);
+    if (*name_end != '=' || text + __builtin_ctz(ends & (ends - 1)) != value_end)
+        return read_pair(form, place, field);
+
+    json_string_init_word(&field->name, span_between(text, name_end));
+    json_string_init_word(&field->value, span_between(name_end + 1, value_end));
+    return place + (uint32_t)(value_end + 1 - text);
 }
 
 struct form form_url_open(struct span body)
 {
     struct form form = {.read = read_field, .source = body.data, .end = (uint32_t)body.size};
     uint32_t long_fields = 0;
+    size_t start = 0;
 
-    while (body.size > 0) {
-        size_t size = span_cut(&body, '&').size;
+    for (size_t at = 0; at <= body.size; at += VECTOR_BYTES) {
+        struct span rest = span_after(body, at);
+        unsigned ends = vector_bits(vector_of(rest) == '&');
 
-        form.count += size > 0;
-        long_fields += size > SHORT_BYTES;
+        if (rest.size < VECTOR_BYTES)
+            ends |= 1U << rest.size;
+        for (; ends != 0; ends &= ends - 1) {
+            size_t size = at + (unsigned)__builtin_ctz(ends) - start;
+
+            form.count += size > 0;
+            long_fields += size > SHORT_BYTES;
+            start += size + 1;
+        }
     }
     form.most_names = long_fields + MIN(form.count - long_fields, SHORT_NAMES);
     return form;

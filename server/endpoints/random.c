@@ -22,7 +22,7 @@ void random_entropy(void *out, size_t size)
         assert(errno == EINTR);
 }
 
-static struct generator *thread_generator(void)
+static inline struct generator *thread_generator(void)
 {
     static _Thread_local struct generator generator;
 
@@ -71,14 +71,8 @@ void random_fill(char *out, size_t size, uint64_t seed, uint64_t offset)
     put_part_of_word(out + done, counter + GOLDEN_GAMMA, 0, size - done);
 }
 
-uint64_t random_hash(struct span bytes)
+static inline uint64_t hash_after(uint64_t hash, struct span bytes)
 {
-    return random_hash_with(thread_generator()->hash_key, bytes);
-}
-
-uint64_t random_hash_with(uint64_t key, struct span bytes)
-{
-    uint64_t hash = random_at(key, bytes.size);
     uint64_t word = 0;
 
     for (; bytes.size >= WORD; bytes = span_after(bytes, WORD)) {
@@ -88,4 +82,14 @@ uint64_t random_hash_with(uint64_t key, struct span bytes)
     for (size_t i = 0; i < bytes.size; i++)
         word = word << 8 | (unsigned char)bytes.data[i];
     return mix(hash ^ word);
+}
+
+uint64_t random_hash(struct span bytes)
+{
+    return hash_after(thread_generator()->hash_key + bytes.size * GOLDEN_GAMMA, bytes);
+}
+
+uint64_t random_hash_with(uint64_t key, struct span bytes)
+{
+    return hash_after(random_at(key, bytes.size), bytes);
 }

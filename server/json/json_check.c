@@ -1,113 +1,154 @@
 #include "server/json/json_check.h"
 
-#include <yajl/yajl_parse.h>
-
 #include "proto/ascii.h"
 #include "proto/utf8.h"
-#include "server/json/json_memory.h"
+#include "server/json/json_string.h"
 
 #define BYTE_ORDER_MARK SPAN("\xEF\xBB\xBF")
 
-static int descend(void *context)
+/* Each take_ function moves past what it names, if that comes next, and says whether it did. */
+struct cursor {
+    const char *at;
+    const char *end;
+};
+
+static inline bool is_space(char byte)
 {
-    unsigned *depth = context;
-    return ++*depth <= JSON_MAX_DEPTH;
+    return byte <= ' ' && (byte == ' ' || byte == '\n' || byte == '\t' || byte == '\r');
 }
 
-static int ascend(void *context)
+/* At the end it gives a NUL, which fits nowhere in JSON. */
+static inline char peek(const struct cursor *text)
 {
-    unsigned *depth = context;
-    --*depth;
+    return (char)(text->at < text->end ? *text->at : '\0');
+}
+
+static inline bool take(struct cursor *text, char byte)
+{
+    if (peek(text) != byte)
+        return false;
+    text->at++;
     return true;
 }
 
-/* With no callback for strings or numbers, YAJL neither copies nor converts them. */
-static const yajl_callbacks count_depth = {
-    .yajl_start_map = descend,
-    .yajl_end_map = ascend,
-    .yajl_start_array = descend,
-    .yajl_end_array = ascend,
-};
-
-/* YAJL takes \v and \f for spaces, and overlong forms and surrogates for UTF-8. */
-static bool has_only_json_characters(struct span text)
+static inline void skip_space(struct cursor *text)
 {
-    return memchr(text.data, '\v', text.size) == NULL &&
-           memchr(text.data, '\f', text.size) == NULL && utf8_is_valid(text);
+    while (is_space(peek(text)))
+        text->at++;
 }
 
-/* YAJL copies a token that is still open where its input ends, whatever the size, and overlooks an
- * open string that follows the document. So `text` must not end within a long token or a string. */
-static bool parses(struct span text)
+static inline bool take_word(struct cursor *text, struct span word)
 {
-    struct json_memory memory;
-    yajl_alloc_funcs allocator = json_memory_start(&memory);
-    unsigned depth = 0;
-    yajl_handle parser = yajl_alloc(&count_depth, &allocator, &depth);
-
-    yajl_config(parser, yajl_dont_validate_strings, 1);
-    return yajl_parse(parser, (const unsigned char *)text.data, text.size) == yajl_status_ok &&
-           yajl_complete_parse(parser) == yajl_status_ok;
+    if (!span_starts_with(span_between(text->at, text->end), word))
+        return false;
+    text->at += word.size;
+    return true;
 }
 
-static bool has_odd_quotes(struct span text)
+static inline bool take_digits(struct cursor *text)
 {
-    typedef uint8_t vector_t __attribute__((vector_size(16)));
-    vector_t lanes = {0};
-    bool odd = false;
+    const char *start = text->at;
 
-    for (vector_t bytes; text.size >= sizeof(bytes); text = span_after(text, sizeof(bytes))) {
-        memcpy(&bytes, text.data, sizeof(bytes));
-        lanes ^= (vector_t)(bytes == '"');
-    }
-    for (size_t i = 0; i < sizeof(lanes); i++)
-        odd ^= (lanes[i] != 0) ^ (i < text.size && text.data[i] == '"');
-    return odd;
+    while (ascii_is_digit(peek(text)))
+        text->at++;
+    return text->at > start;
 }
 
-/* A backslash outside a string is miscounted, but the parser stops there. */
-static bool ends_within_string(struct span text)
+static inline bool take_number(struct cursor *text)
 {
-    bool open = has_odd_quotes(text);
-
-    for (span_cut(&text, '\\'); text.size > 0; span_cut(&text, '\\')) {
-        open ^= text.data[0] == '"';
-        text = span_after(text, 1);
-    }
-    return open;
+    take(text, '-');
+    if (!take(text, '0') && !take_digits(text))
+        return false;
+    if (take(text, '.') && !take_digits(text))
+        return false;
+    if (!take(text, 'e') && !take(text, 'E'))
+        return true;
+    if (!take(text, '+'))
+        take(text, '-');
+    return take_digits(text);
 }
 
-/* A number, true, false or null. Two digits of each run decide as much as all of them. */
-static bool is_bare_value(struct span text)
+/* What follows a backslash. */
+static inline bool take_escape(struct cursor *text)
 {
-    char brief[sizeof("-12.34e+56")];
-    size_t size = 0;
-    size_t digits = 0;
-
-    for (size_t i = 0; i < text.size; i++) {
-        digits = ascii_is_digit(text.data[i]) ? digits + 1 : 0;
-        if (digits > 2)
-            continue;
-        if (size == sizeof(brief) - 1)
+    if (!take(text, 'u'))
+        return take(text, '"') || take(text, 'n') || take(text, '\\') || take(text, '/') ||
+               take(text, 't') || take(text, 'r') || take(text, 'b') || take(text, 'f');
+    for (int i = 0; i < 4; i++, text->at++) {
+        if (ascii_hex_value(peek(text)) < 0)
             return false;
-        brief[size++] = text.data[i];
     }
-    brief[size++] = '\n';
-    return parses((struct span){brief, size});
+    return true;
 }
 
-static bool is_document(struct span text)
+static inline __attribute__((always_inline)) bool take_string(struct cursor *text)
 {
-    char last = text.data[text.size - 1];
-
-    if (last != '}' && last != ']' && last != '"')
-        return is_bare_value(text) && has_only_json_characters(text);
-    return !ends_within_string(text) && parses(text) && has_only_json_characters(text);
+    if (!take(text, '"'))
+        return false;
+    for (;;) {
+        text->at += vector_find(span_between(text->at, text->end), json_needs_escape);
+        if (take(text, '"'))
+            return true;
+        if (!take(text, '\\') || !take_escape(text))
+            return false;
+    }
 }
 
-static bool is_space(char byte)
+static inline bool take_scalar(struct cursor *text)
 {
-    return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
+    switch (peek(text)) {
+    case '"':
+        return take_string(text);
+    case 't':
+        return take_word(text, SPAN("true"));
+    case 'f':
+        return take_word(text, SPAN("false"));
+    case 'n':
+        return take_word(text, SPAN("null"));
+    default:
+        return take_number(text);
+    }
+}
+
+/* With its colon, and the space after each. */
+static inline bool take_name(struct cursor *text)
+{
+    if (!take_string(text))
+        return false;
+    skip_space(text);
+    if (!take(text, ':'))
+        return false;
+    skip_space(text);
+    return true;
+}
+
+/* Each round takes one value, or the opening of an array or object that is not empty. */
+static bool is_document(struct cursor text)
+{
+    char closers[JSON_MAX_DEPTH]; /* of what is open */
+    size_t depth = 0;
+
+    for (;; skip_space(&text)) {
+        if (depth > 0 && closers[depth - 1] == '}' && !take_name(&text))
+            return false;
+        if (peek(&text) == '[' || peek(&text) == '{') {
+            if (depth == JSON_MAX_DEPTH)
+                return false;
+            closers[depth++] = *text.at++ == '[' ? ']' : '}';
+            skip_space(&text);
+            if (peek(&text) != closers[depth - 1])
+                continue;
+        } else if (!take_scalar(&text)) {
+            return false;
+        }
+
+        for (skip_space(&text); depth > 0 && take(&text, closers[depth - 1]); skip_space(&text))
+            depth--;
+        if (depth == 0)
+            return text.at == text.end;
+        if (!take(&text, ','))
+            return false;
+    }
 }
 
 struct span json_check(struct span text)
@@ -118,5 +159,7 @@ struct span json_check(struct span text)
         text = span_after(text, 1);
     while (text.size > 0 && is_space(text.data[text.size - 1]))
         text.size--;
-    return text.size > 0 && is_document(text) ? text : SPAN("");
+    if (text.size == 0 || !is_document((struct cursor){text.data, text.data + text.size}))
+        return SPAN("");
+    return utf8_is_valid(text) ? text : SPAN("");
 }

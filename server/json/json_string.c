@@ -1,111 +1,96 @@
 #include "server/json/json_string.h"
 
+#include "proto/ascii.h"
 #include "proto/base64.h"
-#include "proto/http_reply.h"
 #include "proto/utf8.h"
+#include "server/base/macros.h"
 
 #define DATA_SCHEME SPAN("data:")
 #define DATA_ENCODING SPAN(";base64,")
 #define QUOTES 2
-#define UTF8_MAX 4
-
-typedef uint8_t vector_t __attribute__((vector_size(16)));
-typedef uint64_t halves_t __attribute__((vector_size(16)));
 
 /* What follows a byte's backslash; 0 if it needs none. */
-static const char escapes[256] = {
-    [0 ... 7] = 'u', ['\b'] = 'b', ['\t'] = 't',      ['\n'] = 'n', ['\v'] = 'u',
-    ['\f'] = 'f',    ['\r'] = 'r', [14 ... 31] = 'u', ['"'] = '"',  ['\\'] = '\\',
-};
+#define ESCAPE(c) ((c) == '"' ? '"' : (c) == '\\' ? '\\' : (c) < ' ' ? LETTER(c) : 0)
+#define LETTER(c)        \
+    ((c) == '\b'   ? 'b' \
+     : (c) == '\t' ? 't' \
+     : (c) == '\n' ? 'n' \
+     : (c) == '\f' ? 'f' \
+     : (c) == '\r' ? 'r' \
+                   : 'u')
+#define HEX_DIGIT(n) ((n) < 10 ? '0' + (n) : 'A' + (n)-10)
+#define BYTE_AT(place, byte) ((uint64_t)(byte) << 8 * (place))
+#define SPELLING(c)                                                                      \
+    (BYTE_AT(0, ESCAPE(c) ? '\\' : (c)) | BYTE_AT(1, ESCAPE(c)) | BYTE_AT(2, '0') |      \
+     BYTE_AT(3, '0') | BYTE_AT(4, HEX_DIGIT((c) >> 4)) | BYTE_AT(5, HEX_DIGIT((c)&15)) | \
+     BYTE_AT(7, ESCAPE(c) == 'u' ? 6                                                     \
+                : ESCAPE(c)      ? 2                                                     \
+                                 : 1))
 
-const bool json_in_words[256] = {
-    ['0' ... '9'] = true, ['A' ... 'Z'] = true, ['a' ... 'z'] = true,
-    ['-'] = true,         ['.'] = true,         ['_'] = true,
-};
+/* Each byte as it is written in a string, from the lowest byte up. The highest holds the size. */
+static const uint64_t spellings[256] = {ASCII_TABLE(SPELLING)};
 
-/* How many bytes escaping adds to each of sixteen. */
-static inline halves_t growth_of(const char *sixteen)
+static inline size_t size_of(uint64_t spelling)
 {
-    vector_t bytes;
-    memcpy(&bytes, sixteen, sizeof(bytes));
+    return (size_t)(spelling >> 56);
+}
 
-    vector_t control = (vector_t)(bytes < ' ');
-    vector_t named = (vector_t)((bytes >= '\b') & (bytes <= '\r') & (bytes != '\v'));
-    vector_t special = (vector_t)((bytes == '"') | (bytes == '\\'));
-    return (halves_t)(((control | special) & 1) | (control & ~named & 4));
+static inline size_t size_of_each(const char *text, size_t count)
+{
+    size_t size = 0;
+
+#pragma GCC unroll 16
+    for (size_t i = 0; i < count; i++)
+        size += size_of(spellings[(uint8_t)text[i]]);
+    return size;
 }
 
 static size_t escaped_size(struct span text)
 {
-    size_t size = text.size;
+    size_t size = 0;
 
-    for (; text.size >= sizeof(vector_t); text = span_after(text, sizeof(vector_t))) {
-        halves_t growth = growth_of(text.data);
-        size += (growth[0] + growth[1]) * UINT64_C(0x0101010101010101) >> 56; /* sums the bytes */
+    for (; text.size >= VECTOR_BYTES; text = span_after(text, VECTOR_BYTES)) {
+        bool is_plain = !vector_any(json_needs_escape(vector_at(text.data)));
+        size += is_plain ? VECTOR_BYTES : size_of_each(text.data, VECTOR_BYTES);
     }
-    for (size_t i = 0; i < text.size; i++) {
-        char escape = escapes[(uint8_t)text.data[i]];
-        size += (escape != 0) + (escape == 'u' ? 4 : 0);
-    }
-    return size;
+    return size + size_of_each(text.data, text.size);
 }
 
-static inline char *put_each_escaped(char *out, const char *text, size_t size)
+/* It has no branch to mispredict, as quotes are everywhere in a JSON document. For that it writes
+ * up to seven bytes past the end that it returns. */
+static inline char *put_spelling(char *out, uint64_t spelling)
 {
-    for (size_t i = 0; i < size; i++) {
-        uint8_t byte = (uint8_t)text[i];
-        char escape = escapes[byte];
+    uint64_t bytes = htole64(spelling);
 
-        if (escape == 0) {
-            *out++ = (char)byte;
-            continue;
-        }
-        *out++ = '\\';
-        *out++ = escape;
-        if (escape == 'u') {
-            out = http_put(out, SPAN("00"));
-            *out++ = (char)('0' + (byte >> 4));
-            *out++ = "0123456789ABCDEF"[byte & 15];
-        }
-    }
+    memcpy(out, &bytes, sizeof(bytes));
+    return out + size_of(spelling);
+}
+
+/* All loads come first, or each would wait to learn where the store before it goes. */
+static inline char *put_eight(char *out, const char *text)
+{
+    uint64_t eight[8];
+
+#pragma GCC unroll 8
+    for (size_t i = 0; i < ARRAY_SIZE(eight); i++)
+        eight[i] = spellings[(uint8_t)text[i]];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < ARRAY_SIZE(eight); i++)
+        out = put_spelling(out, eight[i]);
     return out;
-}
-
-/* For sixteen bytes that grow by one at most, but not for being control characters. It has no
- * branch to mispredict, as quotes are everywhere in a JSON document. */
-static inline char *put_backslashed(char *out, const char *sixteen, vector_t growth)
-{
-#pragma GCC unroll 16
-    for (size_t i = 0; i < sizeof(growth); i++) {
-        *out = '\\';
-        out += growth[i];
-        *out++ = sixteen[i];
-    }
-    return out;
-}
-
-static inline bool has_control(const char *sixteen)
-{
-    vector_t bytes;
-    memcpy(&bytes, sixteen, sizeof(bytes));
-
-    halves_t hits = (halves_t)(bytes < ' ');
-    return (hits[0] | hits[1]) != 0;
 }
 
 static char *put_escaped(char *out, struct span text)
 {
-    for (; text.size >= sizeof(vector_t); text = span_after(text, sizeof(vector_t))) {
-        halves_t growth = growth_of(text.data);
-
-        if ((growth[0] | growth[1]) == 0)
-            out = http_put(out, (struct span){text.data, sizeof(vector_t)});
-        else if (has_control(text.data))
-            out = put_each_escaped(out, text.data, sizeof(vector_t));
+    for (; text.size >= VECTOR_BYTES; text = span_after(text, VECTOR_BYTES)) {
+        if (vector_any(json_needs_escape(vector_at(text.data))))
+            out = put_eight(put_eight(out, text.data), text.data + 8);
         else
-            out = put_backslashed(out, text.data, (vector_t)growth);
+            out = http_put(out, (struct span){text.data, VECTOR_BYTES});
     }
-    return put_each_escaped(out, text.data, text.size);
+    for (size_t i = 0; i < text.size; i++)
+        out = put_spelling(out, spellings[(uint8_t)text.data[i]]);
+    return out;
 }
 
 static struct span type_of(const struct json_string *string)
@@ -113,7 +98,7 @@ static struct span type_of(const struct json_string *string)
     return string->type.size > 0 ? string->type : SPAN(BINARY_TYPE);
 }
 
-static bool skip_prefix(struct span *text, struct span prefix)
+static inline bool skip_prefix(struct span *text, struct span prefix)
 {
     if (!span_starts_with(*text, prefix))
         return false;
@@ -121,7 +106,7 @@ static bool skip_prefix(struct span *text, struct span prefix)
     return true;
 }
 
-static bool looks_encoded(struct span text, struct span type)
+static inline bool looks_encoded(struct span text, struct span type)
 {
     return skip_prefix(&text, DATA_SCHEME) && skip_prefix(&text, type) &&
            skip_prefix(&text, DATA_ENCODING);
@@ -133,17 +118,23 @@ struct survey {
     bool is_text;
 };
 
+static inline bool is_text(struct span bytes, struct span type)
+{
+    return !looks_encoded(bytes, type) && utf8_is_valid(bytes);
+}
+
 static struct survey survey_plain(struct span bytes, struct span type)
 {
-    bool is_text = !looks_encoded(bytes, type) && utf8_is_valid(bytes);
-    return (struct survey){bytes.size, is_text ? escaped_size(bytes) : 0, is_text};
+    if (!is_text(bytes, type))
+        return (struct survey){.size = bytes.size};
+    return (struct survey){bytes.size, escaped_size(bytes), true};
 }
 
 /* A character that a block cuts in two is moved to just before the next block. */
 static struct survey survey_decoded(struct json_string string)
 {
-    char room[UTF8_MAX + JSON_BLOCK_BYTES];
-    char *block = room + UTF8_MAX;
+    char room[UTF8_CHAR_MAX + JSON_BLOCK_BYTES];
+    char *block = room + UTF8_CHAR_MAX;
     struct survey survey = {.is_text = true};
     size_t cut = 0;
 
@@ -157,8 +148,8 @@ static struct survey survey_decoded(struct json_string string)
             continue;
         survey.escaped_size += escaped_size(bytes);
         cut += bytes.size - utf8_valid_size((struct span){block - cut, cut + bytes.size});
-        survey.is_text = cut < UTF8_MAX;
-        if (survey.is_text)
+        survey.is_text = cut < UTF8_CHAR_MAX;
+        if (survey.is_text && cut > 0)
             memmove(block - cut, block + bytes.size - cut, cut);
     }
     survey.is_text &= cut == 0;
@@ -180,8 +171,6 @@ uint64_t json_string_survey(struct json_string *string)
 
 static char *put_opening(char *out, struct json_string *string)
 {
-    if (string->spelling == JSON_UNDECIDED)
-        json_string_survey(string);
     string->opened = true;
     *out++ = '"';
     if (string->spelling == JSON_ESCAPED)
@@ -193,10 +182,15 @@ static char *put_block(char *out, struct json_string *string)
 {
     char block[JSON_BLOCK_BYTES];
 
-    if (!string->opened)
-        out = put_opening(out, string);
+    /* A string that fits in one block is decoded only once. */
+    if (string->spelling == JSON_UNDECIDED && string->rest.size > JSON_BLOCK_BYTES)
+        json_string_survey(string);
 
     struct span bytes = json_string_take(string, block);
+    if (string->spelling == JSON_UNDECIDED)
+        string->spelling = is_text(bytes, type_of(string)) ? JSON_ESCAPED : JSON_BASE64;
+    if (!string->opened)
+        out = put_opening(out, string);
     return string->spelling == JSON_ESCAPED ? put_escaped(out, bytes) : base64_encode(out, bytes);
 }
 
@@ -204,11 +198,8 @@ static bool write_word(struct span word, struct buffer *out)
 {
     char *end = buffer_reserve(out, word.size + QUOTES);
 
-    if (end != NULL) {
-        *end = '"';
-        *http_put(end + 1, word) = '"';
-        out->size += word.size + QUOTES;
-    }
+    if (end != NULL)
+        out->size = (size_t)(json_put_word(end, word) - out->data);
     return true;
 }
 

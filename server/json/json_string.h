@@ -5,7 +5,8 @@
 #ifndef SERVER_JSON_JSON_STRING_H
 #define SERVER_JSON_JSON_STRING_H
 
-#include "proto/span.h"
+#include "proto/http_reply.h"
+#include "proto/vector.h"
 #include "server/base/buffer.h"
 
 #define BINARY_TYPE "application/octet-stream"
@@ -36,18 +37,23 @@ struct json_string {
     bool opened;                 /* the writer's own */
 };
 
-extern const bool json_in_words[256];
-
-/* How many of the first bytes, up to a block, are letters, digits or "-._". Most names and many
- * values are such words, which need no work at all. */
-static inline size_t json_word_size(struct span text)
+static inline vector_t json_needs_escape(vector_t bytes)
 {
-    size_t most = text.size < JSON_BLOCK_BYTES ? text.size : JSON_BLOCK_BYTES;
-    size_t size = 0;
+    return ((bytes & ~0x1f) == 0) | (bytes == '"') | (bytes == '\\');
+}
 
-    while (size < most && json_in_words[(uint8_t)text.data[size]])
-        size++;
-    return size;
+static inline vector_t json_ends_word(vector_t bytes)
+{
+    return (bytes <= '+') | (bytes == ':') | (bytes == '=') | (bytes == '\\');
+}
+
+/* How many of the first bytes, up to a block, are ASCII that means nothing special in a JSON
+ * string, a data URL or a form. Most names and many values are such words, which need no work. */
+static inline __attribute__((always_inline)) size_t json_word_size(struct span text)
+{
+    if (text.size > JSON_BLOCK_BYTES)
+        text.size = JSON_BLOCK_BYTES;
+    return vector_find(text, json_ends_word);
 }
 
 /* The slow half of json_string_size. */
@@ -62,12 +68,26 @@ static inline uint64_t json_string_size(struct json_string *string)
 /* Appends the next piece, and returns true if that was the last, or if `out` could not grow. */
 bool json_string_write(struct json_string *string, struct buffer *out);
 
+/* Writes a word with its quotes, and returns the end. */
+static inline char *json_put_word(char *out, struct span word)
+{
+    *out = '"';
+    out = http_put(out + 1, word);
+    *out = '"';
+    return out + 1;
+}
+
+static inline void json_string_init_word(struct json_string *string, struct span word)
+{
+    *string = (struct json_string){.rest = {word.data, word.size}, .spelling = JSON_WORD};
+}
+
 /* Makes a string of bytes that `decode`, which may be NULL, leaves alone if they are a word. */
-static inline void json_string_init(struct json_string *string, struct span bytes,
-                                    json_decoder_t *decode)
+static inline __attribute__((always_inline)) void
+json_string_init(struct json_string *string, struct span bytes, json_decoder_t *decode)
 {
     if (json_word_size(bytes) == bytes.size)
-        *string = (struct json_string){.rest = bytes, .spelling = JSON_WORD};
+        json_string_init_word(string, bytes);
     else
         *string = (struct json_string){.rest = bytes, .decode = decode};
 }

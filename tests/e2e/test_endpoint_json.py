@@ -118,7 +118,7 @@ def test_what_is_not_json_is_null(server, text):
 def test_json_is_recognised_as_python_does(server):
     chance = random.Random(1)
     tokens = [*(bytes([byte]) for byte in b'[]{}""::,, \n\v\\01-.e\xff'), b'"a"', b"true", b"[1]",
-              b'{"a":2}', b"\\u00e9"]
+              b'{"a":2}', b"\\u00e9", b'{"a":', b'"sixteen and more', b"E+", b"null"]
     client = server.connect()
     for _ in range(30):
         texts = [b"".join(chance.choices(tokens, k=chance.randint(1, 5))) for _ in range(50)]
