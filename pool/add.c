@@ -193,6 +193,18 @@ size_t tpool_try_add_brief(tpool_t *pool, const tpool_task_t *tasks, size_t coun
     return add_batch(pool, tasks, count, (struct manner){.brief = true});
 }
 
+int tpool_spread(tpool_t *pool)
+{
+    int error = pool_check(pool);
+    if (error != 0)
+        return result_of(error);
+
+    pthread_mutex_lock(&pool->lock);
+    note_brevity(pool, false);
+    tpool__threads_summon_and_unlock(pool);
+    return 0;
+}
+
 size_t tpool_add_batch(tpool_t *pool, const tpool_task_t *tasks, size_t count)
 {
     return add_batch(pool, tasks, count, manner_of(pool));

@@ -48,7 +48,8 @@ static tpool_t *pool_new(const tpool_options_t *options)
         .retry_ns = NO_DEADLINE,
         .options = *options,
         .forks = tpool__system_forks,
-        .may_spin = !options->no_spin && tpool__system_usable_cpus() > 1,
+        .may_spin =
+            !options->no_spin && options->stay_awake == NULL && tpool__system_usable_cpus() > 1,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .max_threads = (size_t)options->threads,
         .max_waiting = (size_t)options->queue,

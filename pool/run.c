@@ -70,15 +70,23 @@ static bool take(struct pool_thread *self, struct entry *entry)
     return take_up_to_tail_seen(self, entry);
 }
 
+static bool may_look_again(const tpool_t *pool, unsigned looks)
+{
+    return pool->may_spin ? looks < SPIN_NS / LOOK_INTERVAL_NS
+                          : pool->options.stay_awake(pool->options.context) != 0;
+}
+
 /* Only the token's holder spins, so an idle pool never keeps more than one CPU busy. */
 static bool spin(struct pool_thread *self, struct entry *entry)
 {
     tpool_t *pool = self->pool;
-    if (!pool->may_spin || (!self->has_token && atomic_exchange(&pool->searching, true)))
+    if (!pool->may_spin && pool->options.stay_awake == NULL)
+        return false;
+    if (!self->has_token && atomic_exchange(&pool->searching, true))
         return false;
 
     self->has_token = true;
-    for (int looks = 0; looks < SPIN_NS / LOOK_INTERVAL_NS; looks++) {
+    for (unsigned looks = 0; may_look_again(pool, looks); looks++) {
         if (take(self, entry))
             return true;
     }

@@ -64,11 +64,17 @@ typedef struct tpool_options {
     /* Hears that the system refused a thread after creation, on whichever thread asked for it:
      * one of the pool's, or yours inside a call. It may call tpool_stats() and nothing else. */
     void (*thread_failed)(int error, void *context);
+
+    /* Takes the place of the spin. One idle thread at a time calls it, and while it returns nonzero
+     * that thread looks for a task again instead of sleeping, so an add has nobody to wake. It may
+     * yield the CPU. It may not block or call into the pool, and must soon return 0. */
+    int (*stay_awake)(void *context);
 } tpool_options_t;
 
 /* clang-format off */
 #define TPOOL_OPTIONS_INIT \
-    {sizeof(tpool_options_t), 0, 0, TPOOL_BLOCK, 0, 0, 0, NULL, NULL, NULL, NULL, NULL, 0, NULL}
+    {sizeof(tpool_options_t), 0, 0, TPOOL_BLOCK, 0, 0, 0, NULL, NULL, NULL, NULL, NULL, 0, NULL, \
+     NULL}
 /* clang-format on */
 
 typedef struct tpool_stats {
@@ -127,6 +133,10 @@ size_t tpool_try_add_batch(tpool_t *pool, const tpool_task_t *tasks, size_t coun
 /* As tpool_try_add_batch(), for tasks that never wait and take less time than a wake-up. The one
  * thread that is woken may run them all in turn, and leave the others asleep. */
 size_t tpool_try_add_brief(tpool_t *pool, const tpool_task_t *tasks, size_t count);
+
+/* Takes back the promise of tpool_try_add_brief() for the tasks that still wait, so that each gets
+ * a thread if one is idle. Call it when a task that seemed brief has not returned. */
+int tpool_spread(tpool_t *pool);
 
 /* As tpool_try_add_batch(), but a full pool is treated as by tpool_add_work(). */
 size_t tpool_add_batch(tpool_t *pool, const tpool_task_t *tasks, size_t count);

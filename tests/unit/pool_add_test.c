@@ -152,6 +152,55 @@ START_TEST(brief_tasks_around_a_meeting_do_not_hold_it_up)
 }
 END_TEST
 
+START_TEST(spreading_gives_threads_to_tasks_that_only_seemed_brief)
+{
+    pthread_barrier_t barrier;
+    const tpool_task_t parties[] = {{meet, &barrier}, {meet, &barrier}, {meet, &barrier}};
+    int failures = pthread_barrier_init(&barrier, NULL, 3);
+
+    create(OPTIONS(.threads = 3, .no_spin = 1));
+    for (int round = 0; round < 200; round++) {
+        failures |= tpool_try_add_brief(pool, parties, 3) != 3;
+        failures |= tpool_spread(pool);
+        failures |= tpool_wait(pool, TPOOL_FOREVER);
+    }
+    ASSERT_OK(failures);
+    ASSERT_FAILS(tpool_spread(NULL), EINVAL);
+    finish();
+    pthread_barrier_destroy(&barrier);
+}
+END_TEST
+
+static atomic_int threads_awake;
+static atomic_bool two_were_awake;
+
+static int stay_until_gate_opens(void *looks)
+{
+    two_were_awake |= ++threads_awake > 1;
+    usleep(50);
+    threads_awake--;
+    ++*(atomic_int *)looks;
+    return !gate_is_open;
+}
+
+START_TEST(one_idle_thread_stays_awake_while_the_hook_asks)
+{
+    atomic_int looks = 0;
+
+    create(
+        OPTIONS(.threads = 1, .queue = 1, .stay_awake = stay_until_gate_opens, .context = &looks));
+    AWAIT(looks > 10);
+    ASSERT_OK(tpool_resize(pool, 3, 8));
+    for (int round = 0; round < 20; round++) {
+        ck_assert_uint_eq(tpool_add_batch(pool, (tpool_task_t[]){{count, NULL}, {count, NULL}}, 2),
+                          2);
+        ASSERT_OK(tpool_wait(pool, TPOOL_FOREVER));
+    }
+    finish();
+    ck_assert(tasks_run == 40 && !two_were_awake);
+}
+END_TEST
+
 START_TEST(blocking_batch_may_be_longer_than_the_pool)
 {
     pool = tpool_init(1, 7, TPOOL_BLOCK);
@@ -236,12 +285,13 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    return SUITE_OF("pool: adding", full_pool_refuses_work, idle_threads_count_as_room,
-                    order_survives_the_growth_of_the_ring, blocked_adds_go_on_when_there_is_room,
-                    blocked_adds_go_on_in_order_of_arrival, try_and_timed_adds_ignore_the_mode,
-                    batch_accepts_the_prefix_that_fits,
-                    brief_tasks_around_a_meeting_do_not_hold_it_up,
-                    blocking_batch_may_be_longer_than_the_pool, taking_back_frees_the_oldest_place,
-                    task_adding_to_its_full_pool_runs_the_work_64_deep,
-                    task_adding_to_its_full_rejecting_pool_is_refused, null_arguments_are_refused);
+    return SUITE_OF(
+        "pool: adding", full_pool_refuses_work, idle_threads_count_as_room,
+        order_survives_the_growth_of_the_ring, blocked_adds_go_on_when_there_is_room,
+        blocked_adds_go_on_in_order_of_arrival, try_and_timed_adds_ignore_the_mode,
+        batch_accepts_the_prefix_that_fits, brief_tasks_around_a_meeting_do_not_hold_it_up,
+        spreading_gives_threads_to_tasks_that_only_seemed_brief,
+        one_idle_thread_stays_awake_while_the_hook_asks, blocking_batch_may_be_longer_than_the_pool,
+        taking_back_frees_the_oldest_place, task_adding_to_its_full_pool_runs_the_work_64_deep,
+        task_adding_to_its_full_rejecting_pool_is_refused, null_arguments_are_refused);
 }
