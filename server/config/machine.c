@@ -89,7 +89,7 @@ unsigned machine_cgroup_cpus(const char *root, const char *memberships)
     return lowest;
 }
 
-unsigned machine_allowed_cpus(void)
+static unsigned allowed_cpus(void)
 {
     cpu_set_t set;
     return sched_getaffinity(0, sizeof(set), &set) == 0 ? (unsigned)CPU_COUNT(&set) : 1;
@@ -97,7 +97,7 @@ unsigned machine_allowed_cpus(void)
 
 unsigned machine_cpus(void)
 {
-    unsigned cpus = machine_allowed_cpus();
+    unsigned cpus = allowed_cpus();
     unsigned quota = machine_cgroup_cpus("/sys/fs/cgroup", "/proc/self/cgroup");
     return MIN(cpus, quota);
 }

@@ -2,10 +2,7 @@
 #ifndef SERVER_CONFIG_MACHINE_H
 #define SERVER_CONFIG_MACHINE_H
 
-/* The CPUs that it may run on. At least 1. */
-unsigned machine_allowed_cpus(void);
-
-/* The same, or fewer if its cgroup has a quota. */
+/* The CPUs that it may run on, or fewer if its cgroup has a quota. At least 1. */
 unsigned machine_cpus(void);
 
 /* The lowest CPU quota, rounded up, of the cgroups in the file `memberships` and of their parents,

@@ -2,19 +2,17 @@
 
 #include "server/base/clock.h"
 
-bool await_timer(struct exchange *exchange, event_callback_fn callback, uint64_t delay_ns)
+void await_timer(struct exchange *exchange, alarm_ring_t *on_timer, uint64_t delay_ns)
 {
-    struct timeval delay = clock_timeval(delay_ns);
-
     exchange->awaits |= EXCHANGE_TIMER;
-    evtimer_assign(&exchange->timer, exchange_service(exchange)->base, callback, exchange);
-    return evtimer_add(&exchange->timer, &delay) == 0;
+    alarm_open(&exchange->alarm, &exchange_service(exchange)->alarms, on_timer);
+    alarm_set(&exchange->alarm, alarm_after(clock_now_ns(), delay_ns));
 }
 
 void await_nothing(struct exchange *exchange)
 {
     if (exchange->awaits & EXCHANGE_TIMER)
-        evtimer_del(&exchange->timer);
+        alarm_cancel(&exchange->alarm);
     if (exchange->awaits & EXCHANGE_NEWS)
         subscribers_remove(&exchange->subscriber);
     exchange->awaits = EXCHANGE_NOTHING;
@@ -32,7 +30,7 @@ bool await_is_over(const struct exchange *exchange)
                        : next->topic == 0 && next->delay_ns == 0;
 }
 
-bool await_next(struct exchange *exchange, event_callback_fn on_timer)
+bool await_next(struct exchange *exchange, alarm_ring_t *on_timer)
 {
     const struct request_next *next = &exchange->request.next;
 
@@ -45,5 +43,7 @@ bool await_next(struct exchange *exchange, event_callback_fn on_timer)
             return false;
         exchange->awaits |= EXCHANGE_NEWS;
     }
-    return next->delay_ns == 0 || await_timer(exchange, on_timer, next->delay_ns);
+    if (next->delay_ns != 0)
+        await_timer(exchange, on_timer, next->delay_ns);
+    return true;
 }

@@ -7,10 +7,10 @@
 /* Whether the next step has nothing to wait for. */
 bool await_is_over(const struct exchange *exchange);
 
-/* Awaits whatever the next step asked for; or only a delay. False for lack of memory. */
-bool await_next(struct exchange *exchange, event_callback_fn on_timer);
+/* Whatever the next step asked for. False for lack of memory. */
+bool await_next(struct exchange *exchange, alarm_ring_t *on_timer);
 
-bool await_timer(struct exchange *exchange, event_callback_fn callback, uint64_t delay_ns);
+void await_timer(struct exchange *exchange, alarm_ring_t *on_timer, uint64_t delay_ns);
 void await_nothing(struct exchange *exchange);
 
 #endif

@@ -64,13 +64,12 @@ void exchanges_open(struct exchanges *all, struct service *service, const struct
     exchanges_add_spares(all, &all->message_buffers);
     TAILQ_INIT(&all->holders);
     TAILQ_INIT(&all->waiters);
-    alarm_open(&all->room_alarm, service->base, on_room_alarm);
+    alarm_open(&all->room_alarm, &service->alarms, on_room_alarm);
 }
 
 void exchanges_close(struct exchanges *all)
 {
-    if (all->service != NULL)
-        alarm_close(&all->room_alarm);
+    alarm_cancel(&all->room_alarm);
     subscribers_close(&all->subscribers);
     exchanges_trim(all);
 }
@@ -307,6 +306,13 @@ bool exchange_is_quick(const struct exchange *exchange)
 
     return (route->flags & (TPOOLD_QUICK | ROUTE_ON_LOOP)) == TPOOLD_QUICK &&
            route->limit == NULL && !exchange->needs_screening;
+}
+
+bool exchange_seems_brief(const struct exchange *exchange)
+{
+    return exchange_is_quick(exchange) ||
+           (dispatch_expects_brief(exchange_service(exchange)->dispatcher) &&
+            exchange->request.input.route->limit == NULL);
 }
 
 bool exchange_keeps_framing(const struct exchange *exchange)

@@ -134,6 +134,9 @@ bool exchange_runs_on_loop(const struct exchange *exchange);
 /* Whether it may lead or join a batch. */
 bool exchange_is_quick(const struct exchange *exchange);
 
+/* Whether its step is likely to be back within microseconds: it is quick, or all have been. */
+bool exchange_seems_brief(const struct exchange *exchange);
+
 /* Has a ready exchange run after `last`, which was submitted or added so in this pass. If the batch
  * stops short, as after a reply that closes or streams, the rest become ready again. */
 void exchange_follow(struct exchange *exchange, struct exchange *last);

@@ -31,12 +31,11 @@ static struct exchange_refusal pool_refusal(enum refusal why)
 }
 
 /* Once it is in the pool, the dispatcher keeps its deadline. */
-static void on_route_timeout(evutil_socket_t fd, short what, void *context)
+static void on_route_timeout(struct alarm *alarm, uint64_t now_ns)
 {
-    struct exchange *exchange = context;
+    struct exchange *exchange = CONTAINER_OF(alarm, struct exchange, alarm);
 
-    (void)fd;
-    (void)what;
+    (void)now_ns;
     if (loan_waits_for_route(exchange)) {
         life_refuse(exchange, pool_refusal(REFUSAL_QUEUE_TIMEOUT), REPLY_CUT);
         exchange->wire->wake(exchange);
@@ -83,9 +82,8 @@ void life_submit(struct exchange *exchange)
         return;
     }
     loan_submit(exchange, &item_type);
-    if (is_new && timeout_ns != 0 && loan_waits_for_route(exchange) &&
-        !await_timer(exchange, on_route_timeout, timeout_ns))
-        life_refuse(exchange, exchange_no_memory, REPLY_CUT);
+    if (is_new && timeout_ns != 0 && loan_waits_for_route(exchange))
+        await_timer(exchange, on_route_timeout, timeout_ns);
 }
 
 void life_follow(struct exchange *exchange, struct exchange *last)
@@ -217,12 +215,11 @@ void life_detach(struct exchange *exchange, bool is_counted)
 
 /* ---- Waiting ---- */
 
-static void on_timer(evutil_socket_t fd, short what, void *context)
+static void on_timer(struct alarm *alarm, uint64_t now_ns)
 {
-    struct exchange *exchange = context;
+    struct exchange *exchange = CONTAINER_OF(alarm, struct exchange, alarm);
 
-    (void)fd;
-    (void)what;
+    (void)now_ns;
     life_note(exchange, EXCHANGE_TIMER);
     if (exchange->output != NULL)
         exchange->wire->wake(exchange);

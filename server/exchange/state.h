@@ -156,7 +156,7 @@ struct exchange {
     TAILQ_ENTRY(exchange) waiter_link;
     struct pace pace; /* of a holder */
     struct subscriber subscriber;
-    struct event timer;
+    struct alarm alarm;
 };
 
 static inline struct service *exchange_service(const struct exchange *exchange)

@@ -13,10 +13,7 @@
 
 static void retry_after(struct acceptor *acceptor, uint64_t ns)
 {
-    struct timeval delay = clock_timeval(ns);
-
-    if (!evtimer_pending(&acceptor->retry, NULL))
-        evtimer_add(&acceptor->retry, &delay);
+    alarm_set(&acceptor->retry, clock_now_ns() + ns);
 }
 
 static void set_accepting(struct acceptor *acceptor, bool accepting)
@@ -103,15 +100,13 @@ static void on_event(evutil_socket_t fd, short what, void *context)
         take_turn(&acceptor->turn);
 }
 
-static void on_retry(evutil_socket_t fd, short what, void *context)
+static void on_retry(struct alarm *alarm, uint64_t now_ns)
 {
-    struct acceptor *acceptor = context;
+    struct acceptor *acceptor = CONTAINER_OF(alarm, struct acceptor, retry);
     bool is_unclaimed = has_backlog(acceptor);
 
-    (void)fd;
-    (void)what;
     if (acceptor->gave_way)
-        balance_note_backlog(&acceptor->connections->balance, is_unclaimed, clock_now_ns());
+        balance_note_backlog(&acceptor->connections->balance, is_unclaimed, now_ns);
     acceptor->gave_way = false;
     if (is_unclaimed)
         take_turn(&acceptor->turn);
@@ -119,13 +114,13 @@ static void on_retry(evutil_socket_t fd, short what, void *context)
 
 int acceptor_start(struct acceptor *acceptor)
 {
-    struct event_base *base = acceptor->connections->service->base;
+    struct service *service = acceptor->connections->service;
 
     socket_prepare_listener(acceptor->fd);
     acceptor->turn.run = take_turn;
-    evtimer_assign(&acceptor->retry, base, on_retry, acceptor);
-    event_assign(&acceptor->event, base, acceptor->fd, EV_READ | EV_ET | EV_PERSIST, on_event,
-                 acceptor);
+    alarm_open(&acceptor->retry, &service->alarms, on_retry);
+    event_assign(&acceptor->event, service->base, acceptor->fd, EV_READ | EV_ET | EV_PERSIST,
+                 on_event, acceptor);
     set_accepting(acceptor, true);
     return event_add(&acceptor->event, NULL);
 }
@@ -134,7 +129,7 @@ void acceptor_close(struct acceptor *acceptor)
 {
     set_accepting(acceptor, false);
     turns_cancel(&acceptor->turn);
-    event_del(&acceptor->retry);
+    alarm_cancel(&acceptor->retry);
     event_del(&acceptor->event);
     close(acceptor->fd);
 }

@@ -15,7 +15,7 @@ struct acceptor {
     TAILQ_ENTRY(acceptor) link;
 
     struct event event;
-    struct event retry;
+    struct alarm retry;
     struct turn turn;
     bool at_limit;
     bool gave_way; /* to another worker, which may not have taken the connection yet */

@@ -56,7 +56,7 @@ void close_now(struct connection *connection, enum close_reason reason)
     report(TPOOL_LOG_DEBUG, "closed connection %" PRIu64 ": %s", connection->peer.connection_id,
            describe(reason));
     event_del(&connection->io);
-    event_del(&connection->timer);
+    alarm_cancel(&connection->alarm);
     close(connection->socket.fd);
     --*connection_count(connection);
     stats_set(&all->service->gauges->connections, all->count);

@@ -63,12 +63,15 @@ static void on_event(evutil_socket_t fd, short what, void *context)
 
 /* What the connection lacks may be waiting in its socket, as it is paused or the whole process
  * was, so it gets a turn first. */
-static void on_timer(evutil_socket_t fd, short what, void *context)
+static void on_alarm(struct alarm *alarm, uint64_t now_ns)
 {
-    struct connection *connection = context;
+    struct connection *connection = CONTAINER_OF(alarm, struct connection, alarm);
 
-    (void)fd;
-    (void)what;
+    if (connection->due_ns > now_ns) {
+        alarm_set(alarm, connection->due_ns);
+        return;
+    }
+    connection->due_ns = ALARM_NEVER;
     connection->overdue = true;
     if (is_paused(connection))
         return;
@@ -83,7 +86,7 @@ void connection_start(struct connection *connection, struct transport_source *so
     struct service *service = connection->all->service;
 
     connection->turn.run = take_turn;
-    evtimer_assign(&connection->timer, service->base, on_timer, connection);
+    alarm_open(&connection->alarm, &service->alarms, on_alarm);
     event_assign(&connection->io, service->base, connection->socket.fd,
                  EV_READ | EV_CLOSED | EV_ET | EV_PERSIST, on_event, connection);
     if (event_add(&connection->io, NULL) != 0 ||

@@ -84,7 +84,8 @@ struct connection {
     TAILQ_ENTRY(connection) link;
     struct turn turn;
     struct event io;
-    struct event timer;
+    struct alarm alarm;
+    uint64_t due_ns; /* of its deadline; the alarm may ring sooner */
     enum stage stage;
     enum deadline deadline;
     uint32_t holds;

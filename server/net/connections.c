@@ -4,7 +4,7 @@
 #include "server/base/clock.h"
 #include "server/net/state.h"
 
-int connections_init(struct connections *all, struct service *service, struct stats *stats)
+void connections_init(struct connections *all, struct service *service, struct stats *stats)
 {
     *all = (struct connections){
         .service = service,
@@ -14,7 +14,7 @@ int connections_init(struct connections *all, struct service *service, struct st
     TAILQ_INIT(&all->open);
     TAILQ_INIT(&all->lingering);
     TAILQ_INIT(&all->closed);
-    return deadlines_init(all);
+    deadlines_init(all);
 }
 
 /* Admin may use the others' room too, but they may not use its reserve. */

@@ -22,15 +22,14 @@ struct connections {
     size_t lingering_count;
     uint64_t last_id;
 
-    const struct timeval *timeouts[DEADLINE_COUNT]; /* NULL: off */
-    const struct timeval *drain_grace;
+    uint64_t timeouts_ns[DEADLINE_COUNT]; /* 0: off */
 
     size_t pass_bytes; /* read in this pass */
     struct report_limit memory_limit;
 };
 
-/* The service must have its dispatcher. -1 for lack of memory. There is nothing to undo. */
-int connections_init(struct connections *all, struct service *service, struct stats *stats);
+/* The service must have its dispatcher. There is nothing to undo. */
+void connections_init(struct connections *all, struct service *service, struct stats *stats);
 
 bool connections_have_room(const struct connections *all, bool has_reserve);
 

@@ -1,5 +1,6 @@
-/* Connections' deadlines. Each kind is one of libevent's common timeouts, a queue in place of a
- * heap, so that starting one costs the same with ten thousand connections as with one. */
+/* Connections' deadlines. */
+#include <string.h>
+
 #include "server/base/clock.h"
 #include "server/net/state.h"
 
@@ -14,18 +15,12 @@
 #define BYTES_PER_EXTENSION (INT64_C(64) * 1024)
 #define MAX_EXTENSIONS 16
 
-static const struct timeval *common_timeout(struct connections *all, uint64_t ns)
-{
-    struct timeval duration = clock_timeval(ns);
-    return event_base_init_common_timeout(all->service->base, &duration);
-}
-
 static uint64_t shorter(uint64_t a_ns, uint64_t b_ns)
 {
     return a_ns == 0 || b_ns == 0 ? MAX(a_ns, b_ns) : MIN(a_ns, b_ns);
 }
 
-int deadlines_init(struct connections *all)
+void deadlines_init(struct connections *all)
 {
     const struct config *config = all->service->config;
     const uint64_t durations[DEADLINE_COUNT] = {
@@ -38,12 +33,7 @@ int deadlines_init(struct connections *all)
         [DEADLINE_LINGER] = LINGER_ROUND_NS,
     };
 
-    for (size_t i = 0; i < DEADLINE_COUNT; i++) {
-        if (durations[i] != 0 && (all->timeouts[i] = common_timeout(all, durations[i])) == NULL)
-            return -1;
-    }
-    all->drain_grace = common_timeout(all, DRAIN_GRACE_NS);
-    return all->drain_grace == NULL ? -1 : 0;
+    memcpy(all->timeouts_ns, durations, sizeof(durations));
 }
 
 static bool is_quiet(enum deadline deadline)
@@ -51,23 +41,20 @@ static bool is_quiet(enum deadline deadline)
     return deadline == DEADLINE_FRESH || deadline == DEADLINE_IDLE || deadline == DEADLINE_ECHO;
 }
 
-static const struct timeval *timeout_of(const struct connections *all, enum deadline deadline)
+static uint64_t timeout_of(const struct connections *all, enum deadline deadline)
 {
     if (is_quiet(deadline) && service_is_draining(all->service))
-        return all->drain_grace;
-    return all->timeouts[deadline];
+        return DRAIN_GRACE_NS;
+    return all->timeouts_ns[deadline];
 }
 
 static void arm(struct connection *connection)
 {
-    const struct connections *all = connection->all;
-    const struct timeval *timeout = timeout_of(all, connection->deadline);
+    uint64_t timeout_ns = timeout_of(connection->all, connection->deadline);
 
     connection->overdue = false;
-    if (timeout == NULL)
-        event_del(&connection->timer);
-    else
-        event_add(&connection->timer, timeout);
+    connection->due_ns = timeout_ns == 0 ? ALARM_NEVER : alarm_after(clock_now_ns(), timeout_ns);
+    alarm_set(&connection->alarm, connection->due_ns);
 }
 
 void connection_restart_deadline(struct connection *connection, enum deadline deadline)
@@ -82,7 +69,7 @@ void connection_keep_deadline(struct connection *connection, enum deadline deadl
 {
     const struct connections *all = connection->all;
 
-    /* A first head's time counts from the accept. libevent shares equal common timeouts. */
+    /* A first head's time counts from the accept. */
     if (connection->deadline == DEADLINE_FRESH && deadline == DEADLINE_HEAD &&
         timeout_of(all, DEADLINE_FRESH) == timeout_of(all, DEADLINE_HEAD))
         connection->deadline = deadline;
@@ -92,15 +79,7 @@ void connection_keep_deadline(struct connection *connection, enum deadline deadl
 
 bool deadline_has_passed(const struct connection *connection)
 {
-    struct event_base *base = connection->all->service->base;
-    struct timeval due;
-    struct timeval now;
-
-    if (!evtimer_pending(&connection->timer, &due))
-        return connection->overdue;
-    event_base_update_cache_time(base);
-    event_base_gettimeofday_cached(base, &now);
-    return !evutil_timercmp(&now, &due, <);
+    return connection->overdue || clock_now_ns() >= connection->due_ns;
 }
 
 /* A peer's kernel takes output in gulps, and shows nothing while its reader works through one. So

@@ -56,12 +56,12 @@ void close_end_pass(struct connections *all);
 
 /* deadline.c */
 
-int deadlines_init(struct connections *all);
+void deadlines_init(struct connections *all);
 
 /* Gives each quiet connection its last moment. */
 void deadlines_begin_drain(struct connections *all);
 
-/* By the clock, whether or not the timer has had its turn. */
+/* By the clock, whether or not its alarm has rung. */
 bool deadline_has_passed(const struct connection *connection);
 
 /* For a DEADLINE_IO that has passed: starts it anew if the peer may still be reading. */

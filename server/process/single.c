@@ -1,16 +1,17 @@
 #include "server/process/single.h"
 
-#include <event2/event_struct.h>
 #include <stdlib.h>
 
+#include "server/base/clock.h"
 #include "server/base/report.h"
 #include "server/process/worker_process.h"
 #include "server/stats/history.h"
+#include "server/work/alarm.h"
 
 struct single {
     struct instance *instance;
     struct worker_process worker;
-    struct event sample_timer;
+    struct alarm sample_alarm;
     int status;
 };
 
@@ -56,25 +57,22 @@ static void on_stuck(void *context)
     loop_drain(single->worker.loop, LOOP_LEAVE);
 }
 
-static void on_sample_timer(evutil_socket_t fd, short events, void *context)
+static void on_sample_alarm(struct alarm *alarm, uint64_t now_ns)
 {
-    struct single *single = context;
-    struct stats *stats = single->instance->stats;
-    struct timeval wait = clock_timeval(history_advance(stats, history_now_ns(stats)));
+    struct stats *stats = CONTAINER_OF(alarm, struct single, sample_alarm)->instance->stats;
+    uint64_t wait_ns = history_advance(stats, history_now_ns(stats));
 
-    (void)fd;
-    (void)events;
-    if (evtimer_add(&single->sample_timer, &wait) != 0)
-        report(TPOOL_LOG_WARN, "/history ends here: out of memory");
+    (void)now_ns;
+    alarm_set(alarm, clock_now_ns() + wait_ns);
 }
 
 static void serve(struct single *single)
 {
-    evtimer_assign(&single->sample_timer, loop_base(single->worker.loop), on_sample_timer, single);
-    event_active(&single->sample_timer, EV_TIMEOUT, 0);
+    alarm_open(&single->sample_alarm, loop_alarms(single->worker.loop), on_sample_alarm);
+    alarm_set(&single->sample_alarm, 0);
     if (!loop_run(single->worker.loop))
         abandon(single, EXIT_FAILURE);
-    evtimer_del(&single->sample_timer);
+    alarm_cancel(&single->sample_alarm);
 }
 
 int single_run(struct instance *instance, struct generation *generation, struct error *error)

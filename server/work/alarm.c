@@ -1,37 +1,142 @@
 #include "server/work/alarm.h"
 
+#include <errno.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
 #include "server/base/clock.h"
+#include "server/base/macros.h"
 
-static void on_timer(evutil_socket_t fd, short what, void *context)
+/* ---- The heap ---- */
+
+static void place(struct alarm **link, struct alarm *alarm)
 {
-    struct alarm *alarm = context;
-
-    (void)fd;
-    (void)what;
-    alarm->due_ns = ALARM_NEVER;
-    alarm->ring(alarm, clock_now_ns());
+    *link = alarm;
+    if (alarm != NULL)
+        alarm->link = link;
 }
 
-void alarm_open(struct alarm *alarm, struct event_base *base,
-                void (*ring)(struct alarm *alarm, uint64_t now_ns))
+/* Joins two heaps, either of which may be empty. The caller places the result. */
+static struct alarm *meld(struct alarm *a, struct alarm *b)
 {
-    alarm->ring = ring;
-    alarm->due_ns = ALARM_NEVER;
-    evtimer_assign(&alarm->timer, base, on_timer, alarm);
+    if (a == NULL || b == NULL)
+        return a != NULL ? a : b;
+
+    struct alarm *parent = b->due_ns < a->due_ns ? b : a;
+    struct alarm *child = parent == a ? b : a;
+    place(&child->sibling, parent->child);
+    place(&parent->child, child);
+    return parent;
 }
 
-void alarm_close(struct alarm *alarm)
+/* In pairs, and then the pairs from last to first, which keeps a removal logarithmic. */
+static struct alarm *meld_siblings(struct alarm *next)
 {
-    evtimer_del(&alarm->timer);
+    struct alarm *pairs = NULL;
+    struct alarm *heap = NULL;
+
+    while (next != NULL) {
+        struct alarm *left = next;
+        struct alarm *right = left->sibling;
+
+        next = right != NULL ? right->sibling : NULL;
+        struct alarm *pair = meld(left, right);
+        pair->sibling = pairs;
+        pairs = pair;
+    }
+    for (struct alarm *pair = pairs; pair != NULL; pair = pairs) {
+        pairs = pair->sibling;
+        pair->sibling = NULL;
+        heap = meld(heap, pair);
+    }
+    return heap;
+}
+
+/* ---- One alarm ---- */
+
+void alarm_open(struct alarm *alarm, struct alarms *all, alarm_ring_t *ring)
+{
+    *alarm = (struct alarm){.all = all, .ring = ring, .due_ns = ALARM_NEVER};
+}
+
+void alarm_cancel(struct alarm *alarm)
+{
+    if (!alarm_is_set(alarm))
+        return;
+
+    struct alarms *all = alarm->all;
+    place(alarm->link, alarm->sibling);
+    place(&all->first, meld(all->first, meld_siblings(alarm->child)));
+    alarm_open(alarm, all, alarm->ring);
 }
 
 void alarm_set(struct alarm *alarm, uint64_t due_ns)
 {
+    struct alarms *all = alarm->all;
+
     if (due_ns >= alarm->due_ns)
         return;
+    due_ns = MIN(MAX(due_ns, all->rung_ns + 1), alarm->due_ns);
+    alarm_cancel(alarm);
+    alarm->due_ns = due_ns;
+    place(&all->first, meld(all->first, alarm));
+}
 
-    uint64_t now_ns = clock_now_ns();
-    struct timeval delay = clock_timeval(due_ns > now_ns ? due_ns - now_ns : 0);
-    if (evtimer_add(&alarm->timer, &delay) == 0)
-        alarm->due_ns = due_ns;
+/* ---- All of them ---- */
+
+/* The event has ended the loop's wait, and the pass does the rest. */
+static void on_wake(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    (void)context;
+}
+
+/* Each expiry is a new edge, so the timerfd is never read. */
+int alarms_open(struct alarms *all, struct event_base *base)
+{
+    *all = (struct alarms){.fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC)};
+    if (all->fd < 0)
+        return -1;
+
+    event_assign(&all->event, base, all->fd, EV_READ | EV_ET | EV_PERSIST, on_wake, NULL);
+    if (event_add(&all->event, NULL) == 0)
+        return 0;
+
+    int cause = errno;
+    close(all->fd);
+    *all = (struct alarms){0};
+    errno = cause;
+    return -1;
+}
+
+void alarms_close(struct alarms *all)
+{
+    if (event_initialized(&all->event)) {
+        event_del(&all->event);
+        close(all->fd);
+    }
+}
+
+void alarms_ring(struct alarms *all, uint64_t now_ns)
+{
+    all->rung_ns = now_ns;
+    while (all->first != NULL && all->first->due_ns <= now_ns) {
+        struct alarm *alarm = all->first;
+
+        alarm_cancel(alarm);
+        alarm->ring(alarm, now_ns);
+    }
+}
+
+/* A wake-up that comes too early is cheaper than moving it each time. */
+void alarms_prepare_sleep(struct alarms *all)
+{
+    if (all->first == NULL || (all->wake_ns > all->rung_ns && all->wake_ns <= all->first->due_ns))
+        return;
+
+    all->wake_ns = all->first->due_ns;
+    struct itimerspec wake = {
+        .it_value = {(time_t)(all->wake_ns / NS_PER_S), (long)(all->wake_ns % NS_PER_S)}};
+    (void)timerfd_settime(all->fd, TFD_TIMER_ABSTIME, &wake, NULL);
 }

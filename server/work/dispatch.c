@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #include "server/base/clock.h"
-#include "server/config/machine.h"
 #include "server/work/admission.h"
+#include "server/work/brevity.h"
 #include "server/work/patience.h"
 #include "server/work/watchdog.h"
 
@@ -17,13 +17,12 @@
 /* How soon the pool tries again to start a thread that the system refused. */
 #define REGROW_NS (50 * NS_PER_MS)
 
-/* How long the loop waits for a lone, brief item before it turns back to its sockets. */
-#define AWAIT_NS (20 * NS_PER_US)
+/* How long items that seem brief may wait for one thread. */
+#define GUESS_NS NS_PER_MS
 
 struct dispatcher {
     const struct config *config;
     struct dispatch_options options;
-    bool one_cpu;
     size_t stand_ins; /* threads beyond --threads, for those that are stuck */
 
     struct handoff handoff;
@@ -33,6 +32,8 @@ struct dispatcher {
     struct expiry expiry;
     struct watchdog watchdog;
     struct patience patience;
+    struct brevity brevity;
+    uint64_t spread_ns; /* when to stop trusting it, for the items in the pool; else 0 */
 
     alignas(64) struct threads threads;
 };
@@ -89,7 +90,6 @@ struct dispatcher *dispatch_new(struct service *service, const struct dispatch_o
     *dispatcher = (struct dispatcher){
         .config = config,
         .options = *options,
-        .one_cpu = machine_allowed_cpus() == 1,
         .admission.capacity = (size_t)config->threads + (size_t)config->queue,
         .watchdog = {.config = config,
                      .handoff = &dispatcher->handoff,
@@ -99,10 +99,10 @@ struct dispatcher *dispatch_new(struct service *service, const struct dispatch_o
         .threads = {.gauges = service->gauges, .hooks = options->thread_hooks},
     };
     handoff_init(&dispatcher->handoff, &dispatcher->threads);
-    alarm_open(&dispatcher->retry, service->base, on_retry);
-    alarm_open(&dispatcher->regrow, service->base, on_regrow);
-    expiry_open(&dispatcher->expiry, config, &dispatcher->handoff, service->base);
-    watchdog_open(&dispatcher->watchdog, service->base);
+    alarm_open(&dispatcher->retry, &service->alarms, on_retry);
+    alarm_open(&dispatcher->regrow, &service->alarms, on_regrow);
+    expiry_open(&dispatcher->expiry, config, &dispatcher->handoff, &service->alarms);
+    watchdog_open(&dispatcher->watchdog, &service->alarms);
     if (threads_start(&dispatcher->threads, config, service->base) == 0)
         return dispatcher;
 
@@ -118,8 +118,8 @@ void dispatch_free(struct dispatcher *dispatcher)
     threads_stop(&dispatcher->threads);
     watchdog_close(&dispatcher->watchdog);
     expiry_close(&dispatcher->expiry);
-    alarm_close(&dispatcher->regrow);
-    alarm_close(&dispatcher->retry);
+    alarm_cancel(&dispatcher->regrow);
+    alarm_cancel(&dispatcher->retry);
     free(dispatcher);
 }
 
@@ -202,14 +202,29 @@ static void handle_overflow(struct dispatcher *dispatcher)
     }
 }
 
+/* Says whether one thread is to run all the pending items. */
+static bool plan_batch(struct dispatcher *dispatcher)
+{
+    const struct handoff *handoff = &dispatcher->handoff;
+    bool is_guess = handoff->pending_ordinary > 0 && dispatch_expects_brief(dispatcher);
+    bool brief = handoff->pending_ordinary == 0 || is_guess;
+    uint64_t now_ns = clock_now_ns();
+
+    if (pool_should_have_room(dispatcher))
+        tandem_note_batch(&dispatcher->threads.tandem, handoff->pending_count, brief, now_ns);
+    if (is_guess && dispatcher->spread_ns == 0)
+        dispatcher->spread_ns = now_ns + GUESS_NS;
+    return brief;
+}
+
 static bool offer_pending(struct dispatcher *dispatcher)
 {
     if (dispatcher->handoff.pending_count > 0) {
         expiry_watch(&dispatcher->expiry);
         watchdog_watch(&dispatcher->watchdog);
+        if (!handoff_offer(&dispatcher->handoff, plan_batch(dispatcher)))
+            return false;
     }
-    if (!handoff_offer(&dispatcher->handoff))
-        return false;
     admission_note_fit(&dispatcher->admission);
     return true;
 }
@@ -241,44 +256,55 @@ static void learn_from_load(struct dispatcher *dispatcher)
 
 static void collect(struct dispatcher *dispatcher)
 {
-    struct item *next = NULL;
+    struct item *item = mailbox_take(&dispatcher->threads.mailbox);
+    if (item == NULL)
+        return;
 
-    for (struct item *item = mailbox_take(&dispatcher->threads.mailbox); item; item = next) {
+    for (struct item *next = NULL; item != NULL; item = next) {
         next = item->next_done;
         handoff_remove(&dispatcher->handoff, item);
         dispatcher->watchdog.stuck_items -= item->stuck;
         admission_note_finished(&dispatcher->admission, dispatcher->handoff.accepted_count);
         learn_from_run(dispatcher, item);
+        if (!item->brief)
+            brevity_note_run(&dispatcher->brevity, item->run_ns);
         item->type->done(item);
     }
+    tandem_note_work(&dispatcher->threads.tandem, clock_now_ns());
 }
 
-/* A lone client would otherwise pay for the loop's own sleep and wake-up. With more to do, or with
- * one CPU, waiting only takes time from the others. Yielding would not do: beside a busy process
- * it gives away a whole time slice. */
-static void await_lone_item(struct dispatcher *dispatcher)
+/* If an item that only seemed brief blocks, those behind it need threads of their own. */
+static void check_guess(struct dispatcher *dispatcher)
 {
-    const struct item *item = TAILQ_FIRST(&dispatcher->handoff.accepted);
-    if (dispatcher->one_cpu || !item->brief)
+    const struct item *oldest = TAILQ_FIRST(&dispatcher->handoff.accepted);
+
+    if (oldest == NULL)
+        dispatcher->spread_ns = 0;
+    if (dispatcher->spread_ns == 0)
         return;
 
-    uint64_t deadline_ns = clock_now_ns() + AWAIT_NS;
-    while (!item_has_returned(item) && clock_now_ns() < deadline_ns) {
+    uint64_t started_ns = item_started_ns(oldest);
+    uint64_t now_ns = clock_now_ns();
+    if (now_ns < dispatcher->spread_ns) {
+        alarm_set(&dispatcher->retry, dispatcher->spread_ns);
+        return;
     }
+    dispatcher->spread_ns = 0;
+    (void)tpool_spread(dispatcher->threads.pool);
+    if (started_ns != 0 && !item_has_returned(oldest))
+        brevity_note_run(&dispatcher->brevity, now_ns - started_ns);
 }
 
 void dispatch_pass(struct dispatcher *dispatcher)
 {
-    bool was_empty = dispatcher->handoff.accepted_count == 0;
-
     mailbox_awake(&dispatcher->threads.mailbox);
     bool all_fit = offer_pending(dispatcher);
-    if (was_empty && dispatcher->handoff.accepted_count == 1)
-        await_lone_item(dispatcher);
+    tandem_yield(&dispatcher->threads.tandem);
     collect(dispatcher);
     learn_from_load(dispatcher);
     if ((!all_fit || !dispatch_has_room(dispatcher)) && !offer_pending(dispatcher))
         handle_overflow(dispatcher);
+    check_guess(dispatcher);
     if (threads_have_failed(&dispatcher->threads))
         alarm_set(&dispatcher->regrow, clock_now_ns() + REGROW_NS);
 }
@@ -286,7 +312,8 @@ void dispatch_pass(struct dispatcher *dispatcher)
 bool dispatch_may_sleep(struct dispatcher *dispatcher)
 {
     bool could_offer = dispatcher->handoff.pending_count > 0 && pool_should_have_room(dispatcher);
-    return !could_offer && mailbox_may_sleep(&dispatcher->threads.mailbox);
+    return !could_offer && !tandem_is_on(&dispatcher->threads.tandem) &&
+           mailbox_may_sleep(&dispatcher->threads.mailbox);
 }
 
 size_t dispatch_outstanding(const struct dispatcher *dispatcher)
@@ -302,6 +329,11 @@ size_t dispatch_stuck(const struct dispatcher *dispatcher)
 bool dispatch_has_room(const struct dispatcher *dispatcher)
 {
     return handoff_count(&dispatcher->handoff) < dispatcher->admission.capacity;
+}
+
+bool dispatch_expects_brief(const struct dispatcher *dispatcher)
+{
+    return brevity_is_likely(&dispatcher->brevity);
 }
 
 bool dispatch_is_saturated(const struct dispatcher *dispatcher)

@@ -42,6 +42,9 @@ bool dispatch_may_sleep(struct dispatcher *dispatcher);
 /* Whether one more item would fit. */
 bool dispatch_has_room(const struct dispatcher *dispatcher);
 
+/* Whether even items that are not marked brief have lately been so. */
+bool dispatch_expects_brief(const struct dispatcher *dispatcher);
+
 /* Whether every thread is inside a task or its start hook, so that a new item will wait. */
 bool dispatch_is_saturated(const struct dispatcher *dispatcher);
 

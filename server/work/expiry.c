@@ -109,13 +109,13 @@ void expiry_watch(struct expiry *expiry)
 }
 
 void expiry_open(struct expiry *expiry, const struct config *config, struct handoff *handoff,
-                 struct event_base *base)
+                 struct alarms *alarms)
 {
     *expiry = (struct expiry){.config = config, .handoff = handoff};
-    alarm_open(&expiry->alarm, base, on_alarm);
+    alarm_open(&expiry->alarm, alarms, on_alarm);
 }
 
 void expiry_close(struct expiry *expiry)
 {
-    alarm_close(&expiry->alarm);
+    alarm_cancel(&expiry->alarm);
 }

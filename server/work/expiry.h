@@ -20,7 +20,7 @@ struct expiry {
 };
 
 void expiry_open(struct expiry *expiry, const struct config *config, struct handoff *handoff,
-                 struct event_base *base);
+                 struct alarms *alarms);
 void expiry_close(struct expiry *expiry);
 
 /* Call it before pending items are offered to the pool. */

@@ -17,6 +17,7 @@ static void count(struct handoff *handoff, const struct item *item, int change)
     } else if (item->list == &handoff->pending) {
         handoff->pending_count += (size_t)change;
         handoff->pending_inputs += item->crossing == CROSSING_STEP ? 0 : (size_t)change;
+        handoff->pending_ordinary += item->brief ? 0 : (size_t)change;
     }
 }
 
@@ -43,17 +44,15 @@ void handoff_add(struct handoff *handoff, struct item *item)
 }
 
 /* Offers the pool the oldest pending items. True if it took them all. */
-static bool offer_batch(struct handoff *handoff)
+static bool offer_batch(struct handoff *handoff, bool brief)
 {
     tpool_t *pool = handoff->threads->pool;
     tpool_task_t tasks[BATCH_SIZE];
     size_t offered = 0;
-    bool brief = true;
     struct item *item = NULL;
 
     TAILQ_FOREACH (item, &handoff->pending, link) {
         tasks[offered++] = (tpool_task_t){threads_run_item, item};
-        brief &= item->brief;
         if (offered == BATCH_SIZE)
             break;
     }
@@ -68,10 +67,10 @@ static bool offer_batch(struct handoff *handoff)
     return taken == offered;
 }
 
-bool handoff_offer(struct handoff *handoff)
+bool handoff_offer(struct handoff *handoff, bool brief)
 {
     while (handoff->pending_count > 0) {
-        if (!offer_batch(handoff))
+        if (!offer_batch(handoff, brief))
             return false;
     }
     return true;

@@ -10,6 +10,7 @@ struct handoff {
     struct item_list pending; /* not yet in the pool */
     size_t pending_count;
     size_t pending_inputs;     /* those that are not steps */
+    size_t pending_ordinary;   /* those that are not brief */
     struct item_list accepted; /* in the pool, or in the mailbox */
     size_t accepted_count;
     struct item_list leaving; /* about to be refused */
@@ -26,8 +27,9 @@ static inline size_t handoff_count(const struct handoff *handoff)
 
 void handoff_add(struct handoff *handoff, struct item *item);
 
-/* Moves pending items into the pool. True if they all fit. */
-bool handoff_offer(struct handoff *handoff);
+/* Moves pending items into the pool, for one thread to run in turn if they are all `brief`. True if
+ * they all fit. */
+bool handoff_offer(struct handoff *handoff, bool brief);
 
 /* Takes an item that is pending, or waits in the pool. False if a thread has it. */
 bool handoff_withdraw(struct handoff *handoff, struct item *item);

@@ -55,6 +55,7 @@ struct item {
     /* The pool thread's. Relaxed, as the pool's queue and the mailbox order all other memory. */
     struct threads *threads;
     struct item *next_done;
+    uint64_t run_ns;             /* of one that is not brief, once it is back */
     _Atomic uint64_t started_ns; /* 0 until a thread has it */
     atomic_bool has_returned;
 };

@@ -3,6 +3,7 @@ tpoold_SOURCES += \
 	server/work/admission.h \
 	server/work/alarm.c \
 	server/work/alarm.h \
+	server/work/brevity.h \
 	server/work/dispatch.c \
 	server/work/dispatch.h \
 	server/work/expiry.c \
@@ -15,6 +16,8 @@ tpoold_SOURCES += \
 	server/work/patience.c \
 	server/work/patience.h \
 	server/work/service.h \
+	server/work/tandem.c \
+	server/work/tandem.h \
 	server/work/threads.c \
 	server/work/threads.h \
 	server/work/watchdog.c \
@@ -22,6 +25,12 @@ tpoold_SOURCES += \
 
 unit_tests += tests/unit/admission_test
 tests_unit_admission_test_SOURCES = tests/unit/admission_test.c server/work/admission.c
+
+unit_tests += tests/unit/alarm_test
+tests_unit_alarm_test_LDADD = $(whole_server) $(LDADD)
+
+unit_tests += tests/unit/tandem_test
+tests_unit_tandem_test_SOURCES = tests/unit/tandem_test.c server/work/tandem.c
 
 unit_tests += tests/unit/patience_test
 tests_unit_patience_test_SOURCES = tests/unit/patience_test.c server/work/patience.c

@@ -8,10 +8,12 @@
 #include "server/base/report.h"
 #include "server/config/config.h"
 #include "server/stats/stats.h"
+#include "server/work/alarm.h"
 
 struct service {
     const struct config *config; /* any thread, as config.h allows */
     struct event_base *base;
+    struct alarms alarms;
     struct dispatcher *dispatcher;
     struct live *live;
     struct stats_counters *counters;

@@ -55,6 +55,13 @@ static void on_thread_failed(int error, void *context)
     mailbox_wake(&threads->mailbox);
 }
 
+static int on_thread_idle(void *context)
+{
+    struct threads *threads = context;
+
+    return tandem_follow(&threads->tandem);
+}
+
 int threads_start(struct threads *threads, const struct config *config, struct event_base *base)
 {
     tpool_options_t options = TPOOL_OPTIONS_INIT;
@@ -68,11 +75,11 @@ int threads_start(struct threads *threads, const struct config *config, struct e
     options.queue = (int)config->queue;
     options.min_threads = (int)config->min_threads;
     options.idle_ms = (int64_t)((config->thread_idle_ns + NS_PER_MS - 1) / NS_PER_MS);
-    options.no_spin = 1;
     options.name = "tpoold-pool";
     options.thread_start = on_thread_start;
     options.thread_stop = on_thread_stop;
     options.thread_failed = on_thread_failed;
+    options.stay_awake = on_thread_idle;
     options.context = threads;
     threads->pool = tpool_create(&options);
     return threads->pool == NULL ? -1 : 0;
@@ -94,6 +101,8 @@ void threads_run_item(void *arg)
     count(&threads->gauges->started, 1);
     item_restart(item, clock_now_ns());
     item->type->run(item);
+    if (!item->brief)
+        item->run_ns = clock_now_ns() - item_started_ns(item);
     atomic_store_explicit(&item->has_returned, true, memory_order_relaxed);
     count(&threads->gauges->finished, 1);
     mailbox_post(&threads->mailbox, item);

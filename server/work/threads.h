@@ -9,6 +9,7 @@
 #include "server/config/config.h"
 #include "server/stats/stats.h"
 #include "server/work/mailbox.h"
+#include "server/work/tandem.h"
 
 /* Run on each pool thread, first and last. `start` returns 0, or -1 to refuse the thread. */
 struct thread_hooks {
@@ -24,10 +25,10 @@ struct threads {
 
     tpool_t *pool;
     struct report_limit failure_limit;
-    atomic_bool
-        has_failed; /* to start one, since the loop last looked. Relaxed: it is only a hint. */
-    pthread_mutex_t lock;             /* over `starting` */
+    atomic_bool has_failed; /* to start one, since the loop looked. Relaxed: it is a hint. */
+    pthread_mutex_t lock;   /* over `starting` */
     TAILQ_HEAD(, hook_call) starting; /* threads inside the start hook, oldest first */
+    struct tandem tandem;
     struct mailbox mailbox;
 };
 

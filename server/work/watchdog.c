@@ -82,12 +82,12 @@ void watchdog_review(struct watchdog *watchdog)
     alarm_set(&watchdog->alarm, clock_now_ns());
 }
 
-void watchdog_open(struct watchdog *watchdog, struct event_base *base)
+void watchdog_open(struct watchdog *watchdog, struct alarms *alarms)
 {
-    alarm_open(&watchdog->alarm, base, on_alarm);
+    alarm_open(&watchdog->alarm, alarms, on_alarm);
 }
 
 void watchdog_close(struct watchdog *watchdog)
 {
-    alarm_close(&watchdog->alarm);
+    alarm_cancel(&watchdog->alarm);
 }

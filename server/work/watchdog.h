@@ -18,7 +18,7 @@ struct watchdog {
     struct alarm alarm;
 };
 
-void watchdog_open(struct watchdog *watchdog, struct event_base *base);
+void watchdog_open(struct watchdog *watchdog, struct alarms *alarms);
 void watchdog_close(struct watchdog *watchdog);
 
 /* Call it before pending items are offered to the pool. */

@@ -69,12 +69,9 @@ void drain_close_acceptors(struct loop *loop, bool admin_too)
 
 static void enter_phase(struct loop *loop, enum phase phase, uint64_t duration_ns)
 {
-    struct timeval duration = clock_timeval(duration_ns);
-
     loop->phase = phase;
-    evtimer_del(&loop->phase_timer);
-    if (duration_ns != 0)
-        evtimer_add(&loop->phase_timer, &duration);
+    alarm_cancel(&loop->phase_alarm);
+    alarm_set(&loop->phase_alarm, alarm_after(clock_now_ns(), duration_ns));
 }
 
 /* In a stop, admin answers until the work is done, so that the drain can be watched. */
@@ -108,12 +105,11 @@ void loop_drain(struct loop *loop, enum loop_stop how)
         begin_drain(loop);
 }
 
-static void on_phase_timer(evutil_socket_t fd, short what, void *context)
+static void on_phase_alarm(struct alarm *alarm, uint64_t now_ns)
 {
-    struct loop *loop = context;
+    struct loop *loop = CONTAINER_OF(alarm, struct loop, phase_alarm);
 
-    (void)fd;
-    (void)what;
+    (void)now_ns;
     if (loop->phase == PHASE_DELAYING)
         begin_drain(loop);
     else
@@ -122,7 +118,7 @@ static void on_phase_timer(evutil_socket_t fd, short what, void *context)
 
 void drain_init(struct loop *loop)
 {
-    evtimer_assign(&loop->phase_timer, loop->service.base, on_phase_timer, loop);
+    alarm_open(&loop->phase_alarm, &loop->service.alarms, on_phase_alarm);
 }
 
 static size_t work_left(const struct loop *loop)

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "server/base/clock.h"
 #include "server/exchange/site.h"
 #include "server/net/tls/tls.h"
 #include "server/wire/http1/http1.h"
@@ -16,8 +17,11 @@ int loop_pass(struct loop *loop)
     bool may_sleep =
         !turns_any_due(&loop->connections.turns) && dispatch_may_sleep(loop->service.dispatcher);
 
+    if (may_sleep)
+        alarms_prepare_sleep(&loop->service.alarms);
     if (event_base_loop(loop->service.base, EVLOOP_ONCE | (may_sleep ? 0 : EVLOOP_NONBLOCK)) < 0)
         return -1;
+    alarms_ring(&loop->service.alarms, clock_now_ns());
     turns_run(&loop->connections.turns);
     dispatch_pass(loop->service.dispatcher);
     connections_end_pass(&loop->connections);
@@ -43,10 +47,8 @@ static struct event_base *new_base(void)
     if (config == NULL)
         return NULL;
 
-    /* The coarse clock ticks every 4 ms, which is twice the grace of a burst. */
     event_config_require_features(config, EV_FEATURE_ET | EV_FEATURE_EARLY_CLOSE);
-    event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV |
-                                      EVENT_BASE_FLAG_PRECISE_TIMER);
+    event_config_set_flag(config, EVENT_BASE_FLAG_NOLOCK | EVENT_BASE_FLAG_IGNORE_ENV);
     struct event_base *base = event_base_new_with_config(config);
     event_config_free(config);
     return base;
@@ -84,7 +86,7 @@ static int set_up(struct loop *loop, const struct loop_options *options, struct 
     struct service *service = &loop->service;
 
     service->base = new_base();
-    if (service->base == NULL)
+    if (service->base == NULL || alarms_open(&service->alarms, service->base) != 0)
         return error_set(error, "cannot set up libevent: %m");
     drain_init(loop);
     upkeep_init(loop);
@@ -110,8 +112,7 @@ static int set_up(struct loop *loop, const struct loop_options *options, struct 
 
     if (start_pool(service, options, error) != 0)
         return -1;
-    if (connections_init(&loop->connections, service, options->stats) != 0)
-        return error_set(error, "cannot set up libevent: %m");
+    connections_init(&loop->connections, service, options->stats);
     stats_set(&service->gauges->max_threads, options->config->threads);
     stats_set(&service->gauges->max_queue, options->config->queue);
     return 0;
@@ -200,6 +201,11 @@ struct event_base *loop_base(struct loop *loop)
     return loop->service.base;
 }
 
+struct alarms *loop_alarms(struct loop *loop)
+{
+    return &loop->service.alarms;
+}
+
 struct live *loop_live(struct loop *loop)
 {
     return &loop->live;
@@ -218,6 +224,7 @@ void loop_free(struct loop *loop)
         free(loop->protocols[i]);
     http2_free(loop->successors.http2);
     free(loop->successors.websocket);
+    alarms_close(&loop->service.alarms);
     if (loop->service.base != NULL)
         event_base_free(loop->service.base);
     live_close(&loop->live);

@@ -62,6 +62,7 @@ void loop_close_listener(struct loop *loop, const char *address);
 void loop_add_wire(struct loop *loop, struct exchange_wire *wire);
 
 struct event_base *loop_base(struct loop *loop);
+struct alarms *loop_alarms(struct loop *loop);
 struct live *loop_live(struct loop *loop);
 
 /* Begins a drain. A later call can only bring it forward. */

@@ -32,10 +32,9 @@ struct loop {
 
     enum phase phase;
     enum loop_stop how;
-    struct event phase_timer;
+    struct alarm phase_alarm;
 
-    struct event tidy_timer;
-    bool tidy_is_due;
+    struct alarm tidy_alarm;
     uint64_t tidy_activity;
     uint64_t dropped_lines; /* already published */
 };

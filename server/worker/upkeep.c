@@ -23,13 +23,11 @@ static uint64_t activity(const struct loop *loop)
            stats_get(&counters->accepted) + loop->connections.count;
 }
 
-static void on_tidy_timer(evutil_socket_t fd, short what, void *context)
+static void on_tidy_alarm(struct alarm *alarm, uint64_t now_ns)
 {
-    struct loop *loop = context;
+    struct loop *loop = CONTAINER_OF(alarm, struct loop, tidy_alarm);
 
-    (void)fd;
-    (void)what;
-    loop->tidy_is_due = false;
+    (void)now_ns;
     if (activity(loop) == loop->tidy_activity) {
         exchanges_trim(&loop->exchanges);
         exchanges_trim(&loop->admin_exchanges);
@@ -39,10 +37,9 @@ static void on_tidy_timer(evutil_socket_t fd, short what, void *context)
 
 static void schedule_tidying(struct loop *loop)
 {
-    if (!loop->tidy_is_due && activity(loop) != loop->tidy_activity) {
-        struct timeval delay = clock_timeval(TIDY_NS);
+    if (!alarm_is_set(&loop->tidy_alarm) && activity(loop) != loop->tidy_activity) {
         loop->tidy_activity = activity(loop);
-        loop->tidy_is_due = evtimer_add(&loop->tidy_timer, &delay) == 0;
+        alarm_set(&loop->tidy_alarm, clock_now_ns() + TIDY_NS);
     }
 }
 
@@ -75,7 +72,7 @@ void upkeep_init(struct loop *loop)
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, HEAP_BLOCK_BYTES);
     mallopt(M_TRIM_THRESHOLD, HEAP_SLACK_BYTES);
-    evtimer_assign(&loop->tidy_timer, loop->service.base, on_tidy_timer, loop);
+    alarm_open(&loop->tidy_alarm, &loop->service.alarms, on_tidy_alarm);
 }
 
 void upkeep_end_pass(struct loop *loop)

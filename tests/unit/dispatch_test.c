@@ -1,4 +1,6 @@
 /* The dispatcher, with a pool whose threads wait at a gate. */
+#include <unistd.h>
+
 #include "tests/unit/service_fixture.h"
 
 #define NOT_REFUSED REFUSAL_COUNT
@@ -149,6 +151,35 @@ START_TEST(stuck_threads_get_stand_ins_up_to_as_many_again)
 }
 END_TEST
 
+static void run_nothing(struct item *item)
+{
+    (void)item;
+}
+
+static void cross_at_once(void)
+{
+    static const struct item_type instant = {run_nothing, done, refuse, NULL};
+
+    tasks[0] = (struct task){.item.type = &instant};
+    dispatch_submit(service.dispatcher, &tasks[0].item, CROSSING_REQUEST);
+    RUN_UNTIL(tasks[0].is_done);
+}
+
+START_TEST(items_that_only_seemed_brief_each_get_a_thread)
+{
+    start_service("-t4");
+    for (int i = 0; i < 2000 && !dispatch_expects_brief(service.dispatcher); i++)
+        cross_at_once();
+    for (int i = 0; i < 4; i++)
+        submit(i, CROSSING_REQUEST);
+    RUN_UNTIL(started == 4);
+
+    usleep(1000);
+    finish();
+    ck_assert(!dispatch_expects_brief(service.dispatcher));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("dispatch");
@@ -162,6 +193,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, an_item_knows_whether_a_thread_was_free_for_it);
     tcase_add_test(tests, only_requests_expire);
     tcase_add_test(tests, stuck_threads_get_stand_ins_up_to_as_many_again);
+    tcase_add_test(tests, items_that_only_seemed_brief_each_get_a_thread);
     suite_add_tcase(suite, tests);
     return suite;
 }

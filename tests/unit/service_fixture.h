@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/base/clock.h"
 #include "server/stats/series.h"
 #include "server/work/dispatch.h"
 #include "tests/unit/suite.h"
@@ -26,6 +27,7 @@ static int stuck_reports;
 static inline void run_pass(void)
 {
     event_base_loop(service.base, EVLOOP_NONBLOCK);
+    alarms_ring(&service.alarms, clock_now_ns());
     dispatch_pass(service.dispatcher);
     sched_yield();
 }

@@ -144,7 +144,7 @@ void http2_stream_detach(struct http2_stream *stream)
     if (session->recent == stream)
         session->recent = NULL;
     if (stream->has_alarm)
-        alarm_close(&stream->alarm);
+        alarm_cancel(&stream->alarm);
     TAILQ_REMOVE(&session->streams[stream->list], stream, link);
     nghttp2_session_set_stream_user_data(session->frames, stream->id, NULL);
     session->stream_count--;

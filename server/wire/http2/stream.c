@@ -57,7 +57,7 @@ static void on_alarm(struct alarm *alarm, uint64_t now_ns)
 static void set_alarm(struct http2_stream *stream, uint64_t due_ns)
 {
     if (!stream->has_alarm)
-        alarm_open(&stream->alarm, stream->connection->protocol->service->base, on_alarm);
+        alarm_open(&stream->alarm, &stream->connection->protocol->service->alarms, on_alarm);
     stream->has_alarm = true;
     alarm_set(&stream->alarm, due_ns);
 }
@@ -111,7 +111,7 @@ static void submit(struct http2_stream *stream)
 {
     struct exchange *exchange = &stream->exchange;
 
-    if (exchange_is_quick(exchange))
+    if (exchange_seems_brief(exchange))
         connection_expect_write(stream->connection);
     exchange_submit(exchange);
 }

@@ -44,21 +44,16 @@ static void count_drops(struct udp_listener *listener)
                   drops_claim(listener->drops, cookie, facts[SK_MEMINFO_DROPS]));
 }
 
-static void on_drops_timer(evutil_socket_t fd, short what, void *context)
+static void on_drops_alarm(struct alarm *alarm, uint64_t now_ns)
 {
-    (void)fd;
-    (void)what;
-    count_drops(context);
+    (void)now_ns;
+    count_drops(CONTAINER_OF(alarm, struct udp_listener, drops_alarm));
 }
 
 /* A socket that drops is full, so a read follows every drop. */
 static void count_drops_soon(struct udp_listener *listener)
 {
-    struct timeval delay = clock_timeval(COUNT_DROPS_NS);
-
-    if (!evtimer_pending(&listener->drops_timer, NULL) &&
-        evtimer_add(&listener->drops_timer, &delay) != 0)
-        count_drops(listener);
+    alarm_set(&listener->drops_alarm, clock_now_ns() + COUNT_DROPS_NS);
 }
 
 static void read_soon(struct udp_listener *listener)
@@ -68,10 +63,7 @@ static void read_soon(struct udp_listener *listener)
 
 static void read_after(struct udp_listener *listener, uint64_t ns)
 {
-    struct timeval delay = clock_timeval(ns);
-
-    if (!evtimer_pending(&listener->retry, NULL) && evtimer_add(&listener->retry, &delay) != 0)
-        read_soon(listener);
+    alarm_set(&listener->retry, clock_now_ns() + ns);
 }
 
 static bool has_input(const struct udp_listener *listener)
@@ -261,10 +253,19 @@ static void on_event(evutil_socket_t fd, short what, void *context)
     (void)fd;
     if (what & EV_WRITE)
         send_replies(listener);
-    else if ((what & EV_TIMEOUT) && !has_input(listener))
-        listener->favourite.gauges = NULL;
     else
         read_soon(listener);
+}
+
+static void on_retry(struct alarm *alarm, uint64_t now_ns)
+{
+    struct udp_listener *listener = CONTAINER_OF(alarm, struct udp_listener, retry);
+
+    (void)now_ns;
+    if (has_input(listener))
+        read_soon(listener);
+    else
+        listener->favourite.gauges = NULL;
 }
 
 int udp_listener_start(struct udp_listener *listener)
@@ -274,8 +275,8 @@ int udp_listener_start(struct udp_listener *listener)
     TAILQ_INIT(&listener->batches);
     listener->may_join = datagrams_can_join(listener->fd);
     listener->turn.run = take_turn;
-    evtimer_assign(&listener->retry, base, on_event, listener);
-    evtimer_assign(&listener->drops_timer, base, on_drops_timer, listener);
+    alarm_open(&listener->retry, &service_of(listener)->alarms, on_retry);
+    alarm_open(&listener->drops_alarm, &service_of(listener)->alarms, on_drops_alarm);
     event_assign(&listener->writable, base, listener->fd, EV_WRITE | EV_ET, on_event, listener);
     event_assign(&listener->readable, base, listener->fd, EV_READ | EV_ET | EV_PERSIST, on_event,
                  listener);
@@ -287,8 +288,8 @@ void udp_listener_close(struct udp_listener *listener)
     assert(TAILQ_EMPTY(&listener->batches));
     turns_cancel(&listener->turn);
     count_drops(listener);
-    event_del(&listener->drops_timer);
-    event_del(&listener->retry);
+    alarm_cancel(&listener->drops_alarm);
+    alarm_cancel(&listener->retry);
     event_del(&listener->writable);
     event_del(&listener->readable);
     close(listener->fd);
@@ -318,7 +319,7 @@ bool udp_listener_is_finished(struct udp_listener *listener)
     if (listener->reads_left == 0 || !has_input(listener))
         return true;
     /* No event would come if another worker took that input first. */
-    if (!evtimer_pending(&listener->retry, NULL))
+    if (!alarm_is_set(&listener->retry))
         read_soon(listener);
     return false;
 }

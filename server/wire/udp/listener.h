@@ -19,8 +19,8 @@ struct udp_listener {
 
     struct event readable;
     struct event writable; /* pending while the socket is full */
-    struct event retry;
-    struct event drops_timer;
+    struct alarm retry;
+    struct alarm drops_alarm;
     struct turn turn;
     struct favourite favourite;
     TAILQ_HEAD(, udp_batch) batches; /* oldest first */

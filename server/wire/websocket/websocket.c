@@ -57,7 +57,7 @@ static bool offer_messages(struct websocket_session *session)
 {
     if (session->exchange == NULL || !inbox_offer(session->exchange))
         return false;
-    if (exchange_is_quick(session->exchange))
+    if (exchange_seems_brief(session->exchange))
         connection_expect_write(session->connection);
     return true;
 }
