@@ -2,7 +2,7 @@
 
 run_suite = PYTHONPATH='$(abs_srcdir)/scripts' PATH="$$PATH:/usr/sbin" $(PYTHON) -B -m
 
-PHONY_TARGETS += bench bench-wide bench-features soak
+PHONY_TARGETS += bench bench-wide bench-features
 
 bench: tpoold
 	@$(run_suite) bench.speed --binary tpoold $(ARGS)
@@ -13,8 +13,6 @@ bench-wide: tpoold
 bench-features: tpoold
 	@$(run_suite) bench.features --binary tpoold $(ARGS)
 
-soak: tpoold
-	@$(run_suite) bench.soak --binary tpoold $(ARGS)
-
 EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/scripts/bench/*.,py c cpp h lua))
 include scripts/bench/overload/local.mk
+include scripts/bench/soak/local.mk
