@@ -45,6 +45,11 @@ static uint32_t cohort_at(uint64_t now_ns)
     return (uint32_t)(now_ns / COHORT_NS);
 }
 
+static uint64_t patience_at(enum level level)
+{
+    return level > LEVEL_QUEUE ? FULL_PATIENCE_NS : PATIENCE_NS;
+}
+
 static struct load load_with(const struct stats_gauges *gauges, uint64_t work, uint64_t now_ns)
 {
     uint64_t threads = stats_get(&gauges->max_threads);
@@ -78,7 +83,7 @@ static struct stats_gauges *other_at(const struct balance *balance, size_t index
 void balance_set_accepting(struct balance *balance, bool accepting)
 {
     stats_set(&balance->own->accepting, accepting);
-    stats_set(&balance->own->passed_over, false);
+    stats_set(&balance->own->passed_over_ns, 0);
 }
 
 static void publish_newcomers(struct balance *balance)
@@ -140,16 +145,17 @@ bool balance_gives_way(struct balance *balance, uint64_t work, uint64_t now_ns)
 {
     struct load mine = load_with(balance->own, work, now_ns);
     uint64_t turns = stats_get(&balance->own->accept_turns);
+    uint64_t patience_ns = patience_at(mine.level);
     size_t count = stats_slot_count(balance->stats);
 
     for (size_t i = 0; i < count; i++) {
         struct stats_gauges *other = other_at(balance, i);
-        if (other == NULL || stats_get(&other->passed_over) ||
+        if (other == NULL || stats_get(&other->passed_over_ns) >= patience_ns ||
             !is_ahead(mine, load_of(other, now_ns), turns, stats_get(&other->accept_turns)))
             continue;
         if (other != balance->favourite.gauges)
             balance->favourite = (struct favourite){.gauges = other};
-        balance->favourite.patience_ns = mine.level > LEVEL_QUEUE ? FULL_PATIENCE_NS : PATIENCE_NS;
+        balance->favourite.patience_ns = patience_ns;
         return true;
     }
     return false;
@@ -181,7 +187,7 @@ bool balance_leaves_input(struct balance *balance, struct favourite *favourite, 
 
     if (other != favourite->gauges || turns != favourite->turns)
         *favourite = (struct favourite){.gauges = other, .turns = turns, .since_ns = now_ns};
-    favourite->patience_ns = level > LEVEL_QUEUE ? FULL_PATIENCE_NS : PATIENCE_NS;
+    favourite->patience_ns = patience_at(level);
     return other != NULL && now_ns - favourite->since_ns < favourite->patience_ns;
 }
 
@@ -199,7 +205,7 @@ void balance_note_backlog(struct balance *balance, bool is_unclaimed, uint64_t n
         favourite->turns = turns;
         favourite->since_ns = now_ns;
     } else if (now_ns - favourite->since_ns >= favourite->patience_ns) {
-        stats_set(&favourite->gauges->passed_over, true);
+        stats_set(&favourite->gauges->passed_over_ns, favourite->patience_ns);
         favourite->gauges = NULL;
     }
 }
@@ -217,7 +223,7 @@ static struct stats_gauges *find_idler(const struct balance *balance, struct loa
             continue;
         if (other == balance->idler.gauges)
             return other;
-        if (found == NULL || !stats_get(&other->passed_over))
+        if (found == NULL || stats_get(&other->passed_over_ns) == 0)
             found = other;
     }
     return found;
@@ -229,7 +235,7 @@ static uint64_t moves_to(const struct stats_gauges *other, struct load mine, uin
 {
     uint64_t theirs = load_of(other, now_ns).items;
 
-    if (stats_get(&other->passed_over) || theirs >= mine.items)
+    if (stats_get(&other->passed_over_ns) != 0 || theirs >= mine.items)
         return 1;
     return MIN((mine.items - theirs) / 8 + 1, MAX_MOVES);
 }

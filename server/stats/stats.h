@@ -79,7 +79,7 @@ struct stats_gauges {
     stats_value accept_turns;
     stats_value newcomers; /* connections that have yet to send a request */
     stats_value newcomers_until_ns;
-    stats_value passed_over; /* set by them, when it leaves connections waiting */
+    stats_value passed_over_ns; /* set by them: how long it has left a connection waiting */
 
     /* Written by its pool threads. Waiting is submitted - started; busy is started - finished. */
     alignas(64) stats_value started;

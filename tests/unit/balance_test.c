@@ -96,6 +96,16 @@ START_TEST(a_worker_that_takes_nothing_is_passed_over_until_it_is_back)
 }
 END_TEST
 
+START_TEST(a_full_worker_still_waits_for_one_that_was_passed_over_sooner)
+{
+    ck_assert(balance_gives_way(&own, THREADS, START_NS));
+    balance_note_backlog(&own, true, START_NS);
+    balance_note_backlog(&own, true, START_NS + 20 * NS_PER_MS);
+    ck_assert(!balance_gives_way(&own, THREADS, START_NS));
+    ck_assert(balance_gives_way(&own, CAPACITY, START_NS));
+}
+END_TEST
+
 START_TEST(clients_move_to_an_idle_worker_at_a_limited_rate)
 {
     ck_assert_int_eq(moves_in_300_ms(OLD_COHORT, 1, 0), 10);
@@ -138,6 +148,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_newcomer_is_work_until_it_asks_or_its_moment_passes);
     tcase_add_test(tests, a_newcomer_that_asks_late_is_not_removed_twice);
     tcase_add_test(tests, a_worker_that_takes_nothing_is_passed_over_until_it_is_back);
+    tcase_add_test(tests, a_full_worker_still_waits_for_one_that_was_passed_over_sooner);
     tcase_add_test(tests, clients_move_to_an_idle_worker_at_a_limited_rate);
     tcase_add_test(tests, nobody_moves_to_a_worker_that_is_as_busy);
     tcase_add_test(tests, nobody_moves_to_a_worker_that_is_only_between_batches);
