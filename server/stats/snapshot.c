@@ -7,8 +7,9 @@
 #include "server/base/clock.h"
 #include "server/base/macros.h"
 
-/* How long a snapshot waits for workers that are between a write and its count. */
-#define AWAIT_NS (20 * NS_PER_MS)
+/* How long a snapshot waits for workers that are between a write and its count. That is where a
+ * worker tends to lose the CPU, to the client that it has just woken. */
+#define AWAIT_NS (250 * NS_PER_MS)
 #define AWAIT_PAUSE_US 20
 
 static const char *status_class_word(size_t offset)
@@ -144,7 +145,7 @@ static void await_count(const struct stats_gauges *gauges, uint64_t deadline_ns)
     uint64_t sends = atomic_load_explicit(&gauges->sends, memory_order_acquire);
 
     while (sends % 2 == 1 && sends == atomic_load_explicit(&gauges->sends, memory_order_acquire) &&
-           clock_now_ns() < deadline_ns)
+           !stats_get(&gauges->suspended) && clock_now_ns() < deadline_ns)
         usleep(AWAIT_PAUSE_US);
 }
 
