@@ -1,5 +1,6 @@
 import contextlib
 import functools
+import gc
 import itertools
 import os
 import resource
@@ -27,6 +28,11 @@ def pytest_collection_modifyitems(items):
                 and not item.get_closest_marker("http1_only"))
 
     items[:] = filter(applies, items)
+
+
+def pytest_collection_finish():
+    """Otherwise the collector walks every test now and then, and stalls a client as it does."""
+    gc.freeze()
 
 
 @contextlib.contextmanager

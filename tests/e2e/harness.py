@@ -16,6 +16,7 @@ from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM
 import pytest
 from client import PATIENCE, Client, open_socket
 from http2_client import Http2Client
+from procfs import is_asleep
 
 
 def without_spaces(path):
@@ -149,6 +150,12 @@ class Server:
             return (self.folder / "ports.json").exists()
 
         wait_until(listening, "the ports file")
+        self.wait_asleep()
+
+    def wait_asleep(self):
+        """Until the master, and then each worker's loop, has dealt with what woke it."""
+        for pid in self.pid, *self.workers():
+            wait_until(lambda: is_asleep(pid), f"process {pid} to sleep")
 
     @property
     def log(self):

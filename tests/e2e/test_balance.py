@@ -54,9 +54,9 @@ def test_idle_connections_do_not_steer_new_ones(start):
 
 
 def test_a_keep_alive_client_that_waits_is_moved_to_an_idle_worker(start):
-    server = start("-w", 2, "-t", 1, gated=True)
+    server = start("-w", 2, "-t", 1, "-q", 1, gated=True)
     idle = server.workers()[0]
-    first, second = clients_while_away(server, idle, 2)
+    first, second, third = clients_while_away(server, idle, 3)
 
     def is_told_to_close():
         first.ask("/gate")
@@ -71,7 +71,8 @@ def test_a_keep_alive_client_that_waits_is_moved_to_an_idle_worker(start):
     second.expect_close()
     wait_until_each_accepts(server)
     first.ask("/gate")
-    server.wait_stats(busy=1)
+    third.ask("/gate")
+    server.wait_stats(busy=1, queue_depth=1)
     assert worker_of(server.connect()) == idle
 
 

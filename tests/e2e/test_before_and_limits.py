@@ -86,8 +86,9 @@ def test_a_client_that_leaves_frees_its_place_at_the_route(start):
 
 
 def test_the_wait_at_a_route_falls_under_the_queue_timeout(start):
-    server = start(*SERVICE, "--queue-timeout=300ms", gated=True)
+    server = start(*SERVICE, "--control", gated=True)
     fill(server, 2)
+    server.change(queue_timeout="300ms")
     assert server.get("/limited").headers["x-tpoold-refused"] == "queue_timeout"
     assert server.stats()["queue_wait_seconds"]["sum"] >= 0.29
 

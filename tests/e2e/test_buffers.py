@@ -69,7 +69,7 @@ def test_chunks_that_outgrow_the_room_wait_for_it(start):
 
 
 def test_a_slow_upload_gives_way_when_room_is_short(start):
-    server = start(*LIMITS, "--io-timeout", "500ms")
+    server = start(*LIMITS, "--io-timeout", "1s")
     slow = reserve(server, 12 * MIB)
 
     def newcomer_is_invited():
@@ -148,7 +148,7 @@ def test_a_body_that_could_never_fit_gets_413(start, headers, body):
 
 
 def test_a_slow_reader_gives_way_when_room_is_short(start):
-    server = start(*LIMITS, "--io-timeout", "300ms")
+    server = start(*LIMITS, "--io-timeout", "1s")
     slow = server.connect(receive_buffer=4096).ask("/", "POST", body=bytes(12 * MIB))
     assert slow.reply(to_head=True).status == 200
 

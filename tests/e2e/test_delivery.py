@@ -40,7 +40,7 @@ def rest_after_a_stray_byte(client):
 
 
 def test_the_idle_timeout_keeps_output_that_is_on_its_way(serve):
-    assert rest_after_a_stray_byte(slow_client(serve("--idle-timeout", "300ms"))) == SIZE
+    assert rest_after_a_stray_byte(slow_client(serve("--idle-timeout", "1s"))) == SIZE
 
 
 def test_the_cap_on_lingering_sockets_keeps_it(start):
@@ -80,7 +80,8 @@ def test_a_client_that_leaves_it_unread_does_not_hold_a_drain(start):
 
 def test_a_client_that_never_takes_it_is_reset(start):
     server = start("--io-timeout", "50ms")
-    client = server.connect(receive_buffer=SMALL_BUFFER).ask(f"/bytes/{SIZE}").half_close()
+    with server.frozen():
+        client = server.connect(receive_buffer=SMALL_BUFFER).ask(f"/bytes/{SIZE}").half_close()
     wait_until(client.is_hung_up)
     with pytest.raises(ConnectionResetError):
         client.read_to_end()

@@ -1,6 +1,7 @@
 """A client that has closed its connection costs no more work, and one that half-closed is served."""
 
 import re
+import time
 
 import pytest
 from client import Client
@@ -88,8 +89,9 @@ def test_a_half_close_gets_its_whole_answer_after_the_early_bytes(serve):
 
 
 def test_a_half_close_gets_a_whole_refusal_after_them(start):
-    server = start("-t1", "--queue-timeout=300ms", gated=True)
+    server = start("-t1", "--control", gated=True)
     server.hold(1)
+    server.change(queue_timeout="1s")
     reply = server.connect().ask("/").half_close().reply()
     assert reply.headers["x-tpoold-refused"] == "queue_timeout"
 
@@ -116,18 +118,19 @@ def test_a_client_that_sends_and_leaves_is_run_if_a_thread_is_free(start, leave)
 
 def waste_runs(server, count):
     """Each client waits in the queue, gets the thread, and leaves before its run ends."""
-    clients = server.hold(count + 2)
-    for done, client in enumerate(clients[1:-1]):
+    clients = server.hold(count + 1)
+    time.sleep(1)  # A run counts as wasted only if its client had waited for longer than it took.
+    for done, client in enumerate(clients[1:], 1):
         server.gate.release()
-        server.wait_stats(busy=1, queue_depth=count - done)
+        server.gate.wait_arrivals(done + 1)
         client.reset()
-        server.wait_stats(cancelled=done + 1)
-    return clients[-1]
+        server.wait_stats(cancelled=done)
 
 
 def test_auto_learns_from_wasted_runs_and_forgets_when_the_overload_ends(start):
     server = start("-t1", gated=True)
-    last = waste_runs(server, 8)
+    waste_runs(server, 8)
+    [last] = server.hold(1)
     server.gate.release()
     assert server.get("/gate").headers["x-tpoold-refused"] == "queue_target"
     assert server.stats()["learned_wait_seconds"] > 0
@@ -140,8 +143,10 @@ def test_auto_learns_from_wasted_runs_and_forgets_when_the_overload_ends(start):
 def test_off_learns_nothing(start):
     server = start("-t1", "--queue-target=off", gated=True)
     waste_runs(server, 8)
+    server.hold(1)
     server.gate.release()
-    assert server.wait_stats(queue_depth=0)["learned_wait_seconds"] == 0
+    stats = server.wait_stats(lambda stats: stats["handler_seconds"]["count"] == 9)
+    assert stats["learned_wait_seconds"] == 0
 
 
 def test_clients_that_leave_the_queue_change_nothing_for_the_others(start):

@@ -4,12 +4,12 @@ import collections
 import re
 import time
 import uuid
-from pathlib import Path
 
 import pytest
 
 from client import request
 from harness import ROOT
+from procfs import cpu_seconds
 
 pytestmark = pytest.mark.also_http2
 
@@ -53,15 +53,10 @@ def test_a_timed_route_takes_at_least_its_time(server, route):
 
 
 def test_burn_uses_the_processor(server):
-    def cpu_ns():
-        task = client.get("/whoami").json()["pid"]
-        return sum(int(path.read_text().split()[0])
-                   for path in Path(f"/proc/{task}/task").glob("*/schedstat"))
-
-    client = server.connect()
-    before = cpu_ns()
-    assert client.get("/burn/60ms").text == "burned 60ms\n"
-    assert cpu_ns() - before >= 45e6
+    [worker] = server.workers()
+    before = cpu_seconds(worker)
+    assert server.get("/burn/60ms").text == "burned 60ms\n"
+    assert cpu_seconds(worker) - before >= 0.045
 
 
 @pytest.mark.parametrize("route", ["sleep", "burn"])

@@ -113,7 +113,7 @@ def test_x_sleep_holds_a_thread(start, dial, max_delay):
 
 
 def test_a_late_handler_is_deadline_exceeded(start, dial):
-    server = start("--handler-timeout", "300ms", gated=True)
+    server = start("--handler-timeout", "1s", gated=True)
     server.may_lose_workers = True
     late = call(dial(server), method="/gate")
     assert (late.code(), late.details()) == (
@@ -123,15 +123,15 @@ def test_a_late_handler_is_deadline_exceeded(start, dial):
 def test_grpc_timeout_ends_a_call_that_runs_and_one_that_waits(start):
     server = start("-t", 1, gated=True)
     client = server.connect_http2()
-    calls = [client.open("/gate", "POST", CALL | {"grpc-timeout": "100m"}) for _ in range(2)]
+    calls = [client.open("/gate", "POST", CALL | {"grpc-timeout": "1S"}) for _ in range(2)]
     assert [client.reply_to(each).headers["grpc-status"] for each in calls] == ["4", "4"]
     server.wait_stats(cancelled=2, queue_depth=0)
     server.gate.open()
     assert client.get("/gate").text == "2"
 
 
-@pytest.mark.parametrize("flags, metadata", [([], {"grpc-timeout": "300m"}),
-                                             (["--idle-timeout", "300ms"], {})])
+@pytest.mark.parametrize("flags, metadata", [([], {"grpc-timeout": "1S"}),
+                                             (["--idle-timeout", "1s"], {})])
 def test_a_quiet_call_ends_in_its_trailers(start, flags, metadata):
     client = start("--io-timeout", "50ms", *flags).connect_http2()
     stream = client.open("/a.B/C", "POST", CALL | metadata, end=False)

@@ -126,6 +126,6 @@ def test_running_handler_sees_a_reset(start):
 
 
 def test_running_handler_sees_its_deadline(start):
-    server = start(*FLAGS, "--handler-timeout", "700ms")
+    server = start(*FLAGS, "--handler-timeout", "1s")
     assert server.get("/until-cancelled").status == 504
     wait_counts(server, live=0, cancelled=1)

@@ -195,7 +195,7 @@ def test_io_timeout_ends_only_the_streams_that_stall(start):
 
 
 def test_an_unfinished_header_block_ends_the_connection(start):
-    server = start("--header-timeout", "300ms")
+    server = start("--header-timeout", "1s")
     client = server.connect_http2()
     client.sync()
     _, [opening] = client.prepare()
@@ -206,8 +206,10 @@ def test_an_unfinished_header_block_ends_the_connection(start):
 
 
 def test_an_idle_connection_gets_goaway(start):
-    client = start("--idle-timeout", "300ms").connect_http2()
-    assert client.get("/delay/400ms").status == 200
+    server = start("--idle-timeout", "300ms")
+    with server.frozen():
+        client = server.connect_http2().ask("/delay/400ms")
+    assert client.reply().status == 200
     assert client.read_to_end() == [(1, Error.NONE)]
 
 

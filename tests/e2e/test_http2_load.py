@@ -1,5 +1,7 @@
 """Streams take part in what a worker does about its load: learning and draining."""
 
+import time
+
 import pytest
 from http2_client import ANY_STREAM, Error
 
@@ -7,21 +9,18 @@ from http2_client import ANY_STREAM, Error
 def test_auto_learns_from_streams_that_are_reset_as_they_run(start):
     server = start("-t", 1, gated=True)
     client = server.connect_http2()
-    streams = []
-    for depth in range(30):
-        streams.append(client.open("/gate"))
-        server.wait_stats(busy=1, queue_depth=depth)
-
-    # A run counts as wasted only if its client had waited for longer than it took.
-    for done, stream in enumerate(streams[1:-2]):
+    streams = [client.open("/gate") for _ in range(9)]
+    server.wait_stats(busy=1, queue_depth=8)
+    time.sleep(1)  # A run counts as wasted only if its client had waited for longer than it took.
+    for done, stream in enumerate(streams[1:], 1):
         server.gate.release()
-        stats = server.wait_stats(lambda stats: stats["learned_wait_seconds"] > 0
-                                  or stats["queue_depth"] == 28 - done)
-        if stats["learned_wait_seconds"] > 0:
-            break
+        server.gate.wait_arrivals(done + 1)
         client.cancel(stream)
         client.sync()
-    assert client.reply_to(streams[-1]).headers["x-tpoold-refused"] == "queue_target"
+
+    server.hold(1)
+    server.gate.release()
+    assert client.get("/gate").headers["x-tpoold-refused"] == "queue_target"
 
 
 def test_the_drain_timeout_resets_a_connection_whose_streams_are_unfinished(start):

@@ -1,11 +1,10 @@
 """Many tiny things cost time in proportion to their number."""
 
-import time
-
 import pytest
 
 from client import request
 from harness import SANITIZED
+from procfs import cpu_seconds
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitizer checks all of memmem's haystack")
 
@@ -44,20 +43,20 @@ def server(start_shared):
     return start_shared("--no-master", "--max-header", "1M")
 
 
-def cpu_seconds(server, wire):
+def cost(server, wire):
     """The server's own CPU time, which a busy machine does not stretch: the least of three."""
-    clock = ~server.pid << 3 | 2  # As clock_getcpuclockid(3) makes it.
     costs = []
     with server.connect() as client:
         for _ in range(3):
-            before = time.clock_gettime(clock)
+            before = cpu_seconds(server.pid)
             assert client.send(wire).reply().status == 200
-            costs.append(time.clock_gettime(clock) - before)
+            server.wait_asleep()
+            costs.append(cpu_seconds(server.pid) - before)
     return min(costs)
 
 
 @pytest.mark.parametrize("things", REQUESTS)
 def test_cost_of_each_does_not_grow_with_their_number(server, things):
-    few, many = (cpu_seconds(server, REQUESTS[things](count)) / count for count in (FEW, MANY))
+    few, many = (cost(server, REQUESTS[things](count)) / count for count in (FEW, MANY))
     # Quadratic time would make it 32 times; sorting and caches may make it two or three.
     assert many < 8 * few

@@ -23,12 +23,6 @@ def control(server, method="GET", body=None):
     return server.get("/control", method, body=body, kind="admin")
 
 
-def change(server, **settings):
-    reply = control(server, "PATCH", json.dumps(settings))
-    assert reply.status == 200, reply.text
-    return reply.json()
-
-
 def limits(server):
     return [worker["queue_limit"] for worker in server.stats()["workers"]]
 
@@ -47,14 +41,14 @@ def test_a_change_is_made_logged_and_undone(start, mode):
     wanted = {"threads": 2, "queue": 0, "when_full": "block", "queue_timeout": "250ms",
               "queue_target": "off", "handler_timeout": "20s", "ready": False,
               "routes": ["GET /new /status/202"], "fallback": "/status/418"}
-    assert change(server, **wanted) == wanted
+    assert server.change(**wanted) == wanted
     paths = "/new", "/old", "/readyz"
     assert [client.get(path).status for path in paths] == [202, 418, 503]
     stats = server.stats()
     assert (sum(stats["threads"].values()), stats["when_full"]) == (2, "block")
     server.wait_log(r"control: set threads=2 queue=0 .* routes=\[GET /new /status/202\]")
 
-    assert change(server, fallback=None) == wanted | {"fallback": None}
+    assert server.change(fallback=None) == wanted | {"fallback": None}
     assert control(server, "DELETE").json() == configured
     assert [client.get(path).status for path in paths] == [404, 201, 200]
     server.wait_log("control: back to the configured settings")
@@ -86,12 +80,12 @@ def test_a_bad_change_changes_nothing(start):
 def test_the_bound_is_exact_and_accepted_work_finishes(start):
     server = start("--control", "-t1", "-q1", gated=True)
     held = server.hold(2)
-    change(server, threads=3, queue=2)
+    server.change(threads=3, queue=2)
     server.wait_stats(busy=2, queue_depth=0)
     held += server.hold(3)
     assert server.get().status == 503
 
-    change(server, threads=1, queue=0)
+    server.change(threads=1, queue=0)
     server.gate.release(4)
     server.wait_stats(requests=4, busy=1)
     assert server.get().status == 503
@@ -105,9 +99,9 @@ def test_new_deadlines_hold_for_requests_that_are_there(start):
     server = start("--control", "-t1", "-q2", gated=True)
     server.may_lose_workers = True
     running, waiting = server.hold(2)
-    change(server, queue_timeout="1ms")
+    server.change(queue_timeout="1ms")
     assert waiting.reply().headers["x-tpoold-refused"] == "queue_timeout"
-    control(server, "PATCH", '{"handler_timeout": "200ms"}')
+    control(server, "PATCH", '{"handler_timeout": "1s"}')
     assert running.reply().status == 504
 
 
@@ -115,15 +109,15 @@ def test_room_lets_in_those_that_were_held_back(start):
     server = start("--control", "-t1", "-q0", "--when-full=block", gated=True)
     server.hold(1)
     clients = [server.connect().ask() for _ in range(3)]
-    change(server, threads=2)
+    server.change(threads=2)
     assert [client.reply().status for client in clients] == [200] * 3
 
 
 def test_only_new_routes_start_their_sequences_again(start):
     server = start("--control", "-w2", "--route", "/a /sleep/0?sequence=201,202,203")
     seen = [server.get("/a").status]
-    for step in (lambda: change(server, threads=2), lambda: control(server, "DELETE"),
-                 lambda: change(server, routes=control(server).json()["routes"])):
+    for step in (lambda: server.change(threads=2), lambda: control(server, "DELETE"),
+                 lambda: server.change(routes=control(server).json()["routes"])):
         step()
         seen += [server.get("/a").status, server.get("/a").status]
     assert seen == [201, 202, 203, 201, 202, 201, 202]
@@ -133,7 +127,7 @@ def test_a_later_worker_has_the_changes_and_a_reload_drops_them(start):
     server = start("--control", "-w2")
     server.may_lose_workers = True
     routes = [f"GET /route/{number}/{{id}} /status/202" for number in range(3000)]
-    change(server, queue=5, routes=routes)
+    server.change(queue=5, routes=routes)
     assert limits(server) == [5, 5]
     for worker in server.workers():
         os.kill(worker, signal.SIGKILL)

@@ -111,13 +111,18 @@ def test_histograms_tell_waiting_from_running(start):
             assert samples[f'tpoold_{name}_bucket{{le="{bound}"}}'] == within
 
 
-@pytest.mark.parametrize("flags", [["-q2"], ["-q50", "--queue-timeout=5ms"]], ids=" ".join)
-def test_counters_agree_exactly_with_the_clients(start, flags):
-    server = start("-w2", "-t1", *flags)
+@pytest.mark.parametrize("settings", [{"queue": 2}, {"queue": 50, "queue_timeout": "5ms"}], ids=str)
+def test_counters_agree_exactly_with_the_clients(start, settings):
+    server = start("-w2", "-t1", "-q0", "--control", gated=True)
+    held = server.hold(2)
+    server.change(**settings)
     with ThreadPoolExecutor(20) as clients:
-        seen = collections.Counter(clients.map(lambda _: server.get("/sleep/10ms").status,
-                                               range(200)))
+        statuses = clients.map(lambda _: server.get("/sleep/10ms").status, range(198))
+        server.wait_stats(lambda stats: any(stats["rejected"].values()))
+        server.gate.open()
+    seen = collections.Counter([*statuses, *(client.reply().status for client in held)])
     assert seen.keys() == {200, 503}
+
     stats = server.wait_stats(requests=seen[200], accepted=200, cancelled=0)
     assert scrape(server)["tpoold_requests_total"] == seen[200]
     assert sum(rejected(server).values()) == seen[503]

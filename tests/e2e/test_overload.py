@@ -15,9 +15,10 @@ STANDING_SECONDS = 0.1
 
 def occupy(server):
     """Holds the only thread. On a slow machine the request meant to do so can itself expire."""
+    before = server.gate.arrivals
     while True:
         client = server.connect().ask("/gate")
-        wait_until(lambda: not client.is_quiet() or server.stats()["threads"]["busy"] == 1)
+        wait_until(lambda: not client.is_quiet() or server.gate.arrivals > before)
         if client.is_quiet():
             return client
 
@@ -79,11 +80,12 @@ def test_an_echo_stream_outwaits_the_queue_deadlines(start, option):
 
 
 def test_a_reply_under_way_outwaits_the_queue_timeout(start):
-    server = start("-t1", "--queue-timeout=200ms", gated=True)
+    server = start("-t1", "--control", gated=True)
     reader = server.connect().ask("/drip?numbytes=400&duration=20&delay=0")
     assert reader.reply(to_head=True).status == 200
-    occupy(server)
+    server.hold(1)
     server.wait_stats(busy=1, queue_depth=1)
+    server.change(queue_timeout="50ms")
     assert server.get("/").status == 503  # It was behind the next step.
     while not reader.is_quiet():
         reader.expect("*")

@@ -1,7 +1,7 @@
 """Scripted replies on HTTP/2, and on gRPC methods as Python's grpcio sees them."""
 
 import json
-import os
+import random
 import re
 
 import grpc
@@ -9,7 +9,7 @@ import pytest
 from client import PATIENCE
 from grpc import StatusCode
 
-CONTENT = os.urandom(100_000)
+CONTENT = random.Random(1).randbytes(100_000)
 RETRIES = json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": {
     "maxAttempts": 3, "initialBackoff": "0.001s", "maxBackoff": "0.001s", "backoffMultiplier": 1,
     "retryableStatusCodes": ["UNAVAILABLE"]}}]})

@@ -1,6 +1,7 @@
 """What /sleep, /burn and /delay make of a script, from a client and in a route."""
 
 import os
+import random
 import signal
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -147,7 +148,7 @@ def test_the_size_of_the_body(plain, query, size):
 
 
 def test_a_route_may_do_what_a_client_may_not(start, tmp_path):
-    content = os.urandom(300_000)
+    content = random.Random(1).randbytes(300_000)
     (tmp_path / "a b.JSON").write_bytes(content)
     (tmp_path / "empty").touch()
     server = start("--route", f"/file /sleep/0?file={tmp_path}/a b.JSON&status=201",

@@ -32,7 +32,7 @@ def prefixed(size):
 
 
 def send_in_reads(server, client, pieces):
-    """Each piece is read before the next is sent."""
+    """Each piece is read before the next is sent. The server must be reading nothing else."""
     total = server.stats()["bytes_in"]
     for piece in pieces:
         client.send(piece)
@@ -45,14 +45,16 @@ def test_replies_keep_their_order_and_outlast_a_half_close(server):
     assert ask(server, b"steps\nquiet\n" + numbers) == b"first\nsecond\n" + numbers
 
 
-def test_a_message_may_arrive_a_byte_at_a_time(server):
+def test_a_message_may_arrive_a_byte_at_a_time(serve):
+    server = serve()
     data = b"one\n" + prefixed(12) + b"two\n"
     with server.connect() as client:
         send_in_reads(server, client, [bytes([byte]) for byte in data])
         client.expect(data)
 
 
-def test_a_message_may_end_among_the_bytes_already_seen(server):
+def test_a_message_may_end_among_the_bytes_already_seen(serve):
+    server = serve()
     with server.connect() as client:
         send_in_reads(server, client, [b">one>", b">two"])
         assert client.half_close().read_to_end() == b">one-bad_request\n"
@@ -64,7 +66,8 @@ def test_max_body_is_exact(server, make):
     assert ask(server, b"one\n" + make(100001) + b"next\n") == b"one\n-too_large\n"
 
 
-def test_a_late_prefix_over_the_limit_is_refused_at_once(server):
+def test_a_late_prefix_over_the_limit_is_refused_at_once(serve):
+    server = serve()
     with server.connect() as client:
         send_in_reads(server, client, [b"#9999", b"9999"])
         assert client.read_to_end() == b"-too_large\n"

@@ -6,7 +6,8 @@ import time
 import pytest
 from harness import wait_until
 
-DEADLINE = 0.3
+DEADLINE = 1  # A client must beat it, however long the machine keeps it waiting.
+BRIEF = 0.3  # No client has to beat this one.
 CROWD = 1000
 LONG_REPLY = "/stream-bytes/100000000"
 
@@ -36,14 +37,14 @@ def test_a_head_that_stops_gets_408(serve):
 def test_a_later_head_on_the_connection_has_the_same_deadline(serve):
     client = serve("--header-timeout", DEADLINE).connect()
     client.get("/")
-    time.sleep(DEADLINE * 1.5)
+    time.sleep(DEADLINE * 1.1)
     with takes_at_least(DEADLINE):
         assert client.send("GET").reply().status == 408
 
 
 def test_a_connection_that_sends_nothing_is_closed(start):
-    server = start("--header-timeout", DEADLINE)
-    with takes_at_least(DEADLINE):
+    server = start("--header-timeout", BRIEF)
+    with takes_at_least(BRIEF):
         server.connect().expect_close()
 
 
@@ -55,8 +56,8 @@ def test_endless_empty_lines_do_not_keep_a_connection(start):
 
 
 def test_a_body_that_stalls_gets_408(serve):
-    server = serve("--io-timeout", DEADLINE)
-    with takes_at_least(DEADLINE):
+    server = serve("--io-timeout", BRIEF)
+    with takes_at_least(BRIEF):
         client = server.connect().ask("/", "POST", {"Content-Length": 9}, "half")
         reply = client.reply()
     assert reply.status == 408 and "body" in reply.text
@@ -86,7 +87,7 @@ def test_a_quiet_echo_connection_is_closed(start):
 
 
 def test_echo_is_not_bound_by_the_timeouts_of_http(start):
-    server = start("--header-timeout", DEADLINE, "--idle-timeout", DEADLINE)
+    server = start("--header-timeout", BRIEF, "--idle-timeout", BRIEF)
     echo = server.connect("echo")
     server.connect().read_to_end()
     echo.send("still here").expect("still here")
@@ -95,7 +96,7 @@ def test_echo_is_not_bound_by_the_timeouts_of_http(start):
 def test_a_slow_handler_is_not_the_clients_fault(start):
     server = start("--header-timeout", DEADLINE, "--io-timeout", DEADLINE,
                    "--idle-timeout", DEADLINE)
-    assert server.get(f"/sleep/{DEADLINE * 2}").status == 200
+    assert server.get(f"/sleep/{DEADLINE * 1.2}").status == 200
 
 
 def test_zero_turns_a_timeout_off(start):
@@ -143,8 +144,8 @@ def test_a_crowd_that_dribbles_heads_is_closed_at_the_deadline(start):
 
 
 def test_a_crowd_that_never_reads_is_closed_at_the_deadline(start, tmp_path):
-    server = start_on_unix_socket(start, tmp_path, "--io-timeout", DEADLINE)
-    with takes_at_least(DEADLINE):
+    server = start_on_unix_socket(start, tmp_path, "--io-timeout", BRIEF)
+    with takes_at_least(BRIEF):
         clients = [server.connect("http").ask(LONG_REPLY) for _ in range(CROWD)]
         wait_until(lambda: all(client.is_hung_up() for client in clients), "every close")
     server.wait_stats(connections=0, buffered_bytes=0)

@@ -144,9 +144,16 @@ def test_a_stalled_handshake_ends_at_the_header_timeout(start, sent):
 
 
 def arrival(client):
-    """When the kernel received the client's next byte, which no delay in the test can change."""
-    _, [(_, _, stamp)], _, _ = client.sock.recvmsg(1, socket.CMSG_SPACE(16), socket.MSG_PEEK)
-    return struct.unpack("ll", stamp)
+    """When the kernel received the client's next byte, which no delay in the test can change.
+    None for a moment after the machine's first socket has asked for such stamps."""
+    _, stamps, _, _ = client.sock.recvmsg(1, socket.CMSG_SPACE(16), socket.MSG_PEEK)
+    return struct.unpack("ll", stamps[0][2]) if stamps else None
+
+
+def is_stamped(client):
+    stamp = arrival(client.ask("/healthz"))
+    client.reply()
+    return stamp is not None
 
 
 def test_an_open_connection_is_served_amid_a_storm_of_handshakes(start):
@@ -157,6 +164,7 @@ def test_an_open_connection_is_served_amid_a_storm_of_handshakes(start):
         storm = [cleanup.enter_context(plain(server)) for _ in range(200)]
         for member in [client, *storm]:
             member.sock.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
+        wait_until(lambda: is_stamped(client), "the kernel to stamp arrivals")
         server.wait_stats(lambda stats: stats["connections"] > len(storm))
 
         # The worker wakes to find the whole storm ahead of the request.

@@ -54,7 +54,7 @@ def test_what_a_drain_cuts_is_logged(start):
 
 
 def test_a_504_goes_to_the_request_of_a_batch_that_was_late(start):
-    server = start(*BODIES, "--handler-timeout=500ms", gated=True)
+    server = start(*BODIES, "--handler-timeout=1s", gated=True)
     server.may_lose_workers = True
     client = server.connect().send(request("/status/201") + request("/status/202") +
                                    request("/quick-gate") + request("/status/203"))
@@ -66,8 +66,9 @@ def test_a_504_goes_to_the_request_of_a_batch_that_was_late(start):
 
 
 def test_times_include_requests_that_were_not_served(start):
-    server = start("-t1", "--queue-timeout=200ms", gated=True)
+    server = start("-t1", "--control", gated=True)
     [running] = server.hold(1)
+    server.change(queue_timeout="200ms")
     assert server.get("/").status == 503
     running.reset()
     server.wait_stats(cancelled=1)
@@ -122,7 +123,7 @@ def test_a_thread_in_its_start_hook_is_busy_so_the_bound_holds(start, tmp_path):
 
 
 def test_the_start_hook_falls_under_the_handler_timeout(start, tmp_path):
-    server, stall = stalling_threads(start, tmp_path, "--handler-timeout=300ms")
+    server, stall = stalling_threads(start, tmp_path, "--handler-timeout=1s")
     server.may_lose_workers = True
     [stuck] = server.workers()
     server.hold(1)

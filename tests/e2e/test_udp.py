@@ -10,7 +10,7 @@ import pytest
 from client import PATIENCE
 from control import failure_of, with_and_without_master
 from datagrams import LISTEN, connect_udp, echo, numbered, outcomes, receive, send_all, udp_socket
-from harness import lack, need, run_tpoold, wait_until
+from harness import lack, need, run_tpoold
 from metrics import scrape
 from test_systemd import activated, needs_libsystemd
 
@@ -147,9 +147,9 @@ def test_nc_works_through_nginx(start, tmp_path):
     if not modules:
         lack("nginx's stream module")
     server = start(listen=LISTEN)
-    with udp_socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+    server.clients.append(front := udp_socket())
+    front.bind(("127.0.0.1", 0))
+    port, fd = front.getsockname()[1], front.fileno()
     (tmp_path / "nginx.conf").write_text(f"""
         load_module {modules[0]};
         daemon off; master_process off; pid {json.dumps(str(tmp_path / "pid"))};
@@ -157,9 +157,9 @@ def test_nc_works_through_nginx(start, tmp_path):
         stream {{
             server {{ listen 127.0.0.1:{port} udp; proxy_pass {server.address("udp-echo")}; }}
         }}""")
-    with subprocess.Popen([program, "-e", "stderr", "-p", tmp_path, "-c", "nginx.conf"]) as nginx:
+    with subprocess.Popen([program, "-e", "stderr", "-p", tmp_path, "-c", "nginx.conf"],
+                          pass_fds=[fd], env={"NGINX": f"{fd};"}) as nginx:
         try:
-            wait_until((tmp_path / "pid").exists, "nginx")
             assert through_nc(port) == b"hi\n"
             echo(connect_udp(server, port=port), *numbered(20))
         finally:

@@ -50,8 +50,8 @@ def test_a_full_pool_pushes_back_under_block(held):
 @both_modes
 @pytest.mark.parametrize("reason", ["queue_timeout", "queue_target"])
 def test_a_batch_expires_in_the_queue(held, when_full, reason):
-    option = "--" + reason.replace("_", "-")
-    server, client = held("--when-full", when_full, option, "20ms", queue=4)
+    server, client = held("--when-full", when_full, "--control", queue=4)
+    server.change(**{reason: "20ms"})
     send_all(client, numbered(3))
     server.wait_stats(queue_depth=0, datagrams=outcomes(refused=3), **{reason: 3})
     assert received_so_far(client) == []

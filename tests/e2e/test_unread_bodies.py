@@ -16,7 +16,7 @@ def after_a_dropped_body(server, headers, body):
 
 @each_framing
 def test_it_is_closed_once_it_has_been_idle(start, headers, body):
-    after_a_dropped_body(start("--idle-timeout", "200ms"), headers, body).expect_close()
+    after_a_dropped_body(start("--idle-timeout", "1s"), headers, body).expect_close()
 
 
 def test_it_does_not_hold_up_a_drain(start):

@@ -13,20 +13,22 @@ def open_stream(server):
 
 
 def test_the_loop_rests_while_an_echo_block_outwaits_the_queue_timeout(start):
-    server = start("-t", 1, "-q", 0, "--queue-timeout", 0.5, gated=True)
+    server = start("-t", 1, "-q", 0, "--control", gated=True)
     stream = open_stream(server)
     server.hold(1)
+    server.change(queue_timeout=0.1)
     stream.send("b")
-    time.sleep(0.5)
+    time.sleep(0.1)
     wait_until(lambda: is_resting(server.workers()[0]), "the loop to rest")
     server.gate.open()
     stream.expect("b")
 
 
 def test_an_echo_block_stays_ahead_of_later_requests_when_one_expires(start):
-    server = start("-t", 1, "--queue-timeout", 0.6, gated=True)
+    server = start("-t", 1, "--control", gated=True)
     stream = open_stream(server)
     server.hold(1)
+    server.change(queue_timeout=0.6)
     stream.send("b")
     server.wait_stats(queue_depth=1)
     expiring = server.connect().ask("/gate")

@@ -89,8 +89,9 @@ def test_messages_sent_before_a_close_reach_a_slow_handler(start):
 
 def test_a_close_waits_for_unread_messages_only_so_long(start):
     server = start(*FLAGS, "--io-timeout", "100ms")
-    ws = greeted(server).send(frame(TEXT, "nap 60000"), frame(TEXT, "unheard"), close_frame(1000))
-    ws.expect_close(1000)
+    ws = greeted(server).send(frame(TEXT, "nap 60000"))
+    wait_counts(server, heard=1, cancelled=0)
+    ws.send(frame(TEXT, "unheard"), close_frame(1000)).expect_close(1000)
     wait_counts(server, heard=1, cancelled=1)
 
 
@@ -113,7 +114,7 @@ def test_a_client_that_vanishes_cancels_the_next_step(start):
 
 
 def test_a_step_past_the_handler_timeout_closes(start):
-    server = start(*FLAGS, "--handler-timeout", "300ms", gated=True)
+    server = start(*FLAGS, "--handler-timeout", "1s", gated=True)
     greeted(server).send(frame(TEXT, "gate")).expect_close(1011, "--handler-timeout")
     server.gate.release()
     server.wait_stats(handler_timeout=1)

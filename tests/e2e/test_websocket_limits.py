@@ -87,7 +87,7 @@ def test_a_fault_is_counted_and_its_cause_is_logged(start):
 
 def test_only_the_echo_idle_timeout_ends_a_quiet_one(start):
     flags = "--idle-timeout", "--header-timeout", "--io-timeout"
-    server = start(*(word for flag in flags for word in (flag, "300ms")))
+    server = start(*(word for flag in flags for word in (flag, "1s")))
     ws = open_websocket(server.connect()).echo()
     server.connect().expect_close()
     ws.echo()
@@ -97,7 +97,7 @@ def test_only_the_echo_idle_timeout_ends_a_quiet_one(start):
 
 
 def test_pings_keep_it_open(start):
-    server = start("--echo-idle-timeout", "500ms")
+    server = start("--echo-idle-timeout", "1s")
     pinging, quiet = (open_websocket(server.connect()) for _ in range(2))
     wait_until(lambda: pinging.send(frame(PING)).expect(PONG) and not quiet.client.is_quiet())
     pinging.echo()
@@ -125,7 +125,7 @@ def test_a_flood_that_is_never_read_holds_little_and_loses_nothing(start, opcode
 
 
 def test_a_client_that_never_reads_is_reset(start):
-    server = start("--io-timeout", "20ms")
+    server = start("--io-timeout", "1s")
     ws = open_websocket(server.connect(receive_buffer=4096))
     with pytest.raises(ConnectionError):
         for _ in range(256):
@@ -193,7 +193,7 @@ def test_a_message_that_could_never_fit_is_too_big(start):
 
 
 def test_a_trickle_gives_its_room_to_a_waiter(start):
-    server = start("--max-buffered", "1M", "--io-timeout", "500ms")
+    server = start("--max-buffered", "1M", "--io-timeout", "1s")
     payload = bytes(600 * KIB)
     holder = open_websocket(server.connect()).send(frame_head(BINARY, len(payload)))
 

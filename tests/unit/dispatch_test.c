@@ -141,7 +141,8 @@ START_TEST(stuck_threads_get_stand_ins_up_to_as_many_again)
     hold(1);
     submit(1, CROSSING_STEP);
     submit(2, CROSSING_STEP);
-    RUN_UNTIL(dispatch_stuck(service.dispatcher) == 2);
+    RUN_UNTIL(tasks[1].item.stuck);
+    ck_assert_uint_eq(dispatch_stuck(service.dispatcher), 2);
     ck_assert(tasks[0].overdue_calls == 1 && tasks[1].overdue_calls == 1);
     ck_assert_int_eq(stuck_reports, 1);
     ck_assert(dispatch_withdraw(service.dispatcher, &tasks[2].item));
