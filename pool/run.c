@@ -108,35 +108,62 @@ static void leave(tpool_t *pool)
     tpool__threads_summon_and_unlock(pool);
 }
 
-/* Returns false if the thread has retired. A summons that beats it to the lock wins. */
+/* For the oldest sleeper, whose time is up. Releases the lock; false if the thread has retired. */
 static bool end_idle_time(struct pool_thread *self)
 {
     tpool_t *pool = self->pool;
 
-    pthread_mutex_lock(&pool->lock);
-    if (waiter_state(&self->waiter) == WAITER_ASLEEP) {
-        TAILQ_REMOVE(&pool->sleepers, &self->waiter, link);
-        if (can_spare(pool, pool->ready) && queue_waiting(&pool->queue) == 0) {
-            leave(pool);
-            return false;
-        }
+    TAILQ_REMOVE(&pool->sleepers, &self->waiter, link);
+    if (!TAILQ_EMPTY(&pool->sleepers))
+        tpool__waiter_rouse(TAILQ_LAST(&pool->sleepers, waiter_list));
+    if (can_spare(pool, pool->ready) && queue_waiting(&pool->queue) == 0) {
+        leave(pool);
+        return false;
     }
     pthread_mutex_unlock(&pool->lock);
     return true;
 }
 
-/* Releases the lock. The last to sleep is the first woken, so under a trickle of work the others
- * stay idle and retire. At the minimum no timer is needed: the pool grows only when none sleeps. */
+/* A timer adds a quarter to the cost of a sleep, so only the next to retire has one. At the minimum
+ * none is needed: the pool grows only when no thread sleeps. */
+static bool needs_timer(const struct pool_thread *self)
+{
+    const tpool_t *pool = self->pool;
+
+    return TAILQ_NEXT(&self->waiter, link) == NULL && can_spare(pool, pool->ready + pool->starting);
+}
+
+static bool is_sleeper(struct waiter *waiter)
+{
+    enum waiter_state state = waiter_state(waiter);
+
+    return state == WAITER_ASLEEP || state == WAITER_ROUSED;
+}
+
+/* Releases the lock; false if the thread has retired. The last to sleep is the first woken, so
+ * under a trickle of work the others stay idle and retire. A summons that comes just as the time is
+ * up wins. */
 static bool sleep_until_needed(struct pool_thread *self)
 {
     tpool_t *pool = self->pool;
-    bool is_timed = can_spare(pool, pool->ready + pool->starting);
-    uint64_t deadline_ns = is_timed ? tpool__deadline_ns(pool->options.idle_ms) : NO_DEADLINE;
+    struct waiter *waiter = &self->waiter;
+    uint64_t deadline_ns = tpool__deadline_ns(pool->options.idle_ms);
 
-    TAILQ_INSERT_HEAD(&pool->sleepers, &self->waiter, link);
-    if (!tpool__waiter_sleep(&self->waiter, &pool->lock, deadline_ns) && !end_idle_time(self))
-        return false;
-    self->has_token = waiter_state(&self->waiter) == WAITER_SUMMONED;
+    TAILQ_INSERT_HEAD(&pool->sleepers, waiter, link);
+    for (;;) {
+        bool is_early =
+            tpool__waiter_sleep(waiter, &pool->lock, needs_timer(self) ? deadline_ns : NO_DEADLINE);
+        if (!is_sleeper(waiter))
+            break;
+        pthread_mutex_lock(&pool->lock);
+        if (!is_sleeper(waiter)) {
+            pthread_mutex_unlock(&pool->lock);
+            break;
+        }
+        if (!is_early)
+            return end_idle_time(self);
+    }
+    self->has_token = waiter_state(waiter) == WAITER_SUMMONED;
     return true;
 }
 

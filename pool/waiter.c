@@ -64,12 +64,16 @@ void tpool__waiter_wake_all(struct waiter_list *list)
     }
 }
 
+void tpool__waiter_rouse(struct waiter *waiter)
+{
+    if (waiter_state(waiter) == WAITER_ASLEEP) {
+        waiter_set_state(waiter, WAITER_ROUSED);
+        tpool__waiter_nudge(waiter);
+    }
+}
+
 void tpool__waiter_rouse_all(struct waiter_list *list)
 {
-    for (struct waiter *waiter = TAILQ_FIRST(list); waiter; waiter = TAILQ_NEXT(waiter, link)) {
-        if (waiter_state(waiter) == WAITER_ASLEEP) {
-            waiter_set_state(waiter, WAITER_ROUSED);
-            tpool__waiter_nudge(waiter);
-        }
-    }
+    for (struct waiter *waiter = TAILQ_FIRST(list); waiter; waiter = TAILQ_NEXT(waiter, link))
+        tpool__waiter_rouse(waiter);
 }

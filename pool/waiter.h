@@ -47,6 +47,7 @@ void tpool__waiter_nudge(struct waiter *waiter);
 /* These need the lock. Only the second empties the list. */
 void tpool__waiter_wake(struct waiter *waiter);
 void tpool__waiter_wake_all(struct waiter_list *list);
+void tpool__waiter_rouse(struct waiter *waiter);
 void tpool__waiter_rouse_all(struct waiter_list *list);
 
 /* Acquire and release: a woken waiter may reuse its memory without taking the lock. */

@@ -249,7 +249,8 @@ inline end_idle_time()
     unlock()
 }
 
-/* A timer may be so long that it never fires, and so cannot hide a lost wake-up. */
+/* Here any sleeper may have the timer, and in the pool only the oldest. A timer may be so long that
+ * it never fires, and so cannot hide a lost wake-up. */
 inline sleep_until_needed()
 {
     d_step { state[self] = ASLEEP; sleepers[sleeper_count] = self; sleeper_count++ };
