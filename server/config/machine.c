@@ -95,10 +95,15 @@ static unsigned allowed_cpus(void)
     return sched_getaffinity(0, sizeof(set), &set) == 0 ? (unsigned)CPU_COUNT(&set) : 1;
 }
 
+unsigned machine_quota_cpus(void)
+{
+    return machine_cgroup_cpus("/sys/fs/cgroup", "/proc/self/cgroup");
+}
+
 unsigned machine_cpus(void)
 {
     unsigned cpus = allowed_cpus();
-    unsigned quota = machine_cgroup_cpus("/sys/fs/cgroup", "/proc/self/cgroup");
+    unsigned quota = machine_quota_cpus();
     return MIN(cpus, quota);
 }
 

@@ -9,6 +9,9 @@ unsigned machine_cpus(void);
  * in version 1 or 2, mounted at `root`. UINT_MAX if there is none. */
 unsigned machine_cgroup_cpus(const char *root, const char *memberships);
 
+/* The same, of its own cgroups. */
+unsigned machine_quota_cpus(void);
+
 /* Raises the limit on open descriptors to the hard limit, and returns it. */
 unsigned machine_raise_descriptors(void);
 

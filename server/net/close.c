@@ -57,6 +57,7 @@ void close_now(struct connection *connection, enum close_reason reason)
            describe(reason));
     event_del(&connection->io);
     alarm_cancel(&connection->alarm);
+    resets_forget(connection);
     close(connection->socket.fd);
     --*connection_count(connection);
     stats_set(&all->service->gauges->connections, all->count);

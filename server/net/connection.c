@@ -52,13 +52,8 @@ static void on_event(evutil_socket_t fd, short what, void *context)
     connection->socket.hung_up |= (what & EV_CLOSED) != 0;
     connection->submitted_brief = false;
     take_turn(&connection->turn);
-
-    /* libevent reports a reset as mere input, and a read shows it only after the bytes before it.
-     * Brief work that is about to run finds out when it writes; otherwise, ask. */
-    bool runs_soon =
-        connection->submitted_brief && !dispatch_is_saturated(connection->all->service->dispatcher);
-    if (connection->stage != STAGE_CLOSED && !runs_soon && socket_has_failed(&connection->socket))
-        close_now(connection, CLOSE_BROKEN);
+    if (connection->stage != STAGE_CLOSED)
+        resets_check(connection);
 }
 
 /* What the connection lacks may be waiting in its socket, as it is paused or the whole process

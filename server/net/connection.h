@@ -82,6 +82,7 @@ struct connection {
     struct socket socket;
     struct connections *all;
     TAILQ_ENTRY(connection) link;
+    LIST_ENTRY(connection) unasked_link;
     struct turn turn;
     struct event io;
     struct alarm alarm;
@@ -96,6 +97,7 @@ struct connection {
     uint8_t extensions; /* of DEADLINE_IO, which its peer has earned by reading */
     bool is_newcomer;
     bool submitted_brief; /* in this turn */
+    bool is_unasked;      /* whether it has been reset */
     bool overdue;         /* its deadline has passed, but it gets a turn first */
     bool heard;           /* in this round of lingering */
 };
@@ -153,7 +155,7 @@ static inline void connection_expect_close(struct connection *connection)
     connection->socket.closing = true;
 }
 
-/* Says that a brief work item has just been submitted, whose write will show a reset. */
+/* Says that a brief work item has just been submitted, whose reply should soon be written. */
 static inline void connection_expect_write(struct connection *connection)
 {
     connection->submitted_brief = true;

@@ -15,6 +15,7 @@ void connections_init(struct connections *all, struct service *service, struct s
     TAILQ_INIT(&all->lingering);
     TAILQ_INIT(&all->closed);
     deadlines_init(all);
+    resets_init(all);
 }
 
 /* Admin may use the others' room too, but they may not use its reserve. */
@@ -61,6 +62,7 @@ void connections_end_pass(struct connections *all)
 {
     all->pass_bytes = 0;
     share_end_pass(&all->handshakes, clock_now_ns);
+    resets_end_pass(all);
     close_end_pass(all);
 }
 

@@ -8,11 +8,19 @@
 
 TAILQ_HEAD(connection_list, connection);
 
+/* Connections that may have been reset, by the round in which they had input. See resets.c. */
+struct resets {
+    LIST_HEAD(, connection) unasked[2];
+    bool round;
+    struct alarm alarm;
+};
+
 struct connections {
     struct service *service;
     struct turns turns;
     struct balance balance;
     struct share handshakes;
+    struct resets resets;
 
     struct connection_list open;      /* in any stage but the next two */
     struct connection_list lingering; /* oldest first */

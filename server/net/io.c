@@ -118,6 +118,8 @@ static int end_sending(struct connection *connection, ssize_t result, uint64_t t
 {
     if (connection->protocol->class.is_counted)
         stats_add(&connection->all->service->counters->bytes_out, total);
+    if (total > 0)
+        resets_forget(connection);
 
     /* Closing now would count the request before its caller knew what had been sent. */
     if (result == IO_FAILED && total > 0) {

@@ -13,6 +13,7 @@ tpoold_SOURCES += \
 	server/net/io.c \
 	server/net/listener_class.h \
 	server/net/opening.c \
+	server/net/resets.c \
 	server/net/share.c \
 	server/net/share.h \
 	server/net/socket.c \

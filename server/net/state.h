@@ -2,6 +2,7 @@
  *
  *   connections.c  all of them: their limit, and the start and end of a drain
  *   connection.c   one's events, timer and turns
+ *   resets.c       whether its peer has reset it
  *   opening.c      the stages before its protocol has it
  *   ending.c       the stages after
  *   io.c           its reads and writes
@@ -17,6 +18,22 @@
 
 /* Starts the events of a connection that is otherwise complete, and gives it its first turn. */
 void connection_start(struct connection *connection, struct transport_source *source);
+
+/* resets.c */
+
+void resets_init(struct connections *all);
+
+/* After an event's turn: closes the connection if it has been reset, now or soon. */
+void resets_check(struct connection *connection);
+void resets_end_pass(struct connections *all);
+
+/* It has written, or is closed. */
+static inline void resets_forget(struct connection *connection)
+{
+    if (connection->is_unasked)
+        LIST_REMOVE(connection, unasked_link);
+    connection->is_unasked = false;
+}
 
 /* opening.c */
 

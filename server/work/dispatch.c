@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "server/base/clock.h"
+#include "server/config/machine.h"
 #include "server/work/admission.h"
 #include "server/work/brevity.h"
 #include "server/work/patience.h"
@@ -19,6 +20,7 @@
 
 /* How long items that seem brief may wait for one thread. */
 #define GUESS_NS NS_PER_MS
+#define MIN_TIMEOUT_FOR_GUESS_NS (20 * GUESS_NS)
 
 struct dispatcher {
     const struct config *config;
@@ -98,6 +100,8 @@ struct dispatcher *dispatch_new(struct service *service, const struct dispatch_o
                      .context = dispatcher},
         .threads = {.gauges = service->gauges, .hooks = options->thread_hooks},
     };
+    if (machine_quota_cpus() <= config->workers)
+        tandem_rule_out(&dispatcher->threads.tandem);
     handoff_init(&dispatcher->handoff, &dispatcher->threads);
     alarm_open(&dispatcher->retry, &service->alarms, on_retry);
     alarm_open(&dispatcher->regrow, &service->alarms, on_regrow);
@@ -210,7 +214,7 @@ static bool plan_batch(struct dispatcher *dispatcher)
     bool brief = handoff->pending_ordinary == 0 || is_guess;
     uint64_t now_ns = clock_now_ns();
 
-    if (pool_should_have_room(dispatcher))
+    if (!brief || pool_should_have_room(dispatcher))
         tandem_note_batch(&dispatcher->threads.tandem, handoff->pending_count, brief, now_ns);
     if (is_guess && dispatcher->spread_ns == 0)
         dispatcher->spread_ns = now_ns + GUESS_NS;
@@ -331,9 +335,13 @@ bool dispatch_has_room(const struct dispatcher *dispatcher)
     return handoff_count(&dispatcher->handoff) < dispatcher->admission.capacity;
 }
 
+/* A wrong guess must not make a request miss its deadline. */
 bool dispatch_expects_brief(const struct dispatcher *dispatcher)
 {
-    return brevity_is_likely(&dispatcher->brevity);
+    uint64_t timeout_ns = dispatcher->config->queue_timeout_ns;
+
+    return brevity_is_likely(&dispatcher->brevity) &&
+           (timeout_ns == 0 || timeout_ns >= MIN_TIMEOUT_FOR_GUESS_NS);
 }
 
 bool dispatch_is_saturated(const struct dispatcher *dispatcher)

@@ -1,6 +1,7 @@
 #include "server/work/tandem.h"
 
 #include <sched.h>
+#include <string.h>
 
 #include "server/base/macros.h"
 
@@ -55,6 +56,8 @@ void tandem_yield(struct tandem *tandem)
     uint64_t began_ns = clock_now_ns();
     sched_yield();
     tandem_note_yield(tandem, began_ns, clock_now_ns());
+    if (!tandem_is_on(tandem) && clock_now_ns() - began_ns <= TANDEM_SLOW_NS)
+        sched_yield();
 }
 
 void tandem_note_work(struct tandem *tandem, uint64_t now_ns)
@@ -62,6 +65,19 @@ void tandem_note_work(struct tandem *tandem, uint64_t now_ns)
     tandem->last_work_ns = now_ns;
     if (tandem_is_on(tandem))
         set_end(tandem, now_ns + TANDEM_PAUSE_NS);
+}
+
+/* Linux remembers the CPUs that a thread asked for, and keeps it to them if its cpuset grows. So it
+ * asks for all, and for `own` only if that is fewer. */
+static bool restore_cpus(const cpu_set_t *own)
+{
+    cpu_set_t all;
+
+    memset(&all, 0xff, sizeof(all));
+    if (sched_setaffinity(0, sizeof(all), &all) == 0 &&
+        sched_getaffinity(0, sizeof(all), &all) == 0 && CPU_EQUAL(&all, own))
+        return true;
+    return sched_setaffinity(0, sizeof(*own), own) == 0;
 }
 
 /* The thread gets its own CPUs back at once, as a handler's children would inherit the one. It
@@ -74,8 +90,7 @@ static bool move_to(int cpu)
     if (sched_getaffinity(0, sizeof(own), &own) != 0 || !CPU_ISSET(cpu, &own))
         return false;
     CPU_SET(cpu, &one);
-    return sched_setaffinity(0, sizeof(one), &one) == 0 &&
-           sched_setaffinity(0, sizeof(own), &own) == 0;
+    return sched_setaffinity(0, sizeof(one), &one) == 0 && restore_cpus(&own);
 }
 
 bool tandem_follow(struct tandem *tandem)

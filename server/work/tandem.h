@@ -42,11 +42,17 @@ static inline bool tandem_is_on(const struct tandem *tandem)
     return atomic_load_explicit(&tandem->until_ns, memory_order_relaxed) != 0;
 }
 
+/* For a worker whose CPU quota polling could use up. */
+static inline void tandem_rule_out(struct tandem *tandem)
+{
+    tandem->rest_until_ns = UINT64_MAX;
+}
+
 /* The loop is about to give the pool `count` items. If that ends a tandem, its thread has gone to
  * sleep when this returns, so that the system is free to wake it on any CPU. */
 void tandem_note_batch(struct tandem *tandem, size_t count, bool is_brief, uint64_t now_ns);
 
-/* In a tandem, the loop lets the thread run. */
+/* In a tandem, the loop lets the thread run. If the tandem then ends, it lets it go to sleep. */
 void tandem_yield(struct tandem *tandem);
 
 /* What tandem_yield does with the time that its yield took. */

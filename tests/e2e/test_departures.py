@@ -160,3 +160,14 @@ def test_clients_that_leave_the_queue_change_nothing_for_the_others(start):
     server.gate.open()
     assert [int(client.reply().text) for client in patient] == list(range(1, 11))
     assert not re.search("refused", server.log)
+
+
+def test_a_reset_that_comes_with_its_request_is_found_though_handlers_have_been_brief(start):
+    server = start("-t", 2, gated=True)
+    regular, leaver = server.connect(), server.connect()
+    leaver.ask("/").reply()
+    for _ in range(300):
+        regular.ask("/sleep/0").reply()
+    with server.frozen():
+        leaver.ask("/gate").reset()
+    server.wait_stats(cancelled=1)

@@ -84,12 +84,17 @@ START_TEST(beside_a_busy_process_it_rests)
 }
 END_TEST
 
-START_TEST(a_thread_that_follows_keeps_all_of_its_cpus)
+START_TEST(a_thread_that_follows_keeps_exactly_its_cpus)
 {
     cpu_set_t before;
     cpu_set_t after;
 
     ck_assert_int_eq(sched_getaffinity(0, sizeof(before), &before), 0);
+    if (_i == 1) {
+        CPU_ZERO(&before);
+        CPU_SET(sched_getcpu(), &before);
+        ck_assert_int_eq(sched_setaffinity(0, sizeof(before), &before), 0);
+    }
     tandem.until_ns = UINT64_MAX;
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
         tandem.cpu = cpu;
@@ -131,7 +136,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, work_that_may_block_ends_it);
     tcase_add_test(tests, a_pause_ends_it);
     tcase_add_test(tests, beside_a_busy_process_it_rests);
-    tcase_add_test(tests, a_thread_that_follows_keeps_all_of_its_cpus);
+    tcase_add_loop_test(tests, a_thread_that_follows_keeps_exactly_its_cpus, 0, 2);
     tcase_add_test(tests, items_seem_brief_only_after_many_that_were);
     suite_add_tcase(suite, tests);
     return suite;
