@@ -4,7 +4,7 @@
 #include "proto/utf8.h"
 #include "server/json/json_string.h"
 
-#define BYTE_ORDER_MARK SPAN("\xEF\xBB\xBF")
+#define BYTE_ORDER_MARK SPAN(UTF8_BYTE_ORDER_MARK)
 
 /* Each take_ function moves past what it names, if that comes next, and says whether it did. */
 struct cursor {
