@@ -24,11 +24,13 @@ static bool read_chunk_size(tpoold_request_t *request, struct flow *flow)
 
 static void send_random(tpoold_request_t *request, struct flow *flow)
 {
-    flow->fill = random_fill;
+    struct param seed = param_from_query(request, "seed");
+
+    flow->fill = seed.text.size > 0 ? random_fill : random_fill_fast;
     flow->seed = random_next();
     flow->status = 200;
     if (param_count(param_from_path(request, "n"), 0, FLOW_MAX_BYTES, &flow->size) &&
-        param_seed(param_from_query(request, "seed"), &flow->seed))
+        param_seed(seed, &flow->seed))
         flow_start(request, flow);
 }
 

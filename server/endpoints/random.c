@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <sys/random.h>
 
+#include "proto/vector.h"
 #include "server/base/macros.h"
 
 #define GOLDEN_GAMMA UINT64_C(0x9e3779b97f4a7c15)
@@ -69,6 +70,22 @@ void random_fill(char *out, size_t size, uint64_t seed, uint64_t offset)
     for (; size - done >= WORD; done += WORD)
         put_part_of_word(out + done, counter += GOLDEN_GAMMA, 0, WORD);
     put_part_of_word(out + done, counter + GOLDEN_GAMMA, 0, size - done);
+}
+
+/* Knuth's additive generator: each word is the sum of two earlier ones, so the output is its own
+ * state, and several words are made at once. */
+void random_fill_fast(char *out, size_t size, uint64_t seed, uint64_t offset)
+{
+    const size_t near = 30 * WORD;
+    const size_t far = 127 * WORD;
+    size_t done = size < far ? size : far + (size - far) % VECTOR_BYTES;
+
+    random_fill(out, done, seed, offset);
+    for (; done < size; done += VECTOR_BYTES) {
+        vector_halves_t sum = (vector_halves_t)vector_at(out + done - near) + (vector_halves_t)vector_at(out + done - far);
+
+        memcpy(out + done, &sum, sizeof(sum));
+    }
 }
 
 static inline uint64_t hash_after(uint64_t hash, struct span bytes)

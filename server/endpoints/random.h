@@ -19,6 +19,9 @@ uint64_t random_at(uint64_t seed, uint64_t index);
 /* The bytes at `offset` in the endless sequence that `seed` stands for, on any machine. */
 void random_fill(char *out, size_t size, uint64_t seed, uint64_t offset);
 
+/* Several times as fast, but the bytes depend on where each call starts. */
+void random_fill_fast(char *out, size_t size, uint64_t seed, uint64_t offset);
+
 /* Keyed with a secret of the calling thread, so that a client cannot choose collisions. */
 uint64_t random_hash(struct span bytes);
 

@@ -83,7 +83,7 @@ static const tpoold_route_t routes[] = {
     {"GET", "/user-agent", inspect_user_agent, QUICK | REFLECTS,
      "the request's User-Agent"},
 
-    {"GET", "/bytes", bytes_random, BELOW,
+    {"GET", "/bytes", bytes_random, BELOW | QUICK,
      "/N?seed=1 sends N random bytes"},
     {"GET", "/stream-bytes", bytes_chunked, BELOW,
      "/N?seed=1&chunk_size=10240 sends them in chunks"},
