@@ -185,6 +185,19 @@ static struct http_selection select_range(struct span value, struct http_selecti
     return chosen;
 }
 
+/* Most requests have none, and one look at each line then spares six. */
+static bool has_selecting_field(struct span fields)
+{
+    for (; fields.size > 0; span_cut(&fields, '\n')) {
+        char initial = ascii_lower(fields.data[0]);
+
+        if ((initial == 'i' && span_starts_with_nocase(fields, SPAN("If-"))) ||
+            (initial == 'r' && span_starts_with_nocase(fields, SPAN("Range:"))))
+            return true;
+    }
+    return false;
+}
+
 struct http_selection http_select(const struct http_resource *resource, struct span method,
                                   struct span fields, time_t now)
 {
@@ -193,6 +206,8 @@ struct http_selection http_select(const struct http_resource *resource, struct s
 
     /* These select no representation (13.2.1). */
     if (span_equals(method, SPAN("OPTIONS")) || span_equals(method, SPAN("TRACE")))
+        return whole;
+    if (!has_selecting_field(fields))
         return whole;
 
     int status =

@@ -3,46 +3,45 @@
 #define TEXT(subtype) "text/" subtype "; charset=utf-8"
 
 static const struct {
-    const char *extension;
+    struct span extension;
     const char *type;
 } types[] = {
-    {".avif", "image/avif"},
-    {".css", TEXT("css")},
-    {".csv", TEXT("csv")},
-    {".gif", "image/gif"},
-    {".gz", "application/gzip"},
-    {".htm", MEDIA_TYPE_HTML},
-    {".html", MEDIA_TYPE_HTML},
-    {".ico", "image/vnd.microsoft.icon"},
-    {".jpeg", "image/jpeg"},
-    {".jpg", "image/jpeg"},
-    {".js", TEXT("javascript")},
-    {".json", MEDIA_TYPE_JSON},
-    {".md", TEXT("markdown")},
-    {".mjs", TEXT("javascript")},
-    {".mp3", "audio/mpeg"},
-    {".mp4", "video/mp4"},
-    {".ndjson", "application/x-ndjson"},
-    {".pdf", "application/pdf"},
-    {".png", "image/png"},
-    {".svg", "image/svg+xml"},
-    {".txt", MEDIA_TYPE_TEXT},
-    {".wasm", "application/wasm"},
-    {".webp", "image/webp"},
-    {".woff2", "font/woff2"},
-    {".xml", "application/xml"},
-    {".yaml", "application/yaml"},
-    {".yml", "application/yaml"},
-    {".zip", "application/zip"},
+    {SPAN_INIT(".avif"), "image/avif"},
+    {SPAN_INIT(".css"), TEXT("css")},
+    {SPAN_INIT(".csv"), TEXT("csv")},
+    {SPAN_INIT(".gif"), "image/gif"},
+    {SPAN_INIT(".gz"), "application/gzip"},
+    {SPAN_INIT(".htm"), MEDIA_TYPE_HTML},
+    {SPAN_INIT(".html"), MEDIA_TYPE_HTML},
+    {SPAN_INIT(".ico"), "image/vnd.microsoft.icon"},
+    {SPAN_INIT(".jpeg"), "image/jpeg"},
+    {SPAN_INIT(".jpg"), "image/jpeg"},
+    {SPAN_INIT(".js"), TEXT("javascript")},
+    {SPAN_INIT(".json"), MEDIA_TYPE_JSON},
+    {SPAN_INIT(".md"), TEXT("markdown")},
+    {SPAN_INIT(".mjs"), TEXT("javascript")},
+    {SPAN_INIT(".mp3"), "audio/mpeg"},
+    {SPAN_INIT(".mp4"), "video/mp4"},
+    {SPAN_INIT(".ndjson"), "application/x-ndjson"},
+    {SPAN_INIT(".pdf"), "application/pdf"},
+    {SPAN_INIT(".png"), "image/png"},
+    {SPAN_INIT(".svg"), "image/svg+xml"},
+    {SPAN_INIT(".txt"), MEDIA_TYPE_TEXT},
+    {SPAN_INIT(".wasm"), "application/wasm"},
+    {SPAN_INIT(".webp"), "image/webp"},
+    {SPAN_INIT(".woff2"), "font/woff2"},
+    {SPAN_INIT(".xml"), "application/xml"},
+    {SPAN_INIT(".yaml"), "application/yaml"},
+    {SPAN_INIT(".yml"), "application/yaml"},
+    {SPAN_INIT(".zip"), "application/zip"},
 };
 
 const char *media_type_of_file(struct span name)
 {
-    for (size_t i = 0; i < sizeof(types) / sizeof(types[0]); i++) {
-        struct span extension = span_of(types[i].extension);
+    const char *dot = name.size > 0 ? memrchr(name.data, '.', name.size) : NULL;
 
-        if (name.size >= extension.size &&
-            span_equals_nocase(span_after(name, name.size - extension.size), extension))
+    for (size_t i = 0; dot != NULL && i < sizeof(types) / sizeof(types[0]); i++) {
+        if (span_equals_nocase(span_between(dot, name.data + name.size), types[i].extension))
             return types[i].type;
     }
     return MEDIA_TYPE_BINARY;
