@@ -82,7 +82,8 @@ void random_fill_fast(char *out, size_t size, uint64_t seed, uint64_t offset)
 
     random_fill(out, done, seed, offset);
     for (; done < size; done += VECTOR_BYTES) {
-        vector_halves_t sum = (vector_halves_t)vector_at(out + done - near) + (vector_halves_t)vector_at(out + done - far);
+        vector_halves_t sum = (vector_halves_t)vector_at(out + done - near) +
+                              (vector_halves_t)vector_at(out + done - far);
 
         memcpy(out + done, &sum, sizeof(sum));
     }

@@ -6,11 +6,7 @@
 #define PARSED_VERSION " HTTP/1.1\r\n"
 #define SHOWN_VERSION " HTTP/2.0\r\n"
 #define HOST_NAME "host"
-
-static size_t max_bytes(const struct http2_block *block)
-{
-    return http2_config(http2_session_of(block->stream))->max_header_bytes;
-}
+#define TIMEOUT_NAME "grpc-timeout"
 
 /* `head_bytes` starts with the values of the pseudo-fields, which come in any order. */
 static size_t text_offset(const struct http2_block *block)
@@ -34,7 +30,7 @@ static void add_pseudo_field(struct http2_block *block, struct span name, struct
     buffer_append(bytes, value.data, value.size);
 }
 
-static void add_line(struct http2_block *block, struct span name, struct span value)
+static inline void add_line(struct http2_block *block, struct span name, struct span value)
 {
     struct buffer *bytes = &block->stream->exchange.head_bytes;
     char *out = buffer_reserve(bytes, name.size + value.size + strlen(": \r\n"));
@@ -62,7 +58,7 @@ static void add_request_line(struct http2_block *block)
     char *out = http_put(http_put(text, http_span(bytes->data, block->method)), SPAN(" "));
     out = http_put(http_put(out, http_span(bytes->data, target)), SPAN(PARSED_VERSION));
     bytes->size = (size_t)(out - bytes->data);
-    http_head_take_request_line(&block->parsed, text, (size_t)(out - text), max_bytes(block));
+    http_head_take_request_line(&block->parsed, text, (size_t)(out - text), block->max_size);
 
     /* Its room is reserved, so the value does not move. */
     if (block->authority.size > 0)
@@ -89,12 +85,12 @@ void http2_head_add(struct http2_block *block, struct span name, struct span val
     }
     if (!block->has_request_line)
         add_request_line(block);
-    if (bytes->failed ||
-        bytes->size - text_offset(block) + exchange->framed.size > max_bytes(block))
+    if (bytes->failed || bytes->size - text_offset(block) + exchange->framed.size > block->max_size)
         return;
 
     if (span_equals(name, SPAN("content-type")))
         block->stream->is_grpc = grpc_is_content_type(value);
+    block->has_timeout |= span_equals(name, SPAN(TIMEOUT_NAME));
     if (span_equals(name, SPAN("cookie")))
         add_cookie(&exchange->framed, value);
     else if (!span_equals(name, SPAN(HOST_NAME)) ||
@@ -109,7 +105,7 @@ void http2_trailer_add(struct http2_block *block, struct span name, struct span 
     struct exchange *exchange = &block->stream->exchange;
     const struct span parts[] = {name, SPAN(": "), value, SPAN("\r\n")};
 
-    if (block->size > max_bytes(block))
+    if (block->size > block->max_size)
         exchange_refuse(exchange, too_large);
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
         exchange_add_trailers(exchange, parts[i]);
@@ -131,11 +127,9 @@ static void read_deadline(struct http2_stream *stream)
 {
     static const struct exchange_refusal malformed = {
         REFUSAL_BAD_REQUEST, 400, "grpc-timeout is not up to eight digits and a unit"};
-    struct span text = head_find(exchange_head(&stream->exchange), SPAN("grpc-timeout"));
+    struct span text = head_find(exchange_head(&stream->exchange), SPAN(TIMEOUT_NAME));
     uint64_t timeout_ns = 0;
 
-    if (text.data == NULL)
-        return;
     if (grpc_parse_timeout(text, &timeout_ns))
         stream->deadline_ns = clock_now_ns() + timeout_ns;
     else
@@ -156,7 +150,7 @@ void http2_head_finish(struct http2_block *block, bool has_body)
 
     char *text = exchange->head_bytes.data + text_offset(block);
     size_t size = exchange->head_bytes.size - text_offset(block);
-    if (http_head_take_end(parsed, size, max_bytes(block)) != HTTP_DONE) {
+    if (http_head_take_end(parsed, size, block->max_size) != HTTP_DONE) {
         head_name(head, parsed, text);
         exchange_refuse(exchange, exchange_refusal_for(parsed->error));
         return;
@@ -169,10 +163,10 @@ void http2_head_finish(struct http2_block *block, bool has_body)
         head->length = HEAD_LENGTH_UNKNOWN;
     stream->owes_continue = head->expects_continue;
     exchange_set_head(exchange);
-    if (stream->is_grpc) {
+    if (stream->is_grpc)
         exchange_note_call(exchange);
+    if (stream->is_grpc && block->has_timeout)
         read_deadline(stream);
-    }
     if (!exchange_is_refused(exchange))
         exchange_admit(exchange);
 }

@@ -31,10 +31,12 @@ static int on_begin_block(nghttp2_session *frames, const nghttp2_frame *frame, v
     struct http2_session *session = context;
     int32_t id = frame->hd.stream_id;
     bool is_head = frame->headers.cat == NGHTTP2_HCAT_REQUEST;
+    struct http2_stream *stream =
+        is_head ? accept_stream(session, id) : http2_stream_find(session, id);
 
-    session->block = (struct http2_block){.stream = is_head ? accept_stream(session, id)
-                                                            : http2_stream_find(session, id)};
-    if (session->block.stream != NULL || !is_head)
+    session->block =
+        (struct http2_block){.stream = stream, .max_size = http2_config(session)->max_header_bytes};
+    if (stream != NULL || !is_head)
         return 0;
     if (nghttp2_submit_rst_stream(frames, 0, id, NGHTTP2_REFUSED_STREAM) != 0)
         return NGHTTP2_ERR_CALLBACK_FAILURE;
@@ -54,7 +56,7 @@ static int on_field(nghttp2_session *frames, const nghttp2_frame *frame, const u
     (void)frames;
     (void)flags;
     block->size += name_size + value_size + strlen(": \r\n");
-    if (block->size > http2_config(session)->max_header_bytes + BLOCK_EXCESS_BYTES) {
+    if (block->size > block->max_size + BLOCK_EXCESS_BYTES) {
         http2_calm(session, "an HTTP/2 header block is far larger than --max-header");
         return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
     }

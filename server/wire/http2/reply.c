@@ -14,12 +14,16 @@ static struct buffer *new_block(const struct http2_stream *stream)
     return block;
 }
 
-static void add_field(struct buffer *block, struct span name, struct span value, uint8_t flags)
+static inline void add_field(struct buffer *block, struct span name, struct span value,
+                             uint8_t flags)
 {
-    nghttp2_nv field = {span_iovec(name).iov_base, span_iovec(value).iov_base, name.size,
-                        value.size, flags};
+    nghttp2_nv *field = (void *)buffer_reserve(block, sizeof(*field));
+    if (field == NULL)
+        return;
 
-    buffer_append(block, &field, sizeof(field));
+    *field = (nghttp2_nv){span_iovec(name).iov_base, span_iovec(value).iov_base, name.size,
+                          value.size, flags};
+    block->size += sizeof(*field);
 }
 
 /* For a name of ours, which is static and in lower case. */
@@ -47,14 +51,24 @@ static bool is_for_http1(struct span name)
     return false;
 }
 
+/* nghttp2 copies any other name, and lowers its case a byte at a time. */
+static void add_line(struct buffer *block, struct http_field field)
+{
+    if (span_equals(field.name, SPAN("Content-Type")) ||
+        span_equals(field.name, SPAN("content-type")))
+        add_own(block, SPAN("content-type"), field.value);
+    else if (span_equals(field.name, SPAN("grpc-status")))
+        add_own(block, SPAN("grpc-status"), field.value);
+    else if (!is_for_http1(field.name))
+        add_field(block, field.name, field.value, NGHTTP2_NV_FLAG_NONE);
+}
+
 static void add_lines(struct buffer *block, struct span lines)
 {
     struct http_field field;
 
-    while (lines.size > 0 && http_field_next(&lines, &field)) {
-        if (!is_for_http1(field.name))
-            add_field(block, field.name, field.value, NGHTTP2_NV_FLAG_NONE);
-    }
+    while (lines.size > 0 && http_field_next(&lines, &field))
+        add_line(block, field);
 }
 
 /* With a `body`, that follows, and says whether the stream ends. */

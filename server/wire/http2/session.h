@@ -95,7 +95,9 @@ enum http2_phase {
 struct http2_block {
     struct http2_stream *stream; /* NULL if there is none, or it is of no use */
     size_t size;                 /* of its fields so far */
+    size_t max_size;             /* --max-header */
     bool has_request_line;
+    bool has_timeout;                          /* a grpc-timeout field */
     struct http_range method, path, authority; /* in the exchange's `head_bytes` */
     struct http_head parsed;
 };
