@@ -140,8 +140,8 @@ def test_a_quiet_call_ends_in_its_trailers(start, flags, metadata):
     assert client.error_of(stream) == 0
 
 
-@pytest.mark.parametrize("flags, metadata, status", [([], {"grpc-timeout": "300m"}, 499),
-                                                     (["--idle-timeout", "300ms"], {}, 408)])
+@pytest.mark.parametrize("flags, metadata, status", [([], {"grpc-timeout": "1S"}, 499),
+                                                     (["--idle-timeout", "1s"], {}, 408)])
 def test_a_call_that_fails_after_its_first_message_does_not_count_as_200(start, flags, metadata,
                                                                          status):
     server = start("--access-log", *flags)
