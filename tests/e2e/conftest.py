@@ -17,6 +17,7 @@ def pytest_configure():
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
     # By default each process sleeps for a second as it exits.
     os.environ.setdefault("TSAN_OPTIONS", "atexit_sleep_ms=0")
+    gc.disable()
 
 
 def pytest_collection_modifyitems(items):
@@ -31,8 +32,9 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_collection_finish():
-    """Otherwise the collector walks every test now and then, and stalls a client as it does."""
+    """The tests themselves are no garbage. Walking them costs seconds, and stalls a client."""
     gc.freeze()
+    gc.enable()
 
 
 @contextlib.contextmanager
