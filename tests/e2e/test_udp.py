@@ -10,7 +10,7 @@ import pytest
 from client import PATIENCE
 from control import failure_of, with_and_without_master
 from datagrams import LISTEN, connect_udp, echo, numbered, outcomes, receive, send_all, udp_socket
-from harness import lack, need, run_tpoold
+from harness import lack, need, run_tpoold, wait_until
 from metrics import scrape
 from test_systemd import activated, needs_libsystemd
 
@@ -132,8 +132,8 @@ def test_an_activated_stream_cannot_serve_udp(start):
     assert server.wait() == 1 and "needs ListenDatagram=" in server.log
 
 
-def through_nc(port):
-    command = [need("nc"), "-u", "-W1", "127.0.0.1", str(port)]
+def through_nc(port, host="127.0.0.1"):
+    command = [need("nc"), "-u", "-W1", host, str(port)]
     return subprocess.run(command, input=b"hi\n", capture_output=True, timeout=PATIENCE).stdout
 
 
@@ -147,21 +147,23 @@ def test_nc_works_through_nginx(start, tmp_path):
     if not modules:
         lack("nginx's stream module")
     server = start(listen=LISTEN)
-    server.clients.append(front := udp_socket())
-    front.bind(("127.0.0.1", 0))
-    port, fd = front.getsockname()[1], front.fileno()
+    # While the port is taken on this address, the kernel gives it to nobody, and nginx can have it
+    # on another.
+    server.clients.append(reserved := udp_socket())
+    reserved.bind(("127.0.0.1", 0))
+    host, port = "127.0.0.2", reserved.getsockname()[1]
     (tmp_path / "nginx.conf").write_text(f"""
         load_module {modules[0]};
         daemon off; master_process off; pid {json.dumps(str(tmp_path / "pid"))};
         events {{}}
         stream {{
-            server {{ listen 127.0.0.1:{port} udp; proxy_pass {server.address("udp-echo")}; }}
+            server {{ listen {host}:{port} udp; proxy_pass {server.address("udp-echo")}; }}
         }}""")
-    with subprocess.Popen([program, "-e", "stderr", "-p", tmp_path, "-c", "nginx.conf"],
-                          pass_fds=[fd], env={"NGINX": f"{fd};"}) as nginx:
+    with subprocess.Popen([program, "-e", "stderr", "-p", tmp_path, "-c", "nginx.conf"]) as nginx:
         try:
-            assert through_nc(port) == b"hi\n"
-            echo(connect_udp(server, port=port), *numbered(20))
+            wait_until((tmp_path / "pid").exists, "nginx")
+            assert through_nc(port, host) == b"hi\n"
+            echo(connect_udp(server, host, port), *numbered(20))
         finally:
             nginx.kill()
     server.wait_stats(datagrams=outcomes(echoed=21))
