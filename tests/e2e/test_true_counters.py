@@ -1,5 +1,6 @@
 """Each request counts once, as what its client really got."""
 
+import os
 import re
 import signal
 
@@ -106,8 +107,10 @@ def test_the_probes_answer_when_every_buffer_is_taken(start):
 def stalling_threads(start, tmp_path, *flags):
     """A server of three threads, of which two have retired and cannot get through their hook."""
     stall = tmp_path / "stall"
+    # A worker that leaves a stuck thread behind does not join the last one to retire either.
+    env = {"TSAN_OPTIONS": os.environ["TSAN_OPTIONS"] + ":report_thread_leaks=0"}
     server = start(*BODIES, "--set", f"stall_thread={stall}", "-t3", "--thread-idle=10ms", *flags,
-                   gated=True)
+                   gated=True, env=env)
     server.wait_stats(retired=2)
     stall.touch()
     return server, stall

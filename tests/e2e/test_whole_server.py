@@ -133,6 +133,9 @@ class Visitor:
                     return count
                 assert (reply.status, reply.body) == (200, each.answer)
                 self.answered.append(each.name)
+                if reply.headers.get("connection") == "close":  # as when it is moved to a free worker
+                    client.expect_close()
+                    return count + 1
             if half_close:
                 client.expect_close()
         return len(questions)
