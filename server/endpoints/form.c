@@ -7,7 +7,7 @@
 #define IS_REPEAT (UINT32_C(1) << 31)
 
 #define RANK_PLACES 64
-#define BATCH_FIELDS 16
+#define BATCH_FIELDS 48
 
 /* Turns a place into the number of the field there, for RANK_PLACES places. */
 struct form_rank {
@@ -230,36 +230,34 @@ struct span form_find(const struct form *form, tpoold_request_t *request, const 
     return (struct span){NULL, 0};
 }
 
-/* The usual member, a word with one value that is a word, needs no stages. */
-static void write_words(char before, const struct form_field *field, struct buffer *out)
+/* Moves to the next field whose name is new, if there is one. */
+static bool begin_member(const struct form *form, struct form_cursor *cursor, struct buffer *out)
 {
-    char *end =
-        buffer_reserve(out, field->name.rest.size + field->value.rest.size + strlen(",'':''"));
-    if (end == NULL)
-        return;
+    while (cursor->number <= form->last_new) {
+        uint32_t link = form->links != NULL ? form->links[cursor->number] : 0;
 
-    *end = before;
-    end = json_put_word(end + 1, field->name.rest);
-    *end = ':';
-    out->size = (size_t)(json_put_word(end + 1, field->value.rest) - out->data);
+        cursor->place = form->read(form, cursor->place, &cursor->field);
+        cursor->number++;
+        if ((link & IS_REPEAT) == 0) {
+            buffer_append(out, cursor->number == 1 ? "{" : ",", 1);
+            cursor->next_value = link;
+            cursor->in_array = link != 0;
+            cursor->stage = FORM_IN_NAME;
+            return true;
+        }
+    }
+    return false;
 }
 
-/* Reads the next field, and begins a member if its name is new. */
-static void begin_member(const struct form *form, struct form_cursor *cursor, struct buffer *out)
+/* Uses only the room that `out` has. */
+static void write_words(const struct form *form, struct form_cursor *cursor, struct buffer *out,
+                        size_t enough)
 {
-    const struct form_field *field = &cursor->field;
-    uint32_t link = form->links != NULL ? form->links[cursor->number] : 0;
-    char before = cursor->number++ == 0 ? '{' : ',';
+    if (form->put_words == NULL || cursor->number == 0 || out->data == NULL)
+        return;
 
-    cursor->place = form->read(form, cursor->place, &cursor->field);
-    if (link == 0 && field->name.spelling == JSON_WORD && field->value.spelling == JSON_WORD) {
-        write_words(before, field, out);
-    } else if ((link & IS_REPEAT) == 0) {
-        buffer_append(out, &before, 1);
-        cursor->next_value = link;
-        cursor->in_array = link != 0;
-        cursor->stage = FORM_IN_NAME;
-    }
+    const char *limit = out->data + MIN(enough, out->capacity);
+    out->size = (size_t)(form->put_words(form, cursor, out->data + out->size, limit) - out->data);
 }
 
 static void end_name(struct form_cursor *cursor, struct buffer *out)
@@ -291,10 +289,11 @@ bool form_write(struct form *form, struct buffer *out, size_t enough)
 
     while (out->size < enough && !out->failed) {
         if (cursor->stage == FORM_BETWEEN) {
-            if (cursor->number > form->last_new)
+            write_words(form, cursor, out, enough);
+            if (!begin_member(form, cursor, out))
                 return buffer_append(out, "}", 1);
-            begin_member(form, cursor, out);
-        } else if (cursor->stage == FORM_IN_NAME) {
+        }
+        if (cursor->stage == FORM_IN_NAME) {
             if (json_string_write(&cursor->field.name, out))
                 end_name(cursor, out);
         } else if (json_string_write(&cursor->field.value, out)) {

@@ -33,6 +33,11 @@ struct form {
     /* Set by the encoding. A field has a place: the first 0, and each 2 or more past the last.
      * Reading one returns the place of the next. */
     uint32_t (*read)(const struct form *form, uint32_t place, struct form_field *field);
+
+    /* May be NULL. Writes a comma and a member for each next field that needs no work and has no
+     * link, short of `limit`. Moves the cursor on, and returns the end. */
+    char *(*put_words)(const struct form *form, struct form_cursor *cursor, char *out,
+                       const char *limit);
     const void *source;
     uint32_t end; /* no place is greater */
     uint32_t count;

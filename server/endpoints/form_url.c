@@ -1,5 +1,6 @@
 #include "server/endpoints/form_url.h"
 
+#include "proto/http_reply.h"
 #include "proto/url.h"
 #include "server/base/macros.h"
 
@@ -24,12 +25,23 @@ static __attribute__((noinline)) uint32_t read_pair(const struct form *form, uin
     return form->end - (uint32_t)rest.size;
 }
 
-/* A place is an offset in the body. The usual field, a short "word=word&", takes one look. */
-static uint32_t read_field(const struct form *form, uint32_t place, struct form_field *field)
+/* The usual field is "word=word&", and short enough to be seen in one look. */
+#define LOOK_BYTES (2 * VECTOR_BYTES)
+
+struct words {
+    const char *text; /* NULL if the field is of another kind */
+    uint32_t name_size;
+    uint32_t value_size;
+    uint32_t next; /* place */
+};
+
+/* A place is an offset in the body. LOOK_BYTES can be read from the start of either word. */
+static inline __attribute__((always_inline)) struct words find_words(struct span body,
+                                                                     uint32_t place)
 {
-    const char *text = (const char *)form->source + place;
-    if (form->end - place < 2 * VECTOR_BYTES)
-        return read_pair(form, place, field);
+    const char *text = body.data + place;
+    if (body.size - place < 2 * LOOK_BYTES)
+        return (struct words){0};
 
     vector_t low = vector_at(text);
     vector_t high = vector_at(text + VECTOR_BYTES);
@@ -37,21 +49,64 @@ static uint32_t read_field(const struct form *form, uint32_t place, struct form_
     uint32_t ends = vector_bits(json_ends_word(low)) | vector_bits(json_ends_word(high))
                                                            << VECTOR_BYTES;
     if (separators == 0)
+        return (struct words){0};
+
+    uint32_t name_size = (uint32_t)__builtin_ctz(ends);
+    uint32_t size = (uint32_t)__builtin_ctz(separators);
+    if (text[name_size] != '=' || (uint32_t)__builtin_ctz(ends & (ends - 1)) != size)
+        return (struct words){0};
+    return (struct words){text, name_size, size - name_size - 1, place + size + 1};
+}
+
+static uint32_t read_field(const struct form *form, uint32_t place, struct form_field *field)
+{
+    struct words words = find_words((struct span){form->source, form->end}, place);
+    if (words.text == NULL)
         return read_pair(form, place, field);
 
-    const char *name_end = text + __builtin_ctz(ends);
-    const char *value_end = text + __builtin_ctz(separators);
-    if (*name_end != '=' || text + __builtin_ctz(ends & (ends - 1)) != value_end)
-        return read_pair(form, place, field);
+    json_string_init_word(&field->name, (struct span){words.text, words.name_size});
+    json_string_init_word(&field->value,
+                          (struct span){words.text + words.name_size + 1, words.value_size});
+    return words.next;
+}
 
-    json_string_init_word(&field->name, span_between(text, name_end));
-    json_string_init_word(&field->value, span_between(name_end + 1, value_end));
-    return place + (uint32_t)(value_end + 1 - text);
+/* A copy of a fixed size needs no call. What follows overwrites the excess. */
+static inline char *put_word(char *out, const char *word, size_t size)
+{
+    memcpy(out, word, LOOK_BYTES);
+    return out + size;
+}
+
+static char *put_words(const struct form *form, struct form_cursor *cursor, char *out,
+                       const char *limit)
+{
+    struct span body = {form->source, form->end};
+    const uint32_t *links = form->links;
+    uint32_t place = cursor->place;
+    uint32_t number = cursor->number;
+
+    for (; limit - out >= (ptrdiff_t)(3 * LOOK_BYTES); number++) {
+        struct words words = find_words(body, place);
+        if (words.text == NULL || (links != NULL && links[number] != 0))
+            break;
+
+        out = put_word(http_put(out, SPAN(",\"")), words.text, words.name_size);
+        out = put_word(http_put(out, SPAN("\":\"")), words.text + words.name_size + 1,
+                       words.value_size);
+        *out++ = '"';
+        place = words.next;
+    }
+    cursor->place = place;
+    cursor->number = number;
+    return out;
 }
 
 struct form form_url_open(struct span body)
 {
-    struct form form = {.read = read_field, .source = body.data, .end = (uint32_t)body.size};
+    struct form form = {.read = read_field,
+                        .put_words = put_words,
+                        .source = body.data,
+                        .end = (uint32_t)body.size};
     uint32_t long_fields = 0;
     size_t start = 0;
 

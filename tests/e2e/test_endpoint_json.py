@@ -3,7 +3,7 @@
 import base64
 import json
 import random
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import pytest
 
@@ -142,6 +142,15 @@ def test_a_large_form_keeps_every_value_in_order(server):
     body = "&".join(f"k{n % 50000}={n}" for n in range(100000))
     form = post(server, body, {"Content-Type": "Application/X-WWW-Form-URLencoded; charset=utf-8"})
     assert form["form"] == {f"k{n}": [str(n), str(n + 50000)] for n in range(50000)}
+
+
+def test_plain_fields_of_any_size_mix_with_others_in_a_large_form(server):
+    chance = random.Random(2)
+    pairs = [(chance.choice([f"k{n}"] * 30 + ["again", f"k {n}"]),
+              "v" * chance.randrange(34) + chance.choice([""] * 30 + ['"', "=", "é"]))
+             for n in range(8000)]
+    expected = {**dict(pairs), "again": [value for name, value in pairs if name == "again"]}
+    assert post(server, urlencode(pairs), FORM)["form"] == expected
 
 
 def test_working_memory_counts_against_the_budget(start):
