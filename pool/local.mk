@@ -6,6 +6,7 @@ libtpool_la_SOURCES += \
 	pool/log_escape.c pool/log_escape.h \
 	pool/log_line.c pool/log_line.h \
 	pool/log_output.c pool/log_output.h \
+	pool/log_spool.c pool/log_spool.h \
 	pool/log_writer.c pool/log_writer.h \
 	pool/pool.c pool/pool.h \
 	pool/progress.c pool/progress.h \

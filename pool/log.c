@@ -157,10 +157,20 @@ int log_descriptor(const log_t *log)
 
 int log_start_writer(log_t *log)
 {
+    return log_start_writer_in(log, NULL);
+}
+
+int log_start_writer_in(log_t *log, log_spool_t *spool)
+{
     if (log == NULL || log->writer != NULL)
         return result_of(EINVAL);
     log->writer_pid = getpid();
-    return result_of(log__writer_start(&log->writer, &log->output, release, log));
+    return result_of(log__writer_start(&log->writer, &log->output, spool, release, log));
+}
+
+size_t log_rescue(log_t *log, log_spool_t *spool)
+{
+    return log == NULL || spool == NULL ? 0 : log__spool_rescue(spool, &log->output);
 }
 
 int log_flush(log_t *log)

@@ -45,6 +45,7 @@ enum {
 #define TPOOL_LOG_PRINTF(string, first) __attribute__((__format__(__printf__, string, first)))
 
 typedef struct tpool_log log_t;
+typedef struct tpool_log_spool log_spool_t;
 
 /* `size` bytes of `text`, which may hold anything; or, if text is NULL, `number`. */
 typedef struct log_field {
@@ -98,6 +99,21 @@ int log_flush(log_t *log);
 
 /* How many lines have been lost, to a failed write or for want of room. */
 uint64_t log_dropped(const log_t *log);
+
+/* ---- Spools: a writer's buffer that a parent can read if its child is killed ---- */
+
+/* Call it before fork(), once for each child. Errors: ENOMEM. */
+log_spool_t *log_spool_new(void);
+
+/* As log_start_writer(), with `spool` as its buffer; NULL is allowed. */
+int log_start_writer_in(log_t *log, log_spool_t *spool);
+
+/* Once that writer's process has ended: writes the lines that it left to `log`. Returns how many
+ * could not be written, which log_dropped() does not count. With either NULL it does nothing. */
+size_t log_rescue(log_t *log, log_spool_t *spool);
+
+/* In this process alone, where no writer may be using it. NULL is allowed. */
+void log_spool_free(log_spool_t *spool);
 
 #ifdef __cplusplus
 }

@@ -168,18 +168,14 @@ int log__output_write(struct log_output *output, const char *lines, size_t size,
     return error;
 }
 
-void log__output_write_batch(struct log_output *output, const char *lines, size_t size)
+size_t log__output_piece(const struct log_output *output, const char *lines, size_t size)
 {
     struct stat status;
-    bool is_file = fstat(output->fd, &status) == 0 && S_ISREG(status.st_mode);
+    bool is_whole =
+        size <= PIPE_BUF || (fstat(output->fd, &status) == 0 && S_ISREG(status.st_mode));
+    size_t window = is_whole ? size : PIPE_BUF;
+    const char *last =
+        is_syslog(output) ? memchr(lines, '\n', window) : memrchr(lines, '\n', window);
 
-    while (size > 0) {
-        size_t window = is_file || size < PIPE_BUF ? size : PIPE_BUF;
-        const char *last =
-            is_syslog(output) ? memchr(lines, '\n', window) : memrchr(lines, '\n', window);
-        size_t piece = (size_t)(last - lines) + 1;
-        (void)log__output_write(output, lines, piece, true);
-        lines += piece;
-        size -= piece;
-    }
+    return (size_t)(last - lines) + 1;
 }

@@ -26,8 +26,8 @@ void log__output_close(struct log_output *output);
 /* Writes whole lines in one piece, and counts those that it loses. It raises no signal. */
 int log__output_write(struct log_output *output, const char *lines, size_t size, bool may_wait);
 
-/* Writes any number of lines, in pieces that other processes' lines cannot split. It may wait. */
-void log__output_write_batch(struct log_output *output, const char *lines, size_t size);
+/* How much of these whole lines to write at once, so that other processes' cannot split them. */
+size_t log__output_piece(const struct log_output *output, const char *lines, size_t size);
 
 #pragma GCC visibility pop
 

@@ -2,13 +2,11 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "pool/system.h"
 #include "pool/waiter.h"
 
 enum {
-    BUFFER_SIZE = 1 << 20,
     BATCH_SIZE = 64 << 10, /* worth writing at once */
     LINGER_MS = 10,        /* how long a smaller batch waits for more */
     FLUSH_WAIT_MS = 1000,
@@ -25,12 +23,11 @@ struct log_writer {
     pthread_mutex_t lock;
     struct waiter_list sleeper; /* the thread, while it sleeps */
     struct waiter_list flushers;
-    char *filling; /* one of the buffers; the thread writes from the other */
-    size_t size;
+    log_spool_t *spool;
     uint64_t bytes_put, bytes_written;
     bool is_due, is_stopping, is_abandoned;
 
-    char buffers[2][BUFFER_SIZE];
+    log_spool_t own_spool; /* its pages cost nothing if they are not used */
 };
 
 static void writer_free(struct log_writer *writer)
@@ -55,14 +52,12 @@ static void sleep_in(struct log_writer *writer, struct waiter_list *list, uint64
 /* With the lock, which it releases for the writing. */
 static void write_batch(struct log_writer *writer)
 {
-    const char *batch = writer->filling;
-    size_t size = writer->size;
+    struct log_buffer *batch = log__spool_swap(writer->spool);
+    size_t size = batch->size;
 
-    writer->filling = writer->buffers[batch == writer->buffers[0]];
-    writer->size = 0;
     writer->is_due = false;
     pthread_mutex_unlock(&writer->lock);
-    log__output_write_batch(writer->output, batch, size);
+    log__spool_write(batch, writer->output);
     pthread_mutex_lock(&writer->lock);
     writer->bytes_written += size;
     tpool__waiter_wake_all(&writer->flushers);
@@ -74,8 +69,8 @@ static void *writer_main(void *arg)
 
     pthread_setname_np(pthread_self(), "log-writer");
     pthread_mutex_lock(&writer->lock);
-    while (writer->size > 0 || !writer->is_stopping) {
-        if (writer->size == 0) {
+    while (spool_size(writer->spool) > 0 || !writer->is_stopping) {
+        if (spool_size(writer->spool) == 0) {
             sleep_in(writer, &writer->sleeper, NO_DEADLINE);
             continue;
         }
@@ -91,7 +86,7 @@ static void *writer_main(void *arg)
     return NULL;
 }
 
-int log__writer_start(struct log_writer **started, struct log_output *output,
+int log__writer_start(struct log_writer **started, struct log_output *output, log_spool_t *spool,
                       void (*release)(void *owner), void *owner)
 {
     struct log_writer *writer = calloc(1, sizeof(*writer));
@@ -101,7 +96,7 @@ int log__writer_start(struct log_writer **started, struct log_output *output,
     writer->output = output;
     writer->release = release;
     writer->owner = owner;
-    writer->filling = writer->buffers[0];
+    writer->spool = spool != NULL ? spool : &writer->own_spool;
     pthread_mutex_init(&writer->lock, NULL);
     TAILQ_INIT(&writer->sleeper);
     TAILQ_INIT(&writer->flushers);
@@ -117,13 +112,11 @@ int log__writer_start(struct log_writer **started, struct log_output *output,
 bool log__writer_put(struct log_writer *writer, const char *line, size_t size, bool is_urgent)
 {
     pthread_mutex_lock(&writer->lock);
-    bool fits = size <= BUFFER_SIZE - writer->size;
+    bool is_first = spool_size(writer->spool) == 0;
+    bool fits = log__spool_put(writer->spool, line, size);
     if (fits) {
-        bool is_first = writer->size == 0;
-        memcpy(writer->filling + writer->size, line, size);
-        writer->size += size;
         writer->bytes_put += size;
-        writer->is_due = writer->is_due || is_urgent || writer->size >= BATCH_SIZE;
+        writer->is_due = writer->is_due || is_urgent || spool_size(writer->spool) >= BATCH_SIZE;
         if (is_first || writer->is_due)
             tpool__waiter_wake_all(&writer->sleeper);
     }
@@ -137,7 +130,7 @@ static bool await_written(struct log_writer *writer)
     uint64_t wanted = writer->bytes_put;
     uint64_t deadline_ns = tpool__deadline_ns(FLUSH_WAIT_MS);
 
-    writer->is_due = writer->size > 0;
+    writer->is_due = spool_size(writer->spool) > 0;
     tpool__waiter_wake_all(&writer->sleeper);
     while (writer->bytes_written < wanted && tpool__now_ns() < deadline_ns)
         sleep_in(writer, &writer->flushers, deadline_ns);

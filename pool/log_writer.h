@@ -2,15 +2,15 @@
 #ifndef POOL_LOG_WRITER_H
 #define POOL_LOG_WRITER_H
 
-#include "pool/log_output.h"
+#include "pool/log_spool.h"
 
 #pragma GCC visibility push(hidden)
 
 struct log_writer;
 
 /* Returns 0 or an error number. Once stopped and done with `output`, the writer calls
- * release(owner). */
-int log__writer_start(struct log_writer **started, struct log_output *output,
+ * release(owner). With no `spool` it has one of its own. */
+int log__writer_start(struct log_writer **started, struct log_output *output, log_spool_t *spool,
                       void (*release)(void *owner), void *owner);
 
 /* Copies one line; false if there is no room. An urgent line does not wait for company. */

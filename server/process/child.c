@@ -27,15 +27,19 @@ static uint64_t deadline_after(uint64_t timeout_ns, uint64_t extra_ns)
     return timeout_ns == 0 ? CHILD_NO_DEADLINE : add_ns(clock_now_ns() + timeout_ns, extra_ns);
 }
 
-static _Noreturn void become_worker(struct children *children, const struct forked_options *options)
+static _Noreturn void become_worker(struct children *children, const struct child *child,
+                                    const struct forked_options *options)
 {
     const struct child *sibling;
 
     /* While a copy of the master's end stayed open, that worker would not see the master die. */
-    LIST_FOREACH (sibling, &children->list, link)
+    LIST_FOREACH (sibling, &children->list, link) {
         if (sibling->channel >= 0)
             close(sibling->channel);
-    logs_enter_worker(&options->generation->logs);
+        if (sibling != child)
+            log_spool_free(sibling->access_spool);
+    }
+    logs_enter_worker(&options->generation->logs, child->access_spool);
     children->after_fork(children->context, options->generation);
     forked_run(options);
 }
@@ -47,6 +51,9 @@ static int start(struct children *children, struct child *child, struct generati
 
     if ((child->slot = stats_claim(children->stats)) == NULL)
         return error_set(error, "cannot start a worker: %d are running already", STATS_MAX_SLOTS);
+    if (generation->logs.log[LOGS_ACCESS] != NULL &&
+        (child->access_spool = log_spool_new()) == NULL)
+        return error_set(error, "cannot start a worker: mmap: %m");
     if (channel_open(ends) != 0)
         return error_set(error, "cannot start a worker: socketpair: %m");
 
@@ -54,7 +61,7 @@ static int start(struct children *children, struct child *child, struct generati
     child->channel = ends[0];
     child->pid = fork();
     if (child->pid == 0)
-        become_worker(children, &options);
+        become_worker(children, child, &options);
 
     int result = child->pid < 0 ? error_set(error, "cannot start a worker: fork: %m") : 0;
     close(ends[1]);
@@ -151,6 +158,12 @@ void child_explain(struct child *child, int status)
               STATS_ROUTE_SIZE, route);
 }
 
+void child_rescue_log(struct child *child, const struct logs *logs)
+{
+    stats_add(&child->slot->counters.log_dropped,
+              log_rescue(logs->log[LOGS_ACCESS], child->access_spool));
+}
+
 void child_free(struct children *children, struct child *child)
 {
     LIST_REMOVE(child, link);
@@ -158,5 +171,6 @@ void child_free(struct children *children, struct child *child)
         close(child->channel);
     if (child->slot != NULL)
         stats_release(children->stats, child->slot);
+    log_spool_free(child->access_spool);
     free(child);
 }

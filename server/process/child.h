@@ -23,6 +23,7 @@ struct child {
     pid_t pid;
     int channel; /* -1 once the worker has closed its end */
     struct stats_slot *slot;
+    log_spool_t *access_spool; /* NULL without an access log */
     enum child_state state;
     uint64_t since_ns;    /* when it began to serve */
     uint64_t deadline_ns; /* when to kill it */
@@ -71,7 +72,10 @@ void child_send_logs(const struct child *child, const struct logs *logs);
 /* Fills in child->cause from a status of waitpid, unless it holds a better reason. */
 void child_explain(struct child *child, int status);
 
-/* Once it has been reaped. */
+/* Once it has been reaped: writes the access log's lines that it had not. */
+void child_rescue_log(struct child *child, const struct logs *logs);
+
+/* After that. */
 void child_free(struct children *children, struct child *child);
 
 #endif

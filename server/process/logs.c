@@ -70,8 +70,9 @@ log_t *logs_own(const struct logs *logs)
     return logs->log[logs->log[LOGS_MASTER] != NULL ? LOGS_MASTER : LOGS_MAIN];
 }
 
-void logs_enter_worker(struct logs *logs)
+void logs_enter_worker(struct logs *logs, log_spool_t *access_spool)
 {
+    logs->access_spool = access_spool;
     report_to(logs->log[LOGS_MAIN]);
     log_close(logs->log[LOGS_MASTER]);
     logs->log[LOGS_MASTER] = NULL;
@@ -81,7 +82,9 @@ void logs_enter_worker(struct logs *logs)
 int logs_start_writers(struct logs *logs, struct error *error)
 {
     for (enum log_role role = 0; role < LOGS_COUNT; role++)
-        if (logs->log[role] != NULL && log_start_writer(logs->log[role]) != 0)
+        if (logs->log[role] != NULL &&
+            log_start_writer_in(logs->log[role], role == LOGS_ACCESS ? logs->access_spool : NULL) !=
+                0)
             return error_set(error, "cannot start the log's thread: %m");
     return 0;
 }

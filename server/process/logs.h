@@ -19,6 +19,8 @@ enum log_role {
 struct logs {
     log_t *log[LOGS_COUNT];       /* NULL: off */
     const char *path[LOGS_COUNT]; /* the config's; NULL if it is not a file */
+    log_spool_t
+        *access_spool; /* in a forked worker, so that the master can rescue its last lines */
 };
 
 /* /dev/stdout and /dev/stderr stand for the streams that the process has. Even after a failure,
@@ -40,7 +42,7 @@ void logs_redirect(struct logs *logs, enum log_role role, int fd);
 void logs_flush(struct logs *logs);
 
 /* In a new worker: reports to the main log from now on, and closes the master's. */
-void logs_enter_worker(struct logs *logs);
+void logs_enter_worker(struct logs *logs, log_spool_t *access_spool);
 
 void logs_close(struct logs *logs);
 

@@ -257,7 +257,8 @@ static void supervise(struct master *master)
 
         /* Signals first: one that is sent to the whole group reaches the workers too. */
         take_signals(master);
-        if (!watch_handle_events(&master->children) && master->stopping)
+        if (!watch_handle_events(&master->children, &master->current->generation->logs) &&
+            master->stopping)
             master->status = EXIT_FAILURE;
     }
 }

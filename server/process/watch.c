@@ -31,8 +31,10 @@ void watch_wait(const struct children *children, int signals, uint64_t until_ns)
     (void)poll(watched, count, milliseconds_until(until_ns));
 }
 
-static bool reap(struct children *children, struct child *child, int status)
+static bool reap(struct children *children, struct child *child, int status,
+                 const struct logs *logs)
 {
+    child_rescue_log(child, logs);
     worker_set_receive(children, child); /* it may have said why it ends */
     child_explain(child, status);
 
@@ -65,7 +67,7 @@ static struct child *find(const struct children *children, pid_t pid)
     return child;
 }
 
-bool watch_handle_events(struct children *children)
+bool watch_handle_events(struct children *children, const struct logs *logs)
 {
     struct child *child;
     bool clean = true;
@@ -82,7 +84,7 @@ bool watch_handle_events(struct children *children)
         if (WIFSTOPPED(status) || WIFCONTINUED(status))
             note_suspension(children, child, WIFSTOPPED(status));
         else
-            clean &= reap(children, child, status);
+            clean &= reap(children, child, status, logs);
     }
     return clean;
 }

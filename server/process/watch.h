@@ -9,8 +9,9 @@
 void watch_wait(const struct children *children, int signals, uint64_t until_ns);
 
 /* Reads every channel, notes the suspended, kills the late and reaps the dead, among them the
- * orphans that fall to a container's first process. Returns false if a drain has ended badly. */
-bool watch_handle_events(struct children *children);
+ * orphans that fall to a container's first process. The dead's last lines go to `logs`. Returns
+ * false if a drain has ended badly. */
+bool watch_handle_events(struct children *children, const struct logs *logs);
 
 /* How many sets other than number `current` still have a process. */
 unsigned watch_count_old_sets(const struct children *children, unsigned current);

@@ -58,6 +58,7 @@ def test_accounts_that_agree_pass():
 
 @pytest.mark.parametrize("spoil, fault", [
     (lambda r: setattr(r.calm, "failure", "reset"), "no killed worker had"),
+    (lambda r: amend(r.record, 2, outcome="served"), "a kill can cost only one"),
     (lambda r: r.record.pop(0), "the record lacks"),
     (lambda r: r.record.pop(1), "the record lacks"),
     (lambda r: r.calm.claims.append(Claim("fault", is_fault=True)), "the record lacks"),

@@ -231,6 +231,39 @@ START_TEST(syslog_gets_a_datagram_a_line)
 }
 END_TEST
 
+/* The child's own output is full, so its writer takes one piece and never finishes it. */
+static void log_until_killed(log_spool_t *spool)
+{
+    open_on_pipe(TPOOL_LOG_NO_WAIT);
+    while (lprintf(the_log, INFO, "%*d", WIDTH, 0) == 0) {
+    }
+    log_start_writer_in(the_log, spool);
+    lprintf(the_log, INFO, "stuck");
+    log_flush(the_log);
+    lprintf(the_log, INFO, "one");
+    lprintf(the_log, INFO, "two");
+    (void)raise(SIGKILL);
+}
+
+START_TEST(a_parent_rescues_once_the_lines_of_a_child_that_was_killed)
+{
+    log_spool_t *spool = log_spool_new();
+
+    ck_assert_ptr_nonnull(spool);
+    if (fork() == 0)
+        log_until_killed(spool);
+    wait(NULL);
+    open_on_pipe(0);
+    ck_assert_uint_eq(log_rescue(the_log, spool), 0);
+    ck_assert_str_eq(after(after(read_text(reader), "INFO one\n"), "INFO "), "two\n");
+
+    ck_assert_uint_eq(log_rescue(the_log, spool), 0);
+    log_close(the_log);
+    ck_assert_str_eq(read_text(reader), "");
+    log_spool_free(spool);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     return SUITE_OF(
@@ -238,5 +271,6 @@ Suite *test_suite(void)
         reopen_follows_a_rotation_from_any_folder, failed_write_is_returned_and_raises_no_signal,
         file_size_limit_raises_no_signal, no_wait_drops_lines_for_a_full_pipe,
         stalled_output_stalls_no_caller_of_a_writer, writer_needs_no_prompting,
-        lines_stay_whole_under_many_threads_and_processes, syslog_gets_a_datagram_a_line);
+        lines_stay_whole_under_many_threads_and_processes, syslog_gets_a_datagram_a_line,
+        a_parent_rescues_once_the_lines_of_a_child_that_was_killed);
 }

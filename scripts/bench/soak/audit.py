@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bench.soak.accounts import POOL_REFUSALS, Books, Claim, Entry, Kill, Visit
 
-# A worker holds log lines for 10 ms, and datagrams while they queue; on a busy machine for longer.
+# How long before a kill a worker can have taken the work that the kill found unfinished.
 LAST_MOMENT_SECONDS = 0.5
 DATAGRAMS_IN_A_BATCH = 64
 
@@ -42,6 +42,8 @@ class Audit:
             if fault:
                 entry, line = self.record.get(claim.name), self.log.get(claim.name)
                 yield f"{fault}: client {claim}, record {entry}, log {line}"
+        if self.lost_lines() > len(self.kills):
+            yield f"the log lacks {self.lost_lines()} lines, and a kill can cost only one"
         yield from self._check_request_counters()
         yield from self._check_other_counters()
 
