@@ -15,7 +15,6 @@ enum {
     LENGTH_64 = 127,
 
     MASK_BYTES = 4,
-    CHAR_BYTES = 4, /* in UTF-8, at most */
 };
 
 #define FAIL(code, reason)                                          \
@@ -145,7 +144,7 @@ static bool check_characters(struct websocket_reader *reader, struct span text)
 {
     struct span rest = span_after(text, utf8_valid_size(text));
 
-    if (rest.size >= CHAR_BYTES)
+    if (rest.size >= UTF8_CHAR_MAX)
         return false;
     if (rest.size > 0)
         memcpy(reader->unchecked, rest.data, rest.size);
@@ -156,7 +155,7 @@ static bool check_characters(struct websocket_reader *reader, struct span text)
 static bool check_text(struct websocket_reader *reader, struct span text)
 {
     for (; reader->unchecked_size > 0 && text.size > 0; text = span_after(text, 1)) {
-        char joined[CHAR_BYTES];
+        char joined[UTF8_CHAR_MAX];
 
         memcpy(joined, reader->unchecked, sizeof(reader->unchecked));
         joined[reader->unchecked_size] = text.data[0];

@@ -71,8 +71,7 @@ static inline bool websocket_is_control(const struct websocket_frame *frame)
     return frame->opcode >= WEBSOCKET_CLOSE;
 }
 
-/* Moves on to the payload of a data frame. Call websocket_read_payload next, even if it is empty.
- */
+/* Moves on to the payload of a data frame. Call websocket_read_payload next, even for 0 bytes. */
 void websocket_begin_frame(struct websocket_reader *reader, const struct websocket_frame *frame);
 
 /* Unmasks up to `frame_left` bytes into `out`, which may be where they are. The message is whole

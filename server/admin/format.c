@@ -1,5 +1,6 @@
 #include "server/admin/format.h"
 
+#include "proto/media_type.h"
 #include "server/stats/snapshot.h"
 
 void format_begin_reply(tpoold_request_t *request, const char *type)
@@ -10,7 +11,7 @@ void format_begin_reply(tpoold_request_t *request, const char *type)
 
 void format_begin_json(struct json *json, tpoold_request_t *request)
 {
-    format_begin_reply(request, JSON_TYPE);
+    format_begin_reply(request, MEDIA_TYPE_JSON);
     json_begin_untyped(json, request);
 }
 

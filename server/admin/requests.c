@@ -1,13 +1,13 @@
 /* /requests: the record, as JSON. */
 #include <inttypes.h>
 
+#include "proto/media_type.h"
 #include "server/admin/entry.h"
 #include "server/admin/filter.h"
 #include "server/admin/format.h"
 #include "server/admin/guard.h"
 #include "server/admin/pages.h"
 #include "server/base/clock.h"
-#include "server/json/json.h"
 #include "server/work/service.h"
 
 /* A long list goes out in steps, so that it holds neither much memory nor the loop. */
@@ -87,7 +87,7 @@ void requests_serve(tpoold_request_t *request)
         return;
     listing->range = record_survey(record);
     narrow(record, listing);
-    format_begin_reply(request, JSON_TYPE);
+    format_begin_reply(request, MEDIA_TYPE_JSON);
     tpoold_print(request, "{\"requests\":[");
     list_some(request, listing);
 }
@@ -103,6 +103,6 @@ void requests_forget(tpoold_request_t *request)
         return;
     }
     record_clear(record);
-    format_begin_reply(request, JSON_TYPE);
+    format_begin_reply(request, MEDIA_TYPE_JSON);
     tpoold_print(request, "{\"requests\":[],\"dropped\":0}\n");
 }

@@ -1,6 +1,7 @@
 #include "server/endpoints/payload.h"
 
 #include "proto/http_head.h"
+#include "proto/media_type.h"
 #include "server/base/macros.h"
 #include "server/endpoints/form_parts.h"
 #include "server/endpoints/form_url.h"
@@ -19,9 +20,9 @@ bool payload_read(tpoold_request_t *request, struct payload *payload)
         return true;
 
     struct span type = request_header(request, "Content-Type");
-    if (is_type(type, SPAN(FORM_URL_TYPE)))
+    if (is_type(type, SPAN(MEDIA_TYPE_FORM_URL)))
         payload->form = form_url_open(payload->data);
-    else if (!is_type(type, SPAN(FORM_PARTS_TYPE)) ||
+    else if (!is_type(type, SPAN(MEDIA_TYPE_FORM_PARTS)) ||
              !form_parts_open(request, type, payload->data, &payload->form, &payload->files))
         return true;
 
@@ -36,9 +37,9 @@ uint64_t payload_working_bytes(const struct config *config, struct span fields, 
     struct span type = SPAN("");
 
     http_field_find(&fields, SPAN("Content-Type"), &type);
-    if (is_type(type, SPAN(FORM_URL_TYPE)))
+    if (is_type(type, SPAN(MEDIA_TYPE_FORM_URL)))
         return unpacked + form_url_bytes(form_size);
-    if (is_type(type, SPAN(FORM_PARTS_TYPE)))
+    if (is_type(type, SPAN(MEDIA_TYPE_FORM_PARTS)))
         return unpacked + form_parts_bytes(type, form_size);
     return unpacked;
 }

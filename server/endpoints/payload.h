@@ -4,9 +4,6 @@
 
 #include "server/endpoints/form.h"
 
-#define FORM_URL_TYPE "application/x-www-form-urlencoded"
-#define FORM_PARTS_TYPE "multipart/form-data"
-
 struct payload {
     struct form form;
     struct form files;

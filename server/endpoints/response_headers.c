@@ -3,6 +3,7 @@
 #include "server/endpoints/response_headers.h"
 
 #include "proto/http_reply.h"
+#include "proto/media_type.h"
 #include "server/base/macros.h"
 #include "server/endpoints/describe.h"
 #include "server/endpoints/fields.h"
@@ -117,7 +118,7 @@ void response_headers_set(tpoold_request_t *request)
         has_type |= span_equals_nocase(header->name, SPAN("Content-Type"));
     }
     if (!has_type)
-        fields_add(&headers, SPAN("Content-Type"), SPAN(JSON_TYPE));
+        fields_add(&headers, SPAN("Content-Type"), SPAN(MEDIA_TYPE_JSON));
 
     for (size_t i = 0; i < headers.count; i++)
         reply_add_header(request, headers.items[i].name, headers.items[i].value);

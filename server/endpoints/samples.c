@@ -74,7 +74,7 @@ static void send_sample(tpoold_request_t *request, const char *type, const char 
 
 void samples_json(tpoold_request_t *request)
 {
-    send_sample(request, JSON_TYPE, json_sample);
+    send_sample(request, MEDIA_TYPE_JSON, json_sample);
 }
 
 void samples_xml(tpoold_request_t *request)

@@ -87,17 +87,12 @@ static void add_etag(tpoold_request_t *request, const struct stat *facts)
     reply_add_header(request, SPAN("ETag"), span_between(tag, out));
 }
 
-static struct span reply_header(const tpoold_request_t *request, struct span name)
-{
-    return http_field_first(buffer_span(&request->reply.headers), name);
-}
-
 /* Adds those that the handler has not given. A date may not lie ahead (RFC 9110, 8.8.2.1). */
 static struct http_resource add_validators(tpoold_request_t *request, const struct stat *facts,
                                            time_t now)
 {
     struct http_resource resource = {.size = (uint64_t)facts->st_size, .serves_ranges = true};
-    struct span given_date = reply_header(request, SPAN("Last-Modified"));
+    struct span given_date = reply_find_header(request, "Last-Modified");
     char date[HTTP_DATE_BYTES];
 
     if (given_date.data != NULL) {
@@ -107,9 +102,9 @@ static struct http_resource add_validators(tpoold_request_t *request, const stru
         reply_add_header(request, SPAN("Last-Modified"),
                          span_between(date, http_put_date(date, resource.modified)));
     }
-    if (reply_header(request, SPAN("ETag")).data == NULL)
+    if (reply_find_header(request, "ETag").data == NULL)
         add_etag(request, facts);
-    resource.etag = reply_header(request, SPAN("ETag"));
+    resource.etag = reply_find_header(request, "ETag");
     return resource;
 }
 
@@ -148,7 +143,7 @@ static void make_head(tpoold_request_t *request, struct file_body *file, const s
     struct http_selection selection = {MAX(request->reply.status, 200), 0,
                                        (uint64_t)facts->st_size};
 
-    reply_set_type(request, "application/octet-stream");
+    reply_set_type(request, MEDIA_TYPE_BINARY);
     if (is_the_resource(request))
         selection = select_bytes(request, facts);
     tpoold_set_status(request, selection.status);

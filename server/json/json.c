@@ -1,6 +1,7 @@
 #include "server/json/json.h"
 
 #include "proto/http_reply.h"
+#include "proto/media_type.h"
 #include "server/json/json_check.h"
 
 static void print(void *out, const char *text, size_t size)
@@ -25,7 +26,7 @@ void json_begin_untyped(struct json *json, tpoold_request_t *request)
 
 void json_begin(struct json *json, tpoold_request_t *request)
 {
-    reply_set_type(request, JSON_TYPE);
+    reply_set_type(request, MEDIA_TYPE_JSON);
     json_begin_untyped(json, request);
 }
 

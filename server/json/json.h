@@ -9,8 +9,6 @@
 #include "server/json/json_memory.h"
 #include "server/json/json_string.h"
 
-#define JSON_TYPE "application/json"
-
 struct json {
     tpoold_request_t *request;
     struct buffer *out;

@@ -4,8 +4,6 @@
 #include "proto/utf8.h"
 #include "server/json/json_string.h"
 
-#define BYTE_ORDER_MARK SPAN(UTF8_BYTE_ORDER_MARK)
-
 /* Each take_ function moves past what it names, if that comes next, and says whether it did. */
 struct cursor {
     const char *at;
@@ -153,8 +151,7 @@ static bool is_document(struct cursor text)
 
 struct span json_check(struct span text)
 {
-    if (span_starts_with(text, BYTE_ORDER_MARK))
-        text = span_after(text, BYTE_ORDER_MARK.size);
+    span_take_prefix(&text, SPAN(UTF8_BYTE_ORDER_MARK));
     while (text.size > 0 && is_space(text.data[0]))
         text = span_after(text, 1);
     while (text.size > 0 && is_space(text.data[text.size - 1]))

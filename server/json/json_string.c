@@ -2,6 +2,7 @@
 
 #include "proto/ascii.h"
 #include "proto/base64.h"
+#include "proto/media_type.h"
 #include "proto/utf8.h"
 #include "server/base/macros.h"
 
@@ -95,21 +96,13 @@ static char *put_escaped(char *out, struct span text)
 
 static struct span type_of(const struct json_string *string)
 {
-    return string->type.size > 0 ? string->type : SPAN(BINARY_TYPE);
-}
-
-static inline bool skip_prefix(struct span *text, struct span prefix)
-{
-    if (!span_starts_with(*text, prefix))
-        return false;
-    *text = span_after(*text, prefix.size);
-    return true;
+    return string->type.size > 0 ? string->type : SPAN(MEDIA_TYPE_BINARY);
 }
 
 static inline bool looks_encoded(struct span text, struct span type)
 {
-    return skip_prefix(&text, DATA_SCHEME) && skip_prefix(&text, type) &&
-           skip_prefix(&text, DATA_ENCODING);
+    return span_take_prefix(&text, DATA_SCHEME) && span_take_prefix(&text, type) &&
+           span_take_prefix(&text, DATA_ENCODING);
 }
 
 struct survey {
@@ -208,8 +201,8 @@ bool json_string_write(struct json_string *string, struct buffer *out)
     if (string->spelling == JSON_WORD)
         return write_word(string->rest, out);
 
-    size_t most =
-        6 * (string->rest.size + string->type.size) + sizeof("\"data:" BINARY_TYPE ";base64,\"");
+    size_t most = 6 * (string->rest.size + string->type.size) +
+                  sizeof("\"data:" MEDIA_TYPE_BINARY ";base64,\"");
     char *end = buffer_reserve(out, most < JSON_WRITE_MAX ? most : JSON_WRITE_MAX);
     if (end == NULL)
         return true;

@@ -9,8 +9,6 @@
 #include "proto/vector.h"
 #include "server/base/buffer.h"
 
-#define BINARY_TYPE "application/octet-stream"
-
 enum {
     JSON_BLOCK_BYTES = 1536, /* a multiple of base64's three */
     JSON_TYPE_MAX = 1024,
@@ -31,7 +29,7 @@ enum json_spelling {
 struct json_string {
     struct span rest;
     json_decoder_t *decode; /* NULL: the bytes stand for themselves */
-    struct span type;       /* UTF-8, up to JSON_TYPE_MAX bytes; empty for BINARY_TYPE */
+    struct span type;       /* UTF-8, up to JSON_TYPE_MAX bytes; empty for MEDIA_TYPE_BINARY */
 
     enum json_spelling spelling; /* a maker that knows of a word may say so */
     bool opened;                 /* the writer's own */
