@@ -8,6 +8,7 @@ tpoold_SOURCES += \
 	server/net/tls/tls_client.c \
 	server/net/tls/tls_context.c \
 	server/net/tls/tls_context.h \
+	server/net/tls/tls_error.c \
 	server/net/tls/tls_handshake.c \
 	server/net/tls/tls_socket.c \
 	server/net/tls/tls_socket.h \

@@ -4,8 +4,8 @@
 
 #include "server/base/macros.h"
 
-/* Replies never hold more than a batch. Past this, a peer that does not read is provoking alerts.
- */
+/* Replies never hold more than a batch. Past this, a peer that does not read is making OpenSSL
+ * write alerts. */
 enum {
     HELD_MAX_BYTES = 2 * TLS_BATCH_BYTES
 };

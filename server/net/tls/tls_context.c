@@ -3,7 +3,6 @@
 
 #include <openssl/err.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "proto/span.h"
 #include "server/config/config.h"
@@ -14,16 +13,6 @@
 #define TLS13_CIPHERS "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256"
 
 #define HTTP1_NAMES "\x08http/1.1\x08http/1.0"
-
-const char *tls_take_cause(void)
-{
-    unsigned long code = ERR_peek_error();
-    const char *cause =
-        ERR_SYSTEM_ERROR(code) ? strerror(ERR_GET_REASON(code)) : ERR_reason_error_string(code);
-
-    ERR_clear_error();
-    return cause != NULL ? cause : "unknown cause";
-}
 
 static int select_protocol(SSL *ssl, const unsigned char **chosen, unsigned char *chosen_size,
                            const unsigned char *offered, unsigned offered_size, void *context)

@@ -6,7 +6,8 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <string.h>
-#include <sys/mman.h>
+
+#include "server/base/shared.h"
 
 /* A ticket lasts this long. A key encrypts for one such period, and decrypts for one more. */
 #define PERIOD_S 7200
@@ -150,19 +151,6 @@ static SSL_TICKET_RETURN judge_ticket(SSL *ssl, SSL_SESSION *session, const unsi
     return SSL_version(ssl) >= TLS1_3_VERSION ? SSL_TICKET_RETURN_USE_RENEW : SSL_TICKET_RETURN_USE;
 }
 
-static bool init_lock(pthread_mutex_t *lock)
-{
-    pthread_mutexattr_t kind;
-
-    if (pthread_mutexattr_init(&kind) != 0)
-        return false;
-    bool done = pthread_mutexattr_setpshared(&kind, PTHREAD_PROCESS_SHARED) == 0 &&
-                pthread_mutexattr_setrobust(&kind, PTHREAD_MUTEX_ROBUST) == 0 &&
-                pthread_mutex_init(lock, &kind) == 0;
-    pthread_mutexattr_destroy(&kind);
-    return done;
-}
-
 static bool attach(struct tls_tickets *tickets, SSL_CTX *ssl)
 {
     static const unsigned char name[] = "tpoold";
@@ -177,14 +165,13 @@ static bool attach(struct tls_tickets *tickets, SSL_CTX *ssl)
 
 struct tls_tickets *tls_tickets_new(SSL_CTX *ssl, struct error *error)
 {
-    struct tls_tickets *tickets =
-        mmap(NULL, sizeof(*tickets), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    struct tls_tickets *tickets = shared_map(sizeof(*tickets));
 
-    if (tickets == MAP_FAILED) {
+    if (tickets == NULL) {
         error_set(error, "cannot map the keys of TLS tickets: %m");
         return NULL;
     }
-    if (!init_lock(&tickets->lock) || !attach(tickets, ssl)) {
+    if (shared_lock_init(&tickets->lock) != 0 || !attach(tickets, ssl)) {
         tls_tickets_free(tickets);
         error_set(error, "cannot set up TLS tickets: out of memory");
         return NULL;
@@ -194,6 +181,5 @@ struct tls_tickets *tls_tickets_new(SSL_CTX *ssl, struct error *error)
 
 void tls_tickets_free(struct tls_tickets *tickets)
 {
-    if (tickets != NULL)
-        munmap(tickets, sizeof(*tickets));
+    shared_unmap(tickets, sizeof(*tickets));
 }
