@@ -5,8 +5,8 @@
 
 #include "server/wire/http2/session.h"
 
-/* nghttp2 has checked the characters of each field, and their order. These may refuse the request.
- */
+/* nghttp2 has checked the characters of each field, and their order. Either of these may refuse the
+ * request. */
 void http2_head_add(struct http2_block *block, struct span name, struct span value);
 void http2_trailer_add(struct http2_block *block, struct span name, struct span value);
 

@@ -37,7 +37,7 @@ static void turn_away(struct connection *connection)
 
 static void open_session(struct connection *connection, struct span leftover)
 {
-    if (!memory_admits_session(&http2_of(connection)->memory))
+    if (!http2_memory_admits_session(&http2_of(connection)->memory))
         turn_away(connection);
     else if (http2_session_new(connection) == NULL)
         connection_close(connection, CLOSE_NO_MEMORY);
@@ -186,7 +186,7 @@ struct protocol *http2_new(struct exchanges *all)
     http2->wire = (struct exchange_wire){
         .size = sizeof(struct http2_stream), .wake = wake, .release = release};
     exchanges_add_wire(all, &http2->wire);
-    memory_open(&http2->memory, all);
+    http2_memory_open(&http2->memory, all);
     return &http2->protocol;
 }
 

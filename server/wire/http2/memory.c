@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #define CLASS_BYTES ((size_t)32)
-#define POOLED_BYTES (MEMORY_CLASSES * CLASS_BYTES)
+#define POOLED_BYTES (HTTP2_MEMORY_CLASSES * CLASS_BYTES)
 
 /* About what nghttp2 takes for a new connection. Only a huge field needs a larger block. */
 #define SESSION_BYTES ((size_t)28 * 1024)
@@ -12,7 +12,7 @@
 /* What precedes each block's data, whose first bytes are a struct spare while it is unused. */
 struct block {
     alignas(max_align_t) size_t size;
-    struct memory *memory;
+    struct http2_memory *memory;
 };
 
 static struct block *block_of(void *data)
@@ -29,7 +29,7 @@ static void destroy(struct spare *spare)
     free(block);
 }
 
-static void *new_block(struct memory *memory, size_t size)
+static void *new_block(struct http2_memory *memory, size_t size)
 {
     struct block *block = malloc(sizeof(*block) + size);
     if (block == NULL)
@@ -46,7 +46,7 @@ static size_t class_of(size_t size)
     return (size - (size > 0)) / CLASS_BYTES;
 }
 
-void *memory_insist(struct memory *memory, size_t size)
+void *http2_memory_insist(struct http2_memory *memory, size_t size)
 {
     if (size > POOLED_BYTES)
         return new_block(memory, size);
@@ -55,7 +55,7 @@ void *memory_insist(struct memory *memory, size_t size)
     return spare != NULL ? spare : new_block(memory, (class_of(size) + 1) * CLASS_BYTES);
 }
 
-void memory_release(void *data)
+void http2_memory_release(void *data)
 {
     if (data == NULL)
         return;
@@ -69,17 +69,17 @@ void memory_release(void *data)
 
 static void *on_malloc(size_t size, void *context)
 {
-    struct memory *memory = context;
+    struct http2_memory *memory = context;
 
     if (size > SESSION_BYTES && size > budget_room(memory->budget))
         return NULL;
-    return memory_insist(memory, size);
+    return http2_memory_insist(memory, size);
 }
 
 static void on_free(void *data, void *context)
 {
     (void)context;
-    memory_release(data);
+    http2_memory_release(data);
 }
 
 static void *on_calloc(size_t count, size_t size, void *context)
@@ -96,23 +96,23 @@ static void *on_realloc(void *old, size_t size, void *context)
 
     if (data != NULL && old != NULL) {
         memcpy(data, old, MIN(size, block_of(old)->size));
-        memory_release(old);
+        http2_memory_release(old);
     }
     return data;
 }
 
-void memory_open(struct memory *memory, struct exchanges *all)
+void http2_memory_open(struct http2_memory *memory, struct exchanges *all)
 {
     memory->calls = (nghttp2_mem){memory, on_malloc, on_free, on_calloc, on_realloc};
     memory->budget = all->budget;
-    for (size_t i = 0; i < MEMORY_CLASSES; i++) {
+    for (size_t i = 0; i < HTTP2_MEMORY_CLASSES; i++) {
         memory->spares[i].destroy = destroy;
         exchanges_add_spares(all, &memory->spares[i]);
     }
 }
 
 /* Connections that merely stay open must leave half of the budget to requests. */
-bool memory_admits_session(const struct memory *memory)
+bool http2_memory_admits_session(const struct http2_memory *memory)
 {
     size_t limit = budget_limit(memory->budget);
 

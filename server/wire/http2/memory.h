@@ -7,26 +7,26 @@
 
 #include "server/exchange/exchange.h"
 
-#define MEMORY_CLASSES 16
+#define HTTP2_MEMORY_CLASSES 16
 
-struct memory {
+struct http2_memory {
     nghttp2_mem calls;
     struct budget *budget;
     size_t held_bytes;
-    struct spares spares[MEMORY_CLASSES]; /* by size */
+    struct spares spares[HTTP2_MEMORY_CLASSES]; /* by size */
 };
 
 /* It starts as zeros, and must last until `all` is closed. */
-void memory_open(struct memory *memory, struct exchanges *all);
+void http2_memory_open(struct http2_memory *memory, struct exchanges *all);
 
 /* Whether there is room for another connection. */
-bool memory_admits_session(const struct memory *memory);
+bool http2_memory_admits_session(const struct http2_memory *memory);
 
 /* A block that --max-buffered counts but cannot refuse: all the streams of a connection would fail
  * with it. NULL if the system has no memory. */
-void *memory_insist(struct memory *memory, size_t size);
+void *http2_memory_insist(struct http2_memory *memory, size_t size);
 
 /* Takes NULL too. */
-void memory_release(void *data);
+void http2_memory_release(void *data);
 
 #endif

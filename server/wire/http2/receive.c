@@ -57,7 +57,7 @@ static int on_field(nghttp2_session *frames, const nghttp2_frame *frame, const u
     (void)flags;
     block->size += name_size + value_size + strlen(": \r\n");
     if (block->size > block->max_size + BLOCK_EXCESS_BYTES) {
-        http2_calm(session, "an HTTP/2 header block is far larger than --max-header");
+        http2_fail_for_flood(session, "an HTTP/2 header block is far larger than --max-header");
         return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
     }
     if (block->stream != NULL && frame->headers.cat == NGHTTP2_HCAT_REQUEST)
@@ -202,7 +202,7 @@ enum http2_result http2_take_input(struct http2_session *session, struct span by
 
     if (session->is_flushing &&
         nghttp2_session_get_outbound_queue_size(session->frames) > max_queued) {
-        http2_calm(session, "an HTTP/2 client keeps asking, and does not read");
+        http2_fail_for_flood(session, "an HTTP/2 client keeps asking, and does not read");
         return HTTP2_MOVED;
     }
 
@@ -213,7 +213,7 @@ enum http2_result http2_take_input(struct http2_session *session, struct span by
     if (result == NGHTTP2_ERR_BAD_CLIENT_MAGIC)
         http2_fail(session, NGHTTP2_PROTOCOL_ERROR);
     else if (result < 0)
-        http2_calm(session, nghttp2_strerror((int)result));
+        http2_fail_for_flood(session, nghttp2_strerror((int)result));
     return HTTP2_MOVED;
 }
 

@@ -101,7 +101,7 @@ static enum http2_result send_backlog(struct http2_session *session)
     if (result != 0)
         return result == IO_FAILED ? HTTP2_CLOSED : HTTP2_STUCK;
 
-    memory_release(session->backlog);
+    http2_memory_release(session->backlog);
     session->backlog = NULL;
     session->is_flushing = false;
     return HTTP2_MOVED;
@@ -109,7 +109,7 @@ static enum http2_result send_backlog(struct http2_session *session)
 
 static enum http2_result keep_backlog(struct http2_session *session, struct iovec rest)
 {
-    session->backlog = memory_insist(&http2_of(session->connection)->memory, rest.iov_len);
+    session->backlog = http2_memory_insist(&http2_of(session->connection)->memory, rest.iov_len);
     if (session->backlog == NULL)
         return http2_close(session, CLOSE_NO_MEMORY);
 

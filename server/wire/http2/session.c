@@ -27,13 +27,13 @@ static bool greet(struct http2_session *session)
 struct http2_session *http2_session_new(struct connection *connection)
 {
     struct http2 *http2 = http2_of(connection);
-    struct http2_session *session = memory_insist(&http2->memory, sizeof(*session));
+    struct http2_session *session = http2_memory_insist(&http2->memory, sizeof(*session));
     nghttp2_session *frames = NULL;
     if (session == NULL)
         return NULL;
     if (nghttp2_session_server_new3(&frames, http2->callbacks, session, http2->options,
                                     &http2->memory.calls) != 0) {
-        memory_release(session);
+        http2_memory_release(session);
         return NULL;
     }
 
@@ -52,8 +52,8 @@ void http2_session_free(struct http2_session *session)
     session->connection->session = NULL;
     turns_cancel(&session->admission);
     nghttp2_session_del(session->frames);
-    memory_release(session->backlog);
-    memory_release(session);
+    http2_memory_release(session->backlog);
+    http2_memory_release(session);
 }
 
 /* ---- Ending ---- */
@@ -91,7 +91,7 @@ void http2_fail(struct http2_session *session, uint32_t error_code)
     check_goaway(session, nghttp2_session_terminate_session(session->frames, error_code));
 }
 
-void http2_calm(struct http2_session *session, const char *cause)
+void http2_fail_for_flood(struct http2_session *session, const char *cause)
 {
     if (session->phase != HTTP2_FAILED)
         service_count_refusal(session->connection->protocol->service, REFUSAL_BAD_REQUEST, cause);
@@ -105,7 +105,8 @@ void http2_note_waste(struct http2_session *session)
     if (session->waste <= MAX_WASTED_FRAMES + http2_config(session)->max_streams)
         return;
     if (clock_now_ns() - session->waste_since_ns < NS_PER_S)
-        http2_calm(session, "an HTTP/2 client sent a flood of frames that ask for nothing");
+        http2_fail_for_flood(session,
+                             "an HTTP/2 client sent a flood of frames that ask for nothing");
     session->waste = 0;
 }
 

@@ -29,7 +29,7 @@
 struct http2 {
     struct protocol protocol;
     struct exchange_wire wire;
-    struct memory memory;
+    struct http2_memory memory;
     nghttp2_session_callbacks *callbacks;
     nghttp2_option *options;
 
@@ -163,9 +163,9 @@ void http2_name_last_stream(struct http2_session *session);
 void http2_fail(struct http2_session *session, uint32_t error_code);
 
 /* The same, for a client that floods. `cause` is static. */
-void http2_calm(struct http2_session *session, const char *cause);
+void http2_fail_for_flood(struct http2_session *session, const char *cause);
 
-/* Notes a frame that serves no request, and calms a client that sends too many. */
+/* Notes a frame that serves no request, and fails a client that sends too many. */
 void http2_note_waste(struct http2_session *session);
 
 static inline void http2_note_work(struct http2_session *session)

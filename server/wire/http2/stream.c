@@ -10,8 +10,8 @@
 
 /* ---- Deadlines ---- */
 
-/* Whether its output waits only for its turn, on a connection that moves or has its own deadline.
- */
+/* Whether its output waits only for its turn, on a connection that moves or has a deadline of its
+ * own. */
 static bool is_behind_others(const struct http2_stream *stream)
 {
     struct http2_session *session = http2_session_of(stream);
