@@ -1,6 +1,7 @@
 """A headless browser that can reach only 127.0.0.1."""
 
 import os
+import socket
 
 from harness import need
 
@@ -22,4 +23,9 @@ def open_chromium(*flags):
         # Chromium's process sandbox, which it will not start as root; not the page's.
         options.add_argument("--no-sandbox")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    return webdriver.Chrome(service=Service(driver), options=options)
+    # Selenium would find a port and let it go, and a server of another test could then get it.
+    with socket.socket() as reserved:
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        reserved.bind(("127.0.0.1", 0))
+        service = Service(driver, port=reserved.getsockname()[1])
+        return webdriver.Chrome(service=service, options=options)
