@@ -234,7 +234,7 @@ struct span form_find(const struct form *form, tpoold_request_t *request, const 
 static bool begin_member(const struct form *form, struct form_cursor *cursor, struct buffer *out)
 {
     while (cursor->number <= form->last_new) {
-        uint32_t link = form->links != NULL ? form->links[cursor->number] : 0;
+        uint32_t link = form_link(form, cursor->number);
 
         cursor->place = form->read(form, cursor->place, &cursor->field);
         cursor->number++;
@@ -253,7 +253,7 @@ static bool begin_member(const struct form *form, struct form_cursor *cursor, st
 static void write_words(const struct form *form, struct form_cursor *cursor, struct buffer *out,
                         size_t enough)
 {
-    if (form->put_words == NULL || cursor->number == 0 || out->data == NULL)
+    if (cursor->number == 0 || out->data == NULL)
         return;
 
     const char *limit = out->data + MIN(enough, out->capacity);

@@ -34,7 +34,7 @@ struct form {
      * Reading one returns the place of the next. */
     uint32_t (*read)(const struct form *form, uint32_t place, struct form_field *field);
 
-    /* May be NULL. Writes a comma and a member for each next field that needs no work and has no
+    /* Writes a comma and a member for each next field that needs no work and has no
      * link, short of `limit`. Moves the cursor on, and returns the end. */
     char *(*put_words)(const struct form *form, struct form_cursor *cursor, char *out,
                        const char *limit);
@@ -51,6 +51,12 @@ struct form {
 
     struct form_cursor cursor;
 };
+
+/* 0 unless the name of the field with that number repeats. */
+static inline uint32_t form_link(const struct form *form, uint32_t number)
+{
+    return form->links != NULL ? form->links[number] : 0;
+}
 
 /* Finds the names that repeat, in linear time. False without memory: the request has failed. */
 bool form_index(struct form *form, tpoold_request_t *request);

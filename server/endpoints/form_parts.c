@@ -13,7 +13,8 @@ struct record {
     uint32_t content_at; /* in the body */
     uint32_t content_size;
     uint16_t name_back; /* from the content */
-    uint16_t name_size;
+    uint16_t name_size : 15;
+    uint16_t is_words : 1; /* its name and its content both */
     uint16_t type_back;
     uint16_t type_size;
 };
@@ -52,18 +53,53 @@ static size_t decode_name(struct span *rest, char block[JSON_BLOCK_BYTES])
     return size;
 }
 
-static uint32_t read_field(const struct form *form, uint32_t place, struct form_field *field)
+static const struct record *record_of(const struct form *form, uint32_t number)
 {
     const struct records *records = form->source;
-    uint32_t number = place / 2;
-    const struct record *record = &records->pages[number / PAGE_RECORDS][number % PAGE_RECORDS];
-    const char *content = records->body + record->content_at;
+    return &records->pages[number / PAGE_RECORDS][number % PAGE_RECORDS];
+}
 
-    json_string_init(&field->name, (struct span){content - record->name_back, record->name_size},
-                     decode_name);
-    json_string_init(&field->value, (struct span){content, record->content_size}, NULL);
-    field->value.type = (struct span){content - record->type_back, record->type_size};
+/* The `size` bytes that start `back` bytes before a record's content. */
+static struct span text_of(const struct form *form, const struct record *record, size_t back,
+                           size_t size)
+{
+    const struct records *records = form->source;
+    return (struct span){records->body + record->content_at - back, size};
+}
+
+static uint32_t read_field(const struct form *form, uint32_t place, struct form_field *field)
+{
+    const struct record *record = record_of(form, place / 2);
+    struct span name = text_of(form, record, record->name_back, record->name_size);
+    struct span content = text_of(form, record, 0, record->content_size);
+
+    if (record->is_words) {
+        json_string_init_word(&field->name, name);
+        json_string_init_word(&field->value, content);
+    } else {
+        json_string_init(&field->name, name, decode_name);
+        json_string_init(&field->value, content, NULL);
+        field->value.type = text_of(form, record, record->type_back, record->type_size);
+    }
     return place + 2;
+}
+
+static char *put_words(const struct form *form, struct form_cursor *cursor, char *out,
+                       const char *limit)
+{
+    for (; cursor->number < form->count; cursor->number++, cursor->place += 2) {
+        const struct record *record = record_of(form, cursor->number);
+        size_t size = (size_t)record->name_size + record->content_size + strlen(",'':''");
+        if (!record->is_words || form_link(form, cursor->number) != 0 ||
+            size > (size_t)(limit - out))
+            break;
+
+        *out++ = ',';
+        out = json_put_word(out, text_of(form, record, record->name_back, record->name_size));
+        *out++ = ':';
+        out = json_put_word(out, text_of(form, record, 0, record->content_size));
+    }
+    return out;
 }
 
 static bool fill_record(struct record *record, const struct multipart_part *part, const char *body)
@@ -82,6 +118,8 @@ static bool fill_record(struct record *record, const struct multipart_part *part
         .content_size = (uint32_t)part->content.size,
         .name_back = (uint16_t)(content - name.data),
         .name_size = (uint16_t)name.size,
+        .is_words = json_word_size(name) == name.size &&
+                    json_word_size(part->content) == part->content.size,
         .type_back = (uint16_t)(content - type.data),
         .type_size = (uint16_t)type.size,
     };
@@ -120,7 +158,7 @@ bool form_parts_open(tpoold_request_t *request, struct span type, struct span bo
         if (records[i] == NULL)
             return false;
         records[i]->body = body.data;
-        forms[i] = (struct form){.read = read_field, .source = records[i]};
+        forms[i] = (struct form){.read = read_field, .put_words = put_words, .source = records[i]};
     }
 
     multipart_start(&reader, type);

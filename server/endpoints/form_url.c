@@ -81,13 +81,12 @@ static char *put_words(const struct form *form, struct form_cursor *cursor, char
                        const char *limit)
 {
     struct span body = {form->source, form->end};
-    const uint32_t *links = form->links;
     uint32_t place = cursor->place;
     uint32_t number = cursor->number;
 
     for (; limit - out >= (ptrdiff_t)(3 * LOOK_BYTES); number++) {
         struct words words = find_words(body, place);
-        if (words.text == NULL || (links != NULL && links[number] != 0))
+        if (words.text == NULL || form_link(form, number) != 0)
             break;
 
         out = put_word(http_put(out, SPAN(",\"")), words.text, words.name_size);

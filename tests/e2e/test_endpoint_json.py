@@ -152,6 +152,9 @@ def test_plain_fields_of_any_size_mix_with_others_in_a_large_form(server):
     expected = {**dict(pairs), "again": [value for name, value in pairs if name == "again"]}
     assert post(server, urlencode(pairs), FORM)["form"] == expected
 
+    parts = (part(b'name="%s"' % name.encode(), value.encode()) for name, value in pairs)
+    assert post(server, b"".join(parts) + b"--B--", MULTIPART)["form"] == expected
+
 
 def test_working_memory_counts_against_the_budget(start):
     server = start("--max-buffered", "3M", "--max-body", "1M")
