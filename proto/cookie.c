@@ -41,7 +41,7 @@ size_t cookie_unquote(char *out, struct span value)
     size_t size = 0;
 
     if (value.size < 2 || value.data[0] != '"' || value.data[value.size - 1] != '"')
-        return (size_t)(http_put(out, value) - out);
+        return (size_t)(span_put(out, value) - out);
     for (struct span rest = {value.data + 1, value.size - 2}; rest.size > 0;)
         out[size++] = take_quoted_byte(&rest);
     return size;
@@ -79,7 +79,7 @@ char *cookie_put_value(char *out, struct span value)
         if (!may_stand_bare((unsigned char)value.data[i]))
             return put_quoted(out, value);
     }
-    return http_put(out, value);
+    return span_put(out, value);
 }
 
 bool cookie_must_be_secure(struct span name)

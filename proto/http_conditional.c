@@ -222,12 +222,12 @@ struct http_selection http_select(const struct http_resource *resource, struct s
 
 char *http_put_content_range(char *out, struct http_selection selection, uint64_t total_size)
 {
-    out = http_put(out, SPAN("bytes "));
+    out = span_put(out, SPAN("bytes "));
     if (selection.size > 0) {
-        out = http_put(http_put_number(out, selection.offset), SPAN("-"));
+        out = span_put(http_put_number(out, selection.offset), SPAN("-"));
         out = http_put_number(out, selection.offset + selection.size - 1);
     } else {
-        out = http_put(out, SPAN("*"));
+        out = span_put(out, SPAN("*"));
     }
-    return http_put_number(http_put(out, SPAN("/")), total_size);
+    return http_put_number(span_put(out, SPAN("/")), total_size);
 }

@@ -36,40 +36,40 @@ char *http_put_date(char *out, time_t when)
     struct tm date = {0};
 
     gmtime_r(&when, &date);
-    out = http_put(out, span_of(days[date.tm_wday]));
+    out = span_put(out, span_of(days[date.tm_wday]));
     out = put_date_number(out, date.tm_mday, 2, ' ');
-    out = http_put(out, span_of(months[date.tm_mon]));
+    out = span_put(out, span_of(months[date.tm_mon]));
     out = put_date_number(out, date.tm_year + 1900, 4, ' ');
     out = put_date_number(out, date.tm_hour, 2, ':');
     out = put_date_number(out, date.tm_min, 2, ':');
     out = put_date_number(out, date.tm_sec, 2, ' ');
-    return http_put(out, SPAN("GMT"));
+    return span_put(out, SPAN("GMT"));
 }
 
 char *http_put_status_line(char *out, int status)
 {
     if (status == 200)
-        return http_put(out, SPAN("HTTP/1.1 200 OK\r\n"));
-    out = http_put(out, SPAN("HTTP/1.1 "));
+        return span_put(out, SPAN("HTTP/1.1 200 OK\r\n"));
+    out = span_put(out, SPAN("HTTP/1.1 "));
     out = put_digits(out, (uint64_t)status, 3);
     *out++ = ' ';
-    out = http_put(out, span_of(http_status_text(status)));
-    return http_put(out, SPAN("\r\n"));
+    out = span_put(out, span_of(http_status_text(status)));
+    return span_put(out, SPAN("\r\n"));
 }
 
 char *http_put_framing(char *out, struct http_framing framing)
 {
     if (framing.chunked) {
-        out = http_put(out, SPAN("Transfer-Encoding: chunked\r\n"));
+        out = span_put(out, SPAN("Transfer-Encoding: chunked\r\n"));
     } else if (framing.length >= 0) {
-        out = http_put(out, SPAN("Content-Length: "));
+        out = span_put(out, SPAN("Content-Length: "));
         out = http_put_number(out, (uint64_t)framing.length);
-        out = http_put(out, SPAN("\r\n"));
+        out = span_put(out, SPAN("\r\n"));
     }
     if (!framing.keep_alive)
-        return http_put(out, SPAN("Connection: close\r\n"));
+        return span_put(out, SPAN("Connection: close\r\n"));
     if (framing.minor_version == 0)
-        return http_put(out, SPAN("Connection: keep-alive\r\n"));
+        return span_put(out, SPAN("Connection: keep-alive\r\n"));
     return out;
 }
 
@@ -77,7 +77,7 @@ char *http_put_chunk_size(char *out, uint64_t size)
 {
     for (int shift = (63 - __builtin_clzll(size | 1)) / 4 * 4; shift >= 0; shift -= 4)
         *out++ = "0123456789abcdef"[(size >> shift) & 0xf];
-    return http_put(out, SPAN("\r\n"));
+    return span_put(out, SPAN("\r\n"));
 }
 
 bool http_is_field_name(struct span name)

@@ -27,13 +27,6 @@ static inline bool http_status_has_body(int status)
     return status >= 200 && status != 204 && status != 304;
 }
 
-static inline char *http_put(char *out, struct span bytes)
-{
-    if (bytes.size > 0)
-        memcpy(out, bytes.data, bytes.size);
-    return out + bytes.size;
-}
-
 /* In decimal. */
 char *http_put_number(char *out, uint64_t number);
 

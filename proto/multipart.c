@@ -21,7 +21,7 @@ struct text {
     bool bare_lf;
 };
 
-static inline enum match take_prefix(struct span *bytes, struct span prefix)
+static inline enum match match_prefix(struct span *bytes, struct span prefix)
 {
     if (!span_starts_with(*bytes, prefix))
         return span_starts_with(prefix, *bytes) ? MATCH_MAYBE : MATCH_NO;
@@ -32,7 +32,7 @@ static inline enum match take_prefix(struct span *bytes, struct span prefix)
 /* `after` follows a boundary. Unless its line ends there, it was only the start of longer text. */
 static enum match match_line_end(struct span after, struct text *text)
 {
-    enum match match = take_prefix(&after, SPAN("--"));
+    enum match match = match_prefix(&after, SPAN("--"));
 
     text->closes = match == MATCH_YES;
     if (match == MATCH_NO) {
@@ -40,7 +40,7 @@ static enum match match_line_end(struct span after, struct text *text)
              i++)
             after = span_after(after, 1);
         text->bare_lf = span_starts_with(after, SPAN("\n"));
-        match = take_prefix(&after, text->bare_lf ? SPAN("\n") : SPAN("\r\n"));
+        match = match_prefix(&after, text->bare_lf ? SPAN("\n") : SPAN("\r\n"));
     }
     text->after = after;
     text->has_boundary = match == MATCH_YES;
@@ -108,7 +108,7 @@ static void read_start(struct multipart *reader)
     struct span rest = reader->rest;
     struct text text = {0};
     enum match match =
-        take_prefix(&rest, (struct span){reader->delimiter + 1, reader->delimiter_size - 1});
+        match_prefix(&rest, (struct span){reader->delimiter + 1, reader->delimiter_size - 1});
 
     if (match == MATCH_YES)
         match = match_line_end(rest, &text);
@@ -233,7 +233,7 @@ static void hold(struct multipart *reader)
     size_t added = MIN(reader->pending.size, sizeof(reader->held) - kept);
 
     memmove(reader->held, reader->rest.data, kept);
-    http_put(reader->held + kept, (struct span){reader->pending.data, added});
+    span_put(reader->held + kept, (struct span){reader->pending.data, added});
     reader->rest = (struct span){reader->held, kept + added};
     reader->pending = span_after(reader->pending, added);
     reader->copied += added;
@@ -263,7 +263,7 @@ void multipart_start(struct multipart *reader, struct span content_type)
         return;
     }
 
-    const char *end = http_put(http_put(reader->delimiter, SPAN("\n--")), boundary);
+    const char *end = span_put(span_put(reader->delimiter, SPAN("\n--")), boundary);
     reader->delimiter_size = (size_t)(end - reader->delimiter);
 }
 

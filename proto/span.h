@@ -100,4 +100,12 @@ bool span_next_item(struct span *rest, char separator, struct span *item);
 /* Reads one or more decimal digits and nothing else. False for more than INT64_MAX. */
 bool span_to_number(struct span span, uint64_t *number);
 
+/* Copies the bytes to `out`, and returns their end there. */
+static inline char *span_put(char *out, struct span bytes)
+{
+    if (bytes.size > 0)
+        memcpy(out, bytes.data, bytes.size);
+    return out + bytes.size;
+}
+
 #endif

@@ -76,7 +76,7 @@ static void write_head(struct buffer *text, const tpoold_test_request_t *request
 /* Through HTTP/1's parser, so that a handler sees nothing that the server would have refused. */
 static void receive_head(struct exchange *exchange, const tpoold_test_request_t *request)
 {
-    size_t limit = exchange->wire->all->service->config->max_header_bytes;
+    size_t limit = exchange_service(exchange)->config->max_header_bytes;
     struct buffer *text = &exchange->head_bytes;
     struct http_head parsed = {0};
 

@@ -70,10 +70,10 @@ static void write_headers(struct json *json, struct span lines)
     for (size_t i = 0; i < count;) {
         struct span name = fields[i].name;
         struct span separator = span_equals(name, SPAN("Cookie")) ? SPAN("; ") : SPAN(",");
-        char *end = http_put(joined, fields[i++].value);
+        char *end = span_put(joined, fields[i++].value);
 
         for (; i < count && span_equals(fields[i].name, name); i++)
-            end = http_put(http_put(end, separator), fields[i].value);
+            end = span_put(span_put(end, separator), fields[i].value);
         json_bytes(json, name);
         json_bytes(json, span_between(joined, end));
     }

@@ -64,7 +64,7 @@ static struct span with_quotes(tpoold_request_t *request, struct span text)
     char *tag = request_alloc(request, text.size + strlen("\"\""));
     if (tag == NULL)
         return SPAN("");
-    return span_between(tag, http_put(http_put(http_put(tag, SPAN("\"")), text), SPAN("\"")));
+    return span_between(tag, span_put(span_put(span_put(tag, SPAN("\"")), text), SPAN("\"")));
 }
 
 void cache_etag(tpoold_request_t *request)

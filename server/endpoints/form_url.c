@@ -89,8 +89,8 @@ static char *put_words(const struct form *form, struct form_cursor *cursor, char
         if (words.text == NULL || form_link(form, number) != 0)
             break;
 
-        out = put_word(http_put(out, SPAN(",\"")), words.text, words.name_size);
-        out = put_word(http_put(out, SPAN("\":\"")), words.text + words.name_size + 1,
+        out = put_word(span_put(out, SPAN(",\"")), words.text, words.name_size);
+        out = put_word(span_put(out, SPAN("\":\"")), words.text + words.name_size + 1,
                        words.value_size);
         *out++ = '"';
         place = words.next;

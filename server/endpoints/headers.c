@@ -14,9 +14,9 @@ static void join_values(tpoold_request_t *request, const struct fields *headers,
     if (joined == NULL)
         return;
 
-    char *end = http_put(joined, first->value);
+    char *end = span_put(joined, first->value);
     for (size_t at = first->next; at != 0; at = headers->items[at].next)
-        end = http_put(http_put(end, separator), headers->items[at].value);
+        end = span_put(span_put(end, separator), headers->items[at].value);
     first->value = span_between(joined, end);
 }
 
@@ -90,8 +90,8 @@ struct span headers_url(const struct fields *headers, tpoold_request_t *request,
     if (url == NULL)
         return SPAN("");
 
-    char *end = http_put(http_put(http_put(url, scheme), host), path);
+    char *end = span_put(span_put(span_put(url, scheme), host), path);
     if (query.size > 0)
-        end = http_put(http_put(end, SPAN("?")), query);
+        end = span_put(span_put(end, SPAN("?")), query);
     return span_between(url, end);
 }

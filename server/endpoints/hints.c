@@ -13,7 +13,7 @@ static struct span default_link(tpoold_request_t *request)
     struct span rest = prefix_path(request, DEFAULT_LINK);
     char *link = request_alloc(request, 1 + rest.size);
 
-    return link != NULL ? span_between(link, http_put(http_put(link, SPAN("<")), rest)) : SPAN("");
+    return link != NULL ? span_between(link, span_put(span_put(link, SPAN("<")), rest)) : SPAN("");
 }
 
 static bool read_links(tpoold_request_t *request, struct fields *links)

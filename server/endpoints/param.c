@@ -38,7 +38,7 @@ struct span param_keep(tpoold_request_t *request, struct span text)
         return text;
 
     char *copy = dry_run_alloc(request, text.size);
-    return copy != NULL ? span_between(copy, http_put(copy, text)) : SPAN("");
+    return copy != NULL ? span_between(copy, span_put(copy, text)) : SPAN("");
 }
 
 bool param_next(tpoold_request_t *request, struct span *rest, struct url_pair *pair)

@@ -19,7 +19,7 @@ struct span prefix_path(tpoold_request_t *request, struct span path)
         return path;
 
     char *whole = request_alloc(request, prefix.size + path.size);
-    return whole != NULL ? span_between(whole, http_put(http_put(whole, prefix), path)) : SPAN("");
+    return whole != NULL ? span_between(whole, span_put(span_put(whole, prefix), path)) : SPAN("");
 }
 
 void prefix_locate(tpoold_request_t *request, struct span path)

@@ -163,7 +163,7 @@ static void announce_trailers(tpoold_request_t *request, struct fields *trailers
     fields_link(trailers, request);
     for (size_t i = 0; names != NULL && i < trailers->count; i++) {
         if (!trailers->items[i].is_repeat)
-            end = http_put(http_put(end, i > 0 ? SPAN(", ") : SPAN("")), trailers->items[i].name);
+            end = span_put(span_put(end, i > 0 ? SPAN(", ") : SPAN("")), trailers->items[i].name);
     }
     if (end != names)
         reply_add_header(request, SPAN("Trailer"), span_between(names, end));

@@ -170,7 +170,7 @@ static char *put_route(tpoold_route_t *copy, const tpoold_route_t *route, char *
 {
     *copy = *route;
     copy->path = text;
-    return stpcpy(http_put(text, prefix), path) + 1;
+    return stpcpy(span_put(text, prefix), path) + 1;
 }
 
 tpoold_route_t *endpoints_routes(const struct config *config)

@@ -37,7 +37,7 @@ static void hold_thread(tpoold_request_t *request, void (*spend)(uint64_t ns), s
         spend(draw.ns);
         units_format_duration(draw.ns, time);
     }
-    char *end = http_put(http_put(http_put(line, verb), span_of(time)), SPAN("\n"));
+    char *end = span_put(span_put(span_put(line, verb), span_of(time)), SPAN("\n"));
     script_reply(request, script, &draw, span_between(line, end));
 }
 

@@ -30,7 +30,7 @@ static log_field_t header_field(const struct head *head, const char *header, cha
 void access_log_write(const struct exchange *exchange, const struct exchange_outcome *outcome,
                       const char *reason)
 {
-    const struct service *service = exchange->wire->all->service;
+    const struct service *service = exchange_service(exchange);
     const struct string_list *headers = &service->config->log_headers;
     const struct request_input *input = &exchange->request.input;
     char host[INET6_ADDRSTRLEN];

@@ -53,13 +53,13 @@ void cookie_set(tpoold_request_t *request, struct span name, struct span value,
     if (line == NULL)
         return;
 
-    char *end = cookie_put_value(http_put(http_put(line, name), SPAN("=")), value);
+    char *end = cookie_put_value(span_put(span_put(line, name), SPAN("=")), value);
     if (value.data == NULL)
-        end = http_put(end, EXPIRED);
+        end = span_put(end, EXPIRED);
     if (is_secure && !says_secure(rest))
-        end = http_put(end, SECURE);
+        end = span_put(end, SECURE);
     if (rest.size > 0)
-        end = http_put(http_put(end, SPAN("; ")), rest);
+        end = span_put(span_put(end, SPAN("; ")), rest);
     reply_add_header(request, SPAN("Set-Cookie"), span_between(line, end));
 }
 

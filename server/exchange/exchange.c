@@ -22,6 +22,12 @@
  */
 #define HANGUP_GRACE_NS (10 * NS_PER_MS)
 
+const struct exchange_refusal exchange_slow_head = {
+    REFUSAL_CLIENT_TIMEOUT, 408, "the head did not arrive within --header-timeout"};
+
+const struct exchange_refusal exchange_slow_body = {
+    REFUSAL_CLIENT_TIMEOUT, 408, "the body stalled for longer than --io-timeout"};
+
 const struct exchange_refusal exchange_drain_timeout = {
     REFUSAL_DRAIN_TIMEOUT, 503, "the server stopped, and --drain-timeout had passed"};
 
@@ -145,11 +151,6 @@ struct exchange *exchange_open(struct exchange_wire *wire, const struct peer *pe
     return exchange;
 }
 
-bool exchange_runs_on_loop(const struct exchange *exchange)
-{
-    return (exchange->request.input.route->flags & ROUTE_ON_LOOP) != 0;
-}
-
 struct service *request_service(tpoold_request_t *request)
 {
     return CONTAINER_OF(request, struct exchange, request)->wire->all->service;
@@ -187,6 +188,14 @@ struct exchange_refusal exchange_refusal_for(const struct http_error *error)
 void exchange_refuse(struct exchange *exchange, struct exchange_refusal refusal)
 {
     life_refuse(exchange, refusal, REPLY_CUT);
+}
+
+void exchange_note_close(struct exchange *exchange, enum close_reason reason)
+{
+    if (reason == CLOSE_DRAIN_TIMEOUT)
+        exchange_refuse(exchange, exchange_drain_timeout);
+    else if (reason == CLOSE_NO_MEMORY)
+        exchange_refuse(exchange, exchange_no_memory);
 }
 
 static void refuse_size(struct exchange *exchange)
@@ -259,7 +268,7 @@ void exchange_add_body(struct exchange *exchange, struct span bytes)
 
     if (bytes.size == 0 || exchange_ignores_body(exchange))
         return;
-    if (exchange->wire->all->service->record != NULL)
+    if (exchange_service(exchange)->record != NULL)
         outcome_note_body(exchange, bytes);
     if (bytes.size > body->limit - MIN(body->received, body->limit) &&
         !exchange_keeps_framing(exchange))

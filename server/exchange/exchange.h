@@ -13,6 +13,7 @@
 #include <sys/uio.h>
 
 #include "server/exchange/state.h"
+#include "server/net/connection.h"
 
 /* ---- Once in a process ---- */
 
@@ -60,7 +61,12 @@ void exchange_admit(struct exchange *exchange);
  * Only the first refusal counts. */
 void exchange_refuse(struct exchange *exchange, struct exchange_refusal refusal);
 
+extern const struct exchange_refusal exchange_slow_head;
+extern const struct exchange_refusal exchange_slow_body;
 extern const struct exchange_refusal exchange_drain_timeout;
+
+/* Its connection is closing: refuses it, if that is the server's doing. */
+void exchange_note_close(struct exchange *exchange, enum close_reason reason);
 
 struct exchange_refusal exchange_refusal_for(const struct http_error *error);
 
@@ -128,8 +134,6 @@ static inline bool exchange_is_ready(const struct exchange *exchange)
 
 /* Sends it across the pool at the end of the pass. A probe or an admin page is answered at once. */
 void exchange_submit(struct exchange *exchange);
-
-bool exchange_runs_on_loop(const struct exchange *exchange);
 
 /* Whether it may lead or join a batch. */
 bool exchange_is_quick(const struct exchange *exchange);

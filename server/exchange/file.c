@@ -80,10 +80,10 @@ static void add_etag(tpoold_request_t *request, const struct stat *facts)
     uint64_t modified_ns =
         (uint64_t)facts->st_mtim.tv_sec * NS_PER_S + (uint64_t)facts->st_mtim.tv_nsec;
     char tag[ETAG_BYTES];
-    char *out = http_put(tag, SPAN("\""));
+    char *out = span_put(tag, SPAN("\""));
 
-    out = http_put(http_put_number(out, modified_ns ^ facts->st_ino << 32), SPAN("-"));
-    out = http_put(http_put_number(out, (uint64_t)facts->st_size), SPAN("\""));
+    out = span_put(http_put_number(out, modified_ns ^ facts->st_ino << 32), SPAN("-"));
+    out = span_put(http_put_number(out, (uint64_t)facts->st_size), SPAN("\""));
     reply_add_header(request, SPAN("ETag"), span_between(tag, out));
 }
 

@@ -92,7 +92,7 @@ void inbox_end(struct exchange *exchange)
     memcpy(inbox->data + body->message_at, &prefix, sizeof(prefix));
     inbox->data[inbox->size++] = '\0';
     stop_arriving(exchange);
-    stats_add(&exchange->wire->all->service->counters->messages_in, 1);
+    stats_add(&exchange_service(exchange)->counters->messages_in, 1);
 }
 
 void inbox_drop(struct exchange *exchange)

@@ -64,11 +64,6 @@ bool life_make_room(struct exchange *exchange)
     return room == RESERVE_DONE;
 }
 
-static bool runs_on_loop(const struct exchange *exchange)
-{
-    return (exchange->request.input.route->flags & ROUTE_ON_LOOP) != 0;
-}
-
 void life_submit(struct exchange *exchange)
 {
     uint64_t timeout_ns = exchange_service(exchange)->config->queue_timeout_ns;
@@ -77,7 +72,7 @@ void life_submit(struct exchange *exchange)
     if (is_new && life_refuse_if_route_is_full(exchange))
         return;
     exchange->state = EXCHANGE_IN_POOL;
-    if (runs_on_loop(exchange)) {
+    if (exchange_runs_on_loop(exchange)) {
         run_on_loop(exchange);
         return;
     }
@@ -116,7 +111,7 @@ static void wind_up(struct exchange *exchange)
 {
     if (exchange->is_lent)
         return;
-    if (exchange->request.next.step != NULL && runs_on_loop(exchange))
+    if (exchange->request.next.step != NULL && exchange_runs_on_loop(exchange))
         step_discard(&exchange->request);
     if (exchange->request.next.step != NULL)
         loan_submit(exchange, &item_type);
@@ -226,7 +221,7 @@ static void on_timer(struct alarm *alarm, uint64_t now_ns)
 }
 
 /* A WebSocket may now be quiet for hours. */
-static void shed_buffers(struct exchange *exchange)
+static void give_back_buffers(struct exchange *exchange)
 {
     struct spares *spares = &exchange->wire->all->message_buffers;
 
@@ -247,7 +242,7 @@ static void shed_buffers(struct exchange *exchange)
 static void await_next_step(struct exchange *exchange)
 {
     if (exchange->body.has_messages)
-        shed_buffers(exchange);
+        give_back_buffers(exchange);
     if (await_is_over(exchange))
         life_submit(exchange);
     else if (!await_next(exchange, on_timer))

@@ -88,8 +88,8 @@ static void *find(tpoold_server_t *server, const char *name, const char *help, b
     stats_value *value = NULL;
 
     if (flaw == NULL) {
-        http_put(metric.name, span_of(name));
-        http_put(metric.help, span_of(help));
+        span_put(metric.name, span_of(name));
+        span_put(metric.help, span_of(help));
         value = custom_find(stats_custom(server->stats), server->slot_number, &metric);
     }
     if (value == NULL)

@@ -93,7 +93,7 @@ void outcome_note_body(struct exchange *exchange, struct span bytes)
 
 static void record(struct exchange *exchange, int status, unsigned end)
 {
-    const struct service *service = exchange->wire->all->service;
+    const struct service *service = exchange_service(exchange);
     const struct request_input *input = &exchange->request.input;
     struct exchange_outcome outcome = outcome_so_far(exchange);
     struct record_ending ending = {status, end, outcome.handler_ns / NS_PER_US,
@@ -128,7 +128,7 @@ void outcome_note_output(struct exchange *exchange)
 
     if (exchange->outcome.is_call)
         exchange->outcome.call_status = reply_is_whole(output) ? status_of_call(output) : 0;
-    if (exchange->wire->all->service->record == NULL || !(output->has_head || output->is_last) ||
+    if (exchange_service(exchange)->record == NULL || !(output->has_head || output->is_last) ||
         !is_counted(exchange))
         return;
 
@@ -152,7 +152,7 @@ static uint64_t duration_ns(const struct exchange *exchange, unsigned end)
 
 void outcome_count(struct exchange *exchange, enum record_outcome end)
 {
-    struct service *service = exchange->wire->all->service;
+    struct service *service = exchange_service(exchange);
     const struct exchange_refusal *refusal = &exchange->outcome.refusal;
     unsigned result = refusal_or(exchange, end);
     int status = call_status_or(exchange, exchange->outcome.status, end);
@@ -183,7 +183,7 @@ void outcome_count(struct exchange *exchange, enum record_outcome end)
 
 void outcome_count_times(const struct exchange *exchange)
 {
-    struct stats_counters *counters = exchange->wire->all->service->counters;
+    struct stats_counters *counters = exchange_service(exchange)->counters;
     const struct exchange_outcome *outcome = &exchange->outcome;
 
     if (!outcome->was_queued || !is_counted(exchange))

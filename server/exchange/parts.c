@@ -86,7 +86,7 @@ const char *tpoold_form(tpoold_request_t *request, const char *name)
         return "";
     return failure_end_string(request, text,
                               encoding == ENCODING_URL ? url_decode(text, value, URL_FORM)
-                                                       : (size_t)(http_put(text, value) - text));
+                                                       : (size_t)(span_put(text, value) - text));
 }
 
 static struct parts *open_parts(tpoold_request_t *request)
@@ -152,7 +152,7 @@ static void begin_part(tpoold_request_t *request, struct parts *parts,
     if (found->filename.data != NULL)
         part->filename = end_string(request, &out, multipart_unescape(out, found->filename));
     if (found->content_type.data != NULL) {
-        http_put(out, found->content_type);
+        span_put(out, found->content_type);
         part->type = end_string(request, &out, found->content_type.size);
     }
 }

@@ -54,8 +54,8 @@ static void add_line(struct buffer *lines, struct span name, struct span value)
     if (out == NULL)
         return;
 
-    out = http_put(http_put(out, name), SPAN(": "));
-    http_put(http_put(out, value), SPAN("\r\n"));
+    out = span_put(span_put(out, name), SPAN(": "));
+    span_put(span_put(out, value), SPAN("\r\n"));
     lines->size += size;
 }
 

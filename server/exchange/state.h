@@ -5,6 +5,7 @@
 #include "server/base/spares.h"
 #include "server/exchange/body.h"
 #include "server/exchange/pace.h"
+#include "server/exchange/route.h"
 #include "server/exchange/subscribers.h"
 #include "server/net/listener_class.h"
 #include "server/work/alarm.h"
@@ -158,6 +159,11 @@ struct exchange {
     struct subscriber subscriber;
     struct alarm alarm;
 };
+
+static inline bool exchange_runs_on_loop(const struct exchange *exchange)
+{
+    return (exchange->request.input.route->flags & ROUTE_ON_LOOP) != 0;
+}
 
 static inline struct service *exchange_service(const struct exchange *exchange)
 {

@@ -35,7 +35,7 @@ const struct exchange_refusal *upgrade_check(const struct exchange *exchange)
         return &other_version;
     if (!is_key(head_find(head, KEY_NAME)))
         return &bad_key;
-    if (!cors_allows_page(&exchange->wire->all->service->config->cors_origins, head))
+    if (!cors_allows_page(&exchange_service(exchange)->config->cors_origins, head))
         return &other_origin;
     return NULL;
 }

@@ -87,7 +87,7 @@ static char *put_escaped(char *out, struct span text)
         if (vector_any(json_needs_escape(vector_at(text.data))))
             out = put_eight(put_eight(out, text.data), text.data + 8);
         else
-            out = http_put(out, (struct span){text.data, VECTOR_BYTES});
+            out = span_put(out, (struct span){text.data, VECTOR_BYTES});
     }
     for (size_t i = 0; i < text.size; i++)
         out = put_spelling(out, spellings[(uint8_t)text.data[i]]);
@@ -168,7 +168,7 @@ static char *put_opening(char *out, struct json_string *string)
     *out++ = '"';
     if (string->spelling == JSON_ESCAPED)
         return out;
-    return http_put(put_escaped(http_put(out, DATA_SCHEME), type_of(string)), DATA_ENCODING);
+    return span_put(put_escaped(span_put(out, DATA_SCHEME), type_of(string)), DATA_ENCODING);
 }
 
 static char *put_block(char *out, struct json_string *string)

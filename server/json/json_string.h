@@ -70,7 +70,7 @@ bool json_string_write(struct json_string *string, struct buffer *out);
 static inline char *json_put_word(char *out, struct span word)
 {
     *out = '"';
-    out = http_put(out + 1, word);
+    out = span_put(out + 1, word);
     *out = '"';
     return out + 1;
 }

@@ -48,6 +48,13 @@ struct protocol {
     void (*close)(struct connection *connection, enum close_reason reason);
 };
 
+/* What a call that moves a session on has done. */
+enum progress {
+    PROGRESS_STUCK,
+    PROGRESS_MOVED,
+    PROGRESS_CLOSED, /* and the session has been freed */
+};
+
 /* What a connection is waiting for. In a drain, the quiet ones get only a moment. */
 enum deadline {
     DEADLINE_NONE,
@@ -56,7 +63,7 @@ enum deadline {
     DEADLINE_ECHO,  /* quiet: more to echo */
     DEADLINE_HEAD,
     DEADLINE_IO,
-    DEADLINE_PROBE, /* the moment to find out whether a peer whose input has ended is still there */
+    DEADLINE_KNOCK, /* the moment to find out whether a peer whose input has ended is still there */
     DEADLINE_LINGER,
     DEADLINE_COUNT
 };

@@ -4,7 +4,7 @@
 #include "server/base/clock.h"
 #include "server/net/state.h"
 
-#define PROBE_NS (10 * NS_PER_MS)
+#define KNOCK_NS (10 * NS_PER_MS)
 #define LINGER_ROUND_NS NS_PER_S
 
 /* In a drain, how long a quiet connection gets for bytes that may be on their way. */
@@ -29,7 +29,7 @@ void deadlines_init(struct connections *all)
         [DEADLINE_ECHO] = config->echo_idle_timeout_ns,
         [DEADLINE_HEAD] = config->header_timeout_ns,
         [DEADLINE_IO] = config->io_timeout_ns,
-        [DEADLINE_PROBE] = PROBE_NS,
+        [DEADLINE_KNOCK] = KNOCK_NS,
         [DEADLINE_LINGER] = LINGER_ROUND_NS,
     };
 

@@ -62,10 +62,10 @@ static void check_round_trip(struct span body)
     for (struct span rest = body; rest.size > 0;) {
         struct span chunk = {rest.data, 1 + fuzz_draw(rest.size)};
 
-        end = http_put(http_put(http_put_chunk_size(end, chunk.size), chunk), SPAN("\r\n"));
+        end = span_put(span_put(http_put_chunk_size(end, chunk.size), chunk), SPAN("\r\n"));
         rest = span_after(rest, chunk.size);
     }
-    end = http_put(end, SPAN(HTTP_LAST_CHUNK));
+    end = span_put(end, SPAN(HTTP_LAST_CHUNK));
 
     struct http_chunked_io io = {.input = span_between(wire, end), .max_body_bytes = body.size};
     struct outcome outcome = decode(io, wire, 1 + fuzz_draw(64));

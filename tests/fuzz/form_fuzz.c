@@ -48,7 +48,7 @@ static void check_round_trip(struct span input)
 
     assert(form != NULL);
 
-    char *end = fuzz_put_encoded(http_put(fuzz_put_encoded(form, name), SPAN("=")), value);
+    char *end = fuzz_put_encoded(span_put(fuzz_put_encoded(form, name), SPAN("=")), value);
     struct span found = url_find(span_between(form, end), name);
     assert(found.data != NULL);
     assert(span_equals((struct span){form, url_decode(form, found, URL_FORM)}, value));

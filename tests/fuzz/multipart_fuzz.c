@@ -106,7 +106,7 @@ static void check_round_trip(struct span content)
     char *body = malloc(opening.size + content.size + closing.size);
     assert(body != NULL);
 
-    char *end = http_put(http_put(http_put(body, opening), content), closing);
+    char *end = span_put(span_put(span_put(body, opening), content), closing);
     start_whole(&reader, SPAN("multipart/form-data; boundary=edge"), span_between(body, end));
     assert(multipart_next(&reader, &part) == MULTIPART_PART && span_equals(part.content, content));
     assert(multipart_next(&reader, &part) == MULTIPART_END);

@@ -24,7 +24,7 @@ static enum http_result decode(const char *text, int way)
 {
     chunked = (struct http_chunked){0};
     io = (struct http_chunked_io){
-        .input = span_between(bytes, http_put(bytes, span_of(text))),
+        .input = span_between(bytes, span_put(bytes, span_of(text))),
         .output = ways[way].in_place ? bytes : NULL,
         .max_body_bytes = MAX_BODY,
         .max_trailer_bytes = MAX_TRAILER,

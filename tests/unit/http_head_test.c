@@ -176,8 +176,8 @@ START_TEST(a_huge_line_sent_a_byte_at_a_time_takes_linear_time)
 
     ck_assert_ptr_nonnull(text);
     memset(text, 'x', size);
-    http_put(text, SPAN(GET "A: "));
-    http_put(text + size - 4, SPAN(END END));
+    span_put(text, SPAN(GET "A: "));
+    span_put(text + size - 4, SPAN(END END));
     ck_assert_uint_eq(parse_within((struct span){text, size}, size, HTTP_DONE).size, size);
     free(text);
 }

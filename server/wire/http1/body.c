@@ -103,26 +103,26 @@ void http1_body_invite(struct session *session)
 
     body->is_invited = true;
     if (body->owes_continue && !exchange_has_sent_head(&body->receiver->exchange) &&
-        session->probe != PROBE_SENT)
+        session->knock != KNOCK_SENT)
         session->ahead = span_iovec(SPAN(HTTP_CONTINUE));
     body->owes_continue = false;
 }
 
-static enum session_result read_into(struct session *session, struct iovec space)
+static enum progress read_into(struct session *session, struct iovec space)
 {
     struct session_body *body = &session->body;
     size_t size = MIN(space.iov_len, body->is_chunked ? CHUNKED_READ_BYTES : body->bytes_left);
     ssize_t count = connection_read(session->connection, space.iov_base, size);
 
     if (count == IO_FAILED)
-        return SESSION_CLOSED;
+        return PROGRESS_CLOSED;
     if (count == IO_AGAIN)
-        return SESSION_STUCK;
+        return PROGRESS_STUCK;
     if (count == 0 && body->receiver == NULL)
         return session_linger(session);
     if (count == 0) {
         exchange_refuse(&body->receiver->exchange, exchange_refusal_for(&http1_cut_short));
-        return SESSION_MOVED;
+        return PROGRESS_MOVED;
     }
 
     /* What follows the body is saved first, as delivering may free the space. */
@@ -132,40 +132,40 @@ static enum session_result read_into(struct session *session, struct iovec space
         if (body->receiver == NULL)
             return session_linger(session);
         exchange_refuse(&body->receiver->exchange, exchange_no_memory);
-        return SESSION_MOVED;
+        return PROGRESS_MOVED;
     }
 
     /* The body's deadline starts anew. One that is being dropped leaves the connection idle. */
     if (!session->is_flushing)
         connection_keep_deadline(session->connection,
                                  session->first == NULL ? DEADLINE_IDLE : DEADLINE_NONE);
-    return deliver(session, piece) ? SESSION_MOVED : session_linger(session);
+    return deliver(session, piece) ? PROGRESS_MOVED : session_linger(session);
 }
 
-static enum session_result drop(struct session *session)
+static enum progress drop(struct session *session)
 {
     char dropped[DROP_BYTES];
 
     return read_into(session, (struct iovec){dropped, sizeof(dropped)});
 }
 
-enum session_result http1_body_read(struct session *session)
+enum progress http1_body_read(struct session *session)
 {
     struct connection *connection = session->connection;
     struct http1_exchange *receiver = session->body.receiver;
 
     if (!connection_has_input(connection) || (receiver != NULL && !session->body.is_invited) ||
         !connection_admit(connection))
-        return SESSION_STUCK;
+        return PROGRESS_STUCK;
     if (receiver == NULL)
         return drop(session);
     if (exchange_is_refused(&receiver->exchange))
-        return SESSION_STUCK;
+        return PROGRESS_STUCK;
 
     struct iovec space = exchange_body_space(&receiver->exchange);
     if (space.iov_len > 0)
         return read_into(session, space);
-    return exchange_is_refused(&receiver->exchange) ? SESSION_MOVED : SESSION_STUCK;
+    return exchange_is_refused(&receiver->exchange) ? PROGRESS_MOVED : PROGRESS_STUCK;
 }
 
 bool http1_body_give_up(struct session *session)

@@ -12,7 +12,7 @@ void http1_body_begin(struct session *session, const struct http_head *head);
 void http1_body_invite(struct session *session);
 
 /* Under INPUT_BODY. */
-enum session_result http1_body_read(struct session *session);
+enum progress http1_body_read(struct session *session);
 
 /* The receiver has ended. Whether the rest of the body can be dropped; if not, close. */
 bool http1_body_give_up(struct session *session);

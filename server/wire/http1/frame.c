@@ -13,7 +13,7 @@
 
 static char *put_hints(char *out, const struct reply *reply)
 {
-    return http_put(http_put(http_put_status_line(out, 103), buffer_span(&reply->hints)),
+    return span_put(span_put(http_put_status_line(out, 103), buffer_span(&reply->hints)),
                     SPAN("\r\n"));
 }
 
@@ -49,17 +49,17 @@ static char *put_head(char *out, struct frame *frame, const struct reply *reply,
 
     out = http_put_status_line(out, reply->status);
     if (!reply->has_date)
-        out = http_put(http_put(http_put(out, SPAN("Date: ")), date_now()), SPAN("\r\n"));
-    out = http_put(out, buffer_span(&reply->headers));
-    return http_put(http_put_framing(out, framing), SPAN("\r\n"));
+        out = span_put(span_put(span_put(out, SPAN("Date: ")), date_now()), SPAN("\r\n"));
+    out = span_put(out, buffer_span(&reply->headers));
+    return span_put(http_put_framing(out, framing), SPAN("\r\n"));
 }
 
 static char *put_chunk_end(char *out, const struct reply *reply)
 {
     if (reply_size(reply) > 0)
-        out = http_put(out, SPAN("\r\n"));
+        out = span_put(out, SPAN("\r\n"));
     if (reply_is_whole(reply))
-        out = http_put(http_put(http_put(out, SPAN("0\r\n")), buffer_span(&reply->trailers)),
+        out = span_put(span_put(span_put(out, SPAN("0\r\n")), buffer_span(&reply->trailers)),
                        SPAN("\r\n"));
     return out;
 }
@@ -97,7 +97,7 @@ bool frame_reply(struct frame *frame, const struct reply *reply, struct frame_te
     frame->count = 0;
     frame->size = frame->sent = 0;
     if (body_size <= COPY_BYTES) {
-        out = http_put(http_put(out, buffer_span(&reply->body)), reply->borrowed);
+        out = span_put(span_put(out, buffer_span(&reply->body)), reply->borrowed);
     } else {
         add_part(frame, span_between(start, out));
         add_part(frame, buffer_span(&reply->body));

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "server/wire/http1/body.h"
-#include "server/wire/http1/probe.h"
+#include "server/wire/http1/knock.h"
 #include "server/wire/http1/receive.h"
 #include "server/wire/http1/send.h"
 
@@ -17,36 +17,36 @@ static enum deadline deadline_of(const struct session *session)
         return DEADLINE_IO;
     if (session->first == NULL)
         return DEADLINE_HEAD;
-    return session->probe == PROBE_SCHEDULED ? DEADLINE_PROBE : DEADLINE_NONE;
+    return session->knock == KNOCK_SCHEDULED ? DEADLINE_KNOCK : DEADLINE_NONE;
 }
 
 /* Nothing more can be done now. Output that is blocked has its deadline already. */
-static enum session_result rest(struct session *session)
+static enum progress rest(struct session *session)
 {
     if (session->is_flushing || session->expects == INPUT_IGNORED)
-        return SESSION_STUCK;
+        return PROGRESS_STUCK;
     if (session->first == NULL && session->expects == INPUT_HEAD &&
         session_unused(session).size == 0) {
         session_free(session);
-        return SESSION_STUCK;
+        return PROGRESS_STUCK;
     }
 
-    enum session_result result = session->first != NULL ? http1_probe(session) : SESSION_STUCK;
-    if (result == SESSION_STUCK)
+    enum progress result = session->first != NULL ? http1_knock(session) : PROGRESS_STUCK;
+    if (result == PROGRESS_STUCK)
         connection_keep_deadline(session->connection, deadline_of(session));
     return result;
 }
 
-static enum session_result advance_once(struct session *session)
+static enum progress advance_once(struct session *session)
 {
-    enum session_result result = SESSION_STUCK;
+    enum progress result = PROGRESS_STUCK;
 
     http1_body_invite(session);
     if (http1_has_output(session))
         result = http1_send(session);
-    if (result == SESSION_STUCK)
+    if (result == PROGRESS_STUCK)
         result = http1_receive(session);
-    return result == SESSION_STUCK ? rest(session) : result;
+    return result == PROGRESS_STUCK ? rest(session) : result;
 }
 
 static void open_connection(struct connection *connection, struct span leftover)
@@ -63,30 +63,25 @@ static void advance(struct connection *connection)
 
     if (session == NULL && connection_has_input(connection) && connection_admit(connection))
         session = session_new(connection);
-    while (session != NULL && advance_once(session) == SESSION_MOVED) {
+    while (session != NULL && advance_once(session) == PROGRESS_MOVED) {
     }
 }
 
-static enum session_result expire_session(struct session *session)
+static enum progress expire_session(struct session *session)
 {
-    static const struct exchange_refusal slow_head = {
-        REFUSAL_CLIENT_TIMEOUT, 408, "the head did not arrive within --header-timeout"};
-    static const struct exchange_refusal slow_body = {
-        REFUSAL_CLIENT_TIMEOUT, 408, "the body stalled for longer than --io-timeout"};
-
     if (session->is_flushing)
         return session_close(session, CLOSE_STALLED);
 
     enum deadline deadline = deadline_of(session);
     if (deadline == DEADLINE_HEAD)
-        return http1_refuse_head(session, slow_head);
-    if (deadline == DEADLINE_PROBE)
-        session->probe = PROBE_DUE;
+        return http1_refuse_head(session, exchange_slow_head);
+    if (deadline == DEADLINE_KNOCK)
+        session->knock = KNOCK_DUE;
     else if (deadline == DEADLINE_IO && session->body.receiver == NULL)
         return session_linger(session);
     else if (deadline == DEADLINE_IO)
-        exchange_refuse(&session->body.receiver->exchange, slow_body);
-    return SESSION_MOVED;
+        exchange_refuse(&session->body.receiver->exchange, exchange_slow_body);
+    return PROGRESS_MOVED;
 }
 
 static void expire(struct connection *connection)
@@ -95,7 +90,7 @@ static void expire(struct connection *connection)
 
     if (session == NULL || session->expects == INPUT_IGNORED)
         connection_close(connection, CLOSE_QUIET);
-    else if (expire_session(session) == SESSION_MOVED)
+    else if (expire_session(session) == PROGRESS_MOVED)
         connection_resume(connection);
 }
 
@@ -114,9 +109,7 @@ static void close_session(struct connection *connection, enum close_reason reaso
             exchange_drop(exchange);
             continue;
         }
-        if (reason == CLOSE_DRAIN_TIMEOUT || reason == CLOSE_NO_MEMORY)
-            exchange_refuse(exchange, reason == CLOSE_NO_MEMORY ? exchange_no_memory
-                                                                : exchange_drain_timeout);
+        exchange_note_close(exchange, reason);
         exchange_detach(exchange);
     }
     session_free(session);
@@ -128,7 +121,7 @@ static bool frame(struct exchange *exchange)
     struct http1_exchange *request = http1_exchange_of(exchange);
     struct frame_terms terms = request->terms;
 
-    if ((!request->has_successor && service_is_draining(exchange->wire->all->service)) ||
+    if ((!request->has_successor && service_is_draining(exchange_service(exchange))) ||
         (request->closes_if_unread && exchange_shuns_body(exchange)))
         terms.keep_alive = false;
     return frame_reply(&request->frame, &exchange->request.reply, terms, &exchange->framed);

@@ -5,8 +5,8 @@ tpoold_SOURCES += \
 	server/wire/http1/frame.h \
 	server/wire/http1/http1.c \
 	server/wire/http1/http1.h \
-	server/wire/http1/probe.c \
-	server/wire/http1/probe.h \
+	server/wire/http1/knock.c \
+	server/wire/http1/knock.h \
 	server/wire/http1/receive.c \
 	server/wire/http1/receive.h \
 	server/wire/http1/send.c \

@@ -15,7 +15,7 @@ static enum http_result parse_head(struct session *session)
     return session->parsed;
 }
 
-enum session_result http1_refuse_head(struct session *session, struct exchange_refusal refusal)
+enum progress http1_refuse_head(struct session *session, struct exchange_refusal refusal)
 {
     struct http1_exchange *request = session_open_exchange(session);
     if (request == NULL)
@@ -25,7 +25,7 @@ enum session_result http1_refuse_head(struct session *session, struct exchange_r
     exchange_refuse(&request->exchange, refusal);
     session->used = 0;
     buffer_free(&session->input);
-    return SESSION_MOVED;
+    return PROGRESS_MOVED;
 }
 
 static void accept_request(struct session *session, struct http1_exchange *request)
@@ -85,7 +85,7 @@ static void gather_batch(struct session *session)
     }
 }
 
-static enum session_result submit(struct session *session)
+static enum progress submit(struct session *session)
 {
     struct http1_exchange *request = session->first;
 
@@ -97,7 +97,7 @@ static enum session_result submit(struct session *session)
     for (; request->next != NULL && exchange_is_ready(&request->next->exchange);
          request = request->next)
         exchange_follow(&request->next->exchange, &request->exchange);
-    return SESSION_MOVED;
+    return PROGRESS_MOVED;
 }
 
 /* A head doubles its room. */
@@ -118,28 +118,28 @@ static bool make_room(struct session *session)
     return grew || input->size < input->capacity;
 }
 
-static enum session_result read_head(struct session *session)
+static enum progress read_head(struct session *session)
 {
     struct connection *connection = session->connection;
     struct buffer *input = &session->input;
 
     if (!connection_has_input(connection))
-        return SESSION_STUCK;
+        return PROGRESS_STUCK;
     if (!make_room(session))
         return http1_refuse_head(session, exchange_no_memory);
 
     ssize_t count =
         connection_read(connection, input->data + input->size, input->capacity - input->size);
     if (count == IO_FAILED)
-        return SESSION_CLOSED;
+        return PROGRESS_CLOSED;
     if (count == IO_AGAIN)
-        return SESSION_STUCK;
+        return PROGRESS_STUCK;
     if (count == 0 && input->size == 0)
         return session_close(session, CLOSE_FINISHED);
     if (count == 0)
         return http1_refuse_head(session, exchange_refusal_for(&http1_cut_short));
     input->size += (size_t)count;
-    return SESSION_MOVED;
+    return PROGRESS_MOVED;
 }
 
 /* Its first line is a request of a version that the parser refuses. */
@@ -150,7 +150,7 @@ static bool is_http2_preface(const struct session *session)
            span_starts_with(session_unused(session), SPAN("PRI * HTTP/2.0\r\n"));
 }
 
-static enum session_result receive_head(struct session *session)
+static enum progress receive_head(struct session *session)
 {
     enum http_result result = parse_head(session);
 
@@ -163,7 +163,7 @@ static enum session_result receive_head(struct session *session)
         if (request == NULL)
             return session_close(session, CLOSE_NO_MEMORY);
         accept_request(session, request);
-        return exchange_is_ready(&request->exchange) ? submit(session) : SESSION_MOVED;
+        return exchange_is_ready(&request->exchange) ? submit(session) : PROGRESS_MOVED;
     }
 
     /* Empty lines alone, as some clients send after a body, begin no request. */
@@ -175,7 +175,7 @@ static enum session_result receive_head(struct session *session)
     return read_head(session);
 }
 
-static enum session_result ignore_input(struct session *session)
+static enum progress ignore_input(struct session *session)
 {
     char dropped[4096];
     ssize_t count = connection_read(session->connection, dropped, sizeof(dropped));
@@ -183,11 +183,11 @@ static enum session_result ignore_input(struct session *session)
     if (count == 0)
         return session_close(session, CLOSE_FINISHED);
     if (count == IO_FAILED)
-        return SESSION_CLOSED;
-    return count == IO_AGAIN ? SESSION_STUCK : SESSION_MOVED;
+        return PROGRESS_CLOSED;
+    return count == IO_AGAIN ? PROGRESS_STUCK : PROGRESS_MOVED;
 }
 
-enum session_result http1_receive(struct session *session)
+enum progress http1_receive(struct session *session)
 {
     if (session->expects == INPUT_IGNORED)
         return ignore_input(session);
@@ -197,6 +197,6 @@ enum session_result http1_receive(struct session *session)
         return http1_body_read(session);
     if (session->first != NULL ||
         (session_unused(session).size == 0 && !connection_has_input(session->connection)))
-        return SESSION_STUCK;
-    return connection_admit(session->connection) ? receive_head(session) : SESSION_STUCK;
+        return PROGRESS_STUCK;
+    return connection_admit(session->connection) ? receive_head(session) : PROGRESS_STUCK;
 }

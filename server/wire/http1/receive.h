@@ -5,9 +5,9 @@
 #include "server/wire/http1/session.h"
 
 /* Takes one step: reads, frames a request, or submits. */
-enum session_result http1_receive(struct session *session);
+enum progress http1_receive(struct session *session);
 
 /* Refuses the request whose head is being read. */
-enum session_result http1_refuse_head(struct session *session, struct exchange_refusal refusal);
+enum progress http1_refuse_head(struct session *session, struct exchange_refusal refusal);
 
 #endif

@@ -90,7 +90,7 @@ static bool may_skip_lingering(const struct session *session, const struct http1
            exchange_bytes_sent(&request->exchange) <= BUDGET_SMALL_BYTES;
 }
 
-static enum session_result end_connection(struct session *session, enum reply_ending ending)
+static enum progress end_connection(struct session *session, enum reply_ending ending)
 {
     bool is_unfinished = ending >= REPLY_CUT && ending != REPLY_HANG;
 
@@ -107,11 +107,11 @@ static enum session_result end_connection(struct session *session, enum reply_en
         exchange_drop(session_take_exchange(session));
     session->expects = INPUT_IGNORED;
     connection_restart_deadline(session->connection, DEADLINE_IDLE);
-    return SESSION_MOVED;
+    return PROGRESS_MOVED;
 }
 
 /* The first exchange's output has been sent. */
-static enum session_result move_on(struct session *session)
+static enum progress move_on(struct session *session)
 {
     struct http1_exchange *request = session->first;
     const struct reply *reply = exchange_output(&request->exchange);
@@ -125,7 +125,7 @@ static enum session_result move_on(struct session *session)
         return end_connection(session, ending);
     if (!exchange_is_done(&request->exchange)) {
         connection_keep_deadline(session->connection, DEADLINE_NONE);
-        return SESSION_MOVED;
+        return PROGRESS_MOVED;
     }
 
     exchange_detach(session_take_exchange(session));
@@ -133,12 +133,12 @@ static enum session_result move_on(struct session *session)
         return session_linger(session);
     if (session->first == NULL)
         connection_restart_deadline(session->connection, DEADLINE_IDLE);
-    return SESSION_MOVED;
+    return PROGRESS_MOVED;
 }
 
 /* Shares out the bytes that were sent. The last frame is written only once the transport holds none
  * of it. */
-static enum session_result account(struct session *session, int frame_count, size_t sent)
+static enum progress account(struct session *session, int frame_count, size_t sent)
 {
     size_t size = MIN(sent, session->ahead.iov_len);
 
@@ -154,10 +154,10 @@ static enum session_result account(struct session *session, int frame_count, siz
             exchange_sent(exchange, frame_advance(frame, size, exchange_output(exchange)));
         if (frame->sent < frame->size || (--frame_count == 0 && session->is_flushing))
             break;
-        if (move_on(session) == SESSION_CLOSED)
-            return SESSION_CLOSED;
+        if (move_on(session) == PROGRESS_CLOSED)
+            return PROGRESS_CLOSED;
     }
-    return session->is_flushing ? SESSION_STUCK : SESSION_MOVED;
+    return session->is_flushing ? PROGRESS_STUCK : PROGRESS_MOVED;
 }
 
 /* The kernel spends more on each part of a write than a copy of a small one takes. */
@@ -186,7 +186,7 @@ static int send_with_file(struct session *session, struct write *write)
     return 0;
 }
 
-static enum session_result write_out(struct session *session, struct write *write)
+static enum progress write_out(struct session *session, struct write *write)
 {
     char joined[JOIN_BYTES];
 
@@ -199,12 +199,12 @@ static enum session_result write_out(struct session *session, struct write *writ
     size_t sent = write->size;
 
     if (result == IO_FAILED)
-        return SESSION_CLOSED;
+        return PROGRESS_CLOSED;
     for (int i = 0; result != 0 && i < write->count; i++)
         sent -= write->parts[i].iov_len;
     session->is_flushing = result != 0;
     if (sent > 0 && connection_input_has_ended(session->connection))
-        session->probe = PROBE_SENT;
+        session->knock = KNOCK_SENT;
     return account(session, write->frame_count, sent);
 }
 
@@ -215,7 +215,7 @@ static bool is_cut(const struct http1_exchange *request)
            exchange_output(&request->exchange)->status == 0;
 }
 
-enum session_result http1_send(struct session *session)
+enum progress http1_send(struct session *session)
 {
     struct stats_gauges *gauges = session->connection->protocol->service->gauges;
     struct write write;
@@ -226,7 +226,7 @@ enum session_result http1_send(struct session *session)
         return session_close(session, CLOSE_NO_MEMORY);
 
     stats_mark_send(gauges);
-    enum session_result result = write_out(session, &write);
+    enum progress result = write_out(session, &write);
     stats_mark_send(gauges);
     return result;
 }

@@ -11,6 +11,6 @@ static inline bool http1_has_output(const struct session *session)
 }
 
 /* When there is output. */
-enum session_result http1_send(struct session *session);
+enum progress http1_send(struct session *session);
 
 #endif

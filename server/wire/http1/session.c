@@ -27,7 +27,7 @@ void session_free(struct session *session)
     spares_put(&http1_of(session->connection)->sessions, &session->spare);
 }
 
-enum session_result session_switch(struct session *session, struct protocol *successor)
+enum progress session_switch(struct session *session, struct protocol *successor)
 {
     struct connection *connection = session->connection;
     struct span leftover = session_unused(session);
@@ -39,7 +39,7 @@ enum session_result session_switch(struct session *session, struct protocol *suc
     connection->session = upgraded;
     connection_switch(connection, successor, leftover);
     buffer_free(&input);
-    return SESSION_CLOSED;
+    return PROGRESS_CLOSED;
 }
 
 void session_destroy(struct spare *spare)
@@ -116,7 +116,7 @@ struct exchange *session_take_exchange(struct session *session)
         session->last = NULL;
     if (session->body.receiver == request)
         session->body.receiver = NULL;
-    session->probe = PROBE_UNNEEDED;
+    session->knock = KNOCK_UNNEEDED;
     session->is_in_chunks = false;
     return &request->exchange;
 }

@@ -43,11 +43,11 @@ enum session_input {
 };
 
 /* Finding out whether a client whose input has ended is still there. */
-enum session_probe {
-    PROBE_UNNEEDED,
-    PROBE_SCHEDULED,
-    PROBE_DUE,
-    PROBE_SENT, /* or any other byte, which serves as well */
+enum session_knock {
+    KNOCK_UNNEEDED,
+    KNOCK_SCHEDULED,
+    KNOCK_DUE,
+    KNOCK_SENT, /* or any other byte, which serves as well */
 };
 
 /* The body that is arriving. */
@@ -70,9 +70,9 @@ struct session {
     enum http_result parsed; /* what `head` is so far */
     struct http_head head;
 
-    struct iovec ahead; /* goes out before any reply: "100 Continue", or a probe */
-    size_t early_bytes; /* of the next head, which a probe has sent */
-    enum session_probe probe;
+    struct iovec ahead; /* goes out before any reply: "100 Continue", or a knock */
+    size_t early_bytes; /* of the next head, which a knock has sent */
+    enum session_knock knock;
     bool is_watched;     /* by connection_watch_peer */
     bool is_flushing;    /* the last write fell short */
     bool is_in_chunks;   /* the reply that is under way */
@@ -86,13 +86,6 @@ struct session {
     struct buffer
         refusal_bytes; /* outside the budget, so that it can say that the budget is spent */
     struct spare spare;
-};
-
-/* What a call that moves a session on has done. After SESSION_CLOSED it has been freed. */
-enum session_result {
-    SESSION_STUCK,
-    SESSION_MOVED,
-    SESSION_CLOSED,
 };
 
 static inline struct http1 *http1_of(const struct connection *connection)
@@ -116,16 +109,16 @@ static inline struct span session_unused(const struct session *session)
     return span_after(buffer_span(&session->input), session->used);
 }
 
-static inline enum session_result session_close(struct session *session, enum close_reason reason)
+static inline enum progress session_close(struct session *session, enum close_reason reason)
 {
     connection_close(session->connection, reason);
-    return SESSION_CLOSED;
+    return PROGRESS_CLOSED;
 }
 
-static inline enum session_result session_linger(struct session *session)
+static inline enum progress session_linger(struct session *session)
 {
     connection_linger(session->connection);
-    return SESSION_CLOSED;
+    return PROGRESS_CLOSED;
 }
 
 /* Gives the connection a session. On failure, closes it and returns NULL. */
@@ -136,7 +129,7 @@ void session_free(struct session *session);
 
 /* Hands the connection to `successor`, with the unused input, and frees the session. It must have
  * no output in hand, and no exchange but one that has upgraded, which goes along. */
-enum session_result session_switch(struct session *session, struct protocol *successor);
+enum progress session_switch(struct session *session, struct protocol *successor);
 
 /* The `destroy` of its spares. */
 void session_destroy(struct spare *spare);

@@ -37,8 +37,8 @@ static inline void add_line(struct http2_block *block, struct span name, struct 
     if (out == NULL)
         return;
 
-    char *value_at = http_put(http_put(out, name), SPAN(": "));
-    out = http_put(http_put(value_at, value), SPAN("\r\n"));
+    char *value_at = span_put(span_put(out, name), SPAN(": "));
+    out = span_put(span_put(value_at, value), SPAN("\r\n"));
     bytes->size = (size_t)(out - bytes->data);
     http_head_take_field(&block->parsed, bytes->data + text_offset(block), name,
                          (struct span){value_at, value.size});
@@ -55,8 +55,8 @@ static void add_request_line(struct http2_block *block)
     if (bytes->failed)
         return;
 
-    char *out = http_put(http_put(text, http_span(bytes->data, block->method)), SPAN(" "));
-    out = http_put(http_put(out, http_span(bytes->data, target)), SPAN(PARSED_VERSION));
+    char *out = span_put(span_put(text, http_span(bytes->data, block->method)), SPAN(" "));
+    out = span_put(span_put(out, http_span(bytes->data, target)), SPAN(PARSED_VERSION));
     bytes->size = (size_t)(out - bytes->data);
     http_head_take_request_line(&block->parsed, text, (size_t)(out - text), block->max_size);
 
@@ -156,7 +156,7 @@ void http2_head_finish(struct http2_block *block, bool has_body)
         return;
     }
 
-    http_put(text + parsed->target.offset + parsed->target.size, SPAN(SHOWN_VERSION));
+    span_put(text + parsed->target.offset + parsed->target.size, SPAN(SHOWN_VERSION));
     head_describe(head, parsed, text);
     head->protocol = "HTTP/2";
     if (has_body && head->length == 0)

@@ -77,20 +77,20 @@ static void rest(struct http2_session *session)
 static void advance(struct connection *connection)
 {
     struct http2_session *session = connection->session;
-    enum http2_result received = HTTP2_STUCK;
-    enum http2_result sent = HTTP2_STUCK;
+    enum progress received = PROGRESS_STUCK;
+    enum progress sent = PROGRESS_STUCK;
 
     do {
-        if ((received = http2_receive(session)) == HTTP2_CLOSED)
+        if ((received = http2_receive(session)) == PROGRESS_CLOSED)
             return;
         if (session->phase == HTTP2_WARNED && clock_now_ns() - session->warned_ns >= WARNING_NS)
             http2_name_last_stream(session);
         else if (service_is_draining(connection->protocol->service))
             http2_warn(session);
         http2_streams_advance(session);
-        if ((sent = http2_send(session)) == HTTP2_CLOSED)
+        if ((sent = http2_send(session)) == PROGRESS_CLOSED)
             return;
-    } while (received == HTTP2_MOVED || sent == HTTP2_MOVED ||
+    } while (received == PROGRESS_MOVED || sent == PROGRESS_MOVED ||
              !TAILQ_EMPTY(&session->streams[STREAM_DUE]));
     rest(session);
 }
@@ -98,8 +98,6 @@ static void advance(struct connection *connection)
 /* No other frame may come between those of a header block, so a stalled one ends the connection. */
 static void expire(struct connection *connection)
 {
-    static const struct exchange_refusal slow_head = {
-        REFUSAL_CLIENT_TIMEOUT, 408, "the head did not arrive within --header-timeout"};
     struct http2_session *session = connection->session;
 
     if (session->is_flushing) {
@@ -107,7 +105,7 @@ static void expire(struct connection *connection)
         return;
     }
     if (session->block.stream != NULL)
-        exchange_refuse(&session->block.stream->exchange, slow_head);
+        exchange_refuse(&session->block.stream->exchange, exchange_slow_head);
     http2_fail(session,
                session->block.stream != NULL ? NGHTTP2_ENHANCE_YOUR_CALM : NGHTTP2_NO_ERROR);
     connection_resume(connection);
@@ -122,10 +120,7 @@ static void close_session(struct connection *connection, enum close_reason reaso
 
     for (size_t i = 0; i < STREAM_LISTS; i++) {
         while ((stream = TAILQ_FIRST(&session->streams[i])) != NULL) {
-            if (reason == CLOSE_DRAIN_TIMEOUT || reason == CLOSE_NO_MEMORY)
-                exchange_refuse(&stream->exchange, reason == CLOSE_NO_MEMORY
-                                                       ? exchange_no_memory
-                                                       : exchange_drain_timeout);
+            exchange_note_close(&stream->exchange, reason);
             http2_stream_detach(stream);
         }
     }

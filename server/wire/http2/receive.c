@@ -195,7 +195,7 @@ void http2_set_receive_callbacks(nghttp2_session_callbacks *callbacks)
     nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_stream_close);
 }
 
-enum http2_result http2_take_input(struct http2_session *session, struct span bytes)
+enum progress http2_take_input(struct http2_session *session, struct span bytes)
 {
     size_t max_queued =
         MAX_QUEUED_FRAMES + (size_t)FRAMES_PER_STREAM * http2_config(session)->max_streams;
@@ -203,7 +203,7 @@ enum http2_result http2_take_input(struct http2_session *session, struct span by
     if (session->is_flushing &&
         nghttp2_session_get_outbound_queue_size(session->frames) > max_queued) {
         http2_fail_for_flood(session, "an HTTP/2 client keeps asking, and does not read");
-        return HTTP2_MOVED;
+        return PROGRESS_MOVED;
     }
 
     ssize_t result =
@@ -214,21 +214,21 @@ enum http2_result http2_take_input(struct http2_session *session, struct span by
         http2_fail(session, NGHTTP2_PROTOCOL_ERROR);
     else if (result < 0)
         http2_fail_for_flood(session, nghttp2_strerror((int)result));
-    return HTTP2_MOVED;
+    return PROGRESS_MOVED;
 }
 
 /* A client that ends its input can open no window, and so has left. */
-enum http2_result http2_receive(struct http2_session *session)
+enum progress http2_receive(struct http2_session *session)
 {
     if (session->phase == HTTP2_FAILED || !connection_has_input(session->connection))
-        return HTTP2_STUCK;
+        return PROGRESS_STUCK;
 
     char *bytes = http2_of(session->connection)->input;
     ssize_t count = connection_read(session->connection, bytes, HTTP2_READ_BYTES);
     if (count == IO_FAILED)
-        return HTTP2_CLOSED;
+        return PROGRESS_CLOSED;
     if (count == IO_AGAIN)
-        return HTTP2_STUCK;
+        return PROGRESS_STUCK;
     if (count == 0)
         return http2_close(session, CLOSE_FINISHED);
     return http2_take_input(session, (struct span){bytes, (size_t)count});

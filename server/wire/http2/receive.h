@@ -6,9 +6,9 @@
 
 void http2_set_receive_callbacks(nghttp2_session_callbacks *callbacks);
 
-enum http2_result http2_take_input(struct http2_session *session, struct span bytes);
+enum progress http2_take_input(struct http2_session *session, struct span bytes);
 
 /* Makes one read. */
-enum http2_result http2_receive(struct http2_session *session);
+enum progress http2_receive(struct http2_session *session);
 
 #endif

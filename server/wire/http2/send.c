@@ -32,9 +32,9 @@ static int on_data(nghttp2_session *frames, nghttp2_frame *frame, const uint8_t 
     stream->sent += size;
     exchange_sent(&stream->exchange, size);
 
-    out = http_put(out, (struct span){(const char *)head, HTTP2_FRAME_HEAD_BYTES});
-    out = http_put(out, take_part(buffer_span(&reply->body), &offset, &size));
-    http_put(out, take_part(reply->borrowed, &offset, &size));
+    out = span_put(out, (struct span){(const char *)head, HTTP2_FRAME_HEAD_BYTES});
+    out = span_put(out, take_part(buffer_span(&reply->body), &offset, &size));
+    span_put(out, take_part(reply->borrowed, &offset, &size));
     return http2->output_size < http2->output_limit ? 0 : NGHTTP2_ERR_PAUSE;
 }
 
@@ -95,19 +95,19 @@ static bool gather(struct http2_session *session)
     return true;
 }
 
-static enum http2_result send_backlog(struct http2_session *session)
+static enum progress send_backlog(struct http2_session *session)
 {
     int result = connection_send(session->connection, &session->unsent, 1);
     if (result != 0)
-        return result == IO_FAILED ? HTTP2_CLOSED : HTTP2_STUCK;
+        return result == IO_FAILED ? PROGRESS_CLOSED : PROGRESS_STUCK;
 
     http2_memory_release(session->backlog);
     session->backlog = NULL;
     session->is_flushing = false;
-    return HTTP2_MOVED;
+    return PROGRESS_MOVED;
 }
 
-static enum http2_result keep_backlog(struct http2_session *session, struct iovec rest)
+static enum progress keep_backlog(struct http2_session *session, struct iovec rest)
 {
     session->backlog = http2_memory_insist(&http2_of(session->connection)->memory, rest.iov_len);
     if (session->backlog == NULL)
@@ -116,27 +116,27 @@ static enum http2_result keep_backlog(struct http2_session *session, struct iove
     session->unsent =
         (struct iovec){memcpy(session->backlog, rest.iov_base, rest.iov_len), rest.iov_len};
     session->is_flushing = true;
-    return HTTP2_STUCK;
+    return PROGRESS_STUCK;
 }
 
-enum http2_result http2_send(struct http2_session *session)
+enum progress http2_send(struct http2_session *session)
 {
     struct http2 *http2 = http2_of(session->connection);
 
     if (session->is_flushing)
         return send_backlog(session);
     if (session->fault != REPLY_WHOLE)
-        return HTTP2_STUCK;
+        return PROGRESS_STUCK;
     if (!gather(session))
         return http2_close(session, CLOSE_NO_MEMORY);
     if (http2->output_size == 0)
-        return HTTP2_STUCK;
+        return PROGRESS_STUCK;
 
     struct iovec bytes = {http2->output, http2->output_size};
     int result = connection_send(session->connection, &bytes, 1);
     if (result == IO_FAILED)
-        return HTTP2_CLOSED;
+        return PROGRESS_CLOSED;
     if (result == IO_AGAIN)
         return keep_backlog(session, bytes);
-    return http2->output_size < http2->output_limit ? HTTP2_STUCK : HTTP2_MOVED;
+    return http2->output_size < http2->output_limit ? PROGRESS_STUCK : PROGRESS_MOVED;
 }

@@ -7,7 +7,7 @@
 
 void http2_set_send_callbacks(nghttp2_session_callbacks *callbacks);
 
-/* Writes one batch. HTTP2_MOVED if another may follow. */
-enum http2_result http2_send(struct http2_session *session);
+/* Writes one batch. PROGRESS_MOVED if another may follow. */
+enum progress http2_send(struct http2_session *session);
 
 #endif

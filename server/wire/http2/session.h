@@ -125,13 +125,6 @@ struct http2_session {
     uint64_t waste_since_ns;
 };
 
-/* What a call that does I/O has done. After HTTP2_CLOSED the session has been freed. */
-enum http2_result {
-    HTTP2_STUCK,
-    HTTP2_MOVED,
-    HTTP2_CLOSED,
-};
-
 static inline struct http2 *http2_of(const struct connection *connection)
 {
     return CONTAINER_OF(connection->protocol, struct http2, protocol);
@@ -142,10 +135,10 @@ static inline const struct config *http2_config(const struct http2_session *sess
     return session->connection->protocol->service->config;
 }
 
-static inline enum http2_result http2_close(struct http2_session *session, enum close_reason reason)
+static inline enum progress http2_close(struct http2_session *session, enum close_reason reason)
 {
     connection_close(session->connection, reason);
-    return HTTP2_CLOSED;
+    return PROGRESS_CLOSED;
 }
 
 /* Gives the connection a session, with our SETTINGS queued. NULL for lack of memory. */

@@ -22,8 +22,6 @@ static bool is_behind_others(const struct http2_stream *stream)
 
 static void end_stall(struct http2_stream *stream)
 {
-    static const struct exchange_refusal slow_body = {
-        REFUSAL_CLIENT_TIMEOUT, 408, "the body stalled for longer than --io-timeout"};
     static const struct exchange_refusal quiet_call = {
         REFUSAL_CLIENT_TIMEOUT, 408, "the call was quiet for longer than --idle-timeout"};
 
@@ -32,7 +30,7 @@ static void end_stall(struct http2_stream *stream)
     else if (stream->is_hanging || (http2_reply_is_current(stream) && !is_behind_others(stream)))
         http2_stream_reset(stream, NGHTTP2_CANCEL);
     else if (exchange_needs_body(&stream->exchange))
-        exchange_refuse(&stream->exchange, stream->is_grpc ? quiet_call : slow_body);
+        exchange_refuse(&stream->exchange, stream->is_grpc ? quiet_call : exchange_slow_body);
 }
 
 /* A call whose deadline has passed has lost its client, whichever of the two notices first. */

@@ -55,16 +55,16 @@ static struct tcp_session *new_session(struct connection *connection)
 static void advance(struct connection *connection)
 {
     struct tcp_session *session = connection->session;
-    enum tcp_result result = TCP_MOVED;
+    enum progress result = PROGRESS_MOVED;
 
     if (session == NULL && (session = new_session(connection)) == NULL)
         return;
-    while (result == TCP_MOVED) {
+    while (result == PROGRESS_MOVED) {
         const struct reply *reply =
             session->exchange != NULL ? exchange_output(session->exchange) : NULL;
         result = reply != NULL ? tcp_send(session, reply) : tcp_receive(session);
     }
-    if (result == TCP_STUCK)
+    if (result == PROGRESS_STUCK)
         rest(session);
 }
 

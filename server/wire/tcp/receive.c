@@ -36,14 +36,14 @@ static bool open_message(struct tcp_session *session, int64_t length)
 }
 
 /* A refusal needs a message to belong to. */
-static enum tcp_result refuse_input(struct tcp_session *session, struct exchange_refusal refusal)
+static enum progress refuse_input(struct tcp_session *session, struct exchange_refusal refusal)
 {
     if (!open_message(session, 0))
         return tcp_close(session, CLOSE_NO_MEMORY);
     return tcp_refuse(session, refusal);
 }
 
-static enum tcp_result add_to_message(struct tcp_session *session, struct span bytes)
+static enum progress add_to_message(struct tcp_session *session, struct span bytes)
 {
     struct exchange *exchange = session->exchange;
 
@@ -53,15 +53,15 @@ static enum tcp_result add_to_message(struct tcp_session *session, struct span b
         return tcp_refuse(session, too_long);
     if (exchange_is_refused(exchange) || session->length == 0 ||
         exchange_body_so_far(exchange).size < session->length)
-        return TCP_MOVED;
+        return PROGRESS_MOVED;
 
     session->is_arriving = false;
     exchange_end_body(exchange);
     exchange_submit(exchange);
-    return TCP_MOVED;
+    return PROGRESS_MOVED;
 }
 
-static enum tcp_result begin_message(struct tcp_session *session)
+static enum progress begin_message(struct tcp_session *session)
 {
     struct span bytes = span_after(buffer_span(&session->input), session->used);
     int64_t length = tcp_module_of(session)->tcp_length(bytes.data, bytes.size, 0);
@@ -80,10 +80,10 @@ static enum tcp_result begin_message(struct tcp_session *session)
         session->used = 0;
         buffer_free(&session->input);
     }
-    return TCP_MOVED;
+    return PROGRESS_MOVED;
 }
 
-static enum tcp_result read_input(struct tcp_session *session)
+static enum progress read_input(struct tcp_session *session)
 {
     struct buffer *input = &session->input;
 
@@ -94,14 +94,14 @@ static enum tcp_result read_input(struct tcp_session *session)
     if (count == 0)
         return tcp_close(session, CLOSE_FINISHED);
     if (count < 0)
-        return count == IO_AGAIN ? TCP_STUCK : TCP_CLOSED;
+        return count == IO_AGAIN ? PROGRESS_STUCK : PROGRESS_CLOSED;
     input->size = (size_t)count;
-    return TCP_MOVED;
+    return PROGRESS_MOVED;
 }
 
 /* `fresh` lies just after the body so far. What is past the message's end goes back to the input,
  * and that may include earlier bytes, if only the next message's start shows the end. */
-static enum tcp_result measure_more(struct tcp_session *session, struct span fresh)
+static enum progress measure_more(struct tcp_session *session, struct span fresh)
 {
     size_t seen = exchange_body_so_far(session->exchange).size;
     struct span all = {fresh.data - seen, seen + fresh.size};
@@ -121,12 +121,12 @@ static enum tcp_result measure_more(struct tcp_session *session, struct span fre
     return add_to_message(session, fresh);
 }
 
-static enum tcp_result read_more(struct tcp_session *session)
+static enum progress read_more(struct tcp_session *session)
 {
     struct exchange *exchange = session->exchange;
     struct iovec space = exchange_body_space(exchange);
     if (space.iov_len == 0)
-        return exchange_is_refused(exchange) ? TCP_MOVED : TCP_STUCK;
+        return exchange_is_refused(exchange) ? PROGRESS_MOVED : PROGRESS_STUCK;
 
     /* Reading past the end must leave only a small rest. */
     uint64_t wanted = session->length > 0 ? session->length - exchange_body_so_far(exchange).size
@@ -136,20 +136,20 @@ static enum tcp_result read_more(struct tcp_session *session)
     if (count == 0)
         return tcp_refuse(session, cut_short);
     if (count < 0)
-        return count == IO_AGAIN ? TCP_STUCK : TCP_CLOSED;
+        return count == IO_AGAIN ? PROGRESS_STUCK : PROGRESS_CLOSED;
 
     struct span fresh = {space.iov_base, (size_t)count};
     return session->length > 0 ? add_to_message(session, fresh) : measure_more(session, fresh);
 }
 
-enum tcp_result tcp_receive(struct tcp_session *session)
+enum progress tcp_receive(struct tcp_session *session)
 {
     bool has_unused = session->input.size > 0;
 
     if ((session->exchange != NULL && !session->is_arriving) ||
         (!has_unused && !connection_has_input(session->connection)) ||
         !connection_admit(session->connection))
-        return TCP_STUCK;
+        return PROGRESS_STUCK;
     if (session->exchange != NULL)
         return read_more(session);
     return has_unused ? begin_message(session) : read_input(session);

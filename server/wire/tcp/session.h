@@ -33,12 +33,6 @@ struct tcp_session {
     bool is_watched;
 };
 
-enum tcp_result {
-    TCP_STUCK,
-    TCP_MOVED,
-    TCP_CLOSED, /* and the session is freed */
-};
-
 static inline struct tcp *tcp_of(const struct tcp_session *session)
 {
     return CONTAINER_OF(session->connection->protocol, struct tcp, protocol);
@@ -49,23 +43,22 @@ static inline const tpoold_module_t *tcp_module_of(const struct tcp_session *ses
     return &tcp_of(session)->route.server->declared;
 }
 
-static inline enum tcp_result tcp_close(struct tcp_session *session, enum close_reason reason)
+static inline enum progress tcp_close(struct tcp_session *session, enum close_reason reason)
 {
     connection_close(session->connection, reason);
-    return TCP_CLOSED;
+    return PROGRESS_CLOSED;
 }
 
-static inline enum tcp_result tcp_refuse(struct tcp_session *session,
-                                         struct exchange_refusal refusal)
+static inline enum progress tcp_refuse(struct tcp_session *session, struct exchange_refusal refusal)
 {
     exchange_refuse(session->exchange, refusal);
-    return TCP_MOVED;
+    return PROGRESS_MOVED;
 }
 
 /* receive.c: takes one step towards the next whole message, and submits that. */
-enum tcp_result tcp_receive(struct tcp_session *session);
+enum progress tcp_receive(struct tcp_session *session);
 
 /* send.c: sends the exchange's output, and moves on if all of it is out. */
-enum tcp_result tcp_send(struct tcp_session *session, const struct reply *reply);
+enum progress tcp_send(struct tcp_session *session, const struct reply *reply);
 
 #endif

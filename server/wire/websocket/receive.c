@@ -136,20 +136,20 @@ static enum take take_all(struct websocket_session *session, struct span *input)
     return result;
 }
 
-static enum websocket_result note_no_bytes(struct websocket_session *session, ssize_t count)
+static enum progress note_no_bytes(struct websocket_session *session, ssize_t count)
 {
     if (count == 0)
         websocket_stop(session, STOP_END_OF_INPUT, session->close);
     if (count == IO_FAILED)
-        return WEBSOCKET_CLOSED;
-    return count == 0 ? WEBSOCKET_MOVED : WEBSOCKET_STUCK;
+        return PROGRESS_CLOSED;
+    return count == 0 ? PROGRESS_MOVED : PROGRESS_STUCK;
 }
 
-static enum websocket_result read_payload(struct websocket_session *session)
+static enum progress read_payload(struct websocket_session *session)
 {
     struct iovec space = inbox_space(session->exchange);
     if (space.iov_len == 0)
-        return exchange_is_refused(session->exchange) ? WEBSOCKET_MOVED : WEBSOCKET_STUCK;
+        return exchange_is_refused(session->exchange) ? PROGRESS_MOVED : PROGRESS_STUCK;
 
     size_t size = MIN(MIN(space.iov_len, SLICE_BYTES), session->reader.frame_left);
     ssize_t count = connection_read(session->connection, space.iov_base, size);
@@ -157,11 +157,11 @@ static enum websocket_result read_payload(struct websocket_session *session)
         return note_no_bytes(session, count);
     session->received += (size_t)count;
     unmask(session, space.iov_base, (struct span){space.iov_base, (size_t)count});
-    return WEBSOCKET_MOVED;
+    return PROGRESS_MOVED;
 }
 
 /* What the session has kept by now is less than a head or a control frame. */
-static enum websocket_result read_frames(struct websocket_session *session)
+static enum progress read_frames(struct websocket_session *session)
 {
     char bytes[READ_BYTES];
     struct buffer *kept = &session->input;
@@ -180,7 +180,7 @@ static enum websocket_result read_frames(struct websocket_session *session)
     take_all(session, &input);
     if (!buffer_append(kept, input.data, input.size))
         return websocket_abandon(session, CLOSE_NO_MEMORY);
-    return WEBSOCKET_MOVED;
+    return PROGRESS_MOVED;
 }
 
 static enum take take_kept(struct websocket_session *session)
@@ -199,19 +199,19 @@ static enum take take_kept(struct websocket_session *session)
     return TAKE_MOVED;
 }
 
-enum websocket_result websocket_receive(struct websocket_session *session)
+enum progress websocket_receive(struct websocket_session *session)
 {
     struct connection *connection = session->connection;
     struct exchange *exchange = session->exchange;
 
     if (session->stop != (exchange != NULL ? STOP_NONE : STOP_BY_SERVER))
-        return WEBSOCKET_STUCK;
+        return PROGRESS_STUCK;
 
     enum take result = session->input.size > 0 ? take_kept(session) : TAKE_NEEDS_BYTES;
     if (result == TAKE_MOVED || (exchange != NULL && exchange_is_refused(exchange)))
-        return WEBSOCKET_MOVED;
+        return PROGRESS_MOVED;
     if (result == TAKE_PAUSED || !connection_has_input(connection) || !connection_admit(connection))
-        return WEBSOCKET_STUCK;
+        return PROGRESS_STUCK;
     if (exchange != NULL && session->reader.frame_left >= LONG_PAYLOAD_BYTES)
         return read_payload(session);
     return read_frames(session);

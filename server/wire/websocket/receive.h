@@ -5,6 +5,6 @@
 #include "server/wire/websocket/session.h"
 
 /* Makes one read at most. */
-enum websocket_result websocket_receive(struct websocket_session *session);
+enum progress websocket_receive(struct websocket_session *session);
 
 #endif

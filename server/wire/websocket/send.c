@@ -14,13 +14,13 @@ static bool has_answered_all(const struct websocket_session *session)
     return session->stop != STOP_NONE && inbox_is_settled(session->exchange);
 }
 
-enum websocket_result websocket_note_written(struct websocket_session *session)
+enum progress websocket_note_written(struct websocket_session *session)
 {
     session->sent = 0;
     if (exchange_output(session->exchange)->is_last || has_answered_all(session))
         return websocket_let_go(session);
     exchange_written(session->exchange);
-    return WEBSOCKET_MOVED;
+    return PROGRESS_MOVED;
 }
 
 /* Control frames go first, unless that would put them inside a frame of the output. */
@@ -37,8 +37,7 @@ static void gather(const struct websocket_session *session, const struct reply *
     parts[PART_BORROWED] = span_iovec(span_after(output->borrowed, session->sent - of_body));
 }
 
-static enum websocket_result write_out(struct websocket_session *session,
-                                       const struct reply *output)
+static enum progress write_out(struct websocket_session *session, const struct reply *output)
 {
     struct buffer *control = &session->control;
     struct iovec parts[PART_COUNT] = {0};
@@ -47,7 +46,7 @@ static enum websocket_result write_out(struct websocket_session *session,
     size_t control_size = parts[PART_CONTROL].iov_len;
     int result = connection_send(session->connection, parts, PART_COUNT);
     if (result == IO_FAILED)
-        return WEBSOCKET_CLOSED;
+        return PROGRESS_CLOSED;
 
     if (control_size > 0 && parts[PART_CONTROL].iov_len == 0)
         buffer_free(control);
@@ -62,13 +61,13 @@ static enum websocket_result write_out(struct websocket_session *session,
     bool was_flushing = session->is_flushing;
     session->is_flushing = result != 0;
     if (session->is_flushing)
-        return WEBSOCKET_STUCK;
+        return PROGRESS_STUCK;
     if (was_flushing)
         connection_keep_deadline(session->connection, DEADLINE_NONE);
-    return output != NULL ? websocket_note_written(session) : WEBSOCKET_MOVED;
+    return output != NULL ? websocket_note_written(session) : PROGRESS_MOVED;
 }
 
-enum websocket_result websocket_send(struct websocket_session *session)
+enum progress websocket_send(struct websocket_session *session)
 {
     struct exchange *exchange = session->exchange;
     const struct reply *output = exchange != NULL ? exchange_output(exchange) : NULL;
@@ -81,5 +80,5 @@ enum websocket_result websocket_send(struct websocket_session *session)
         return websocket_let_go(session);
     if (output != NULL || session->control.size > 0 || session->is_flushing)
         return write_out(session, output);
-    return WEBSOCKET_STUCK;
+    return PROGRESS_STUCK;
 }

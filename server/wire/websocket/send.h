@@ -4,9 +4,9 @@
 
 #include "server/wire/websocket/session.h"
 
-enum websocket_result websocket_send(struct websocket_session *session);
+enum progress websocket_send(struct websocket_session *session);
 
 /* For output that has all been sent. */
-enum websocket_result websocket_note_written(struct websocket_session *session);
+enum progress websocket_note_written(struct websocket_session *session);
 
 #endif

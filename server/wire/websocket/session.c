@@ -82,7 +82,7 @@ static bool end_exchange(struct websocket_session *session)
     return !has_sent_close;
 }
 
-enum websocket_result websocket_let_go(struct websocket_session *session)
+enum progress websocket_let_go(struct websocket_session *session)
 {
     char frame[WEBSOCKET_CONTROL_FRAME_MAX];
     bool owes_close = end_exchange(session);
@@ -90,10 +90,10 @@ enum websocket_result websocket_let_go(struct websocket_session *session)
     session->exchange = NULL;
     session->stop = session->stop == STOP_NONE ? STOP_BY_SERVER : session->stop;
     if (!owes_close || session->stop == STOP_END_OF_INPUT)
-        return WEBSOCKET_MOVED;
+        return PROGRESS_MOVED;
 
     char *end = websocket_put_close(frame, session->close);
     if (!buffer_append(&session->control, frame, (size_t)(end - frame)))
         return websocket_abandon(session, CLOSE_NO_MEMORY);
-    return WEBSOCKET_MOVED;
+    return PROGRESS_MOVED;
 }

@@ -36,18 +36,11 @@ struct websocket_session {
     bool has_progressed; /* in this turn: any frame between messages, or some bytes of one */
 };
 
-/* What a call that moves a session on has done. After WEBSOCKET_CLOSED it has been freed. */
-enum websocket_result {
-    WEBSOCKET_STUCK,
-    WEBSOCKET_MOVED,
-    WEBSOCKET_CLOSED,
-};
-
-static inline enum websocket_result websocket_abandon(struct websocket_session *session,
-                                                      enum close_reason reason)
+static inline enum progress websocket_abandon(struct websocket_session *session,
+                                              enum close_reason reason)
 {
     connection_close(session->connection, reason);
-    return WEBSOCKET_CLOSED;
+    return PROGRESS_CLOSED;
 }
 
 /* Takes no more messages, and says what our Close will be. */
@@ -59,6 +52,6 @@ void websocket_stop(struct websocket_session *session, enum websocket_stop why,
 bool websocket_stop_for_drain(struct websocket_session *session, bool has_next);
 
 /* Ends the exchange as its state and `stop` say, and queues our Close. */
-enum websocket_result websocket_let_go(struct websocket_session *session);
+enum progress websocket_let_go(struct websocket_session *session);
 
 #endif

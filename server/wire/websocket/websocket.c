@@ -62,34 +62,34 @@ static bool offer_messages(struct websocket_session *session)
     return true;
 }
 
-static enum websocket_result advance_once(struct websocket_session *session)
+static enum progress advance_once(struct websocket_session *session)
 {
-    enum websocket_result result = websocket_send(session);
+    enum progress result = websocket_send(session);
 
-    if (result != WEBSOCKET_STUCK)
+    if (result != PROGRESS_STUCK)
         return result;
     result = websocket_receive(session);
-    if (result == WEBSOCKET_CLOSED)
+    if (result == PROGRESS_CLOSED)
         return result;
     if (offer_messages(session))
-        result = WEBSOCKET_MOVED;
+        result = PROGRESS_MOVED;
     if (!session->reader.is_in_message &&
         websocket_stop_for_drain(session, session->input.size > 0))
-        result = WEBSOCKET_MOVED;
+        result = PROGRESS_MOVED;
     return result;
 }
 
 static void advance(struct connection *connection)
 {
-    enum websocket_result result;
+    enum progress result;
 
-    while ((result = advance_once(connection->session)) == WEBSOCKET_MOVED) {
+    while ((result = advance_once(connection->session)) == PROGRESS_MOVED) {
     }
-    if (result == WEBSOCKET_STUCK)
+    if (result == PROGRESS_STUCK)
         rest(connection->session);
 }
 
-static enum websocket_result expire_session(struct websocket_session *session)
+static enum progress expire_session(struct websocket_session *session)
 {
     static const struct exchange_refusal stalled = {
         REFUSAL_CLIENT_TIMEOUT, 408, "a message stalled for longer than --io-timeout"};
@@ -101,7 +101,7 @@ static enum websocket_result expire_session(struct websocket_session *session)
         return websocket_abandon(session, CLOSE_STALLED);
     if (exchange == NULL) {
         connection_linger(session->connection);
-        return WEBSOCKET_CLOSED;
+        return PROGRESS_CLOSED;
     }
     if (session->stop != STOP_NONE)
         return websocket_let_go(session);
@@ -109,12 +109,12 @@ static enum websocket_result expire_session(struct websocket_session *session)
         exchange_refuse(exchange, inbox_lacks_room(exchange) ? exchange_no_memory : stalled);
     else if (inbox_is_awaited(exchange))
         websocket_stop(session, STOP_BY_SERVER, quiet);
-    return WEBSOCKET_MOVED;
+    return PROGRESS_MOVED;
 }
 
 static void expire(struct connection *connection)
 {
-    if (expire_session(connection->session) == WEBSOCKET_MOVED)
+    if (expire_session(connection->session) == PROGRESS_MOVED)
         connection_resume(connection);
 }
 
@@ -161,9 +161,7 @@ static void close_session(struct connection *connection, enum close_reason reaso
         return;
 
     if (session->exchange != NULL) {
-        if (reason == CLOSE_DRAIN_TIMEOUT || reason == CLOSE_NO_MEMORY)
-            exchange_refuse(session->exchange, reason == CLOSE_NO_MEMORY ? exchange_no_memory
-                                                                         : exchange_drain_timeout);
+        exchange_note_close(session->exchange, reason);
         exchange_detach(session->exchange);
     }
     count_open(connection, -1);

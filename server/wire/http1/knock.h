@@ -4,13 +4,13 @@
  * ready, the bytes that it must start with are sent early: "HTTP/1.1 ", or a leading zero of the
  * next chunk's size. A client that has closed answers with a reset; any other sees an ordinary
  * reply. Where no byte is known in advance, the next write tells, or TCP's keep-alive. */
-#ifndef SERVER_WIRE_HTTP1_PROBE_H
-#define SERVER_WIRE_HTTP1_PROBE_H
+#ifndef SERVER_WIRE_HTTP1_KNOCK_H
+#define SERVER_WIRE_HTTP1_KNOCK_H
 
 #include "server/wire/http1/session.h"
 
-/* For a session that has an exchange, and no output. Under PROBE_SCHEDULED the caller runs
- * DEADLINE_PROBE, and then sets PROBE_DUE. */
-enum session_result http1_probe(struct session *session);
+/* For a session that has an exchange, and no output. Under KNOCK_SCHEDULED the caller runs
+ * DEADLINE_KNOCK, and then sets KNOCK_DUE. */
+enum progress http1_knock(struct session *session);
 
 #endif
