@@ -8,6 +8,9 @@
  * it is in the cache. Its other events stay active for the next. */
 #define BYTES_PER_PASS ((size_t)256 * 1024)
 
+/* About what a read and the write that answers it touch in the kernel. */
+#define SOCKET_BYTES 2048
+
 #define WATCH_SECONDS 10
 
 bool connection_admit_turn(struct connection *connection, struct turn *turn)
@@ -76,7 +79,7 @@ ssize_t connection_read(struct connection *connection, void *data, size_t size)
     ssize_t count = io_settle(connection, socket->transport->read(socket, data, size));
     if (count > 0 && connection->protocol->class.is_counted) {
         stats_add(&connection->all->service->counters->bytes_in, (size_t)count);
-        connection_note_memory(connection, (size_t)count);
+        connection_note_memory(connection, (size_t)count + SOCKET_BYTES);
     }
     return count;
 }

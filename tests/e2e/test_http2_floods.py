@@ -8,7 +8,7 @@ from metrics import rejected
 
 
 def resets(client):
-    for _ in range(3000):
+    for _ in range(7000):
         stream, opening = client.prepare("/delay/10")
         yield from opening
         yield frames.RstStreamFrame(stream.id, Error.CANCEL)

@@ -32,6 +32,7 @@ static void accept_request(struct session *session, struct http1_exchange *reque
 {
     struct http_head head = session->head;
 
+    connection_note_memory(session->connection, sizeof(*request));
     session_add_exchange(session, request);
     if (!exchange_is_refused(&request->exchange))
         exchange_admit(&request->exchange);
@@ -54,7 +55,6 @@ static bool extend_batch(struct session *session)
         return false;
     }
     accept_request(session, request);
-    connection_note_memory(session->connection, sizeof(*request));
     return exchange_is_ready(&request->exchange);
 }
 
