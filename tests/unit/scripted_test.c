@@ -161,7 +161,8 @@ static const struct {
     {"/u /burn/1us", "/u", "/u", false},
     {"/u /post", "/u", "/u", true}, /* its 405 */
     {"/u /get", "/v", "fallback", true},
-    {"/u /get", "/bytes/1", "GET /bytes/*", false},
+    {"/u /get", "/bytes/1", "GET /bytes/*", true},
+    {"/u /get", "/sleep/1", "/sleep/*", false},
     {"/u /get", "/post", "none", true},
 };
 
