@@ -52,8 +52,12 @@ static void on_event(evutil_socket_t fd, short what, void *context)
     connection->socket.hung_up |= (what & EV_CLOSED) != 0;
     connection->submitted_brief = false;
     take_turn(&connection->turn);
-    if (connection->stage != STAGE_CLOSED)
-        resets_check(connection);
+    if (connection->stage == STAGE_CLOSED)
+        return;
+    if (!connection->has_had_event && !connection->submitted_brief)
+        socket_acknowledge(&connection->socket);
+    connection->has_had_event = true;
+    resets_check(connection);
 }
 
 /* What the connection lacks may be waiting in its socket, as it is paused or the whole process

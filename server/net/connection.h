@@ -104,9 +104,10 @@ struct connection {
     uint8_t extensions; /* of DEADLINE_IO, which its peer has earned by reading */
     bool is_newcomer;
     bool submitted_brief; /* in this turn */
-    bool is_unasked;      /* whether it has been reset */
-    bool overdue;         /* its deadline has passed, but it gets a turn first */
-    bool heard;           /* in this round of lingering */
+    bool has_had_event;
+    bool is_unasked; /* whether it has been reset */
+    bool overdue;    /* its deadline has passed, but it gets a turn first */
+    bool heard;      /* in this round of lingering */
 };
 
 static inline bool connection_is_open(const struct connection *connection)

@@ -25,6 +25,13 @@ void socket_prepare_listener(int fd)
     set_option(fd, IPPROTO_TCP, TCP_INQ, 1);
     set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
     set_option(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, UNSENT_BYTES);
+    set_option(fd, IPPROTO_TCP, TCP_QUICKACK, 0);
+}
+
+void socket_acknowledge(const struct socket *socket)
+{
+    if (!socket->is_unix)
+        set_option(socket->fd, IPPROTO_TCP, TCP_QUICKACK, 1);
 }
 
 void socket_prepare_unix(struct socket *socket)

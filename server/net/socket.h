@@ -37,6 +37,10 @@ struct socket {
 /* Sets the options that accepted TCP sockets inherit. */
 void socket_prepare_listener(int fd);
 
+/* An accepted socket leaves the acknowledgement of its first bytes to the reply, which saves a
+ * packet. This sends it now, for a peer that may be waiting for it before it sends the rest. */
+void socket_acknowledge(const struct socket *socket);
+
 /* Sets those that an accepted Unix socket does not. */
 void socket_prepare_unix(struct socket *socket);
 

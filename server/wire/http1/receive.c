@@ -91,7 +91,7 @@ static enum progress submit(struct session *session)
 
     if (request->next == NULL)
         gather_batch(session);
-    if (exchange_seems_brief(&request->exchange))
+    if (session->expects == INPUT_HEAD && exchange_seems_brief(&request->exchange))
         connection_expect_write(session->connection);
     exchange_submit(&request->exchange);
     for (; request->next != NULL && exchange_is_ready(&request->next->exchange);

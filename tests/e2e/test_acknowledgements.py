@@ -1,0 +1,18 @@
+"""A client that holds back small writes, as sockets do by default, must not wait for a late ACK."""
+
+import fcntl
+import termios
+
+import pytest
+
+
+@pytest.mark.parametrize("first_part", [
+    b"GET / HT",
+    b"POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 5\r\n\r\n",
+    b"POST /upload HTTP/1.1\r\nHost: a\r\nContent-Length: 5\r\n\r\n",
+])
+def test_the_first_part_of_a_request_is_acknowledged_at_once(start, first_part):
+    server = start()
+    client = server.connect().send(first_part)
+    server.wait_stats(bytes_in=len(first_part))
+    assert fcntl.ioctl(client.sock, termios.TIOCOUTQ, bytes(4)) == bytes(4)
