@@ -247,6 +247,14 @@ class Server:
         children = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text()
         return [int(pid) for pid in children.split()]
 
+    def kill(self, *workers):
+        """Returns once the master has collected them. Until then a dying worker can still accept
+        a connection, and a stop would count its death as a drain that was cut short."""
+        self.may_lose_workers = True
+        for pid in workers:
+            os.kill(pid, SIGKILL)
+        wait_until(lambda: not set(workers) & set(self.workers()), "the workers being collected")
+
     @contextlib.contextmanager
     def frozen(self):
         """Stops the worker, so that it then finds all that happened meanwhile in one pass."""

@@ -75,7 +75,6 @@ def test_store_says_why_it_cannot_start(store_module, flags, cause):
 
 def test_every_acknowledged_write_survives_reloads_and_kills(start_store):
     server = start_store("-w", 2)
-    server.may_lose_workers = True
     acknowledged = []
 
     def write(number):
@@ -99,7 +98,7 @@ def test_every_acknowledged_write_survives_reloads_and_kills(start_store):
 
     with repeating(try_to_write, threads=4):
         wait_for_writes()
-        os.kill(server.workers()[0], signal.SIGKILL)
+        server.kill(server.workers()[0])
         wait_for_writes()
         os.killpg(server.pid, signal.SIGKILL)
         server.wait()

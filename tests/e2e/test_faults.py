@@ -253,9 +253,8 @@ class TestProcesses:
 
 def test_dead_worker_is_replaced_once_fork_works_again(start, faults):
     server = start(env=faults.env)
-    server.may_lose_workers = True
     with faults.failing(Call.FORK, errno.EAGAIN, period=1):
-        os.kill(server.workers()[0], signal.SIGKILL)
+        server.kill(*server.workers())
         wait_until(lambda: faults.count > 0, "a fork")
         waiting = server.connect().ask("/")
     assert waiting.reply().status == 200

@@ -125,12 +125,10 @@ def test_only_new_routes_start_their_sequences_again(start):
 
 def test_a_later_worker_has_the_changes_and_a_reload_drops_them(start):
     server = start("--control", "-w2")
-    server.may_lose_workers = True
     routes = [f"GET /route/{number}/{{id}} /status/202" for number in range(3000)]
     server.change(queue=5, routes=routes)
     assert limits(server) == [5, 5]
-    for worker in server.workers():
-        os.kill(worker, signal.SIGKILL)
+    server.kill(*server.workers())
     wait_until(lambda: server.log.count("starting another") == 2, "the replacements")
     assert server.get("/route/2999/a").status == 202
     assert control(server).json() == DEFAULTS | {"queue": 5, "routes": routes}
@@ -143,7 +141,6 @@ def test_a_later_worker_has_the_changes_and_a_reload_drops_them(start):
 
 def test_a_call_waits_for_a_stopped_worker_until_it_dies(start):
     server = start("--control", "-w2")
-    server.may_lose_workers = True
     stopped = server.workers()[0]
     os.kill(stopped, signal.SIGSTOP)
     calls = [server.connect("admin").ask("/control", "PATCH", body=body)
@@ -151,7 +148,7 @@ def test_a_call_waits_for_a_stopped_worker_until_it_dies(start):
     wait_until(lambda: server.log.count("control: set") == 3, "the changes")
     calls.pop().reset()
     assert all(call.is_quiet() for call in calls)
-    os.kill(stopped, signal.SIGKILL)
+    server.kill(stopped)
     assert [call.reply().json() for call in calls] == [DEFAULTS | {"queue": 5, "threads": 3}] * 2
 
 

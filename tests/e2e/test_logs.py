@@ -36,11 +36,10 @@ def test_the_level_quiets_the_main_log_but_not_the_access_log(start):
 
 def test_a_killed_worker_loses_no_line_of_the_access_log(start):
     server = start("--access-log")
-    server.may_lose_workers = True
     [worker], client = server.workers(), server.connect()
     for path in "/status/201", "/status/202", "/":  # The last may be answered and not yet logged.
         client.ask(path).reply()
-    os.kill(worker, signal.SIGKILL)
+    server.kill(worker)
     server.wait_log("was killed by SIGKILL")
     assert re.findall(r"status=20([12])", server.log) == ["1", "2"]
 

@@ -1,7 +1,6 @@
 """/metrics and /stats tell the truth, about all workers and for the server's whole life."""
 
 import collections
-import os
 import re
 import signal
 import subprocess
@@ -151,14 +150,13 @@ def test_counters_survive_reloads(start):
 
 def test_counters_survive_a_crash_and_gauges_do_not(start):
     server = start("-t1", "-q1", gated=True)
-    server.may_lose_workers = True
     server.get("/")
     server.wait_stats(busy=0)
     server.hold(2)
     assert server.get("/").status == 503
     server.wait_stats(queue_full=1)
     (worker,) = server.workers()
-    os.kill(worker, signal.SIGKILL)
+    server.kill(worker)
     server.wait_log(f"worker {worker} was killed")
     server.wait_stats(worker_starts=2, requests=1, queue_full=1,
                       busy=0, queue_depth=0, connections=0)

@@ -127,13 +127,11 @@ def test_hup_loads_a_module_overwritten_in_place_with_no_failed_request(start, b
 def test_broken_rebuild_changes_nothing_even_for_a_replaced_worker(start, build):
     served = build()
     server = start("--handler", served, "-t", 1)
-    server.may_lose_workers = True
     [worker] = server.workers()
     served.write_text("not a module\n" * 100)
     server.signal(signal.SIGHUP)
     server.wait_log("invalid ELF header")
     assert server.get("/x").text == "one"
 
-    os.kill(worker, signal.SIGKILL)
-    wait_until(lambda: worker not in server.workers())
+    server.kill(worker)
     assert server.get("/x").text == "one"

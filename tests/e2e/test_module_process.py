@@ -28,7 +28,6 @@ def samples(server):
 
 def test_metrics_are_summed_and_counters_outlast_their_workers(start):
     server = start(*MODULE, "-w", 3)
-    server.may_lose_workers = True
     for _ in range(9):
         assert server.get("/count?name=hits_total&by=2").status == 204
     assert samples(server) == {"hits_total": 18, "starts_total": 3, "tens": 30}
@@ -38,8 +37,7 @@ def test_metrics_are_summed_and_counters_outlast_their_workers(start):
     server.signal(signal.SIGHUP)
     expected = {"debt": 0, "hits_total": 18, "starts_total": 6, "tens": 30}
     wait_until(lambda: samples(server) == expected and len(server.workers()) == 3, "the reload")
-    os.kill(victim := server.workers()[0], signal.SIGKILL)
-    wait_until(lambda: victim not in server.workers(), "the crash")
+    server.kill(server.workers()[0])
     wait_until(lambda: samples(server) == expected | {"starts_total": 7}, "the next worker")
 
 

@@ -2,7 +2,6 @@
 
 import datetime
 import json
-import os
 import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -93,12 +92,11 @@ def test_a_stream_is_there_from_its_head_and_ends_in_place(start):
 
 def test_a_reply_whose_worker_died_before_its_end_was_cut(start):
     server = start("--record=5")
-    server.may_lose_workers = True
     server.get("/")
     assert server.connect().ask("/sse?duration=20").reply(to_head=True).status == 200
     unread = server.connect(receive_buffer=4096).ask("/", "POST", body=bytes(16 << 20))
     assert unread.reply(to_head=True).status == 200
-    os.kill(server.workers()[0], signal.SIGKILL)
+    server.kill(*server.workers())
     server.wait_log("was killed")
     assert column(server, "outcome") == ["served", "cut", "cut"]
 
@@ -170,13 +168,11 @@ def test_a_long_list_waits_for_its_reader_and_may_be_left(start):
 
 def test_routes_are_counted_by_pattern_through_crashes(start):
     server = start("-w2", "--route", "GET /users/{id} /sleep/1ms", "--route", '/a"b /status/418')
-    server.may_lose_workers = True
     for path in "/users/1", "/users/2", "/secret-1", "/secret-2", '/a"b', "/readyz":
         server.get(path)
     counts = {("GET /users/{id}", 200): 2, ("none", 404): 2, ('/a"b', 418): 1}
     assert by_route(server) == counts
-    for worker in server.workers():
-        os.kill(worker, signal.SIGKILL)
+    server.kill(*server.workers())
     wait_until(lambda: server.log.count("starting another") == 2, "the replacements")
     assert by_route(server) == counts
 

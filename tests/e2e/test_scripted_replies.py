@@ -1,6 +1,5 @@
 """What /sleep, /burn and /delay make of a script, from a client and in a route."""
 
-import os
 import random
 import signal
 from collections import Counter
@@ -107,7 +106,6 @@ def test_sequences_are_exact_across_workers(start):
 
 def test_a_sequence_outlasts_a_worker_and_a_reload_restarts_it(start):
     server = start("--route", "/x /sleep/0?sequence=500,501,502")
-    server.may_lose_workers = True
 
     def replace(act):
         [worker] = server.workers()
@@ -116,7 +114,7 @@ def test_a_sequence_outlasts_a_worker_and_a_reload_restarts_it(start):
         return server.get("/x").status
 
     assert server.get("/x").status == 500
-    assert replace(lambda worker: os.kill(worker, signal.SIGKILL)) == 501
+    assert replace(server.kill) == 501
     assert replace(lambda _: server.signal(signal.SIGHUP)) == 500
 
 

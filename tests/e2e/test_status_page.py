@@ -75,10 +75,9 @@ def test_it_follows_the_queue_until_it_is_full_and_then_a_drain(start, page):
 def test_each_event_leaves_a_notice_and_a_mark(start, page, tmp_path):
     (config := tmp_path / "conf").write_text("")
     server = start("--config", config, gated=True)
-    server.may_lose_workers = True
     server.hold(1)
     [worker] = server.workers()
-    os.kill(worker, signal.SIGKILL)
+    server.kill(worker)
     server.wait_stats(worker_starts=2)
     page.open(server)
     server.signal(signal.SIGHUP)

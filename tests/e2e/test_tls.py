@@ -1,9 +1,7 @@
 """The TLS transport: handshakes, records and endings."""
 
 import contextlib
-import os
 import random
-import signal
 import socket
 import ssl
 import struct
@@ -62,11 +60,10 @@ def test_without_http2_alpn_picks_http_1_1_or_fails(start):
 @each_version
 def test_a_session_resumes_in_another_process(start, version):
     server = start(listen=HTTPS)
-    server.may_lose_workers = True
     context = context_for(server, version)
     first = connect(server, context)
     before = first.get("/whoami").json()
-    os.kill(server.workers()[0], signal.SIGKILL)
+    server.kill(*server.workers())
 
     second = connect(server, context, session=first.sock.session)
     after = second.get("/whoami").json()

@@ -13,12 +13,6 @@ from control import (failure_of, is_refused, needs_root, stalled_worker, stallin
 from harness import SANITIZED, module, run_tpoold, wait_until
 
 
-def kill_worker(server, pid):
-    server.may_lose_workers = True
-    os.kill(pid, signal.SIGKILL)
-    wait_until(lambda: pid not in server.workers(), "the worker being collected")
-
-
 def test_start_up_logs_the_capacity_and_each_listener(start):
     server = start("-w", 3, "-t", 2, "-q", 5)
     assert len(server.workers()) == 3
@@ -46,7 +40,7 @@ def test_a_killed_worker_costs_only_its_own_connections(start):
     clients = {}
     wait_until(lambda: clients.update({worker_of(c := server.connect()): c}) or len(clients) == 2)
     victim, survivor = clients
-    kill_worker(server, victim)
+    server.kill(victim)
     assert server.get().status == 200
     assert worker_of(clients[survivor]) == survivor
     wait_until(clients[victim].is_hung_up)
@@ -57,7 +51,7 @@ def test_a_killed_worker_costs_only_its_own_connections(start):
 def test_a_connection_waits_in_the_backlog_for_the_replacement(start, tmp_path):
     server = start(*stalling("start", stall := tmp_path / "stall"))
     stall.touch()
-    kill_worker(server, *server.workers())
+    server.kill(*server.workers())
     replacement = stalled_worker(server)
     client = server.connect().ask("/pid")
     stall.unlink()
@@ -68,7 +62,7 @@ def test_a_worker_that_keeps_failing_is_retried_with_back_off(start, tmp_path):
     down = tmp_path / "down"
     server = start("-t", 1, "--handler", module("hooks"), "--set", f"fail_start={down}")
     down.touch()
-    kill_worker(server, *server.workers())
+    server.kill(*server.workers())
     wait_count(server, "starting another", 8)
     down.unlink()
     waits = re.findall(r"starting another(?: in (\w+))?\n", server.log)
