@@ -52,7 +52,8 @@ def test_endless_empty_lines_do_not_keep_a_connection(start):
     server = start("--header-timeout", DEADLINE)
     with takes_at_least(DEADLINE):
         client = server.connect()
-        wait_until(lambda: not client.send("\r\n").is_quiet(), "the deadline")
+        with contextlib.suppress(ConnectionError):  # A close that meets a line becomes a reset.
+            wait_until(lambda: not client.send("\r\n").is_quiet(), "the deadline")
 
 
 def test_a_body_that_stalls_gets_408(serve):
