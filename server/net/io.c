@@ -99,7 +99,7 @@ static ssize_t send_some(struct connection *connection, struct iovec *parts, int
 {
     struct socket *socket = &connection->socket;
 
-    if (socket->write_has_failed)
+    if (socket->has_failed)
         return IO_FAILED;
     while (count > 0 && parts[count - 1].iov_len == 0)
         count--;
@@ -124,9 +124,10 @@ static int end_sending(struct connection *connection, ssize_t result, uint64_t t
     if (total > 0)
         resets_forget(connection);
 
-    /* Closing now would count the request before its caller knew what had been sent. */
-    if (result == IO_FAILED && total > 0) {
-        connection->socket.write_has_failed = true;
+    /* Closing now would count the request before its caller knew what had been sent, or lose one
+     * that came just before the reset. So the next turn's write is the one to fail. */
+    if (result == IO_FAILED && (total > 0 || socket_find_input(&connection->socket))) {
+        connection->socket.has_failed = true;
         turns_defer(&connection->all->turns, &connection->turn);
         return IO_AGAIN;
     }

@@ -8,10 +8,11 @@
 /* A connection that has not written is asked after one to two of these. */
 #define ROUND_NS (10 * NS_PER_MS)
 
+/* A request that came just before the reset has an event on its way, which asks again. */
 static void ask(struct connection *connection)
 {
     resets_forget(connection);
-    if (socket_has_failed(&connection->socket))
+    if (socket_has_failed(&connection->socket) && !socket_find_input(&connection->socket))
         close_now(connection, CLOSE_BROKEN);
 }
 
@@ -31,11 +32,20 @@ void resets_init(struct connections *all)
     alarm_open(&all->resets.alarm, &all->service->alarms, on_alarm);
 }
 
+/* One whose turn is deferred may have a request still to take, and so is not asked yet either. */
+static bool can_wait(const struct connection *connection)
+{
+    const struct connections *all = connection->all;
+
+    return (connection->submitted_brief && !dispatch_is_saturated(all->service->dispatcher)) ||
+           turns_is_deferred(&all->turns, &connection->turn);
+}
+
 void resets_check(struct connection *connection)
 {
     struct connections *all = connection->all;
 
-    if (!connection->submitted_brief || dispatch_is_saturated(all->service->dispatcher)) {
+    if (!can_wait(connection)) {
         ask(connection);
     } else if (!connection->is_unasked) {
         connection->is_unasked = true;

@@ -54,6 +54,12 @@ static bool has_more(const struct socket *socket, const struct msghdr *message)
     return left > 0;
 }
 
+static ssize_t fail(struct socket *socket)
+{
+    socket->has_failed = true;
+    return IO_FAILED;
+}
+
 ssize_t socket_read(struct socket *socket, void *data, size_t size)
 {
     if (!socket->readable)
@@ -72,7 +78,7 @@ ssize_t socket_read(struct socket *socket, void *data, size_t size)
         count = recvmsg(socket->fd, &message, 0);
     } while (count < 0 && errno == EINTR);
     if (count < 0 && errno != EAGAIN)
-        return IO_FAILED;
+        return fail(socket);
 
     /* The end of input, if it came with these bytes, gets no event of its own. */
     socket->hung_up |= count == 0 && size > 0;
@@ -96,7 +102,7 @@ static ssize_t note_write(struct socket *socket, ssize_t sent)
         return sent;
     }
     if (errno != EAGAIN)
-        return IO_FAILED;
+        return fail(socket);
     socket->blocked = true;
     return IO_AGAIN;
 }
@@ -148,12 +154,22 @@ void socket_set_reset(struct socket *socket, bool on)
     socket->resets = on;
 }
 
-bool socket_has_failed(const struct socket *socket)
+bool socket_has_failed(struct socket *socket)
 {
     int error = 0;
     socklen_t size = sizeof(error);
 
-    return getsockopt(socket->fd, SOL_SOCKET, SO_ERROR, &error, &size) != 0 || error != 0;
+    socket->has_failed |=
+        getsockopt(socket->fd, SOL_SOCKET, SO_ERROR, &error, &size) != 0 || error != 0;
+    return socket->has_failed;
+}
+
+bool socket_find_input(struct socket *socket)
+{
+    if (socket->readable || socket_unread(socket) == 0)
+        return false;
+    socket->readable = true;
+    return true;
 }
 
 static bool is_connected(const struct socket *socket)

@@ -26,10 +26,10 @@ struct socket {
     bool blocked;      /* a write fell short: the loop must watch for room */
     bool closing;      /* the socket is shut right after this output, so they can share a packet */
     bool file_follows; /* this output, and they can too */
-    bool write_has_failed; /* and its caller has yet to be told */
-    bool is_shut;          /* our side is */
-    bool resets;           /* closing it sends a reset */
-    uint64_t written;      /* bytes */
+    bool has_failed;   /* a call has said so; the kernel reports a reset only once */
+    bool is_shut;      /* our side is */
+    bool resets;       /* closing it sends a reset */
+    uint64_t written;  /* bytes */
     const struct transport *transport;
     void *state; /* the transport's */
 };
@@ -57,8 +57,12 @@ void socket_shut(struct socket *socket);
 
 void socket_set_reset(struct socket *socket, bool on);
 
-/* Whether the peer has reset the connection. */
-bool socket_has_failed(const struct socket *socket);
+/* Whether the peer has reset the connection. What it sent before that can still be read. */
+bool socket_has_failed(struct socket *socket);
+
+/* Whether bytes have come since a read emptied the socket. They can then be read, ahead of their
+ * event. */
+bool socket_find_input(struct socket *socket);
 
 /* The bytes that have arrived, and that the kernel still holds. */
 size_t socket_unread(const struct socket *socket);

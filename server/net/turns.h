@@ -4,6 +4,7 @@
 #define SERVER_NET_TURNS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <sys/queue.h>
 
 struct dispatcher;
@@ -38,6 +39,11 @@ void turns_cancel(struct turn *turn);
 static inline bool turns_is_paused(const struct turns *turns, const struct turn *turn)
 {
     return turn->list == &turns->paused;
+}
+
+static inline bool turns_is_deferred(const struct turns *turns, const struct turn *turn)
+{
+    return turn->list != NULL && !turns_is_paused(turns, turn);
 }
 
 /* Whether turns_run has anything to do. */
