@@ -2,6 +2,7 @@
 libtpool_la_SOURCES += \
 	pool/add.c \
 	pool/group.c \
+	pool/life.c pool/life.h \
 	pool/log.c \
 	pool/log_escape.c pool/log_escape.h \
 	pool/log_line.c pool/log_line.h \

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pool/life.h"
 #include "pool/progress.h"
 #include "pool/system.h"
 #include "pool/threads.h"
@@ -47,6 +48,7 @@ static tpool_t *pool_new(const tpool_options_t *options)
         .brief_from = NONE_BRIEF,
         .retry_ns = NO_DEADLINE,
         .options = *options,
+        .thread_main = tpool__life_main,
         .forks = tpool__system_forks,
         .may_spin =
             !options->no_spin && options->stay_awake == NULL && tpool__system_usable_cpus() > 1,

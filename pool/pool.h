@@ -54,6 +54,7 @@ struct tpool {
 
     /* Fixed at creation. */
     tpool_options_t options;
+    void *(*thread_main)(void *pool);
     char name[THREAD_NAME_SIZE];
     bool may_spin;
     unsigned forks; /* of the process that created it */
@@ -129,6 +130,7 @@ struct pool_thread {
 
 /* The calling thread, if it belongs to `pool`; else NULL. */
 struct pool_thread *tpool__current_thread(const tpool_t *pool);
+void tpool__set_current_thread(struct pool_thread *self);
 
 /* Returns 0, or the error of any call on this pool. */
 static inline int pool_check(const tpool_t *pool)

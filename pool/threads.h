@@ -1,4 +1,4 @@
-/* The pool's threads together: starting them, waking them, and seeing them out. */
+/* The pool's threads together: starting them, and waking them. */
 #ifndef POOL_THREADS_H
 #define POOL_THREADS_H
 
@@ -10,6 +10,9 @@
 
 /* Starts one thread, or records in start_error why it could not. */
 bool tpool__threads_start_one(tpool_t *pool);
+
+/* Holds off the next start for a while, and has the callers that wait try again then. */
+void tpool__threads_note_start_failure(tpool_t *pool, int error);
 
 /* If tasks wait and nobody holds the token, hands it to a sleeper or else to a new thread. Then
  * releases the lock, so that the sleeper does not wake only to wait for it. */

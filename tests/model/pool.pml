@@ -277,7 +277,7 @@ inline park()
     fi
 }
 
-/* threads.c */
+/* life.c */
 inline enlist()
 {
     run_pass_token();
