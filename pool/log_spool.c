@@ -35,6 +35,13 @@ struct log_buffer *log__spool_swap(log_spool_t *spool)
     return &spool->buffers[atomic_fetch_xor(&spool->newer, 1)];
 }
 
+/* In this order: a kill in between must not leave lines that look unwritten. */
+static void empty(struct log_buffer *buffer)
+{
+    buffer->size = 0;
+    buffer->taken = 0;
+}
+
 /* A piece is taken before it is written, as a kill nearly always lets a write finish. */
 void log__spool_write(struct log_buffer *buffer, struct log_output *output)
 {
@@ -44,8 +51,7 @@ void log__spool_write(struct log_buffer *buffer, struct log_output *output)
         buffer->taken = at + piece;
         (void)log__output_write(output, buffer->bytes + at, piece, true);
     }
-    buffer->size = 0;
-    buffer->taken = 0;
+    empty(buffer);
 }
 
 /* A crash may have overwritten anything, so this trusts no number, and goes line by line. */
@@ -63,8 +69,7 @@ static void rescue(struct log_buffer *buffer, struct log_output *output)
             break;
         (void)log__output_write(output, line, (size_t)(end - line) + 1, may_wait);
     }
-    buffer->size = 0;
-    buffer->taken = 0;
+    empty(buffer);
 }
 
 size_t log__spool_rescue(log_spool_t *spool, struct log_output *output)

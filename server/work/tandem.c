@@ -55,8 +55,9 @@ void tandem_yield(struct tandem *tandem)
 
     uint64_t began_ns = clock_now_ns();
     sched_yield();
-    tandem_note_yield(tandem, began_ns, clock_now_ns());
-    if (!tandem_is_on(tandem) && clock_now_ns() - began_ns <= TANDEM_SLOW_NS)
+    uint64_t ended_ns = clock_now_ns();
+    tandem_note_yield(tandem, began_ns, ended_ns);
+    if (!tandem_is_on(tandem) && ended_ns - began_ns <= TANDEM_SLOW_NS)
         sched_yield();
 }
 
