@@ -1,8 +1,6 @@
 #include "server/work/alarm.h"
 
-#include <errno.h>
 #include <sys/timerfd.h>
-#include <unistd.h>
 
 #include "server/base/clock.h"
 #include "server/base/macros.h"
@@ -84,38 +82,16 @@ void alarm_set(struct alarm *alarm, uint64_t due_ns)
 
 /* ---- All of them ---- */
 
-/* The event has ended the loop's wait, and the pass does the rest. */
-static void on_wake(evutil_socket_t fd, short what, void *context)
-{
-    (void)fd;
-    (void)what;
-    (void)context;
-}
-
-/* Each expiry is a new edge, so the timerfd is never read. */
 int alarms_open(struct alarms *all, struct event_base *base)
 {
-    *all = (struct alarms){.fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC)};
-    if (all->fd < 0)
-        return -1;
-
-    event_assign(&all->event, base, all->fd, EV_READ | EV_ET | EV_PERSIST, on_wake, NULL);
-    if (event_add(&all->event, NULL) == 0)
-        return 0;
-
-    int cause = errno;
-    close(all->fd);
     *all = (struct alarms){0};
-    errno = cause;
-    return -1;
+    return waker_open(&all->waker, base,
+                      timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC));
 }
 
 void alarms_close(struct alarms *all)
 {
-    if (event_initialized(&all->event)) {
-        event_del(&all->event);
-        close(all->fd);
-    }
+    waker_close(&all->waker);
 }
 
 void alarms_ring(struct alarms *all, uint64_t now_ns)
@@ -138,5 +114,5 @@ void alarms_prepare_sleep(struct alarms *all)
     all->wake_ns = all->first->due_ns;
     struct itimerspec wake = {
         .it_value = {(time_t)(all->wake_ns / NS_PER_S), (long)(all->wake_ns % NS_PER_S)}};
-    (void)timerfd_settime(all->fd, TFD_TIMER_ABSTIME, &wake, NULL);
+    (void)timerfd_settime(all->waker.fd, TFD_TIMER_ABSTIME, &wake, NULL);
 }

@@ -7,10 +7,10 @@
 #ifndef SERVER_WORK_ALARM_H
 #define SERVER_WORK_ALARM_H
 
-#include <event2/event.h>
-#include <event2/event_struct.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "server/work/waker.h"
 
 #define ALARM_NEVER UINT64_MAX
 
@@ -33,9 +33,8 @@ struct alarm {
 struct alarms {
     struct alarm *first;
     uint64_t rung_ns; /* the time of the last alarms_ring */
-    uint64_t wake_ns; /* for which `fd` is set */
-    int fd;
-    struct event event;
+    uint64_t wake_ns; /* for which `waker` is set */
+    struct waker waker;
 };
 
 /* -1 with errno on failure, and nothing to undo. alarms_close also takes a struct of zeros. */

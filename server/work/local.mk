@@ -20,6 +20,8 @@ tpoold_SOURCES += \
 	server/work/tandem.h \
 	server/work/threads.c \
 	server/work/threads.h \
+	server/work/waker.c \
+	server/work/waker.h \
 	server/work/watchdog.c \
 	server/work/watchdog.h
 

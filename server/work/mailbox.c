@@ -1,38 +1,20 @@
 #include "server/work/mailbox.h"
 
-#include <event2/event.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
-/* The event has ended the loop's wait, and the pass does the rest. */
-static void on_wake(evutil_socket_t fd, short what, void *context)
-{
-    (void)fd;
-    (void)what;
-    (void)context;
-}
-
-/* Each write is a new edge, so the eventfd is never read. */
 int mailbox_open(struct mailbox *mailbox, struct event_base *base)
 {
-    mailbox->fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-    if (mailbox->fd < 0)
-        return -1;
-    mailbox->event = event_new(base, mailbox->fd, EV_READ | EV_ET | EV_PERSIST, on_wake, NULL);
-    return mailbox->event == NULL ? -1 : event_add(mailbox->event, NULL);
+    return waker_open(&mailbox->waker, base, eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC));
 }
 
 void mailbox_close(struct mailbox *mailbox)
 {
-    if (mailbox->event != NULL)
-        event_free(mailbox->event);
-    if (mailbox->fd >= 0)
-        close(mailbox->fd);
+    waker_close(&mailbox->waker);
 }
 
 void mailbox_wake(struct mailbox *mailbox)
 {
-    eventfd_write(mailbox->fd, 1);
+    eventfd_write(mailbox->waker.fd, 1);
 }
 
 void mailbox_post(struct mailbox *mailbox, struct item *item)

@@ -5,12 +5,10 @@
 #include <stdalign.h>
 
 #include "server/work/item.h"
-
-struct event_base;
+#include "server/work/waker.h"
 
 struct mailbox {
-    int fd;
-    struct event *event;
+    struct waker waker;
 
     /* Sequentially consistent. A thread posts and then reads `asleep`; the loop sets `asleep` and
      * then reads `newest`. So at least one of them sees the other. */
