@@ -198,7 +198,7 @@ void exchange_note_close(struct exchange *exchange, enum close_reason reason)
         exchange_refuse(exchange, exchange_no_memory);
 }
 
-static void refuse_size(struct exchange *exchange)
+void exchange_refuse_size(struct exchange *exchange)
 {
     const char *cause = exchange->request.input.route->max_body != 0
                             ? "the body is larger than this route takes"
@@ -227,7 +227,7 @@ void exchange_admit(struct exchange *exchange)
     else if (body->length == 0)
         return;
     else if (body->length > 0 && (uint64_t)body->length > body->limit)
-        refuse_size(exchange);
+        exchange_refuse_size(exchange);
     else if (!exchange_runs_on_loop(exchange) && dispatch_is_refusing(all->service->dispatcher))
         exchange_refuse(exchange,
                         (struct exchange_refusal){REFUSAL_QUEUE_FULL, 503,
@@ -272,7 +272,7 @@ void exchange_add_body(struct exchange *exchange, struct span bytes)
         outcome_note_body(exchange, bytes);
     if (bytes.size > body->limit - MIN(body->received, body->limit) &&
         !exchange_keeps_framing(exchange))
-        refuse_size(exchange);
+        exchange_refuse_size(exchange);
     else if (!body_add(body, bytes))
         exchange_refuse(exchange, exchange_no_memory);
     else if (exchange->is_holder)

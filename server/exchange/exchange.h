@@ -61,6 +61,9 @@ void exchange_admit(struct exchange *exchange);
  * Only the first refusal counts. */
 void exchange_refuse(struct exchange *exchange, struct exchange_refusal refusal);
 
+/* With a 413 that names the limit which exchange_body_limit gives. */
+void exchange_refuse_size(struct exchange *exchange);
+
 extern const struct exchange_refusal exchange_slow_head;
 extern const struct exchange_refusal exchange_slow_body;
 extern const struct exchange_refusal exchange_drain_timeout;

@@ -69,8 +69,6 @@ static int on_field(nghttp2_session *frames, const nghttp2_frame *frame, const u
 
 static void add_body(struct http2_stream *stream, struct span bytes)
 {
-    static const struct exchange_refusal too_large = {REFUSAL_TOO_LARGE, 413,
-                                                      "the body is larger than --max-body"};
     struct exchange *exchange = &stream->exchange;
 
     stream->owes_continue = false;
@@ -81,7 +79,7 @@ static void add_body(struct http2_stream *stream, struct span bytes)
     if (exchange_needs_body(exchange))
         stream->stall_ns = 0;
     if (exchange_keeps_framing(exchange) && stream->received > exchange_body_limit(exchange))
-        exchange_refuse(exchange, too_large);
+        exchange_refuse_size(exchange);
     exchange_body_space(exchange); /* reserves it, as for bytes that are yet to be read */
     exchange_add_body(exchange, bytes);
 }
