@@ -70,13 +70,12 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("address");
-    TCase *tests = tcase_create("address");
+    TCase *tests;
+    Suite *suite = suite_with_case("address", &tests);
 
     tcase_add_loop_test(tests, reads_every_form, 0, ARRAY_SIZE(good));
     tcase_add_loop_test(tests, says_what_is_wrong, 0, ARRAY_SIZE(bad));
     tcase_add_test(tests, a_path_is_never_cut_short);
     tcase_add_test(tests, every_interface_is_more_than_ipv6s_wildcard);
-    suite_add_tcase(suite, tests);
     return suite;
 }

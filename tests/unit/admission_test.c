@@ -58,13 +58,12 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("admission");
-    TCase *tests = tcase_create("burst or overload");
+    TCase *tests;
+    Suite *suite = suite_with_case("admission", &tests);
 
     tcase_add_test(tests, a_pool_that_stays_full_refuses_after_the_grace);
     tcase_add_test(tests, a_pool_with_a_free_thread_never_refuses);
     tcase_add_loop_test(tests, getting_through_half_the_bound_renews_the_grace, 4, 6);
     tcase_add_test(tests, the_grace_is_paid_once_until_the_pool_drains_by_half);
-    suite_add_tcase(suite, tests);
     return suite;
 }

@@ -113,13 +113,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("alarm");
-    TCase *tests = tcase_create("a heap and a timerfd");
-
-    tcase_set_timeout(tests, 60);
-    tcase_add_test(tests, each_rings_once_and_in_order_whatever_is_set_or_cancelled);
-    tcase_add_test(tests, one_that_sets_itself_for_the_past_waits_for_the_next_pass);
-    tcase_add_test(tests, the_earliest_wakes_the_loop);
-    suite_add_tcase(suite, tests);
-    return suite;
+    return SUITE_OF("alarm", each_rings_once_and_in_order_whatever_is_set_or_cancelled,
+                    one_that_sets_itself_for_the_past_waits_for_the_next_pass,
+                    the_earliest_wakes_the_loop);
 }

@@ -81,14 +81,13 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("arena");
-    TCase *tests = tcase_create("arena");
+    TCase *tests;
+    Suite *suite = suite_with_case("arena", &tests);
 
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, pieces_are_aligned_and_never_overlap);
     tcase_add_test(tests, reset_keeps_one_small_block_for_the_next_request);
     tcase_add_test(tests, what_does_not_fit_is_refused_and_costs_nothing);
     tcase_add_test(tests, many_small_pieces_leave_the_last_eighth_to_others);
-    suite_add_tcase(suite, tests);
     return suite;
 }

@@ -140,8 +140,8 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("balance");
-    TCase *tests = tcase_create("two workers");
+    TCase *tests;
+    Suite *suite = suite_with_case("balance", &tests);
 
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_free_thread_comes_before_a_queue_and_a_queue_before_a_refusal);
@@ -154,6 +154,5 @@ Suite *test_suite(void)
     tcase_add_test(tests, nobody_moves_to_a_worker_that_is_only_between_batches);
     tcase_add_test(tests, nobody_moves_to_a_worker_that_does_not_accept);
     tcase_add_test(tests, a_client_that_has_just_come_stays);
-    suite_add_tcase(suite, tests);
     return suite;
 }

@@ -106,16 +106,9 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("buffer");
-    TCase *tests = tcase_create("buffers and their budget");
-
-    tcase_add_test(tests, capacity_is_charged_and_given_back);
-    tcase_add_test(tests, the_last_eighth_is_for_small_buffers);
-    tcase_add_test(tests, each_share_leaves_a_sixteenth_to_the_next);
-    tcase_add_test(tests, credit_and_an_overdraft_work_when_all_is_taken);
-    tcase_add_test(tests, appends_can_use_all_that_the_budget_allows);
-    tcase_add_test(tests, a_failure_is_remembered_and_loses_nothing);
-    tcase_add_test(tests, removing_closes_the_gap);
-    suite_add_tcase(suite, tests);
-    return suite;
+    return SUITE_OF("buffer", capacity_is_charged_and_given_back,
+                    the_last_eighth_is_for_small_buffers, each_share_leaves_a_sixteenth_to_the_next,
+                    credit_and_an_overdraft_work_when_all_is_taken,
+                    appends_can_use_all_that_the_budget_allows,
+                    a_failure_is_remembered_and_loses_nothing, removing_closes_the_gap);
 }

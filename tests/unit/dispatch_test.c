@@ -183,10 +183,9 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("dispatch");
-    TCase *tests = tcase_create("a gated pool");
+    TCase *tests;
+    Suite *suite = suite_with_case("dispatch", &tests);
 
-    tcase_set_timeout(tests, 60);
     tcase_add_checked_fixture(tests, NULL, stop_service);
     tcase_add_test(tests, what_does_not_fit_is_refused_unless_it_was_let_in);
     tcase_add_test(tests, under_block_it_waits_and_stops_input);
@@ -195,6 +194,5 @@ Suite *test_suite(void)
     tcase_add_test(tests, only_requests_expire);
     tcase_add_test(tests, stuck_threads_get_stand_ins_up_to_as_many_again);
     tcase_add_test(tests, items_that_only_seemed_brief_each_get_a_thread);
-    suite_add_tcase(suite, tests);
     return suite;
 }

@@ -143,10 +143,9 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("draws");
-    TCase *tests = tcase_create("draws");
+    TCase *tests;
+    Suite *suite = suite_with_case("draws", &tests);
 
-    tcase_set_timeout(tests, 60);
     tcase_add_test(tests, fixed);
     tcase_add_test(tests, uniform);
     tcase_add_test(tests, weighted);
@@ -157,6 +156,5 @@ Suite *test_suite(void)
     tcase_add_test(tests, outcomes_follow_their_weights);
     tcase_add_loop_test(tests, malformed_times_are_refused, 0,
                         sizeof malformed / sizeof *malformed);
-    suite_add_tcase(suite, tests);
     return suite;
 }

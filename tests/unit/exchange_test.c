@@ -298,10 +298,9 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("exchange");
-    TCase *tests = tcase_create("through a fake wire");
+    TCase *tests;
+    Suite *suite = suite_with_case("exchange", &tests);
 
-    tcase_set_timeout(tests, 60);
     tcase_add_checked_fixture(tests, NULL, stop);
     tcase_add_test(tests, a_request_passes_through_each_state_and_counts_when_written);
     tcase_add_test(tests, a_step_waits_until_the_last_is_written);
@@ -312,6 +311,5 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_batch_shares_one_place_and_stops_at_a_stream);
     tcase_add_test(tests, an_overdue_request_is_answered_while_its_thread_has_it);
     tcase_add_test(tests, a_body_is_admitted_whole_or_refused_at_its_head);
-    suite_add_tcase(suite, tests);
     return suite;
 }

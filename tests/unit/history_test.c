@@ -100,15 +100,14 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    TCase *tests = tcase_create("history");
+    TCase *tests;
+    Suite *suite = suite_with_case("history", &tests);
+
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_sample_has_what_happened_in_its_second);
     tcase_add_test(tests, time_that_nobody_observed_is_a_gap);
     tcase_add_test(tests, only_the_newest_samples_and_events_are_kept);
     tcase_add_test(tests, a_percentile_is_within_five_percent);
     tcase_add_test(tests, percentiles_go_by_rank);
-
-    Suite *suite = suite_create("history");
-    suite_add_tcase(suite, tests);
     return suite;
 }

@@ -87,11 +87,10 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("machine");
-    TCase *tests = tcase_create("machine");
+    TCase *tests;
+    Suite *suite = suite_with_case("machine", &tests);
 
     tcase_add_loop_test(tests, the_lowest_quota_above_the_process_counts, 0, ARRAY_SIZE(quotas));
     tcase_add_loop_test(tests, version_1_counts_too, 0, ARRAY_SIZE(old_quotas));
-    suite_add_tcase(suite, tests);
     return suite;
 }

@@ -158,16 +158,14 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("patience");
-    TCase *tests = tcase_create("a simulated queue");
+    TCase *tests;
+    Suite *suite = suite_with_case("patience", &tests);
 
-    tcase_set_timeout(tests, 60);
     tcase_add_loop_test(tests, an_overload_of_impatient_clients_keeps_the_threads_useful, 0,
                         ARRAY_SIZE(overloads));
     tcase_add_loop_test(tests, a_few_impatient_clients_get_nobody_refused, 0, 4);
     tcase_add_test(tests, clients_that_no_limit_could_save_teach_nothing);
     tcase_add_test(tests, the_limit_is_forgotten_when_the_overload_ends);
     tcase_add_test(tests, the_limit_grows_when_clients_become_patient);
-    suite_add_tcase(suite, tests);
     return suite;
 }

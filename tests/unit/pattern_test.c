@@ -34,13 +34,12 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("pattern");
-    TCase *tests = tcase_create("pattern");
+    TCase *tests;
+    Suite *suite = suite_with_case("pattern", &tests);
 
     tcase_add_loop_test(tests, patterns_are_accepted, 0, sizeof valid / sizeof *valid);
     tcase_add_loop_test(tests, other_dialects_are_refused, 0,
                         sizeof other_dialects / sizeof *other_dialects);
     tcase_add_test(tests, a_name_comes_once);
-    suite_add_tcase(suite, tests);
     return suite;
 }

@@ -146,17 +146,4 @@ static inline void block_adders(struct caller *adders, size_t how_many)
     }
 }
 
-/* A suite of one case, from a list of tests that ends in NULL. */
-static inline Suite *suite_of(const char *name, const TTest *const *tests)
-{
-    Suite *suite = suite_create(name);
-    TCase *tcase = tcase_create(name);
-    for (; *tests != NULL; tests++)
-        tcase_add_test(tcase, *tests);
-    suite_add_tcase(suite, tcase);
-    return suite;
-}
-
-#define SUITE_OF(name, ...) suite_of(name, (const TTest *const[]){__VA_ARGS__, NULL})
-
 #endif

@@ -167,8 +167,8 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("record");
-    TCase *tests = tcase_create("record");
+    TCase *tests;
+    Suite *suite = suite_with_case("record", &tests);
 
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_stopped_writer_holds_nobody_up_and_takes_a_later_place);
@@ -176,6 +176,5 @@ Suite *test_suite(void)
     tcase_add_test(tests, the_place_of_a_dead_writer_is_used_again);
     tcase_add_test(tests, an_amendment_reaches_only_its_own_request);
     tcase_add_test(tests, series_beyond_the_limit_are_counted_together);
-    suite_add_tcase(suite, tests);
     return suite;
 }

@@ -179,10 +179,9 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("scripted");
-    TCase *tests = tcase_create("scripted");
+    TCase *tests;
+    Suite *suite = suite_with_case("scripted", &tests);
 
-    tcase_set_timeout(tests, 60);
     tcase_add_checked_fixture(tests, start, stop);
     tcase_add_test(tests, a_replaced_set_lasts_until_its_last_request_ends);
     tcase_add_test(tests, each_set_is_replaced_alone);
@@ -190,6 +189,5 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_file_is_refused_unless_the_terms_allow_it);
     tcase_add_loop_test(tests, a_route_has_its_label_and_is_quick_if_it_takes_no_time, 0,
                         ARRAY_SIZE(facts));
-    suite_add_tcase(suite, tests);
     return suite;
 }

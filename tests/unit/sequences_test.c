@@ -103,15 +103,13 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("sequences");
-    TCase *tests = tcase_create("sequences");
+    TCase *tests;
+    Suite *suite = suite_with_case("sequences", &tests);
 
-    tcase_set_timeout(tests, 60);
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_full_table_forgets_only_the_longest_unused);
     tcase_add_test(tests, a_flood_leaves_the_newest_and_the_servers_own);
     tcase_add_test(tests, processes_lose_no_turn);
     tcase_add_test(tests, a_death_under_the_lock_restarts_the_sequences);
-    suite_add_tcase(suite, tests);
     return suite;
 }

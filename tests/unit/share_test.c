@@ -55,12 +55,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("share");
-    TCase *tests = tcase_create("handshakes' time");
-
-    tcase_add_test(tests, a_storm_alone_gets_a_millisecond_a_pass);
-    tcase_add_test(tests, beside_long_passes_handshakes_get_half_of_the_time);
-    tcase_add_test(tests, a_pass_that_may_have_slept_earns_nothing);
-    suite_add_tcase(suite, tests);
-    return suite;
+    return SUITE_OF("share", a_storm_alone_gets_a_millisecond_a_pass,
+                    beside_long_passes_handshakes_get_half_of_the_time,
+                    a_pass_that_may_have_slept_earns_nothing);
 }

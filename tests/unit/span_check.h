@@ -24,14 +24,4 @@ static inline void check_mentions(const char *cause, const char *words)
                   cause != NULL ? cause : "", words);
 }
 
-/* A suite of one case, which `tests` is set to. */
-static inline Suite *suite_with_case(const char *name, TCase **tests)
-{
-    Suite *suite = suite_create(name);
-
-    *tests = tcase_create(name);
-    suite_add_tcase(suite, *tests);
-    return suite;
-}
-
 #endif

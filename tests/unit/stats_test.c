@@ -113,7 +113,9 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    TCase *tests = tcase_create("counters");
+    TCase *tests;
+    Suite *suite = suite_with_case("stats", &tests);
+
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_bucket_counts_up_to_and_including_its_bound);
     tcase_add_test(tests, no_bucket_is_more_than_a_tenth_wide);
@@ -121,8 +123,5 @@ Suite *test_suite(void)
     tcase_add_test(tests, slots_run_out_until_one_is_released);
     tcase_add_test(tests, an_item_that_starts_before_it_is_counted_leaves_the_queue_empty);
     tcase_add_test(tests, seconds_are_exact_and_short);
-
-    Suite *suite = suite_create("stats");
-    suite_add_tcase(suite, tests);
     return suite;
 }

@@ -127,10 +127,9 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("tandem");
-    TCase *tests = tcase_create("a clock of ours");
+    TCase *tests;
+    Suite *suite = suite_with_case("tandem", &tests);
 
-    tcase_set_timeout(tests, 60);
     tcase_add_test(tests, it_begins_after_a_run_of_small_prompt_batches);
     tcase_add_loop_test(tests, it_never_begins_with_large_slow_or_sparse_batches, 0, 3);
     tcase_add_test(tests, work_that_may_block_ends_it);
@@ -138,6 +137,5 @@ Suite *test_suite(void)
     tcase_add_test(tests, beside_a_busy_process_it_rests);
     tcase_add_loop_test(tests, a_thread_that_follows_keeps_exactly_its_cpus, 0, 2);
     tcase_add_test(tests, items_seem_brief_only_after_many_that_were);
-    suite_add_tcase(suite, tests);
     return suite;
 }

@@ -208,8 +208,8 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("test call");
-    TCase *tests = tcase_create("test call");
+    TCase *tests;
+    Suite *suite = suite_with_case("test call", &tests);
 
     tcase_add_checked_fixture(tests, NULL, end);
     tcase_add_test(tests, a_request_reaches_its_route);
@@ -221,6 +221,5 @@ Suite *test_suite(void)
     tcase_add_test(tests, deadlines_apply);
     tcase_add_test(tests, a_start_can_fail);
     tcase_add_test(tests, a_module_needs_no_macro);
-    suite_add_tcase(suite, tests);
     return suite;
 }

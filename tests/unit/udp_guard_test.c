@@ -67,13 +67,12 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("udp guard");
-    TCase *tests = tcase_create("who is answered");
+    TCase *tests;
+    Suite *suite = suite_with_case("udp guard", &tests);
 
     tcase_add_loop_test(tests, every_port_is_answered_but_low_ones_the_default_and_our_own, 0,
                         ARRAY_SIZE(hosts));
     tcase_add_loop_test(tests, both_ends_must_be_one_host, 0, ARRAY_SIZE(not_hosts));
     tcase_add_test(tests, a_subnet_broadcast_or_an_unknown_destination_is_not_answered);
-    suite_add_tcase(suite, tests);
     return suite;
 }

@@ -113,8 +113,8 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("units");
-    TCase *tests = tcase_create("units");
+    TCase *tests;
+    Suite *suite = suite_with_case("units", &tests);
 
     tcase_add_loop_test(tests, reads_durations, 0, ARRAY_SIZE(durations));
     tcase_add_loop_test(tests, reads_sizes, 0, ARRAY_SIZE(sizes));
@@ -122,6 +122,5 @@ Suite *test_suite(void)
     tcase_add_test(tests, reads_exactly_the_bytes_it_is_given);
     tcase_add_loop_test(tests, reads_back_what_it_writes, 2, 11);
     tcase_add_test(tests, writes_the_largest_unit_that_is_exact);
-    suite_add_tcase(suite, tests);
     return suite;
 }
