@@ -12,6 +12,7 @@ from datagrams import (LISTEN, connect_udp, echo, numbered, outcomes, receive, r
 from faults import Call, Faults
 from harness import wait_until
 from outside import repeating
+from procfs import is_asleep
 
 both_modes = pytest.mark.parametrize("when_full", ["reject", "block"])
 
@@ -104,7 +105,7 @@ def test_a_stop_answers_all_that_the_socket_holds(held, when_full):
         send_all(client, numbered(200))
         server.signal(signal.SIGTERM)
         wait_until(lambda: not holds_udp_socket(server.pid, client), "the master to let go")
-        wait_until(lambda: status_of(server.pid)["State"][0] == "S", "the master to tell it")
+        wait_until(lambda: is_asleep(server.pid), "the master to tell it")
     server.wait_stats(lambda stats: stats["workers"][0]["state"] == "draining")
     server.gate.open()
     assert receive(client, 200) == numbered(200)
