@@ -114,8 +114,7 @@ int tls_handshake(struct socket *socket, struct peer *peer)
     int status = SSL_get_error(tls->ssl, SSL_do_handshake(tls->ssl));
     int flushed = tls_bio_flush(&tls->bio);
 
-    /* In TLS 1.3 a client can send a request and leave before our last write, of its tickets. */
-    if (status == SSL_ERROR_NONE)
-        return flushed == IO_AGAIN ? IO_AGAIN : finish(tls, peer);
-    return status == SSL_ERROR_WANT_READ && flushed != IO_FAILED ? IO_AGAIN : fail(tls, peer);
+    if (flushed == IO_FAILED || (status != SSL_ERROR_NONE && status != SSL_ERROR_WANT_READ))
+        return fail(tls, peer);
+    return status == SSL_ERROR_NONE && flushed == 0 ? finish(tls, peer) : IO_AGAIN;
 }

@@ -18,6 +18,7 @@ struct tls_socket {
     struct peer_tls facts;
     char *client_subject;
     enum tls_input input;
+    bool has_written;
 };
 
 /* The transport's `handshake`. */
