@@ -22,6 +22,9 @@
  */
 #define HANGUP_GRACE_NS (10 * NS_PER_MS)
 
+/* A hook that takes longer learns that its client has left. */
+#define SCREENING_GRACE_NS NS_PER_S
+
 const struct exchange_refusal exchange_slow_head = {
     REFUSAL_CLIENT_TIMEOUT, 408, "the head did not arrive within --header-timeout"};
 
@@ -332,6 +335,13 @@ bool exchange_keeps_framing(const struct exchange *exchange)
 void exchange_follow(struct exchange *exchange, struct exchange *last)
 {
     life_follow(exchange, last);
+}
+
+bool exchange_is_in_screening(const struct exchange *exchange)
+{
+    return exchange->state == EXCHANGE_IN_POOL && exchange->request.input.is_screening &&
+           exchange->item.has_thread &&
+           clock_now_ns() - exchange->item.queued_ns < SCREENING_GRACE_NS;
 }
 
 bool exchange_note_hangup(struct exchange *exchange)

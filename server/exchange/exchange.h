@@ -148,6 +148,10 @@ bool exchange_seems_brief(const struct exchange *exchange);
  * stops short, as after a reply that closes or streams, the rest become ready again. */
 void exchange_follow(struct exchange *exchange, struct exchange *last);
 
+/* Whether its hooks found a thread free, and have had it for under a second. Its body is then not
+ * being read, and a client that has left may have sent all of it. */
+bool exchange_is_in_screening(const struct exchange *exchange);
+
 /* The client has sent its last byte, and may have left. Returns whether it is worth finding out at
  * once; otherwise the reply may be ready in a moment. Call it once, when the wire learns of it. */
 bool exchange_note_hangup(struct exchange *exchange);

@@ -43,6 +43,11 @@ struct protocol {
      * DEADLINE_IO does not pass while the peer may still be reading. */
     void (*expire)(struct connection *connection);
 
+    /* Whether it still wants what a peer that has gone sent first. While it does, a reset reads as
+     * the end of input, and a write that fails gives IO_AGAIN: see connection_is_orphan. May be
+     * NULL. */
+    bool (*outlasts_peer)(const struct connection *connection);
+
     /* The connection is no longer the protocol's. Called once, from within the call that ended
      * it, so whoever made that call must not touch what this frees. */
     void (*close)(struct connection *connection, enum close_reason reason);
@@ -178,6 +183,21 @@ static inline bool connection_input_has_ended(const struct connection *connectio
 /* Whether the peer is known to take no more output. After a close, a Unix socket says so at once,
  * and a TCP socket only once something has been written to it. */
 bool connection_peer_is_gone(const struct connection *connection);
+
+/* The same, as far as earlier calls have shown it. */
+static inline bool connection_has_failed(const struct connection *connection)
+{
+    return connection->socket.has_failed;
+}
+
+/* Whether it has failed, and stays only for its input. Its protocol must then write no more, and
+ * must close it in the end. */
+static inline bool connection_is_orphan(const struct connection *connection)
+{
+    return connection_has_failed(connection) && connection_is_open(connection) &&
+           connection->protocol->outlasts_peer != NULL &&
+           connection->protocol->outlasts_peer(connection);
+}
 
 /* Has TCP ask after the peer while nothing is written. A peer that has closed resets the connection
  * once its kernel has forgotten it: on Linux, after a minute. */

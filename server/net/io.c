@@ -76,7 +76,10 @@ ssize_t connection_read(struct connection *connection, void *data, size_t size)
     if (!connection_has_input(connection) || !io_spend_call(connection))
         return IO_AGAIN;
 
-    ssize_t count = io_settle(connection, socket->transport->read(socket, data, size));
+    ssize_t count = socket->transport->read(socket, data, size);
+    if (count == IO_FAILED && connection_is_orphan(connection))
+        return 0;
+    count = io_settle(connection, count);
     if (count > 0 && connection->protocol->class.is_counted) {
         stats_add(&connection->all->service->counters->bytes_in, (size_t)count);
         connection_note_memory(connection, (size_t)count + SOCKET_BYTES);
@@ -126,7 +129,8 @@ static int end_sending(struct connection *connection, ssize_t result, uint64_t t
 
     /* Closing now would count the request before its caller knew what had been sent, or lose one
      * that came just before the reset. So the next turn's write is the one to fail. */
-    if (result == IO_FAILED && (total > 0 || socket_find_input(&connection->socket))) {
+    if (result == IO_FAILED &&
+        (total > 0 || connection_is_orphan(connection) || socket_find_input(&connection->socket))) {
         connection->socket.has_failed = true;
         turns_defer(&connection->all->turns, &connection->turn);
         return IO_AGAIN;

@@ -8,23 +8,44 @@
 /* A connection that has not written is asked after one to two of these. */
 #define ROUND_NS (10 * NS_PER_MS)
 
-/* A request that came just before the reset has an event on its way, which asks again. */
+static void ask_later(struct connection *connection)
+{
+    struct resets *resets = &connection->all->resets;
+
+    if (!connection->is_unasked)
+        LIST_INSERT_HEAD(&resets->unasked[resets->round], connection, unasked_link);
+    connection->is_unasked = true;
+}
+
+/* What came before the reset is still taken. An orphan sees the end of its input, and is then its
+ * protocol's to close. */
 static void ask(struct connection *connection)
 {
+    struct turns *turns = &connection->all->turns;
+    struct socket *socket = &connection->socket;
+
     resets_forget(connection);
-    if (socket_has_failed(&connection->socket) && !socket_find_input(&connection->socket))
+    if (!socket_has_failed(socket))
+        return;
+    if (connection_is_orphan(connection)) {
+        (void)socket_poll(socket);
+        turns_defer(turns, &connection->turn);
+    } else if (socket_find_input(socket) || turns_is_deferred(turns, &connection->turn)) {
+        ask_later(connection);
+    } else {
         close_now(connection, CLOSE_BROKEN);
+    }
 }
 
 static void on_alarm(struct alarm *alarm, uint64_t now_ns)
 {
     struct resets *resets = CONTAINER_OF(alarm, struct resets, alarm);
 
+    while (!LIST_EMPTY(&resets->unasked[!resets->round]))
+        ask(LIST_FIRST(&resets->unasked[!resets->round]));
     if (!LIST_EMPTY(&resets->unasked[resets->round]))
         alarm_set(alarm, now_ns + ROUND_NS);
     resets->round = !resets->round;
-    while (!LIST_EMPTY(&resets->unasked[resets->round]))
-        ask(LIST_FIRST(&resets->unasked[resets->round]));
 }
 
 void resets_init(struct connections *all)
@@ -32,25 +53,12 @@ void resets_init(struct connections *all)
     alarm_open(&all->resets.alarm, &all->service->alarms, on_alarm);
 }
 
-/* One whose turn is deferred may have a request still to take, and so is not asked yet either. */
-static bool can_wait(const struct connection *connection)
-{
-    const struct connections *all = connection->all;
-
-    return (connection->submitted_brief && !dispatch_is_saturated(all->service->dispatcher)) ||
-           turns_is_deferred(&all->turns, &connection->turn);
-}
-
 void resets_check(struct connection *connection)
 {
-    struct connections *all = connection->all;
-
-    if (!can_wait(connection)) {
+    if (connection->submitted_brief && !dispatch_is_saturated(connection->all->service->dispatcher))
+        ask_later(connection);
+    else
         ask(connection);
-    } else if (!connection->is_unasked) {
-        connection->is_unasked = true;
-        LIST_INSERT_HEAD(&all->resets.unasked[all->resets.round], connection, unasked_link);
-    }
 }
 
 void resets_end_pass(struct connections *all)

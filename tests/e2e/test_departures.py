@@ -1,14 +1,11 @@
 """A client that has closed its connection costs no more work, and one that half-closed is served."""
 
-import contextlib
 import re
 import time
 
 import pytest
-from client import Client, open_socket
+from client import Client
 from harness import HAS_TLS, module, wait_until
-from http2_client import Http2Client
-from tls_client import HTTPS, context_for, needs_tls
 
 BODIES = ("--handler", module("bodies"))
 either_way = pytest.mark.parametrize("leave", [Client.close, Client.reset])
@@ -103,38 +100,6 @@ def test_a_half_close_in_a_quiet_stream_gets_a_leading_zero(start):
     client = start(*BODIES).connect().ask("/begin-stream")
     assert client.reply(to_head=True).status == 200 and client.read_chunk() == b"first"
     client.half_close().expect("0").reset()
-
-
-@either_way
-def test_a_client_that_sends_and_leaves_is_run_if_a_thread_is_free(start, leave):
-    server = start("-t2", gated=True)
-    clients = [server.connect() for _ in range(3)]
-    server.wait_stats(connections=3)
-    with server.frozen():
-        for client in clients:
-            leave(client.ask("/gate"))
-    server.wait_stats(cancelled=3, busy=2, queue_depth=0)
-    server.gate.wait_arrivals(2)
-    server.gate.open()
-    assert server.get("/gate").text == "3"
-
-
-@needs_tls
-@either_way
-@pytest.mark.parametrize("protocol", ["http/1.1", "h2"])
-@pytest.mark.parametrize("is_frozen", [True, False])
-def test_so_is_one_that_leaves_as_its_handshake_ends(start, leave, protocol, is_frozen):
-    """The session tickets draw a reset, which can come before the request has been read."""
-    server = start(listen=HTTPS, gated=True)
-    context = context_for(server)
-    context.set_alpn_protocols([protocol])
-    for count in range(1, 11):
-        sock = context.wrap_socket(open_socket(server.address()), server_hostname="localhost")
-        with server.frozen() if is_frozen else contextlib.nullcontext():
-            (Http2Client if protocol == "h2" else Client)(sock).ask("/gate")
-            leave(Client(sock))
-        server.gate.wait_arrivals(count)
-    server.wait_stats(cancelled=10, connections=0)
 
 
 def waste_runs(server, count):

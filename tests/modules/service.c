@@ -34,6 +34,9 @@ static bool before(tpoold_request_t *request)
     tpoold_body(request, &size);
     if (order == NULL)
         return size == 0;
+    if (strcmp(order, "linger") == 0)
+        while (!tpoold_cancelled(request))
+            usleep(1000);
     if (strcmp(order, "deny") == 0)
         deny(request, NULL);
     if (strcmp(order, "delay") == 0)

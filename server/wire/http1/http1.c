@@ -94,6 +94,11 @@ static void expire(struct connection *connection)
         connection_resume(connection);
 }
 
+static bool outlasts_peer(const struct connection *connection)
+{
+    return http1_puts_off_leaving(connection->session);
+}
+
 /* Requests behind the one that ended the connection get no reply. */
 static void close_session(struct connection *connection, enum close_reason reason)
 {
@@ -149,6 +154,7 @@ struct protocol *http1_new(struct exchanges *all, struct http1_successors succes
                      .open = open_connection,
                      .advance = advance,
                      .expire = expire,
+                     .outlasts_peer = outlasts_peer,
                      .close = close_session},
         .wire = {.size = sizeof(struct http1_exchange),
                  .frame = frame,

@@ -17,6 +17,7 @@ static enum progress send_early(struct session *session)
 static bool may_outlive_client(const struct session *session)
 {
     return session_config(session)->queue_target_ns == 0 &&
+           !connection_has_failed(session->connection) &&
            !exchange_awaits_news(&session->first->exchange);
 }
 
@@ -26,7 +27,9 @@ enum progress http1_knock(struct session *session)
 
     if (!connection_input_has_ended(connection) || may_outlive_client(session))
         return PROGRESS_STUCK;
-    if (session->knock == KNOCK_UNNEEDED)
+    if (http1_puts_off_leaving(session))
+        session->knock = KNOCK_SCHEDULED;
+    else if (session->knock == KNOCK_UNNEEDED)
         session->knock =
             exchange_note_hangup(&session->first->exchange) ? KNOCK_DUE : KNOCK_SCHEDULED;
     if (session->knock == KNOCK_SCHEDULED)

@@ -9,6 +9,13 @@
 
 #include "server/wire/http1/session.h"
 
+/* Whether to take no notice, for now, that the client has left: its request can yet run. */
+static inline bool http1_puts_off_leaving(const struct session *session)
+{
+    return session != NULL && session->first != NULL && session->knock != KNOCK_SENT &&
+           exchange_is_in_screening(&session->first->exchange);
+}
+
 /* For a session that has an exchange, and no output. Under KNOCK_SCHEDULED the caller runs
  * DEADLINE_KNOCK, and then sets KNOCK_DUE. */
 enum progress http1_knock(struct session *session);

@@ -41,8 +41,8 @@ static void open_session(struct connection *connection, struct span leftover)
         turn_away(connection);
     else if (http2_session_new(connection) == NULL)
         connection_close(connection, CLOSE_NO_MEMORY);
-    else if (leftover.size > 0)
-        http2_take_input(connection->session, leftover);
+    else if (leftover.size > 0 && http2_take_input(connection->session, leftover) == PROGRESS_MOVED)
+        http2_streams_advance(connection->session); /* before a read can find the client gone */
 }
 
 static enum deadline deadline_of(const struct http2_session *session)

@@ -67,6 +67,16 @@ static enum progress write_out(struct websocket_session *session, const struct r
     return output != NULL ? websocket_note_written(session) : PROGRESS_MOVED;
 }
 
+/* The client has gone, but the handler still gets the messages that it sent. */
+static enum progress drop_output(struct websocket_session *session, const struct reply *output)
+{
+    if (output != NULL && output->is_last)
+        return websocket_abandon(session, CLOSE_BROKEN);
+    buffer_free(&session->control);
+    session->is_flushing = false;
+    return output != NULL ? websocket_note_written(session) : PROGRESS_MOVED;
+}
+
 enum progress websocket_send(struct websocket_session *session)
 {
     struct exchange *exchange = session->exchange;
@@ -78,7 +88,8 @@ enum progress websocket_send(struct websocket_session *session)
                                  : websocket_let_go(session);
     if (exchange != NULL && output == NULL && has_answered_all(session))
         return websocket_let_go(session);
-    if (output != NULL || session->control.size > 0 || session->is_flushing)
-        return write_out(session, output);
-    return PROGRESS_STUCK;
+    if (output == NULL && session->control.size == 0 && !session->is_flushing)
+        return PROGRESS_STUCK;
+    return connection_is_orphan(session->connection) ? drop_output(session, output)
+                                                     : write_out(session, output);
 }

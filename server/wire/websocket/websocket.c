@@ -31,7 +31,8 @@ static enum deadline deadline_of(const struct websocket_session *session)
         return DEADLINE_LINGER;
     if (session->stop != STOP_NONE)
         return inbox_is_being_read(exchange) ? DEADLINE_NONE : DEADLINE_IO;
-    if (session->reader.is_in_message)
+    if (session->reader.is_in_message ||
+        (connection_is_orphan(session->connection) && !inbox_is_being_read(exchange)))
         return DEADLINE_IO;
     return inbox_is_awaited(exchange) ? DEADLINE_ECHO : DEADLINE_NONE;
 }
@@ -105,6 +106,8 @@ static enum progress expire_session(struct websocket_session *session)
     }
     if (session->stop != STOP_NONE)
         return websocket_let_go(session);
+    if (connection_is_orphan(session->connection))
+        return websocket_abandon(session, CLOSE_BROKEN);
     if (session->reader.is_in_message)
         exchange_refuse(exchange, inbox_lacks_room(exchange) ? exchange_no_memory : stalled);
     else if (inbox_is_awaited(exchange))
@@ -116,6 +119,13 @@ static void expire(struct connection *connection)
 {
     if (expire_session(connection->session) == PROGRESS_MOVED)
         connection_resume(connection);
+}
+
+static bool outlasts_peer(const struct connection *connection)
+{
+    const struct websocket_session *session = connection->session;
+
+    return session != NULL && session->exchange != NULL && inbox_has_reader(session->exchange);
 }
 
 static void count_open(const struct connection *connection, int change)
@@ -193,6 +203,7 @@ struct protocol *websocket_new(struct exchanges *all)
                      .open = open_session,
                      .advance = advance,
                      .expire = expire,
+                     .outlasts_peer = outlasts_peer,
                      .close = close_session},
         .wire = {.all = all,
                  .size = sizeof(struct websocket_exchange),

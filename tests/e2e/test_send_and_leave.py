@@ -1,0 +1,99 @@
+"""What a client sent before it closed or reset its connection still runs, if a thread is free."""
+
+import pytest
+from client import Client, open_socket
+from frames import TEXT, close_frame, frame, open_websocket
+from harness import module, wait_until
+from http2_client import Http2Client
+from tls_client import HTTPS, context_for, needs_tls
+
+MESSAGES = "--handler", module("messages")
+SERVICE = "--handler", module("service")
+either_way = pytest.mark.parametrize("leave", [Client.close, Client.reset])
+
+
+@either_way
+def test_only_those_that_find_a_thread_run(start, leave):
+    server = start("-t2", gated=True)
+    clients = [server.connect() for _ in range(3)]
+    server.wait_stats(connections=3)
+    with server.frozen():
+        for client in clients:
+            leave(client.ask("/gate"))
+    server.wait_stats(cancelled=3, busy=2, queue_depth=0)
+    server.gate.wait_arrivals(2)
+    server.gate.open()
+    assert server.get("/gate").text == "3"
+
+
+@either_way
+def test_over_http2(start, leave):
+    server = start(gated=True)
+    with server.frozen():
+        leave(server.connect_http2().ask("/gate").raw)
+    server.gate.wait_arrivals(1)
+    server.wait_stats(cancelled=1, connections=0)
+
+
+@needs_tls
+@either_way
+@pytest.mark.parametrize("protocol, speaker", [("http/1.1", Client), ("h2", Http2Client)])
+def test_with_the_last_bytes_of_a_handshake(start, leave, protocol, speaker):
+    server = start(listen=HTTPS, gated=True)
+    context = context_for(server)
+    context.set_alpn_protocols([protocol])
+    for count in range(1, 11):
+        sock = context.wrap_socket(open_socket(server.address()), server_hostname="localhost")
+        with server.frozen():
+            speaker(sock).ask("/gate")
+            leave(Client(sock))
+        server.gate.wait_arrivals(count)
+    server.wait_stats(cancelled=10, connections=0)
+
+
+@needs_tls
+def test_under_off_a_close_over_tls_is_no_reset(start):
+    """As it would be, if the client had a session ticket that it had not read."""
+    server = start("-t1", "--queue-target=off", listen=HTTPS, gated=True)
+    server.hold(2)[1].close()
+    server.wait_asleep()
+    server.gate.open()
+    server.gate.wait_arrivals(2)
+
+
+@either_way
+def test_with_a_body_that_is_read_only_after_the_hooks(start, leave):
+    server = start(*SERVICE, gated=True)
+    with server.frozen():
+        leave(server.connect().ask("/gate", "POST", body=bytes(5000)))
+    server.gate.wait_arrivals(1)
+    server.wait_stats(cancelled=1, connections=0)
+
+
+@pytest.mark.parametrize("target, leave", [("auto", Client.close), ("off", Client.reset)])
+def test_a_hook_that_goes_on_learns_of_it(start, target, leave):
+    server = start(*SERVICE, "--queue-target", target)
+    client = server.connect().ask("/data", "POST", {"Before": "linger"}, bytes(5000))
+    server.wait_stats(busy=1)
+    leave(client)
+    server.wait_stats(busy=0, cancelled=1, connections=0)
+
+
+@either_way
+@pytest.mark.parametrize("ending, outcome", [(close_frame(1000), "requests"), (b"", "cancelled")],
+                         ids=["with a Close", "without"])
+def test_websocket_messages_whose_answers_cannot_be_sent(serve, leave, ending, outcome):
+    server = serve(*MESSAGES)
+    ws = open_websocket(server.connect(), "/commands").expect(TEXT, "hello")
+    with server.frozen():
+        leave(ws.send(frame(TEXT, "x" * 5000) * 5, frame(TEXT, "nap 2") * 2, ending).client)
+    server.wait_stats(websockets=0, connections=0, messages_in=7, **{outcome: 1})
+    wait_until(lambda: server.get("/counts").json() == {"heard": 7, "cancelled": 1}, "each step")
+
+
+def test_but_not_for_a_handler_that_has_stopped_reading(start):
+    server = start(*MESSAGES, "--io-timeout=1s")
+    ws = open_websocket(server.connect(), "/commands").send(frame(TEXT, "nap 60000"))
+    wait_until(lambda: server.get("/counts").json()["heard"] == 1, "the nap")
+    ws.send(frame(TEXT, "x" * 5000) * 10).client.reset()
+    server.wait_stats(websockets=0, connections=0, cancelled=1)
