@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from control import reload, wait_gone, with_and_without_master
 
+HEEDING_HUP = ["env", "--default-signal=HUP"]  # The tests themselves may run under nohup.
 ATTACHED = ["sh", "-c", 'exec <"$TERMINAL" && exec "$@"', "sh"]
 
 
@@ -23,7 +24,8 @@ def in_terminal(start):
     with contextlib.ExitStack() as files:
         def launch(*flags, prefix=ATTACHED):
             window, device = (files.enter_context(open(fd, "rb")) for fd in os.openpty())
-            server = start(*flags, prefix=prefix, env={"TERMINAL": os.ttyname(device.fileno())})
+            server = start(*flags, prefix=[*HEEDING_HUP, *prefix],
+                           env={"TERMINAL": os.ttyname(device.fileno())})
             return server, window.close
 
         yield launch
