@@ -131,7 +131,7 @@ static int end_sending(struct connection *connection, ssize_t result, uint64_t t
      * that came just before the reset. So the next turn's write is the one to fail. */
     if (result == IO_FAILED &&
         (total > 0 || connection_is_orphan(connection) || socket_find_input(&connection->socket))) {
-        connection->socket.has_failed = true;
+        (void)socket_fail(&connection->socket);
         turns_defer(&connection->all->turns, &connection->turn);
         return IO_AGAIN;
     }

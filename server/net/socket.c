@@ -54,8 +54,11 @@ static bool has_more(const struct socket *socket, const struct msghdr *message)
     return left > 0;
 }
 
-static ssize_t fail(struct socket *socket)
+/* A write can fail with the peer still there, and waiting for it: as for lack of memory. */
+ssize_t socket_fail(struct socket *socket)
 {
+    if (!socket->has_failed)
+        shutdown(socket->fd, SHUT_RD);
     socket->has_failed = true;
     return IO_FAILED;
 }
@@ -78,7 +81,7 @@ ssize_t socket_read(struct socket *socket, void *data, size_t size)
         count = recvmsg(socket->fd, &message, 0);
     } while (count < 0 && errno == EINTR);
     if (count < 0 && errno != EAGAIN)
-        return fail(socket);
+        return socket_fail(socket);
 
     /* The end of input, if it came with these bytes, gets no event of its own. */
     socket->hung_up |= count == 0 && size > 0;
@@ -102,7 +105,7 @@ static ssize_t note_write(struct socket *socket, ssize_t sent)
         return sent;
     }
     if (errno != EAGAIN)
-        return fail(socket);
+        return socket_fail(socket);
     socket->blocked = true;
     return IO_AGAIN;
 }

@@ -57,6 +57,9 @@ void socket_shut(struct socket *socket);
 
 void socket_set_reset(struct socket *socket, bool on);
 
+/* Sets `has_failed`, and makes its input end with what has arrived. Returns IO_FAILED. */
+ssize_t socket_fail(struct socket *socket);
+
 /* Whether the peer has reset the connection. What it sent before that can still be read. */
 bool socket_has_failed(struct socket *socket);
 
