@@ -91,6 +91,14 @@ int tls_bio_flush(struct tls_bio *bio)
     return bio->held.size > 0 ? IO_AGAIN : 0;
 }
 
+int tls_bio_put_off(struct tls_bio *bio)
+{
+    if (bio->batch->size > 0 && !bio->failed)
+        hold(bio, bio->batch->data, bio->batch->size);
+    bio->batch->size = 0;
+    return bio->failed ? IO_FAILED : 0;
+}
+
 static int write_bio(BIO *handle, const char *data, size_t size, size_t *written)
 {
     struct tls_bio *bio = BIO_get_data(handle);

@@ -26,7 +26,7 @@ struct tls_bio {
     struct socket *socket;
     struct tls_batch *batch;
     struct budget *budget;
-    struct buffer held; /* encrypted, and refused by the socket */
+    struct buffer held; /* encrypted, and refused by the socket or put off */
     size_t held_sent;
     size_t charged;
     bool started;  /* a byte has arrived */
@@ -44,6 +44,9 @@ size_t tls_bio_admit(struct tls_bio *bio, size_t size);
 
 /* Sends what is held and then the batch, which it always empties. 0, IO_AGAIN or IO_FAILED. */
 int tls_bio_flush(struct tls_bio *bio);
+
+/* Empties the batch without sending it: the next flush does that. 0 or IO_FAILED. */
+int tls_bio_put_off(struct tls_bio *bio);
 
 /* Drops what is held. */
 void tls_bio_clear(struct tls_bio *bio);

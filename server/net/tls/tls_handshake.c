@@ -103,6 +103,15 @@ static int finish(struct tls_socket *tls, struct peer *peer)
     return 0;
 }
 
+/* All that is left to send in TLS 1.3 is the ticket, which waits for the first output. Sent now, it
+ * would turn the close of a client that only sends into a reset. So the client's last message needs
+ * an acknowledgement of its own. */
+static int put_off_ticket(struct tls_socket *tls)
+{
+    socket_acknowledge(tls->bio.socket);
+    return tls_bio_put_off(&tls->bio);
+}
+
 int tls_handshake(struct socket *socket, struct peer *peer)
 {
     struct tls_socket *tls = socket->state;
@@ -112,7 +121,8 @@ int tls_handshake(struct socket *socket, struct peer *peer)
         return IO_AGAIN;
 
     int status = SSL_get_error(tls->ssl, SSL_do_handshake(tls->ssl));
-    int flushed = tls_bio_flush(&tls->bio);
+    bool has_ticket = status == SSL_ERROR_NONE && SSL_version(tls->ssl) >= TLS1_3_VERSION;
+    int flushed = has_ticket ? put_off_ticket(tls) : tls_bio_flush(&tls->bio);
 
     if (flushed == IO_FAILED || (status != SSL_ERROR_NONE && status != SSL_ERROR_WANT_READ))
         return fail(tls, peer);

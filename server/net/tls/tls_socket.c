@@ -103,15 +103,6 @@ static int flush_tls(struct socket *socket)
     return tls_bio_flush(&tls->bio);
 }
 
-/* TLS 1.3's ticket leaves with the first output. Sent any sooner, it would turn the close of a
- * client that only sends into a reset. TLS 1.2 has had its own in the handshake. */
-static void add_ticket(struct tls_socket *tls)
-{
-    if (!tls->has_written)
-        (void)SSL_new_session_ticket(tls->ssl);
-    tls->has_written = true;
-}
-
 static ssize_t write_tls(struct socket *socket, const struct iovec *parts, int count)
 {
     struct tls_socket *tls = socket->state;
@@ -124,7 +115,6 @@ static ssize_t write_tls(struct socket *socket, const struct iovec *parts, int c
     for (int i = 0; i < count; i++)
         size += parts[i].iov_len;
     size = tls_bio_admit(&tls->bio, size);
-    add_ticket(tls);
     for (size_t done = 0; done < size && !tls->bio.failed; done += TLS_RECORD_BYTES) {
         if (!write_record(tls, &cursor, MIN(size - done, (size_t)TLS_RECORD_BYTES))) {
             tls->bio.failed = true;

@@ -18,7 +18,6 @@ struct tls_socket {
     struct peer_tls facts;
     char *client_subject;
     enum tls_input input;
-    bool has_written;
 };
 
 /* The transport's `handshake`. */

@@ -157,7 +157,7 @@ static bool attach(struct tls_tickets *tickets, SSL_CTX *ssl)
 
     SSL_CTX_set_session_cache_mode(ssl, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_timeout(ssl, PERIOD_S);
-    return SSL_CTX_set_app_data(ssl, tickets) && SSL_CTX_set_num_tickets(ssl, 0) &&
+    return SSL_CTX_set_app_data(ssl, tickets) && SSL_CTX_set_num_tickets(ssl, 1) &&
            SSL_CTX_set_session_id_context(ssl, name, sizeof(name)) &&
            SSL_CTX_set_tlsext_ticket_key_evp_cb(ssl, on_key_needed) &&
            SSL_CTX_set_session_ticket_cb(ssl, record_expiry, judge_ticket, NULL);
