@@ -33,11 +33,14 @@ static bool takes_next_message(const struct tpoold_request *request, uint64_t st
             clock_now_ns() - started_ns < MESSAGES_NS);
 }
 
+/* Only a crossing that begins with a read takes messages, as the loop knows by that whether the
+ * handler is still reading. */
 static bool run_message_steps(struct tpoold_request *request, uint64_t started_ns)
 {
+    bool reads = request->next.reads;
     bool had_memory = step_run(request);
 
-    while (had_memory && takes_next_message(request, started_ns))
+    while (had_memory && reads && takes_next_message(request, started_ns))
         had_memory = step_run_more(request);
     return had_memory;
 }

@@ -81,10 +81,12 @@ def test_pings_are_answered_while_a_step_runs_and_while_one_waits(start):
 
 
 def test_messages_sent_before_a_close_reach_a_slow_handler(start):
-    server = start(*FLAGS)
-    ws = greeted(server).send(*[frame(TEXT, "nap 2")] * 5, frame(TEXT, "last"), close_frame(1000))
+    """Though all of them together take longer than it may stop reading."""
+    server = start(*FLAGS, "--io-timeout", "1s")
+    naps = [frame(TEXT, "nap 20")] * 60
+    ws = greeted(server).send(*naps, frame(TEXT, "last"), close_frame(1000))
     ws.expect(TEXT, "last").expect_close(1000)
-    wait_counts(server, heard=6, cancelled=1)
+    wait_counts(server, heard=61, cancelled=1)
 
 
 def test_a_close_waits_for_unread_messages_only_so_long(start):
