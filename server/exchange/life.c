@@ -273,13 +273,6 @@ void life_note(struct exchange *exchange, enum exchange_event event)
 
 /* ---- Coming back from the pool ---- */
 
-static void take_messages(struct exchange *exchange)
-{
-    if (exchange->output->has_head)
-        body_begin_messages(&exchange->body, &exchange->request.input);
-    stats_add(&exchange_service(exchange)->counters->messages_out, exchange->output->messages);
-}
-
 static void refuse_for_memory(struct exchange *exchange)
 {
     static const struct exchange_refusal never_fits = {
@@ -318,13 +311,25 @@ static void take_output(struct exchange *exchange)
         exchange->output = &exchange->request.reply;
         exchange->has_replied |= exchange->output->has_head;
         exchange->awaits = EXCHANGE_WRITTEN;
-        if (reply_is_websocket(exchange->output))
-            take_messages(exchange);
+        if (exchange->output->has_head && reply_is_websocket(exchange->output))
+            body_begin_messages(&exchange->body, &exchange->request.input);
         outcome_note_output(exchange);
         room_note_reply(exchange);
     } else {
         await_next_step(exchange);
     }
+}
+
+/* Its client left while the hooks ran, but only after the whole body had come. So the handler runs,
+ * unless it would have to wait, as it would have if that body had come with the head. */
+static bool owes_handler(const struct exchange *exchange)
+{
+    const struct tpoold_request *request = &exchange->request;
+    const struct route_limit *limit = request->input.route->limit;
+
+    return request->input.is_screening && !request->state.has_started && exchange->body.has_ended &&
+           exchange->outcome.refusal.status == 0 && exchange->item.has_thread &&
+           (limit == NULL || route_limit_has_place(limit));
 }
 
 static void take_times(struct exchange *exchange, uint64_t queued_ns)
@@ -350,6 +355,9 @@ static void on_done(struct item *item)
         if (exchange->state == EXCHANGE_IN_POOL) {
             take_output(exchange);
             to_wake = to_wake == NULL ? exchange : to_wake;
+        } else if (owes_handler(exchange)) {
+            exchange->needs_screening = false;
+            loan_submit(exchange, &item_type);
         } else {
             wind_up(exchange);
         }

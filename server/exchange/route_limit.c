@@ -12,7 +12,7 @@ void route_limit_init(struct route_limit *limit, unsigned max_running, unsigned 
 void route_limit_submit(struct route_limit *limit, struct dispatcher *dispatcher, struct item *item,
                         enum crossing crossing)
 {
-    if (limit->running < limit->max_running) {
+    if (route_limit_has_place(limit)) {
         limit->running++;
         dispatch_submit(dispatcher, item, crossing);
         return;

@@ -17,10 +17,16 @@ struct route_limit {
 
 void route_limit_init(struct route_limit *limit, unsigned max_running, unsigned max_waiting);
 
+/* Whether an item would go to the dispatcher at once. */
+static inline bool route_limit_has_place(const struct route_limit *limit)
+{
+    return limit->running < limit->max_running;
+}
+
 /* Whether a new request must be refused. */
 static inline bool route_limit_is_full(const struct route_limit *limit)
 {
-    return limit->running == limit->max_running && limit->waiting >= limit->max_waiting;
+    return !route_limit_has_place(limit) && limit->waiting >= limit->max_waiting;
 }
 
 static inline bool route_limit_has(const struct route_limit *limit, const struct item *item)

@@ -77,8 +77,8 @@ ssize_t connection_read(struct connection *connection, void *data, size_t size)
         return IO_AGAIN;
 
     ssize_t count = socket->transport->read(socket, data, size);
-    if (count == IO_FAILED && connection_is_orphan(connection))
-        return 0;
+    if (socket->has_failed && (count == 0 || count == IO_FAILED))
+        count = connection_is_orphan(connection) ? 0 : IO_FAILED;
     count = io_settle(connection, count);
     if (count > 0 && connection->protocol->class.is_counted) {
         stats_add(&connection->all->service->counters->bytes_in, (size_t)count);

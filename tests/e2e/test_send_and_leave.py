@@ -70,6 +70,54 @@ def test_with_a_body_that_is_read_only_after_the_hooks(start, leave):
     server.wait_stats(cancelled=1, connections=0)
 
 
+def leave_during_the_hook(server, path, leave, **sending):
+    client = server.connect_http2()
+    busy = server.stats()["threads"]["busy"]
+    stream = client.open(path, "POST", {"Before": "linger"}, end=False)
+    server.wait_stats(busy=busy + 1)
+    client.send_body(stream, bytes(5000), **sending)
+    client.sync()
+    leave(client.raw)
+
+
+@either_way
+def test_with_a_body_that_came_during_the_hooks(start, leave):
+    server = start(*SERVICE, gated=True)
+    leave_during_the_hook(server, "/gate", leave)
+    server.gate.wait_arrivals(1)
+    server.wait_stats(cancelled=1, connections=0)
+
+
+def test_but_not_with_half_of_one(start):
+    server = start(*SERVICE, gated=True)
+    leave_during_the_hook(server, "/gate", Client.close, end=False)
+    server.wait_stats(cancelled=1, busy=0, buffered_bytes=0)
+    assert server.gate.arrivals == 0
+
+
+def test_nor_if_its_route_has_no_place(start):
+    server = start(*SERVICE, gated=True)
+    running = [server.connect().ask("/limited") for _ in range(2)]
+    server.wait_stats(busy=2)
+    leave_during_the_hook(server, "/limited", Client.close)
+    server.wait_stats(cancelled=1, busy=2)
+    server.gate.open()
+    assert sorted(client.reply().text for client in running) == ["1", "2"]
+    server.wait_stats(busy=0, queue_depth=0)
+    assert server.get("/limited").text == "3"
+
+
+def test_a_reset_in_a_body_during_the_hooks_is_no_bad_request(start):
+    server = start(*SERVICE, gated=True)
+    client = server.connect().ask("/data", "POST", {"Before": "gate", "Content-Length": 9000})
+    client.send(bytes(5000))
+    server.wait_stats(busy=1)
+    client.reset()
+    server.wait_asleep()
+    server.gate.open()
+    server.wait_stats(connections=0, cancelled=1, bad_request=0)
+
+
 @pytest.mark.parametrize("target, leave", [("auto", Client.close), ("off", Client.reset)])
 def test_a_hook_that_goes_on_learns_of_it(start, target, leave):
     server = start(*SERVICE, "--queue-target", target)
@@ -91,7 +139,24 @@ def test_websocket_messages_whose_answers_cannot_be_sent(serve, leave, ending, o
     wait_until(lambda: server.get("/counts").json() == {"heard": 7, "cancelled": 1}, "each step")
 
 
-def test_but_not_for_a_handler_that_has_stopped_reading(start):
+def test_answers_that_were_dropped_do_not_count_as_sent(start):
+    server = start(*MESSAGES)
+    ws = open_websocket(server.connect(), "/commands").expect(TEXT, "hello")
+    with server.frozen():
+        ws.send(frame(TEXT, "yawn") * 100).client.reset()
+    server.wait_stats(websockets=0, messages_in=100, messages_out=1)
+    wait_until(lambda: server.get("/counts").json() == {"heard": 100, "cancelled": 1}, "each step")
+
+
+@either_way
+def test_a_handler_that_writes_on_and_never_reads_is_cancelled(start, leave):
+    server = start(*MESSAGES, "--io-timeout=0")
+    ws = open_websocket(server.connect(), "/commands").expect(TEXT, "hello")
+    leave(ws.send(frame(TEXT, "tick"), frame(TEXT, "unread")).expect(TEXT, "tick").client)
+    server.wait_stats(websockets=0, connections=0, cancelled=1)
+
+
+def test_so_is_one_that_does_neither_for_the_io_timeout(start):
     server = start(*MESSAGES, "--io-timeout=1s")
     ws = open_websocket(server.connect(), "/commands").send(frame(TEXT, "nap 60000"))
     wait_until(lambda: server.get("/counts").json()["heard"] == 1, "the nap")

@@ -42,6 +42,14 @@ static void make_mistake(tpoold_request_t *request, const char *kind)
         tpoold_print(request, "not a frame");
 }
 
+static void tick(tpoold_request_t *request, void *state)
+{
+    if (is_over(request))
+        return;
+    say(request, "tick");
+    tpoold_continue(request, tick, state, TPOOLD_MILLISECOND);
+}
+
 static void obey(tpoold_request_t *request, void *state);
 
 static void after_nap(tpoold_request_t *request, void *state)
@@ -65,6 +73,15 @@ static void obey(tpoold_request_t *request, void *state)
 
     if (strcmp(text, "end") == 0)
         return;
+    if (strcmp(text, "tick") == 0) {
+        tick(request, state);
+        return;
+    }
+    if (strcmp(text, "yawn") == 0) {
+        say(request, text);
+        tpoold_continue(request, after_nap, state, 0);
+        return;
+    }
     if (strncmp(text, "nap ", 4) == 0) {
         tpoold_continue(request, after_nap, state,
                         strtoull(text + 4, NULL, 10) * TPOOLD_MILLISECOND);
@@ -94,14 +111,6 @@ static void commands(tpoold_request_t *request)
         say(request, "hello");
         tpoold_read(request, obey, NULL);
     }
-}
-
-static void tick(tpoold_request_t *request, void *state)
-{
-    if (is_over(request))
-        return;
-    say(request, "tick");
-    tpoold_continue(request, tick, state, TPOOLD_MILLISECOND);
 }
 
 static void ticks(tpoold_request_t *request)

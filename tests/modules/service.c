@@ -34,9 +34,15 @@ static bool before(tpoold_request_t *request)
     tpoold_body(request, &size);
     if (order == NULL)
         return size == 0;
-    if (strcmp(order, "linger") == 0)
+    if (strcmp(order, "linger") == 0) {
         while (!tpoold_cancelled(request))
             usleep(1000);
+        return true;
+    }
+    if (strcmp(order, "gate") == 0) {
+        pass_gate();
+        return true;
+    }
     if (strcmp(order, "deny") == 0)
         deny(request, NULL);
     if (strcmp(order, "delay") == 0)

@@ -121,7 +121,7 @@ class Audit:
         totals = self.books.counters.copy()
         totals["datagrams"] = totals["datagrams echoed"] + totals["datagrams refused"]
         # What a worker can have done, and yet to count.
-        uncounted = {"accepted": 1, "messages_in": 0, "messages_out": 0, "log_dropped": 0,
+        uncounted = {"accepted": 1, "messages_in": 0, "messages_out": 1, "log_dropped": 0,
                      "datagrams echoed": DATAGRAMS_IN_A_BATCH, "datagrams": self._last_datagrams()}
         for name, slack in uncounted.items():
             least, most = self._range(name)

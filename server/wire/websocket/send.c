@@ -2,6 +2,9 @@
 
 #include "server/exchange/inbox.h"
 
+/* Nothing slows a handler whose output is dropped, so one that writes and never reads must end. */
+#define MAX_DROPPED_STEPS 16
+
 enum {
     PART_CONTROL,
     PART_BODY,
@@ -14,13 +17,20 @@ static bool has_answered_all(const struct websocket_session *session)
     return session->stop != STOP_NONE && inbox_is_settled(session->exchange);
 }
 
-enum progress websocket_note_written(struct websocket_session *session)
+static enum progress end_output(struct websocket_session *session)
 {
     session->sent = 0;
     if (exchange_output(session->exchange)->is_last || has_answered_all(session))
         return websocket_let_go(session);
     exchange_written(session->exchange);
     return PROGRESS_MOVED;
+}
+
+enum progress websocket_note_written(struct websocket_session *session)
+{
+    stats_add(&session->connection->protocol->service->counters->messages_out,
+              exchange_output(session->exchange)->messages);
+    return end_output(session);
 }
 
 /* Control frames go first, unless that would put them inside a frame of the output. */
@@ -70,11 +80,13 @@ static enum progress write_out(struct websocket_session *session, const struct r
 /* The client has gone, but the handler still gets the messages that it sent. */
 static enum progress drop_output(struct websocket_session *session, const struct reply *output)
 {
-    if (output != NULL && output->is_last)
-        return websocket_abandon(session, CLOSE_BROKEN);
     buffer_free(&session->control);
     session->is_flushing = false;
-    return output != NULL ? websocket_note_written(session) : PROGRESS_MOVED;
+    if (output == NULL)
+        return PROGRESS_MOVED;
+    if (output->is_last || ++session->dropped_steps > MAX_DROPPED_STEPS)
+        return websocket_abandon(session, CLOSE_BROKEN);
+    return end_output(session);
 }
 
 enum progress websocket_send(struct websocket_session *session)

@@ -32,8 +32,9 @@ struct websocket_session {
     uint64_t drain_end; /* once `received` is this, a drain lets no message start; 0 before one */
     struct websocket_close close;
     enum websocket_stop stop;
-    bool is_flushing;    /* the last write fell short */
-    bool has_progressed; /* in this turn: any frame between messages, or some bytes of one */
+    uint8_t dropped_steps; /* whose output an orphan has dropped since a step last read */
+    bool is_flushing;      /* the last write fell short */
+    bool has_progressed;   /* in this turn: any frame between messages, or some bytes of one */
 };
 
 static inline enum progress websocket_abandon(struct websocket_session *session,
