@@ -1,6 +1,7 @@
 #include "server/net/tls/tls_bio.h"
 
 #include <openssl/ssl.h>
+#include <string.h>
 
 #include "server/base/macros.h"
 
@@ -80,6 +81,7 @@ static void send_batch(struct tls_bio *bio)
 
 int tls_bio_flush(struct tls_bio *bio)
 {
+    bio->is_put_off = false;
     if (bio->held.size > 0 && !bio->failed)
         send_held(bio);
     if (bio->batch->size > 0 && !bio->failed)
@@ -96,7 +98,18 @@ int tls_bio_put_off(struct tls_bio *bio)
     if (bio->batch->size > 0 && !bio->failed)
         hold(bio, bio->batch->data, bio->batch->size);
     bio->batch->size = 0;
+    bio->is_put_off = bio->held.size > 0;
     return bio->failed ? IO_FAILED : 0;
+}
+
+int tls_bio_begin(struct tls_bio *bio)
+{
+    if (!bio->is_put_off || bio->failed)
+        return tls_bio_flush(bio);
+    memcpy(bio->batch->data, bio->held.data, bio->held.size);
+    bio->batch->size = bio->held.size;
+    tls_bio_clear(bio);
+    return 0;
 }
 
 static int write_bio(BIO *handle, const char *data, size_t size, size_t *written)

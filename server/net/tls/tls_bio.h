@@ -29,10 +29,11 @@ struct tls_bio {
     struct buffer held; /* encrypted, and refused by the socket or put off */
     size_t held_sent;
     size_t charged;
-    bool started;  /* a byte has arrived */
-    bool is_plain; /* and it cannot begin a handshake */
-    bool ended;    /* the socket's input has */
-    bool failed;   /* the socket has, or output was lost */
+    bool is_put_off; /* what is held */
+    bool started;    /* a byte has arrived */
+    bool is_plain;   /* and it cannot begin a handshake */
+    bool ended;      /* the socket's input has */
+    bool failed;     /* the socket has, or output was lost */
 };
 
 BIO_METHOD *tls_bio_method_new(void);
@@ -45,8 +46,11 @@ size_t tls_bio_admit(struct tls_bio *bio, size_t size);
 /* Sends what is held and then the batch, which it always empties. 0, IO_AGAIN or IO_FAILED. */
 int tls_bio_flush(struct tls_bio *bio);
 
-/* Empties the batch without sending it: the next flush does that. 0 or IO_FAILED. */
+/* Holds the batch, while nothing else is held, for the next flush. 0 or IO_FAILED. */
 int tls_bio_put_off(struct tls_bio *bio);
+
+/* As tls_bio_flush, before writes and their own flush: what was put off starts their batch. */
+int tls_bio_begin(struct tls_bio *bio);
 
 /* Drops what is held. */
 void tls_bio_clear(struct tls_bio *bio);

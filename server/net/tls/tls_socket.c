@@ -107,7 +107,7 @@ static ssize_t write_tls(struct socket *socket, const struct iovec *parts, int c
 {
     struct tls_socket *tls = socket->state;
     struct cursor cursor = {.next = parts};
-    int flushed = flush_tls(socket);
+    int flushed = tls_bio_begin(&tls->bio);
     size_t size = 0;
 
     if (flushed != 0)
