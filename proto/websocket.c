@@ -47,6 +47,19 @@ static size_t length_bytes_for(uint64_t size)
     return size <= UINT16_MAX ? 2 : 8;
 }
 
+/* How many do follow it. */
+static size_t length_bytes_after(uint8_t second)
+{
+    return (second & LENGTH) == LENGTH_64 ? 8 : length_bytes_for(second & LENGTH);
+}
+
+static uint64_t read_length(const char *head)
+{
+    size_t length_bytes = length_bytes_after((uint8_t)head[1]);
+
+    return length_bytes > 0 ? read_number(head + 2, length_bytes) : (uint8_t)head[1] & LENGTH;
+}
+
 static const struct websocket_close *check_start(const struct websocket_reader *reader,
                                                  uint8_t first, uint8_t second)
 {
@@ -80,13 +93,11 @@ const struct websocket_close *websocket_read_head(const struct websocket_reader 
     uint8_t first = (uint8_t)input.data[0];
     uint8_t second = (uint8_t)input.data[1];
     const struct websocket_close *failure = check_start(reader, first, second);
-    uint64_t size = second & LENGTH;
-    size_t length_bytes = size == LENGTH_64 ? 8 : length_bytes_for(size);
+    size_t length_bytes = length_bytes_after(second);
     if (failure != NULL || input.size < 2 + length_bytes + MASK_BYTES)
         return failure;
 
-    if (length_bytes > 0)
-        size = read_number(input.data + 2, length_bytes);
+    uint64_t size = read_length(input.data);
     if (size > INT64_MAX || length_bytes != length_bytes_for(size))
         FAIL(WEBSOCKET_PROTOCOL_ERROR,
              "a frame's length is not in its shortest form, or overflows");
@@ -232,4 +243,20 @@ char *websocket_put_close(char *out, struct websocket_close close)
     out = put_number(websocket_put_head(out, WEBSOCKET_CLOSE, 2 + reason.size), close.code, 2);
     memcpy(out, reason.data, reason.size);
     return out + reason.size;
+}
+
+size_t websocket_count_messages(struct span frames, size_t size, size_t *at)
+{
+    size_t count = 0;
+
+    while (*at < frames.size) {
+        const char *head = frames.data + *at;
+        uint64_t end = *at + 2 + length_bytes_after((uint8_t)head[1]) + read_length(head);
+
+        if (end > size)
+            break;
+        count += (head[0] & OPCODE) < WEBSOCKET_CLOSE;
+        *at = end;
+    }
+    return count;
 }

@@ -85,7 +85,7 @@ void websocket_read_control(const struct websocket_frame *frame, char *out, cons
 /* Reads the unmasked payload of a Close frame. */
 const struct websocket_close *websocket_read_close(struct span payload, unsigned *code);
 
-/* ---- Writing. Each returns the end of what it wrote. ---- */
+/* ---- Writing. Each put returns the end of what it wrote. ---- */
 
 /* Whether a Close frame may carry it. */
 bool websocket_is_close_code(unsigned code);
@@ -95,5 +95,9 @@ char *websocket_put_head(char *out, enum websocket_opcode opcode, uint64_t size)
 
 /* A whole frame. A long reason is cut at the last character that fits. */
 char *websocket_put_close(char *out, struct websocket_close close);
+
+/* Moves `*at` past those of the frames so written that end within `size` bytes, and returns how
+ * many were messages. `frames` may lack the last one's payload. */
+size_t websocket_count_messages(struct span frames, size_t size, size_t *at);
 
 #endif

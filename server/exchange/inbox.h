@@ -43,7 +43,13 @@ static inline bool inbox_is_awaited(const struct exchange *exchange)
 
 static inline bool inbox_is_being_read(const struct exchange *exchange)
 {
-    return exchange->is_lent && exchange->is_reading;
+    return exchange->is_lent && exchange->since_read == 0;
+}
+
+/* Whether the handler has taken more steps since it last read than one answer is likely to need. */
+static inline bool inbox_is_neglected(const struct exchange *exchange)
+{
+    return exchange->since_read >= 10000;
 }
 
 /* Whether the handler has ever asked for a message, as far as the loop can know. */

@@ -328,7 +328,8 @@ static bool owes_handler(const struct exchange *exchange)
     const struct route_limit *limit = request->input.route->limit;
 
     return request->input.is_screening && !request->state.has_started && exchange->body.has_ended &&
-           exchange->outcome.refusal.status == 0 && exchange->item.has_thread &&
+           exchange->outcome.refusal.status == 0 &&
+           dispatch_has_thread(exchange_service(exchange)->dispatcher) &&
            (limit == NULL || route_limit_has_place(limit));
 }
 

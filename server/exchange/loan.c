@@ -28,7 +28,7 @@ void loan_submit(struct exchange *exchange, const struct item_type *type)
                     !exchange->needs_screening && request->state.hook == NULL;
 
     loan_begin(exchange, exchange);
-    exchange->is_reading = request->next.reads;
+    exchange->since_read = request->next.reads ? 0 : MIN(exchange->since_read + 1, UINT16_MAX);
     if (exchange->body.has_messages) {
         exchange->had_read = request->state.has_read;
         spare_buffers_take(&exchange->wire->all->message_buffers, &request->reply.body);

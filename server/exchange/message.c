@@ -81,7 +81,6 @@ void tpoold_send_message(tpoold_request_t *request, enum tpoold_message_type typ
     else if (size > 0)
         out = mempcpy(out, data, size);
     end_frame(reply, out);
-    reply->messages++;
 }
 
 void tpoold_close_websocket(tpoold_request_t *request, unsigned code, const char *reason)

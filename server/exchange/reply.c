@@ -234,7 +234,6 @@ void reply_discard_body(tpoold_request_t *request)
     buffer_clear(&request->reply.body);
     request->reply.file.size = 0;
     request->reply.borrowed = (struct span){NULL, 0};
-    request->reply.messages = 0;
     request->reply.has_close = false;
 }
 

@@ -42,9 +42,7 @@ struct reply {
      * exchange_allow_files meets one: in a reply of known length, and never in its last step. */
     struct file_range file;
 
-    /* What that holds on a WebSocket. */
-    uint32_t messages;
-    bool has_close;
+    bool has_close; /* on a WebSocket, that ends with a Close frame */
 
     bool is_last; /* after which the rest hold */
     enum reply_ending ending;

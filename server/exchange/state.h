@@ -122,9 +122,9 @@ struct exchange {
     /* The loop's, and zeros for each request. */
     enum exchange_state state;
     unsigned awaits;
+    uint16_t since_read;  /* crossings since one for a step that reads; it stops at its maximum */
     bool is_attached;     /* to its wire */
     bool is_lent;         /* to the pool, which a refused request can still be */
-    bool is_reading;      /* its last crossing was for a step that reads */
     bool had_read;        /* of a WebSocket: its `has_read` as that crossing began */
     bool is_accepted;     /* its next crossing cannot be refused */
     bool has_replied;     /* the wire has been given a head */

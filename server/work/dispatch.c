@@ -145,7 +145,7 @@ void dispatch_follow_config(struct dispatcher *dispatcher)
 }
 
 /* Brief items ahead of it are as good as finished. */
-static bool has_thread_for_one_more(const struct dispatcher *dispatcher)
+bool dispatch_has_thread(const struct dispatcher *dispatcher)
 {
     const struct handoff *handoff = &dispatcher->handoff;
     const struct item *newest = TAILQ_LAST(&handoff->pending, item_list);
@@ -159,7 +159,7 @@ static bool has_thread_for_one_more(const struct dispatcher *dispatcher)
 void dispatch_submit(struct dispatcher *dispatcher, struct item *item, enum crossing crossing)
 {
     item->crossing = crossing;
-    item->has_thread = has_thread_for_one_more(dispatcher);
+    item->has_thread = dispatch_has_thread(dispatcher);
     item->stuck = false;
     item->queued_ns = clock_now_ns();
     item->left_ns = 0;

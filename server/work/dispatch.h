@@ -39,8 +39,9 @@ void dispatch_pass(struct dispatcher *dispatcher);
 /* Whether the loop may block until its next event. A finished item then counts as one. */
 bool dispatch_may_sleep(struct dispatcher *dispatcher);
 
-/* Whether one more item would fit. */
+/* Whether one more item would fit; and whether it would not have to wait for a thread. */
 bool dispatch_has_room(const struct dispatcher *dispatcher);
+bool dispatch_has_thread(const struct dispatcher *dispatcher);
 
 /* Whether even items that are not marked brief have lately been so. */
 bool dispatch_expects_brief(const struct dispatcher *dispatcher);

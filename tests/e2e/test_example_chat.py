@@ -58,3 +58,13 @@ def test_lines_that_came_ahead_of_a_close_are_all_said(start, chat, tmp_path):
     socket = open_websocket(start(*chat).connect(), "/socket")
     socket.send(*(frame(TEXT, line) for line in lines), close_frame(1000)).client.read_to_end()
     assert (tmp_path / "room").read_text().split() == lines
+
+
+def test_so_are_those_of_a_client_that_left_far_behind(start, chat, tmp_path):
+    server = start(*chat)
+    socket = open_websocket(server.connect(), "/socket").echo("first")
+    with server.frozen(), open(tmp_path / "room", "a") as room:
+        room.write(f"{'.' * 999}\n" * 1000)
+        socket.send(*[frame(TEXT, "mine")] * 10, close_frame(1000)).client.close()
+    server.wait_stats(websockets=0)
+    assert (tmp_path / "room").read_text().count("mine") == 10

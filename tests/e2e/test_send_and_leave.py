@@ -2,7 +2,7 @@
 
 import pytest
 from client import Client, open_socket
-from frames import TEXT, close_frame, frame, open_websocket
+from frames import BINARY, TEXT, close_frame, frame, open_websocket
 from harness import module, wait_until
 from http2_client import Http2Client
 from tls_client import HTTPS, context_for, needs_tls
@@ -58,7 +58,7 @@ def test_under_off_a_close_over_tls_is_no_reset(start):
     server.hold(2)[1].close()
     server.wait_asleep()
     server.gate.open()
-    server.gate.wait_arrivals(2)
+    server.wait_stats(requests=2)
 
 
 @either_way
@@ -100,11 +100,26 @@ def test_nor_if_its_route_has_no_place(start):
     running = [server.connect().ask("/limited") for _ in range(2)]
     server.wait_stats(busy=2)
     leave_during_the_hook(server, "/limited", Client.close)
-    server.wait_stats(cancelled=1, busy=2)
+    server.wait_stats(lambda stats: stats["queue_wait_seconds"]["count"] == 1, cancelled=1, busy=2)
     server.gate.open()
     assert sorted(client.reply().text for client in running) == ["1", "2"]
     server.wait_stats(busy=0, queue_depth=0)
     assert server.get("/limited").text == "3"
+
+
+def test_nor_if_the_pool_has_no_thread(start):
+    server = start(*SERVICE, "-t1", gated=True)
+    client = server.connect_http2()
+    stream = client.open("/gate", "POST", {"Before": "linger"}, end=False)
+    server.wait_stats(busy=1)
+    client.send_body(stream, bytes(5000))
+    client.sync()
+    waiting = server.connect().ask("/gate")
+    server.wait_stats(queue_depth=1)
+    client.close()
+    server.wait_stats(lambda stats: stats["queue_wait_seconds"]["count"] == 1, queue_depth=0)
+    server.gate.open()
+    assert (waiting.reply().text, server.get("/gate").text) == ("1", "2")
 
 
 def test_a_reset_in_a_body_during_the_hooks_is_no_bad_request(start):
@@ -146,6 +161,14 @@ def test_answers_that_were_dropped_do_not_count_as_sent(start):
         ws.send(frame(TEXT, "yawn") * 100).client.reset()
     server.wait_stats(websockets=0, messages_in=100, messages_out=1)
     wait_until(lambda: server.get("/counts").json() == {"heard": 100, "cancelled": 1}, "each step")
+
+
+def test_those_that_were_sent_do_though_the_rest_of_their_step_was_not(start):
+    server = start(*MESSAGES, "--access-log=-")
+    ws = open_websocket(server.connect(receive_buffer=4096), "/backlog")
+    ws.expect(BINARY, bytes(60000)).client.reset()
+    sent = int(server.wait_log(r"target=/backlog .*bytes_out=(\d+)")[1])
+    assert 0 < server.stats()["messages_out"] == sent // (4 + 60000) < 100
 
 
 @either_way

@@ -42,12 +42,13 @@ static void make_mistake(tpoold_request_t *request, const char *kind)
         tpoold_print(request, "not a frame");
 }
 
+/* With no pause, if there is a `state`. */
 static void tick(tpoold_request_t *request, void *state)
 {
     if (is_over(request))
         return;
     say(request, "tick");
-    tpoold_continue(request, tick, state, TPOOLD_MILLISECOND);
+    tpoold_continue(request, tick, state, state != NULL ? 0 : TPOOLD_MILLISECOND);
 }
 
 static void obey(tpoold_request_t *request, void *state);
@@ -74,7 +75,7 @@ static void obey(tpoold_request_t *request, void *state)
     if (strcmp(text, "end") == 0)
         return;
     if (strcmp(text, "tick") == 0) {
-        tick(request, state);
+        tick(request, request);
         return;
     }
     if (strcmp(text, "yawn") == 0) {
@@ -125,6 +126,21 @@ static void once(tpoold_request_t *request)
     say(request, "only this");
 }
 
+static void backlog(tpoold_request_t *request, void *state)
+{
+    static const char message[60000];
+
+    for (int i = 0; i < 100 && !tpoold_cancelled(request); i++)
+        tpoold_send_message(request, TPOOLD_BINARY, message, sizeof(message));
+    tpoold_read(request, obey, state);
+}
+
+static void begin_backlog(tpoold_request_t *request)
+{
+    if (tpoold_accept_websocket(request))
+        tpoold_continue(request, backlog, NULL, 0);
+}
+
 static void counts(tpoold_request_t *request)
 {
     tpoold_printf(request, "{\"heard\": %u, \"cancelled\": %u}", heard, cancelled);
@@ -144,6 +160,7 @@ static const tpoold_route_t routes[] = {
     {.path = "/unflagged", .handler = commands},
     {.path = "/ticks", .handler = ticks, .flags = TPOOLD_WEBSOCKET},
     {.path = "/once", .handler = once, .flags = TPOOLD_WEBSOCKET},
+    {.path = "/backlog", .handler = begin_backlog, .flags = TPOOLD_WEBSOCKET},
     {.path = "/counts", .handler = counts},
     TPOOLD_ROUTES_END,
 };

@@ -126,6 +126,23 @@ START_TEST(a_length_is_written_in_its_shortest_form_and_read_only_when_whole)
 }
 END_TEST
 
+START_TEST(a_written_message_counts_once_its_last_byte_is_sent)
+{
+    char frames[3 * WEBSOCKET_HEAD_MAX] = "";
+    char *last = websocket_put_head(frames, WEBSOCKET_TEXT, 0);
+    last = websocket_put_head(last, WEBSOCKET_CLOSE, 0);
+    struct span heads =
+        span_between(frames, websocket_put_head(last, WEBSOCKET_BINARY, lengths[_i].size));
+    size_t whole = heads.size + lengths[_i].size;
+    size_t at = 0;
+
+    ck_assert_uint_eq(websocket_count_messages(heads, 1, &at), 0);
+    ck_assert_uint_eq(websocket_count_messages(heads, whole - 1, &at), 1);
+    ck_assert_uint_eq(websocket_count_messages(heads, whole, &at), 1);
+    ck_assert_uint_eq(at, whole);
+}
+END_TEST
+
 START_TEST(a_close_has_no_code_or_a_valid_one)
 {
     unsigned code = 0;
@@ -162,6 +179,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, the_mask_turns_across_blocks_and_steps, 1, 51);
     tcase_add_loop_test(tests, a_stream_has_one_outcome_in_any_steps, 0, COUNT(streams));
     tcase_add_loop_test(tests, a_length_is_written_in_its_shortest_form_and_read_only_when_whole, 0,
+                        COUNT(lengths));
+    tcase_add_loop_test(tests, a_written_message_counts_once_its_last_byte_is_sent, 0,
                         COUNT(lengths));
     tcase_add_test(tests, a_close_has_no_code_or_a_valid_one);
     tcase_add_test(tests, a_long_reason_is_cut_between_characters);

@@ -2,9 +2,6 @@
 
 #include "server/exchange/inbox.h"
 
-/* Nothing slows a handler whose output is dropped, so one that writes and never reads must end. */
-#define MAX_DROPPED_STEPS 16
-
 enum {
     PART_CONTROL,
     PART_BODY,
@@ -17,9 +14,17 @@ static bool has_answered_all(const struct websocket_session *session)
     return session->stop != STOP_NONE && inbox_is_settled(session->exchange);
 }
 
+static void note_sent(struct websocket_session *session, const struct reply *output, size_t sent)
+{
+    session->sent = sent;
+    stats_add(&session->connection->protocol->service->counters->messages_out,
+              websocket_count_messages(buffer_span(&output->body), sent, &session->counted));
+}
+
 static enum progress end_output(struct websocket_session *session)
 {
     session->sent = 0;
+    session->counted = 0;
     if (exchange_output(session->exchange)->is_last || has_answered_all(session))
         return websocket_let_go(session);
     exchange_written(session->exchange);
@@ -28,8 +33,9 @@ static enum progress end_output(struct websocket_session *session)
 
 enum progress websocket_note_written(struct websocket_session *session)
 {
-    stats_add(&session->connection->protocol->service->counters->messages_out,
-              exchange_output(session->exchange)->messages);
+    const struct reply *output = exchange_output(session->exchange);
+
+    note_sent(session, output, reply_size(output));
     return end_output(session);
 }
 
@@ -65,7 +71,7 @@ static enum progress write_out(struct websocket_session *session, const struct r
     if (output != NULL) {
         size_t sent = reply_size(output) - parts[PART_BODY].iov_len - parts[PART_BORROWED].iov_len;
         exchange_sent(session->exchange, sent - session->sent);
-        session->sent = sent;
+        note_sent(session, output, sent);
     }
 
     bool was_flushing = session->is_flushing;
@@ -74,17 +80,18 @@ static enum progress write_out(struct websocket_session *session, const struct r
         return PROGRESS_STUCK;
     if (was_flushing)
         connection_keep_deadline(session->connection, DEADLINE_NONE);
-    return output != NULL ? websocket_note_written(session) : PROGRESS_MOVED;
+    return output != NULL ? end_output(session) : PROGRESS_MOVED;
 }
 
-/* The client has gone, but the handler still gets the messages that it sent. */
+/* The client has gone, but the handler still gets the messages that it sent. Nothing slows that
+ * handler now, so one that only writes must be ended. */
 static enum progress drop_output(struct websocket_session *session, const struct reply *output)
 {
     buffer_free(&session->control);
     session->is_flushing = false;
     if (output == NULL)
         return PROGRESS_MOVED;
-    if (output->is_last || ++session->dropped_steps > MAX_DROPPED_STEPS)
+    if (output->is_last || inbox_is_neglected(session->exchange))
         return websocket_abandon(session, CLOSE_BROKEN);
     return end_output(session);
 }

@@ -28,13 +28,13 @@ struct websocket_session {
     struct buffer input;   /* that has been read, and could not yet be taken */
     struct buffer control; /* whole frames, or the rest of some, to send */
     size_t sent;           /* of the exchange's output */
+    size_t counted;        /* where in it the first message starts that has not been sent */
     uint64_t received;     /* bytes */
     uint64_t drain_end; /* once `received` is this, a drain lets no message start; 0 before one */
     struct websocket_close close;
     enum websocket_stop stop;
-    uint8_t dropped_steps; /* whose output an orphan has dropped since a step last read */
-    bool is_flushing;      /* the last write fell short */
-    bool has_progressed;   /* in this turn: any frame between messages, or some bytes of one */
+    bool is_flushing;    /* the last write fell short */
+    bool has_progressed; /* in this turn: any frame between messages, or some bytes of one */
 };
 
 static inline enum progress websocket_abandon(struct websocket_session *session,

@@ -69,8 +69,6 @@ static enum progress advance_once(struct websocket_session *session)
 
     if (result != PROGRESS_STUCK)
         return result;
-    if (session->exchange != NULL && inbox_is_being_read(session->exchange))
-        session->dropped_steps = 0;
     result = websocket_receive(session);
     if (result == PROGRESS_CLOSED)
         return result;
