@@ -370,9 +370,7 @@ const char *exchange_failure_word(const struct exchange *exchange)
 
 void exchange_sent(struct exchange *exchange, size_t body_bytes)
 {
-    if (exchange->output->has_head)
-        exchange->outcome.status = exchange->output->status;
-    exchange->outcome.body_bytes += body_bytes;
+    outcome_note_sent(exchange, body_bytes);
     if (exchange->is_holder)
         room_note_progress(exchange, body_bytes);
 }

@@ -1,6 +1,7 @@
 #include "server/exchange/outcome.h"
 
 #include "proto/grpc.h"
+#include "proto/websocket.h"
 #include "server/base/clock.h"
 #include "server/exchange/access_log.h"
 #include "server/exchange/route.h"
@@ -126,6 +127,8 @@ void outcome_note_output(struct exchange *exchange)
 {
     const struct reply *output = exchange->output;
 
+    exchange->outcome.output_sent = 0;
+    exchange->outcome.output_counted = 0;
     if (exchange->outcome.is_call)
         exchange->outcome.call_status = reply_is_whole(output) ? status_of_call(output) : 0;
     if (exchange_service(exchange)->record == NULL || !(output->has_head || output->is_last) ||
@@ -136,6 +139,22 @@ void outcome_note_output(struct exchange *exchange)
     enum record_outcome end = output->is_last ? last : RECORD_STREAMING;
     int status = output->has_head ? output->status : exchange->outcome.status;
     record(exchange, call_status_or(exchange, status, end), refusal_or(exchange, end));
+}
+
+void outcome_note_sent(struct exchange *exchange, size_t body_bytes)
+{
+    struct exchange_outcome *outcome = &exchange->outcome;
+    const struct reply *output = exchange->output;
+
+    if (output->has_head)
+        outcome->status = output->status;
+    outcome->body_bytes += body_bytes;
+    if (!reply_is_websocket(output))
+        return;
+    outcome->output_sent += body_bytes;
+    stats_add(&exchange_service(exchange)->counters->messages_out,
+              websocket_count_messages(buffer_span(&output->body), outcome->output_sent,
+                                       &outcome->output_counted));
 }
 
 /* ---- The end ---- */

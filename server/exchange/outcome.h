@@ -14,6 +14,9 @@ void outcome_note_body(struct exchange *exchange, struct span bytes);
  * has a request before its client can ask. outcome_count corrects that if need be. */
 void outcome_note_output(struct exchange *exchange);
 
+/* As exchange_sent. */
+void outcome_note_sent(struct exchange *exchange, size_t body_bytes);
+
 /* Once, when the last byte has been sent, or none will be. A refusal comes before `end`. */
 void outcome_count(struct exchange *exchange, enum record_outcome end);
 

@@ -95,6 +95,10 @@ struct exchange_outcome {
     bool is_call;    /* by gRPC, whose status on the wire is always 200 */
     int call_status; /* what its code stands for; 0 until it has one */
 
+    /* Of a WebSocket's latest output: the bytes sent, and those of them in whole frames. */
+    size_t output_sent;
+    size_t output_counted;
+
     /* Under --record. */
     uint64_t time_ns;   /* since 1970, when its head arrived */
     uint64_t record_id; /* 0 until it is there */

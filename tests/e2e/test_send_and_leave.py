@@ -163,11 +163,12 @@ def test_answers_that_were_dropped_do_not_count_as_sent(start):
     wait_until(lambda: server.get("/counts").json() == {"heard": 100, "cancelled": 1}, "each step")
 
 
-def test_those_that_were_sent_do_though_the_rest_of_their_step_was_not(start):
+@pytest.mark.parametrize("path", ["/backlog", "/backlog?later=1"])
+def test_those_that_were_sent_do_though_the_rest_of_their_step_was_not(start, path):
     server = start(*MESSAGES, "--access-log=-")
-    ws = open_websocket(server.connect(receive_buffer=4096), "/backlog")
+    ws = open_websocket(server.connect(receive_buffer=4096), path)
     ws.expect(BINARY, bytes(60000)).client.reset()
-    sent = int(server.wait_log(r"target=/backlog .*bytes_out=(\d+)")[1])
+    sent = int(server.wait_log(r"/backlog.*bytes_out=(\d+)")[1])
     assert 0 < server.stats()["messages_out"] == sent // (4 + 60000) < 100
 
 

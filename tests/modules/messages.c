@@ -137,8 +137,12 @@ static void backlog(tpoold_request_t *request, void *state)
 
 static void begin_backlog(tpoold_request_t *request)
 {
-    if (tpoold_accept_websocket(request))
+    if (!tpoold_accept_websocket(request))
+        return;
+    if (tpoold_param(request, "later") != NULL)
         tpoold_continue(request, backlog, NULL, 0);
+    else
+        backlog(request, NULL);
 }
 
 static void counts(tpoold_request_t *request)

@@ -14,29 +14,13 @@ static bool has_answered_all(const struct websocket_session *session)
     return session->stop != STOP_NONE && inbox_is_settled(session->exchange);
 }
 
-static void note_sent(struct websocket_session *session, const struct reply *output, size_t sent)
-{
-    session->sent = sent;
-    stats_add(&session->connection->protocol->service->counters->messages_out,
-              websocket_count_messages(buffer_span(&output->body), sent, &session->counted));
-}
-
-static enum progress end_output(struct websocket_session *session)
+enum progress websocket_note_written(struct websocket_session *session)
 {
     session->sent = 0;
-    session->counted = 0;
     if (exchange_output(session->exchange)->is_last || has_answered_all(session))
         return websocket_let_go(session);
     exchange_written(session->exchange);
     return PROGRESS_MOVED;
-}
-
-enum progress websocket_note_written(struct websocket_session *session)
-{
-    const struct reply *output = exchange_output(session->exchange);
-
-    note_sent(session, output, reply_size(output));
-    return end_output(session);
 }
 
 /* Control frames go first, unless that would put them inside a frame of the output. */
@@ -71,7 +55,7 @@ static enum progress write_out(struct websocket_session *session, const struct r
     if (output != NULL) {
         size_t sent = reply_size(output) - parts[PART_BODY].iov_len - parts[PART_BORROWED].iov_len;
         exchange_sent(session->exchange, sent - session->sent);
-        note_sent(session, output, sent);
+        session->sent = sent;
     }
 
     bool was_flushing = session->is_flushing;
@@ -80,7 +64,7 @@ static enum progress write_out(struct websocket_session *session, const struct r
         return PROGRESS_STUCK;
     if (was_flushing)
         connection_keep_deadline(session->connection, DEADLINE_NONE);
-    return output != NULL ? end_output(session) : PROGRESS_MOVED;
+    return output != NULL ? websocket_note_written(session) : PROGRESS_MOVED;
 }
 
 /* The client has gone, but the handler still gets the messages that it sent. Nothing slows that
@@ -93,7 +77,7 @@ static enum progress drop_output(struct websocket_session *session, const struct
         return PROGRESS_MOVED;
     if (output->is_last || inbox_is_neglected(session->exchange))
         return websocket_abandon(session, CLOSE_BROKEN);
-    return end_output(session);
+    return websocket_note_written(session);
 }
 
 enum progress websocket_send(struct websocket_session *session)

@@ -6,7 +6,7 @@
 
 enum progress websocket_send(struct websocket_session *session);
 
-/* For output that has all been sent. */
+/* For output that has all been sent, or dropped. */
 enum progress websocket_note_written(struct websocket_session *session);
 
 #endif

@@ -28,7 +28,6 @@ struct websocket_session {
     struct buffer input;   /* that has been read, and could not yet be taken */
     struct buffer control; /* whole frames, or the rest of some, to send */
     size_t sent;           /* of the exchange's output */
-    size_t counted;        /* where in it the first message starts that has not been sent */
     uint64_t received;     /* bytes */
     uint64_t drain_end; /* once `received` is this, a drain lets no message start; 0 before one */
     struct websocket_close close;
