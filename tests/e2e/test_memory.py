@@ -66,7 +66,7 @@ def test_body_that_the_cap_cannot_hold_gets_503(start):
 @pytest.mark.parametrize("chunked", [False, True], ids=["declared", "chunked"])
 def test_a_thousand_uploads_stay_within_max_buffered(start, chunked):
     budget, size = (4 * MIB, 32 * 1024) if SANITIZED else (32 * MIB, 256 * 1024)
-    server = start("-t", 4, "--max-buffered", budget)
+    server = start("-t", 4, "--max-buffered", budget, "--header-timeout=1h")
     assert server.get("/post", "POST", body="warm").status == 200
     at_rest = resident_bytes(server, "VmHWM")
     # JSON needs six bytes for each of these, so a reply outweighs its request.
