@@ -10,6 +10,9 @@
 
 #include "server/exchange/state.h"
 
+/* More than the answer to one message is likely to need. */
+#define INBOX_MAX_STEPS_UNREAD 10000
+
 /* `size` may be HEAD_LENGTH_UNKNOWN. With `is_at_hand`, the wire promises to end or drop the
  * message before any other call. False if it must wait for the handler: try again after `wake` or
  * exchange_written. */
@@ -46,10 +49,10 @@ static inline bool inbox_is_being_read(const struct exchange *exchange)
     return exchange->is_lent && exchange->since_read == 0;
 }
 
-/* Whether the handler has taken more steps since it last read than one answer is likely to need. */
+/* Whether the handler has taken too many steps since it last read. */
 static inline bool inbox_is_neglected(const struct exchange *exchange)
 {
-    return exchange->since_read >= 10000;
+    return exchange->since_read >= INBOX_MAX_STEPS_UNREAD;
 }
 
 /* Whether the handler has ever asked for a message, as far as the loop can know. */

@@ -70,27 +70,27 @@ def test_with_a_body_that_is_read_only_after_the_hooks(start, leave):
     server.wait_stats(cancelled=1, connections=0)
 
 
-def leave_during_the_hook(server, path, leave, **sending):
+def send_during_the_hook(server, path, **sending):
     client = server.connect_http2()
     busy = server.stats()["threads"]["busy"]
     stream = client.open(path, "POST", {"Before": "linger"}, end=False)
     server.wait_stats(busy=busy + 1)
     client.send_body(stream, bytes(5000), **sending)
     client.sync()
-    leave(client.raw)
+    return client.raw
 
 
 @either_way
 def test_with_a_body_that_came_during_the_hooks(start, leave):
     server = start(*SERVICE, gated=True)
-    leave_during_the_hook(server, "/gate", leave)
+    leave(send_during_the_hook(server, "/gate"))
     server.gate.wait_arrivals(1)
     server.wait_stats(cancelled=1, connections=0)
 
 
 def test_but_not_with_half_of_one(start):
     server = start(*SERVICE, gated=True)
-    leave_during_the_hook(server, "/gate", Client.close, end=False)
+    send_during_the_hook(server, "/gate", end=False).close()
     server.wait_stats(cancelled=1, busy=0, buffered_bytes=0)
     assert server.gate.arrivals == 0
 
@@ -99,7 +99,7 @@ def test_nor_if_its_route_has_no_place(start):
     server = start(*SERVICE, gated=True)
     running = [server.connect().ask("/limited") for _ in range(2)]
     server.wait_stats(busy=2)
-    leave_during_the_hook(server, "/limited", Client.close)
+    send_during_the_hook(server, "/limited").close()
     server.wait_stats(lambda stats: stats["queue_wait_seconds"]["count"] == 1, cancelled=1, busy=2)
     server.gate.open()
     assert sorted(client.reply().text for client in running) == ["1", "2"]
@@ -109,11 +109,7 @@ def test_nor_if_its_route_has_no_place(start):
 
 def test_nor_if_the_pool_has_no_thread(start):
     server = start(*SERVICE, "-t1", gated=True)
-    client = server.connect_http2()
-    stream = client.open("/gate", "POST", {"Before": "linger"}, end=False)
-    server.wait_stats(busy=1)
-    client.send_body(stream, bytes(5000))
-    client.sync()
+    client = send_during_the_hook(server, "/gate")
     waiting = server.connect().ask("/gate")
     server.wait_stats(queue_depth=1)
     client.close()
