@@ -1,5 +1,5 @@
 comma = ,
-module_calls = $(sort $(shell grep -oP 'tpoold_\w+(?=\x28)' $(srcdir)/server/exchange/tpoold.h))
+module_calls = $(sort $(shell grep -oP 'tpoold_\w+(?=\x28)' $(srcdir)/server/include/tpoold.h))
 
 tpoold_LDFLAGS = $(AM_LDFLAGS)
 if STATIC_LINK
@@ -42,7 +42,6 @@ CLEANFILES += libtpoold.o
 # What the library has and the program has not.
 EXTRA_LIBRARIES = libtestcall.a
 libtestcall_a_SOURCES = server/test_server.c server/test_wire.c server/test_wire.h
-public_HEADERS += server/tpoold_test.h
 
 unit_tests += tests/unit/test_call_test
 tests_unit_test_call_test_LDADD = tests/unit/libmain.a libtpoold.a $(system_libs) $(CHECK_LIBS)
@@ -59,9 +58,13 @@ include server/base/local.mk
 include server/config/local.mk
 include server/endpoints/local.mk
 include server/exchange/local.mk
+include server/handler/local.mk
+include server/include/local.mk
 include server/json/local.mk
+include server/module/local.mk
 include server/net/local.mk
 include server/process/local.mk
+include server/route/local.mk
 include server/stats/local.mk
 include server/wire/http1/local.mk
 include server/wire/http2/local.mk
@@ -75,4 +78,4 @@ libtpoold.o: $(server_objects) $(libtestcall_a_OBJECTS) $(libproto_a_OBJECTS) $(
 	$(AM_V_GEN)$(LIBTOOL) --silent --tag=CC --mode=link $(CC) -o whole-$@ $^ && \
 		$(OBJCOPY) --wildcard --keep-global-symbol='tpoold_*' whole-$@ $@ && rm whole-$@
 
-server/libtpoold.pc: server/exchange/tpoold.h
+server/libtpoold.pc: server/include/tpoold.h

@@ -4,8 +4,8 @@
 #define SERVER_TEST_WIRE_H
 
 #include "server/exchange/exchange.h"
-#include "server/tpoold_test.h"
 #include "server/worker/loop.h"
+#include <tpoold_test.h>
 
 struct test_wire {
     struct exchange_wire wire;

@@ -18,7 +18,7 @@ endif
 CLEANFILES += $(test_modules)
 EXTRA_DIST += $(test_modules:.so=.c) tests/pytest.ini $(wildcard $(srcdir)/tests/e2e/*.py)
 
-%.so: %.c server/exchange/tpoold.h
+%.so: %.c server/include/tpoold.h
 	$(AM_V_CC)$(MKDIR_P) $(@D) && $(COMPILE) -fPIC -shared $(LDFLAGS) -o $@ $< $(MODULE_LIBS)
 
 PHONY_TARGETS += check-unit check-e2e run-e2e stage

@@ -4,7 +4,7 @@
 #include "server/admin/format.h"
 #include "server/admin/pages.h"
 #include "server/config/config.h"
-#include "server/exchange/builtin.h"
+#include "server/handler/builtin.h"
 
 /* The page may run its own code and ask its own server, and nothing else. */
 #define PAGE_POLICY                                                                              \

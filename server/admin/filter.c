@@ -3,7 +3,7 @@
 #include "proto/http_reply.h"
 #include "proto/url.h"
 #include "server/admin/guard.h"
-#include "server/exchange/builtin.h"
+#include "server/handler/builtin.h"
 
 /* Each of these returns what is wrong, or NULL. */
 

@@ -1,8 +1,8 @@
 #include "server/admin/live.h"
 
 #include "server/config/value.h"
-#include "server/exchange/scripted.h"
-#include "server/exchange/site.h"
+#include "server/route/scripted.h"
+#include "server/route/site.h"
 #include "server/work/dispatch.h"
 
 void live_open(struct live *live)

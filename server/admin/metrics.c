@@ -7,7 +7,7 @@
 #include "server/admin/pages.h"
 #include "server/admin/probes.h"
 #include "server/base/clock.h"
-#include "server/exchange/builtin.h"
+#include "server/handler/builtin.h"
 #include "server/stats/custom.h"
 #include "server/stats/snapshot.h"
 

@@ -3,8 +3,8 @@
 #include "proto/media_type.h"
 #include "server/admin/format.h"
 #include "server/config/config.h"
-#include "server/exchange/grpc.h"
-#include "server/exchange/site.h"
+#include "server/handler/grpc.h"
+#include "server/route/site.h"
 #include "server/stats/stats.h"
 
 /* Neither overload nor a reload is a cause: every instance of a fleet can meet those at once, and

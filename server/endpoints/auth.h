@@ -2,7 +2,7 @@
 #ifndef SERVER_ENDPOINTS_AUTH_H
 #define SERVER_ENDPOINTS_AUTH_H
 
-#include "server/exchange/builtin.h"
+#include "server/handler/builtin.h"
 
 /* What follows the scheme's name in Authorization; empty unless it is of that scheme. */
 struct span auth_credentials(const tpoold_request_t *request, struct span scheme);

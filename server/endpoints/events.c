@@ -6,7 +6,7 @@
 #include "server/endpoints/flow.h"
 #include "server/endpoints/param.h"
 #include "server/endpoints/routes.h"
-#include "server/exchange/site.h"
+#include "server/route/site.h"
 
 #define MAX_EVENTS 1000000
 

@@ -3,7 +3,7 @@
 
 #include "server/endpoints/routes.h"
 #include "server/endpoints/script_outcome.h"
-#include "server/exchange/builtin.h"
+#include "server/handler/builtin.h"
 
 void fault_reset(tpoold_request_t *request)
 {

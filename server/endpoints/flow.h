@@ -3,7 +3,7 @@
 #ifndef SERVER_ENDPOINTS_FLOW_H
 #define SERVER_ENDPOINTS_FLOW_H
 
-#include "server/exchange/builtin.h"
+#include "server/handler/builtin.h"
 
 /* What one step makes, unless a piece is larger. */
 #define FLOW_STEP_BYTES ((size_t)64 * 1024)

@@ -4,7 +4,7 @@
 #ifndef SERVER_ENDPOINTS_FORM_H
 #define SERVER_ENDPOINTS_FORM_H
 
-#include "server/exchange/builtin.h"
+#include "server/handler/builtin.h"
 #include "server/json/json_string.h"
 
 /* The largest body that can be read as a form: a place has 31 bits. */

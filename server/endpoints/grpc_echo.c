@@ -5,8 +5,8 @@
 #include "server/config/config.h"
 #include "server/config/units.h"
 #include "server/endpoints/endpoints.h"
-#include "server/exchange/builtin.h"
-#include "server/exchange/grpc.h"
+#include "server/handler/builtin.h"
+#include "server/handler/grpc.h"
 
 #define SLEEP_FIELD "x-sleep"
 

@@ -1,7 +1,7 @@
 /* One picture, of three white bars on blue, in two formats. */
 #include "proto/http_head.h"
 #include "server/endpoints/routes.h"
-#include "server/exchange/builtin.h"
+#include "server/handler/builtin.h"
 
 #define PNG_TYPE "image/png"
 #define SVG_TYPE "image/svg+xml"

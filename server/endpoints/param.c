@@ -7,7 +7,7 @@
 #include "server/base/macros.h"
 #include "server/config/config.h"
 #include "server/config/units.h"
-#include "server/exchange/dry_run.h"
+#include "server/handler/dry_run.h"
 
 #define SHOWN_BYTES 100 /* of a bad name */
 #define SHORT_NAME_BYTES 4

@@ -4,7 +4,7 @@
 #define SERVER_ENDPOINTS_PARAM_H
 
 #include "proto/url.h"
-#include "server/exchange/builtin.h"
+#include "server/handler/builtin.h"
 
 struct param {
     tpoold_request_t *request;

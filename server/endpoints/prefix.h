@@ -2,7 +2,7 @@
 #ifndef SERVER_ENDPOINTS_PREFIX_H
 #define SERVER_ENDPOINTS_PREFIX_H
 
-#include "server/exchange/builtin.h"
+#include "server/handler/builtin.h"
 
 /* With no slash at its end; empty without the option. It needs no escaping in a URL or a page. */
 struct span prefix_of(const struct config *config);

@@ -2,7 +2,7 @@
 #ifndef SERVER_ENDPOINTS_RESPONSE_HEADERS_H
 #define SERVER_ENDPOINTS_RESPONSE_HEADERS_H
 
-#include "server/exchange/builtin.h"
+#include "server/handler/builtin.h"
 
 /* False once it has answered 400. Nobody may set what is malformed or frames the reply, and a
  * client may not undo a safeguard. */

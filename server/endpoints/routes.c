@@ -6,7 +6,7 @@
 #include "server/base/macros.h"
 #include "server/endpoints/endpoints.h"
 #include "server/endpoints/prefix.h"
-#include "server/exchange/router.h"
+#include "server/route/router.h"
 
 #define ANY NULL
 

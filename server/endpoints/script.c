@@ -5,7 +5,7 @@
 #include "server/endpoints/random.h"
 #include "server/endpoints/script_content.h"
 #include "server/endpoints/script_outcome.h"
-#include "server/exchange/dry_run.h"
+#include "server/handler/dry_run.h"
 
 static bool make_room(struct param list, struct choices *choices)
 {

@@ -9,7 +9,7 @@
 #include "server/config/units.h"
 #include "server/endpoints/flow.h"
 #include "server/endpoints/response_headers.h"
-#include "server/exchange/dry_run.h"
+#include "server/handler/dry_run.h"
 
 #define MAX_FILE_BYTES ((off_t)64 << 20)
 

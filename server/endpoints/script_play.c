@@ -6,8 +6,8 @@
 #include "server/endpoints/random.h"
 #include "server/endpoints/script.h"
 #include "server/endpoints/script_outcome.h"
-#include "server/exchange/grpc.h"
-#include "server/exchange/site.h"
+#include "server/handler/grpc.h"
+#include "server/route/site.h"
 
 /* Each has a seed of its own, so that a slow request is no likelier to fail. */
 enum draw {

@@ -2,7 +2,7 @@
 #ifndef SERVER_ENDPOINTS_UNPACK_H
 #define SERVER_ENDPOINTS_UNPACK_H
 
-#include "server/exchange/builtin.h"
+#include "server/handler/builtin.h"
 
 /* Gives the body, as it was sent if it has no coding, another one, or several. False once it has
  * made the reply: a 400 for a corrupt body, or a 413 for one that grows too large. */

@@ -1,7 +1,7 @@
 /* /websocket/echo, and an upgrade on /: every message back. */
 #include "proto/http_reply.h"
 #include "server/endpoints/routes.h"
-#include "server/exchange/builtin.h"
+#include "server/handler/builtin.h"
 
 static void send_back(tpoold_request_t *request, void *state)
 {

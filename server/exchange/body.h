@@ -5,7 +5,7 @@
 #define SERVER_EXCHANGE_BODY_H
 
 #include "server/base/macros.h"
-#include "server/exchange/request.h"
+#include "server/handler/request.h"
 
 /* The most that a step of a streamed body is given, unless a wire adds more than was wanted. */
 #define BODY_PIECE_BYTES ((size_t)256 * 1024)

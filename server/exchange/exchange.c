@@ -5,15 +5,15 @@
 
 #include "server/base/clock.h"
 #include "server/base/spare_buffers.h"
-#include "server/exchange/builtin.h"
-#include "server/exchange/failure.h"
 #include "server/exchange/life.h"
 #include "server/exchange/outcome.h"
 #include "server/exchange/room.h"
-#include "server/exchange/router.h"
-#include "server/exchange/site.h"
-#include "server/exchange/step.h"
 #include "server/exchange/upgrade.h"
+#include "server/handler/builtin.h"
+#include "server/handler/failure.h"
+#include "server/handler/step.h"
+#include "server/route/router.h"
+#include "server/route/site.h"
 #include "server/work/dispatch.h"
 
 #define ADMIN_MAX_BODY_BYTES ((uint64_t)64 * 1024)

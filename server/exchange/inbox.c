@@ -2,8 +2,8 @@
 
 #include "server/base/spare_buffers.h"
 #include "server/exchange/life.h"
-#include "server/exchange/message.h"
 #include "server/exchange/room.h"
+#include "server/handler/message.h"
 
 #define FIRST_BYTES ((size_t)256)
 

@@ -9,10 +9,10 @@
 #include "server/exchange/outcome.h"
 #include "server/exchange/refusal_reply.h"
 #include "server/exchange/room.h"
-#include "server/exchange/route_limit.h"
 #include "server/exchange/run.h"
-#include "server/exchange/step.h"
+#include "server/handler/step.h"
 #include "server/work/dispatch.h"
+#include "server/work/route_limit.h"
 
 const struct exchange_refusal exchange_no_memory = {
     REFUSAL_BUFFERS_FULL, 503, "the server has no memory for this within --max-buffered"};

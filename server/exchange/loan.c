@@ -1,8 +1,8 @@
 #include "server/exchange/loan.h"
 
 #include "server/base/spare_buffers.h"
-#include "server/exchange/route_limit.h"
 #include "server/work/dispatch.h"
+#include "server/work/route_limit.h"
 
 void loan_begin(struct exchange *exchange, struct exchange *leader)
 {

@@ -4,7 +4,7 @@
 #include "proto/websocket.h"
 #include "server/base/clock.h"
 #include "server/exchange/access_log.h"
-#include "server/exchange/route.h"
+#include "server/route/route.h"
 #include "server/stats/series.h"
 
 /* As in nginx, for a client that left before its reply began. */

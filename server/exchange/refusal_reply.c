@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "server/exchange/router.h"
+#include "server/route/router.h"
 
 static void add_headers(struct buffer *lines, struct exchange_refusal refusal, bool has_run)
 {

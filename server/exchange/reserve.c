@@ -1,7 +1,7 @@
 #include "server/exchange/reserve.h"
 
-#include "server/exchange/router.h"
-#include "server/exchange/site.h"
+#include "server/route/router.h"
+#include "server/route/site.h"
 
 #define FIRST_BYTES ((size_t)4096)
 

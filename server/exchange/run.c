@@ -2,8 +2,8 @@
 
 #include "server/base/clock.h"
 #include "server/base/crash.h"
-#include "server/exchange/route.h"
-#include "server/exchange/step.h"
+#include "server/handler/step.h"
+#include "server/route/route.h"
 
 /* After this long, a crossing starts on no further message, unless its route is quick. So a slow
  * handler holds back neither its earlier answers nor the queue. */

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <sys/queue.h>
 
-#include "server/exchange/topics.h"
+#include "server/module/topics.h"
 
 /* Embedded in whatever waits. */
 struct subscriber {

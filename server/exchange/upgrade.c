@@ -3,9 +3,9 @@
 #include <nettle/sha1.h>
 
 #include "proto/base64.h"
-#include "server/exchange/builtin.h"
-#include "server/exchange/cors.h"
-#include "server/exchange/failure.h"
+#include "server/handler/builtin.h"
+#include "server/handler/failure.h"
+#include "server/route/cors.h"
 
 #define KEY_NAME SPAN("Sec-WebSocket-Key")
 #define KEY_BYTES 16

@@ -2,8 +2,8 @@
 #ifndef SERVER_EXCHANGE_UPGRADE_H
 #define SERVER_EXCHANGE_UPGRADE_H
 
-#include "server/exchange/route.h"
 #include "server/exchange/state.h"
+#include "server/route/route.h"
 
 /* Whether the client asks for a WebSocket, and its route takes them. */
 static inline bool upgrade_is_asked(const struct request_input *input)

@@ -5,7 +5,7 @@
 
 #include <yajl/yajl_gen.h>
 
-#include "server/exchange/builtin.h"
+#include "server/handler/builtin.h"
 #include "server/json/json_memory.h"
 #include "server/json/json_string.h"
 

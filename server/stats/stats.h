@@ -51,6 +51,7 @@ struct stats_counters {
     stats_value bytes_in;
     stats_value bytes_out;
     stats_value log_dropped;
+    stats_value wasted_ns; /* of threads, on output that a client left without */
     struct stats_histogram queue_wait;
     struct stats_histogram handler;
 };
@@ -65,7 +66,8 @@ struct stats_gauges {
     stats_value websockets;  /* among them */
     stats_value buffered_bytes;
     stats_value submitted;       /* work items put in the pool, less those taken back */
-    stats_value learned_wait_ns; /* by --queue-target auto; 0: no limit */
+    stats_value learned_bound;   /* by --queue-target auto, on work items; 0: none */
+    stats_value learned_wait_ns; /* that the bound stands for */
     stats_value blocked;         /* 1 while --when-full block keeps it from reading */
     stats_value sends;           /* odd from the write that may end a reply until that is counted */
     stats_value stopping;        /* 1 from the start of a stop, its --drain-delay included */

@@ -15,6 +15,8 @@ tpoold_SOURCES += \
 	server/work/mailbox.h \
 	server/work/patience.c \
 	server/work/patience.h \
+	server/work/route_limit.c \
+	server/work/route_limit.h \
 	server/work/service.h \
 	server/work/tandem.c \
 	server/work/tandem.h \

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "server/base/clock.h"
-#include "server/exchange/site.h"
+#include "server/route/site.h"
 #include "server/work/dispatch.h"
 #include "server/worker/state.h"
 

@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "server/base/clock.h"
-#include "server/exchange/site.h"
 #include "server/net/tls/tls.h"
+#include "server/route/site.h"
 #include "server/wire/http1/http1.h"
 #include "server/wire/http2/http2.h"
 #include "server/wire/tcp/echo.h"

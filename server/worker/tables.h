@@ -2,7 +2,7 @@
 #ifndef SERVER_WORKER_TABLES_H
 #define SERVER_WORKER_TABLES_H
 
-#include "server/exchange/site.h"
+#include "server/route/site.h"
 
 extern const struct site_tables tables_builtin;
 

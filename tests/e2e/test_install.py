@@ -25,7 +25,7 @@ def test_is_installed(path):
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer exports names of its own")
 def test_modules_see_the_functions_of_their_header_and_no_others():
     symbols = output_of("nm", "--dynamic", "--defined-only", TPOOLD)
-    header = (ROOT / "server/exchange/tpoold.h").read_text()
+    header = (ROOT / "server/include/tpoold.h").read_text()
     declared = set(re.findall(r"^(?!typedef)\w.*?\b(tpoold_\w+)\(", header, re.M))
     assert set(re.findall(r" T (\w+)", symbols)) == declared
 

@@ -1,4 +1,4 @@
-#include "server/exchange/arena.h"
+#include "server/handler/arena.h"
 
 #include <stdalign.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 /* An exchange's state machine, driven by a wire that has no socket. */
 #include "server/exchange/exchange.h"
-#include "server/exchange/site.h"
+#include "server/route/site.h"
 #include "tests/unit/service_fixture.h"
 
 #define KIB ((int64_t)1024)

@@ -1,8 +1,8 @@
 /* Replacing the scripted routes while requests hold the old ones. */
-#include "server/exchange/scripted.h"
+#include "server/route/scripted.h"
 
 #include "server/exchange/exchange.h"
-#include "server/exchange/site.h"
+#include "server/route/site.h"
 #include "server/worker/tables.h"
 #include "tests/unit/service_fixture.h"
 

@@ -1,4 +1,4 @@
-#include "server/exchange/sequences.h"
+#include "server/route/sequences.h"
 
 #include <pthread.h>
 #include <stdbool.h>

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "server/tpoold_test.h"
 #include "tests/unit/suite.h"
+#include <tpoold_test.h>
 
 #define SEND(...) tpoold_test_send(test, &(tpoold_test_request_t){__VA_ARGS__})
 #define FLAGS(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -47,7 +47,7 @@ def flags_for(folder: Path) -> list[str | Path]:
         f"--set=root={files}", f"--set=log={folder / 'chat'}",
     ]
     for source in MODULES:
-        options = "-shared", "-fPIC", f"-I{ROOT / 'server/exchange'}"
+        options = "-shared", "-fPIC", f"-I{ROOT / 'server/include'}"
         flags += "--handler", compile_c(ROOT / source, folder.parent, *options)
     return [*flags, "--handler=builtin"]
 

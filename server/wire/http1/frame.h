@@ -4,7 +4,7 @@
 
 #include <sys/uio.h>
 
-#include "server/exchange/reply.h"
+#include "server/handler/reply.h"
 
 /* What comes before the body, its two segments, and what comes after. */
 #define FRAME_PARTS 4

@@ -3,9 +3,9 @@
 #define SERVER_WIRE_TCP_SESSION_H
 
 #include "server/exchange/exchange.h"
-#include "server/exchange/module.h"
-#include "server/exchange/route.h"
+#include "server/module/module.h"
 #include "server/net/connection.h"
+#include "server/route/route.h"
 
 struct tcp {
     struct protocol protocol;

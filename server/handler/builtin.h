@@ -1,0 +1,87 @@
+/* What the server's own handlers may do beyond tpoold.h. A span lasts as long as the request. */
+#ifndef SERVER_HANDLER_BUILTIN_H
+#define SERVER_HANDLER_BUILTIN_H
+
+#include <tpoold.h>
+
+#include "server/handler/request.h"
+#include "server/route/router.h"
+
+/* ---- The server ---- */
+
+struct config;
+struct service;
+struct site;
+struct stats;
+
+const struct site *request_site(const tpoold_request_t *request);
+const struct config *request_config(const tpoold_request_t *request);
+struct stats *request_stats(const tpoold_request_t *request);
+
+/* Only for a ROUTE_ON_LOOP. */
+struct service *request_service(tpoold_request_t *request);
+
+/* ---- The request ---- */
+
+const struct peer *request_peer(const tpoold_request_t *request);
+
+static inline const struct head *request_head(const tpoold_request_t *request)
+{
+    return &request->input.head;
+}
+
+/* The headers, as lines for http_field_next. */
+struct span request_fields(const tpoold_request_t *request);
+
+/* What tpoold_body gives. */
+struct span request_body(const tpoold_request_t *request);
+
+/* As the client sent them, still encoded. */
+struct span request_method(const tpoold_request_t *request);
+struct span request_path(const tpoold_request_t *request);
+struct span request_query(const tpoold_request_t *request);
+
+/* What steers the route, still encoded: what tpoold_subpath and tpoold_param read. They come from
+ * the target of a scripted route, and otherwise from the client. */
+struct span request_subpath(const tpoold_request_t *request);
+struct span request_params(const tpoold_request_t *request);
+
+/* The first header of that name; `data` is NULL if there is none. */
+struct span request_header(const tpoold_request_t *request, const char *name);
+
+/* tpoold_alloc without the zeroing. */
+void *request_alloc(tpoold_request_t *request, size_t size);
+
+/* ---- The reply ---- */
+
+/* Begins the reply, and gives this step's body to append to in place. Its failure to grow is
+ * noticed when the step ends. */
+struct buffer *reply_body(tpoold_request_t *request);
+
+/* tpoold_write with no copy, for bytes of the request or of static storage. Only the last
+ * write of a step is spared the copy. */
+void reply_borrow(tpoold_request_t *request, struct span bytes);
+
+/* The first header of that name that has been added; `data` is NULL if there is none. */
+static inline struct span reply_find_header(const tpoold_request_t *request, const char *name)
+{
+    return http_field_first(buffer_span(&request->reply.headers), span_of(name));
+}
+
+/* tpoold_add_header for spans. */
+void reply_add_header(tpoold_request_t *request, struct span name, struct span value);
+
+/* tpoold_add_trailer for spans. */
+void reply_add_trailer(tpoold_request_t *request, struct span name, struct span value);
+
+/* Adds a header to a "103 Early Hints", which is sent when this step returns, ahead of any head. */
+void reply_interim(tpoold_request_t *request, struct span name, struct span value);
+
+/* Sets Content-Type to a constant of ours, which needs no check, unless the reply has one. */
+void reply_set_type(tpoold_request_t *request, const char *type);
+
+/* Ends with REPLY_CUT or a later ending, after sending the reply so far if one has begun. That
+ * may be shorter than its declared length. */
+void reply_fault(tpoold_request_t *request, enum reply_ending ending);
+
+#endif

@@ -1,0 +1,56 @@
+#include "server/handler/failure.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "server/base/report.h"
+#include "server/route/route.h"
+
+#define LIMITS_PER_MISTAKE 16
+
+void failure_set(struct tpoold_request *request, enum failure failure)
+{
+    if (request->state.failure == 0)
+        request->state.failure = (int)failure;
+}
+
+void failure_refuse(struct tpoold_request *request, enum failure failure, const char *cause)
+{
+    if (request->state.failure == 0)
+        request->state.failure_cause = cause;
+    failure_set(request, failure);
+}
+
+const char *failure_check_string(struct tpoold_request *request, const char *text, size_t size)
+{
+    if (strlen(text) == size)
+        return text;
+    failure_refuse(request, FAILURE_INPUT, "the request has a NUL byte where text is expected");
+    return "";
+}
+
+/* Spread by kind and by route, so that a flood of one mistake does not hide the others. */
+static struct report_limit *limit_for(const struct route *route, enum mistake mistake)
+{
+    static struct report_limit limits[MISTAKE_COUNT][LIMITS_PER_MISTAKE];
+
+    return &limits[mistake][route->number % LIMITS_PER_MISTAKE];
+}
+
+void failure_blame(struct tpoold_request *request, enum mistake mistake, const char *format, ...)
+{
+    if (failure_noticed(request))
+        return;
+    failure_set(request, FAILURE_HANDLER);
+
+    char cause[256];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(cause, sizeof(cause), format, arguments);
+    va_end(arguments);
+
+    const struct route *route = request->input.route;
+    report_limited(limit_for(route, mistake), TPOOL_LOG_ERROR, "the handler of %s %s %s: %s",
+                   route_method_name(route), route->path.data, cause,
+                   request->state.head_sent ? "cut the reply short" : "answered 500");
+}

@@ -1,0 +1,196 @@
+/* Opening a client's path, and answering with a file: its status, validators and range. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "proto/http_conditional.h"
+#include "proto/http_date.h"
+#include "proto/http_reply.h"
+#include "proto/media_type.h"
+#include "server/base/clock.h"
+#include "server/handler/builtin.h"
+#include "server/handler/failure.h"
+#include "server/handler/file_body.h"
+#include "server/handler/step.h"
+
+/* The kernel gives up on a path with ".." if anything is renamed meanwhile. */
+#define OPEN_ATTEMPTS 16
+
+#define ETAG_BYTES (2 * (size_t)HTTP_NUMBER_MAX + sizeof("\"-\""))
+
+int tpoold_open_beneath(int folder, const char *path, int flags)
+{
+    bool creates = (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE;
+    int never_wait = (flags & O_PATH) != 0 ? 0 : O_NONBLOCK | O_NOCTTY;
+    struct open_how how = {
+        .flags = (unsigned)(flags | never_wait | O_CLOEXEC),
+        .mode = creates ? DEFFILEMODE : 0,
+        .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS,
+    };
+    long fd = -1;
+    int attempts = 0;
+
+    path += strspn(path, "/");
+    do {
+        fd = syscall(SYS_openat2, folder, *path != '\0' ? path : ".", &how, sizeof(how));
+    } while (fd < 0 && errno == EAGAIN && ++attempts < OPEN_ATTEMPTS);
+    return (int)fd;
+}
+
+const char *tpoold_file_type(const char *name)
+{
+    return media_type_of_file(span_of(name));
+}
+
+/* A path that leads out of its folder looks like any other that leads nowhere. */
+static void answer_errno(tpoold_request_t *request, int error)
+{
+    switch (error) {
+    case ENOENT:
+    case ENOTDIR:
+    case EISDIR:
+    case ENAMETOOLONG:
+    case ELOOP:
+    case EXDEV:
+    case ENXIO:
+        tpoold_error(request, 404, "no such file");
+        break;
+    case EACCES:
+    case EPERM:
+        tpoold_error(request, 403, "the server may not read this file");
+        break;
+    case EMFILE:
+    case ENFILE:
+    case ENOMEM:
+    case EAGAIN:
+        tpoold_error(request, 503, "the server cannot open a file now: %s", strerror(error));
+        tpoold_add_header(request, "Retry-After", "1");
+        break;
+    default:
+        failure_blame(request, MISTAKE_FILE, "could not open its file (%s)", strerror(error));
+    }
+}
+
+/* The inode tells apart two files that were renamed into place within one tick of the clock. */
+static void add_etag(tpoold_request_t *request, const struct stat *facts)
+{
+    uint64_t modified_ns =
+        (uint64_t)facts->st_mtim.tv_sec * NS_PER_S + (uint64_t)facts->st_mtim.tv_nsec;
+    char tag[ETAG_BYTES];
+    char *out = span_put(tag, SPAN("\""));
+
+    out = span_put(http_put_number(out, modified_ns ^ facts->st_ino << 32), SPAN("-"));
+    out = span_put(http_put_number(out, (uint64_t)facts->st_size), SPAN("\""));
+    reply_add_header(request, SPAN("ETag"), span_between(tag, out));
+}
+
+/* Adds those that the handler has not given. A date may not lie ahead (RFC 9110, 8.8.2.1). */
+static struct http_resource add_validators(tpoold_request_t *request, const struct stat *facts,
+                                           time_t now)
+{
+    struct http_resource resource = {.size = (uint64_t)facts->st_size, .serves_ranges = true};
+    struct span given_date = reply_find_header(request, "Last-Modified");
+    char date[HTTP_DATE_BYTES];
+
+    if (given_date.data != NULL) {
+        http_date_parse(given_date, now, &resource.modified);
+    } else if (facts->st_mtime > 0) {
+        resource.modified = MIN(facts->st_mtime, now);
+        reply_add_header(request, SPAN("Last-Modified"),
+                         span_between(date, http_put_date(date, resource.modified)));
+    }
+    if (reply_find_header(request, "ETag").data == NULL)
+        add_etag(request, facts);
+    resource.etag = reply_find_header(request, "ETag");
+    return resource;
+}
+
+static struct http_selection select_bytes(tpoold_request_t *request, const struct stat *facts)
+{
+    time_t now = time(NULL);
+    struct http_resource resource = add_validators(request, facts, now);
+    struct http_selection selection =
+        http_select(&resource, request_method(request), request_fields(request), now);
+    char range[HTTP_CONTENT_RANGE_MAX];
+
+    if (selection.status == 412)
+        tpoold_error(request, 412, "the file does not meet the request's conditions");
+    else if (selection.status == 416)
+        tpoold_error(request, 416, "the range lies outside the file");
+    else if (selection.status == 304)
+        tpoold_set_header(request, "Content-Type", NULL);
+
+    reply_add_header(request, SPAN("Accept-Ranges"), SPAN("bytes"));
+    if (selection.status == 206 || selection.status == 416)
+        reply_add_header(
+            request, SPAN("Content-Range"),
+            span_between(range, http_put_content_range(range, selection, resource.size)));
+    return selection;
+}
+
+/* An error page, or the result of a POST, is not the resource that the conditions are about. */
+static bool is_the_resource(const tpoold_request_t *request)
+{
+    return (request->reply.status == 0 || request->reply.status == 200) &&
+           (request->input.head.is_head || span_equals(request_method(request), SPAN("GET")));
+}
+
+static void make_head(tpoold_request_t *request, struct file_body *file, const struct stat *facts)
+{
+    struct http_selection selection = {MAX(request->reply.status, 200), 0,
+                                       (uint64_t)facts->st_size};
+
+    reply_set_type(request, MEDIA_TYPE_BINARY);
+    if (is_the_resource(request))
+        selection = select_bytes(request, facts);
+    tpoold_set_status(request, selection.status);
+    if (request->state.gave_error || !http_status_has_body(selection.status))
+        return;
+    tpoold_set_length(request, selection.size);
+    file->version =
+        (struct file_version){.modified = facts->st_mtim, .size = (uint64_t)facts->st_size};
+    file->offset = selection.offset;
+    file->size = request->input.head.is_head ? 0 : selection.size;
+}
+
+static void examine(tpoold_request_t *request, struct file_body *file)
+{
+    struct stat facts;
+
+    if (request->state.head_sent || reply_size(&request->reply) > 0)
+        failure_blame(request, MISTAKE_LENGTH, "sent a file in a reply that has another body");
+    else if (fstat(file->fd, &facts) != 0)
+        answer_errno(request, errno);
+    else if (!S_ISREG(facts.st_mode))
+        answer_errno(request, ENOENT);
+    else
+        make_head(request, file, &facts);
+}
+
+/* Runs once the handler has returned, so that the order of its calls does not matter. */
+static void begin(tpoold_request_t *request, void *file)
+{
+    if (!tpoold_cancelled(request) && !request->state.gave_error)
+        examine(request, file);
+    file_body_step(request, file);
+}
+
+void tpoold_send_file(tpoold_request_t *request, int fd, const char *type)
+{
+    if (fd < 0) {
+        answer_errno(request, errno);
+        return;
+    }
+
+    struct file_body *file = tpoold_alloc(request, sizeof(*file));
+    if (file == NULL || !step_follow(request, begin, file)) {
+        close(fd);
+        return;
+    }
+    file->fd = fd;
+    if (type != NULL)
+        tpoold_set_header(request, "Content-Type", type);
+}

@@ -1,0 +1,248 @@
+/* Reading a request. Nothing is copied or decoded until a handler asks for it. */
+
+#include "proto/pattern.h"
+#include "proto/url.h"
+#include "server/handler/builtin.h"
+#include "server/handler/failure.h"
+#include "server/module/module.h"
+#include "server/route/site.h"
+
+const struct site *request_site(const tpoold_request_t *request)
+{
+    return router_site(request->input.router);
+}
+
+const struct config *request_config(const tpoold_request_t *request)
+{
+    return site_config(request_site(request));
+}
+
+struct stats *request_stats(const tpoold_request_t *request)
+{
+    return site_stats(request_site(request));
+}
+
+const struct peer *request_peer(const tpoold_request_t *request)
+{
+    return request->input.peer;
+}
+
+struct span request_fields(const tpoold_request_t *request)
+{
+    return request->input.head.fields;
+}
+
+struct span request_body(const tpoold_request_t *request)
+{
+    return request->state.body;
+}
+
+struct span request_method(const tpoold_request_t *request)
+{
+    return request->input.head.method;
+}
+
+struct span request_path(const tpoold_request_t *request)
+{
+    return request->input.head.path;
+}
+
+struct span request_query(const tpoold_request_t *request)
+{
+    return request->input.head.query;
+}
+
+static struct span routed_path(const tpoold_request_t *request)
+{
+    const struct route_target *target = request->input.route->target;
+    return target != NULL ? target->path : request_path(request);
+}
+
+struct span request_subpath(const tpoold_request_t *request)
+{
+    return route_subpath(request->input.route, routed_path(request));
+}
+
+struct span request_params(const tpoold_request_t *request)
+{
+    if (request->input.dry_run != NULL)
+        request->input.dry_run->takes_any_name = true;
+    return request_routed_query(&request->input);
+}
+
+struct span request_header(const tpoold_request_t *request, const char *name)
+{
+    return head_find(&request->input.head, span_of(name));
+}
+
+void *request_alloc(tpoold_request_t *request, size_t size)
+{
+    void *memory = arena_alloc(&request->arena, size);
+
+    if (memory == NULL)
+        failure_set(request, FAILURE_MEMORY);
+    return memory;
+}
+
+void *tpoold_alloc(tpoold_request_t *request, size_t size)
+{
+    void *memory = request_alloc(request, size);
+    return memory != NULL ? memset(memory, 0, size) : NULL;
+}
+
+bool tpoold_charge(tpoold_request_t *request, size_t size)
+{
+    bool fits = arena_charge(&request->arena, size);
+    if (!fits)
+        failure_set(request, FAILURE_MEMORY);
+    return fits;
+}
+
+static const char *copy(tpoold_request_t *request, struct span span)
+{
+    char *text = span.size > 0 ? request_alloc(request, span.size + 1) : NULL;
+    return text != NULL ? failure_end_string(request, memcpy(text, span.data, span.size), span.size)
+                        : "";
+}
+
+static const char *decode(tpoold_request_t *request, struct span span, enum url_part kind)
+{
+    char *text = span.size > 0 ? request_alloc(request, span.size + 1) : NULL;
+    return text != NULL ? failure_end_string(request, text, url_decode(text, span, kind)) : "";
+}
+
+const char *tpoold_method(tpoold_request_t *request)
+{
+    if (request->state.method == NULL)
+        request->state.method = copy(request, request_method(request));
+    return request->state.method;
+}
+
+const char *tpoold_path(tpoold_request_t *request)
+{
+    if (request->state.path == NULL)
+        request->state.path = decode(request, request_path(request), URL_PATH);
+    return request->state.path;
+}
+
+const char *tpoold_subpath(tpoold_request_t *request)
+{
+    if (request->state.subpath == NULL)
+        request->state.subpath = decode(request, request_subpath(request), URL_PATH);
+    return request->state.subpath;
+}
+
+const char *tpoold_arg(tpoold_request_t *request, const char *name)
+{
+    struct span value =
+        pattern_argument(request->input.route->path, routed_path(request), span_of(name));
+    return value.data != NULL ? decode(request, value, URL_PATH) : NULL;
+}
+
+const char *tpoold_query(tpoold_request_t *request)
+{
+    if (request->state.query == NULL)
+        request->state.query = copy(request, request_query(request));
+    return request->state.query;
+}
+
+const char *tpoold_param(tpoold_request_t *request, const char *name)
+{
+    struct span value = url_find(request_params(request), span_of(name));
+    return value.data != NULL ? decode(request, value, URL_FORM) : NULL;
+}
+
+const char *tpoold_header(tpoold_request_t *request, const char *name)
+{
+    struct span value = request_header(request, name);
+    return value.data != NULL ? copy(request, value) : NULL;
+}
+
+bool tpoold_next_header(tpoold_request_t *request, size_t *cursor, const char **name,
+                        const char **value)
+{
+    struct span all = request->input.head.fields;
+    struct span rest = span_after(all, MIN(*cursor, all.size));
+    struct http_field field;
+
+    if (!http_field_next(&rest, &field))
+        return false;
+    *cursor = all.size - rest.size;
+    *name = copy(request, field.name);
+    *value = copy(request, field.value);
+    return true;
+}
+
+const void *tpoold_body(tpoold_request_t *request, size_t *size)
+{
+    *size = request->state.body.size;
+    return *size > 0 ? request->state.body.data : "";
+}
+
+const char *tpoold_body_text(tpoold_request_t *request)
+{
+    /* Copies of a WebSocket's messages would pile up for as long as it lasts. */
+    if (request->state.message_type != TPOOLD_NO_MESSAGE)
+        return failure_check_string(request, request->state.body.data, request->state.body.size);
+    if (request->state.body_text == NULL)
+        request->state.body_text = copy(request, request->state.body);
+    return request->state.body_text;
+}
+
+const char *tpoold_trailer(tpoold_request_t *request, const char *name)
+{
+    if (!request_has_read_all(request))
+        return NULL;
+
+    struct span value = http_field_first(request->input.trailers, span_of(name));
+    return value.data != NULL ? copy(request, value) : NULL;
+}
+
+const char *tpoold_peer(tpoold_request_t *request)
+{
+    char host[INET6_ADDRSTRLEN];
+
+    if (request->state.peer == NULL)
+        request->state.peer = copy(request, span_of(peer_host(request->input.peer, host)));
+    return request->state.peer;
+}
+
+unsigned tpoold_peer_port(tpoold_request_t *request)
+{
+    return peer_port(request->input.peer);
+}
+
+const char *tpoold_tls(tpoold_request_t *request, enum tpoold_tls_fact fact)
+{
+    const struct peer_tls *tls = request->input.peer->tls;
+    if (tls == NULL)
+        return NULL;
+
+    const char *const facts[] = {
+        [TPOOLD_TLS_VERSION] = tls->version,
+        [TPOOLD_TLS_CIPHER] = tls->cipher,
+        [TPOOLD_TLS_SERVER_NAME] = tls->server_name,
+        [TPOOLD_TLS_CLIENT_SUBJECT] = tls->client_subject,
+    };
+    return (size_t)fact < ARRAY_SIZE(facts) ? facts[fact] : NULL;
+}
+
+tpoold_server_t *tpoold_server(tpoold_request_t *request)
+{
+    return request->state.hook != NULL ? request->state.hook : request->input.route->server;
+}
+
+void tpoold_set_data(tpoold_request_t *request, void *data)
+{
+    request->state.data = data;
+}
+
+void *tpoold_data(tpoold_request_t *request)
+{
+    return request->state.data;
+}
+
+void *tpoold_thread_state(tpoold_request_t *request)
+{
+    return module_thread_state(tpoold_server(request));
+}

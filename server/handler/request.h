@@ -1,0 +1,103 @@
+/* A request as its handler sees it. One thread at a time may use it; between steps that thread may
+ * change. */
+#ifndef SERVER_HANDLER_REQUEST_H
+#define SERVER_HANDLER_REQUEST_H
+
+#include <tpoold.h>
+
+#include "server/base/peer.h"
+#include "server/handler/arena.h"
+#include "server/handler/dry_run.h"
+#include "server/handler/head.h"
+#include "server/handler/reply.h"
+#include "server/route/router.h"
+
+/* Set before the first step. */
+struct request_input {
+    const struct router *router;
+    const struct route *route;
+    struct router_sets sets; /* held until the request ends */
+    const struct peer *peer;
+    struct head head;
+    uint64_t number; /* on its connection, from 1 */
+    uint64_t queue_ns;
+    struct dry_run *dry_run; /* NULL for a client's request */
+    bool wire_sends_files;
+
+    /* Set before any step. */
+    uint64_t started_ns; /* of this crossing */
+    bool is_screening;   /* it is for the `before` hooks alone */
+    struct span unread;  /* of the body; a step empties it when it takes it */
+    bool is_complete;    /* nothing follows `unread` but `trailers` */
+    struct span trailers;
+    bool file_fell_short; /* the wire could not send all of the last step's */
+};
+
+/* What the next step waits for, once this one's bytes are written. */
+struct request_next {
+    tpoold_step_t *step; /* NULL: none follows */
+    void *state;
+    uint64_t delay_ns; /* with `reads` or `topic`, the longest wait; 0 is then no limit */
+    bool follows;      /* at once, as part of this step */
+    bool reads;        /* more of the body */
+    uint32_t topic;    /* 0: none */
+};
+
+/* The handlers' own, zeroed for each request. */
+struct request_state {
+    struct span body;                      /* what this step sees of the request's */
+    uint64_t body_offset;                  /* how much of that came before */
+    struct parts *parts;                   /* NULL until one is asked for */
+    uint64_t written;                      /* body bytes of the steps that have ended */
+    int failure;                           /* the status of the first one: see failure.h */
+    const char *failure_cause;             /* if it is the client's */
+    enum tpoold_message_type message_type; /* of `body` */
+    tpoold_server_t *hook; /* the module whose `before` is running, or has answered */
+    void *data;
+    bool is_screened; /* every `before` has let it through */
+    bool has_started;
+    bool has_read;  /* it has asked for the body */
+    bool cancelled; /* and a step has been told */
+    bool unwanted;  /* its reply is complete, and further steps only clean up */
+    bool last_step; /* it started cancelled */
+    bool head_sent;
+    bool has_type;
+    bool sandboxed;
+    bool gave_error; /* the reply is tpoold_error's */
+
+    /* Strings that have been asked for, so that asking in every step costs nothing more. */
+    const char *method, *path, *subpath, *query, *body_text, *peer;
+};
+
+struct tpoold_request {
+    struct request_input input;
+    struct request_next next;
+    struct request_state state;
+    struct reply reply;
+    struct arena arena;
+    struct budget account; /* that the two above are charged to */
+
+    /* The loop may set this at any time. Relaxed: it guards no other memory. */
+    atomic_bool is_cancelled;
+};
+
+/* The query that steers the route: its target's if it is scripted, and otherwise the client's. */
+static inline struct span request_routed_query(const struct request_input *input)
+{
+    return input->route->target != NULL ? input->route->target->query : input->head.query;
+}
+
+/* Whether tpoold_read has nothing more to give. */
+static inline bool request_has_read_all(const struct tpoold_request *request)
+{
+    return request->input.is_complete && request->input.unread.size == 0 &&
+           !reply_is_websocket(&request->reply);
+}
+
+/* Forgets a reply whose head has not been sent. */
+void reply_discard(struct tpoold_request *request);
+
+/* Forgets this step's part of the body. */
+void reply_discard_body(struct tpoold_request *request);
+
+#endif

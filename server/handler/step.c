@@ -1,0 +1,324 @@
+#include "server/handler/step.h"
+
+#include <inttypes.h>
+
+#include "proto/http_reply.h"
+#include "proto/media_type.h"
+#include "server/handler/builtin.h"
+#include "server/handler/failure.h"
+#include "server/handler/message.h"
+#include "server/module/module.h"
+#include "server/route/site.h"
+
+void step_init(struct tpoold_request *request, struct budget *budget)
+{
+    struct budget *account = budget != NULL ? &request->account : NULL;
+
+    *request = (struct tpoold_request){
+        .reply = {.hints.budget = account,
+                  .headers.budget = account,
+                  .body.budget = account,
+                  .trailers.budget = account},
+        .arena.budget = account,
+        .account.whole = budget,
+    };
+}
+
+void step_begin(struct tpoold_request *request)
+{
+    request->state = (struct request_state){
+        .is_screened = (request->input.route->flags & (ROUTE_ON_LOOP | ROUTE_MESSAGE)) != 0 ||
+                       !site_screens(router_site(request->input.router)),
+        .sandboxed = (request->input.route->flags & TPOOLD_SANDBOX) != 0,
+    };
+    reply_discard(request);
+}
+
+static bool streams_body(const struct tpoold_request *request)
+{
+    return (request->input.route->flags & TPOOLD_STREAM_BODY) != 0;
+}
+
+bool tpoold_cancelled(tpoold_request_t *request)
+{
+    request->state.cancelled |= request->state.unwanted ||
+                                atomic_load_explicit(&request->is_cancelled, memory_order_relaxed);
+    return request->state.cancelled || failure_noticed(request);
+}
+
+static bool schedule(struct tpoold_request *request, struct request_next next)
+{
+    if (request->state.last_step)
+        return false;
+    if (next.step == NULL || request->next.step != NULL) {
+        failure_blame(request, MISTAKE_CALL, "scheduled %s",
+                      next.step == NULL ? "a NULL step" : "two steps at once");
+        return false;
+    }
+    request->next = next;
+    return true;
+}
+
+bool tpoold_continue(tpoold_request_t *request, tpoold_step_t *step, void *state, uint64_t delay_ns)
+{
+    /* Capped so that a deadline cannot wrap. */
+    return schedule(request,
+                    (struct request_next){step, state, .delay_ns = MIN(delay_ns, INT64_MAX / 2)});
+}
+
+bool tpoold_read(tpoold_request_t *request, tpoold_step_t *step, void *state)
+{
+    if (request_has_read_all(request) || request->state.hook != NULL)
+        return false;
+    request->state.has_read = true;
+    return schedule(request, (struct request_next){step, state, .reads = true});
+}
+
+bool tpoold_wait(tpoold_request_t *request, const char *topic, tpoold_step_t *step, void *state,
+                 uint64_t timeout_ns)
+{
+    if (topic == NULL) {
+        failure_blame(request, MISTAKE_CALL, "passed NULL to tpoold_wait");
+        return false;
+    }
+    if (!tpoold_continue(request, step, state, timeout_ns))
+        return false;
+    request->next.topic = topics_key(topic);
+    request->next.reads = reply_is_websocket(&request->reply);
+    request->state.has_read |= request->next.reads;
+    return true;
+}
+
+bool step_follow(struct tpoold_request *request, tpoold_step_t *step, void *state)
+{
+    return schedule(request, (struct request_next){step, state, .follows = true});
+}
+
+static void show_body(struct tpoold_request *request, bool reads)
+{
+    struct request_state *state = &request->state;
+
+    if (state->hook != NULL || (state->has_started && !streams_body(request)))
+        return;
+    state->body_offset += state->body.size;
+    state->body = (struct span){NULL, 0};
+    state->body_text = NULL;
+    if (reads || !streams_body(request)) {
+        state->body = request->input.unread;
+        request->input.unread = (struct span){NULL, 0};
+    }
+}
+
+static void call_handler(struct tpoold_request *request)
+{
+    struct request_next next = request->next;
+
+    request->state.last_step = next.step != NULL && tpoold_cancelled(request);
+    if (reply_is_websocket(&request->reply))
+        message_show(request, next.reads && !request->state.last_step);
+    else
+        show_body(request, next.reads);
+    request->state.has_started = true;
+    request->next = (struct request_next){0};
+    if (next.step != NULL)
+        next.step(request, next.state);
+    else
+        request->input.route->handler(request);
+}
+
+/* Finds the mistakes that show only once a step has returned. */
+static void check_step(struct tpoold_request *request)
+{
+    const struct reply *reply = &request->reply;
+    uint64_t written = request->state.written += reply_size(reply) + reply->file.size;
+    bool ended = request->next.step == NULL && reply->ending <= REPLY_CLOSE;
+
+    if (request->state.cancelled)
+        return;
+    if (ended && (request->input.route->flags & ROUTE_MESSAGE))
+        reply_body(request);
+    if (ended && reply->status == 0)
+        failure_blame(request, MISTAKE_NO_REPLY, "made no reply");
+    if (reply->length < 0 || !http_status_has_body(reply->status))
+        return;
+
+    bool may_fall_short = !ended || (request->input.head.is_head && written == 0);
+    if (written > (uint64_t)reply->length || (written < (uint64_t)reply->length && !may_fall_short))
+        failure_blame(request, MISTAKE_LENGTH,
+                      "declared a length of %" PRId64 " and wrote %" PRIu64, reply->length,
+                      written);
+}
+
+/* A WebSocket's messages are whole, and may be those of earlier steps. */
+static void cut(struct tpoold_request *request)
+{
+    if (!request->state.head_sent)
+        reply_discard(request);
+    else if (!reply_is_websocket(&request->reply))
+        reply_discard_body(request);
+    request->reply.ending = REPLY_CUT;
+}
+
+static void replace_reply(struct tpoold_request *request)
+{
+    const char *cause = request->state.failure_cause;
+
+    reply_discard(request);
+    request->reply.status = request->state.failure;
+    tpoold_printf(request, "%s\n",
+                  cause != NULL ? cause
+                                : "the handler made an invalid reply; the log has the cause");
+}
+
+static void complete_head(struct tpoold_request *request)
+{
+    struct reply *reply = &request->reply;
+    bool has_body =
+        request->state.written > 0 || reply_size(reply) > 0 || reply->length > 0 || !reply->is_last;
+
+    /* Without a type, a browser would guess one from the bytes. */
+    if (!request->state.has_type && has_body && http_status_has_body(reply->status))
+        buffer_append_text(&reply->headers, "Content-Type: " MEDIA_TYPE_TEXT "\r\n");
+    if (request->state.sandboxed)
+        buffer_append_text(&reply->headers, "X-Content-Type-Options: nosniff\r\n"
+                                            "Content-Security-Policy: sandbox\r\n");
+    router_add_headers(request->input.router, &request->input.head, &reply->headers);
+
+    if (!http_status_has_body(reply->status))
+        reply->length = -1;
+    else if (reply->length < 0 && reply_is_whole(reply) && reply->trailers.size == 0)
+        reply->length = (int64_t)reply_size(reply);
+    reply->has_head = true;
+    request->state.head_sent = true;
+    request->account.share = BUDGET_REPLY_UNDER_WAY;
+}
+
+void step_discard(struct tpoold_request *request)
+{
+    request->state.unwanted = true;
+    if (request->next.step != NULL)
+        call_handler(request);
+}
+
+/* A head that allows no body is the whole reply, whatever a later step does to it. */
+static void end_at_head(struct tpoold_request *request)
+{
+    struct reply *reply = &request->reply;
+
+    step_discard(request);
+    reply_discard_body(request);
+    buffer_clear(&reply->trailers);
+    reply->is_last = true;
+}
+
+static void end_at_close(struct tpoold_request *request)
+{
+    step_discard(request);
+    request->reply.is_last = true;
+}
+
+bool step_run(struct tpoold_request *request)
+{
+    buffer_clear(&request->reply.hints);
+    request->reply.has_head = false;
+    reply_discard_body(request);
+    return step_run_more(request);
+}
+
+bool step_run_more(struct tpoold_request *request)
+{
+    request->state.written -= reply_size(&request->reply); /* check_step counts it again */
+    call_handler(request);
+    return step_finish(request);
+}
+
+static bool passes_hook(struct tpoold_request *request, tpoold_server_t *module)
+{
+    request->state.hook = module;
+    if (!module->declared.before(request) || failure_noticed(request))
+        return false;
+    if (request->reply.status == 0 && request->next.step == NULL)
+        return true;
+    failure_blame(request, MISTAKE_CALL, "was answered by a before hook that returned true");
+    return false;
+}
+
+bool step_screen(struct tpoold_request *request)
+{
+    const struct site *site = router_site(request->input.router);
+    tpoold_server_t *module = NULL;
+
+    buffer_clear(&request->reply.hints);
+    request->reply.has_head = false;
+    for (size_t i = 0; (module = site_module_at(site, i)) != NULL; i++) {
+        if (module->declared.before != NULL && !passes_hook(request, module)) {
+            request->state.has_started = true;
+            return false;
+        }
+    }
+    request->state.hook = NULL;
+    request->state.body_text = NULL;
+    request->state.parts = NULL;
+    request->state.is_screened = true;
+    return true;
+}
+
+bool step_finish(struct tpoold_request *request)
+{
+    struct reply *reply = &request->reply;
+    struct request_state *state = &request->state;
+
+    if (request->next.follows)
+        call_handler(request);
+    check_step(request);
+    if (request->next.step != NULL && tpoold_cancelled(request))
+        call_handler(request);
+
+    bool failed = failure_noticed(request);
+    if (state->cancelled || (failed && state->head_sent))
+        cut(request);
+    else if (failed && state->failure != FAILURE_MEMORY)
+        replace_reply(request);
+
+    reply->is_last = request->next.step == NULL;
+    if (reply->status != 0 && !state->head_sent)
+        complete_head(request);
+    if (reply->headers.failed || reply->body.failed || state->failure == FAILURE_MEMORY) {
+        step_discard(request);
+        return false;
+    }
+    if (reply->has_close)
+        end_at_close(request);
+    else if (reply->has_head && !reply_is_websocket(reply) &&
+             (request->input.head.is_head || !http_status_has_body(reply->status)))
+        end_at_head(request);
+    return true;
+}
+
+void step_end(struct tpoold_request *request)
+{
+    struct reply *reply = &request->reply;
+
+    buffer_recycle(&reply->hints);
+    buffer_recycle(&reply->headers);
+    buffer_recycle(&reply->body);
+    buffer_recycle(&reply->trailers);
+    if (request->arena.charged > 0)
+        arena_reset(&request->arena);
+    budget_settle(&request->account);
+    request->account.share = BUDGET_REPLY;
+}
+
+void step_free_reply(struct tpoold_request *request)
+{
+    buffer_free(&request->reply.hints);
+    buffer_free(&request->reply.headers);
+    buffer_free(&request->reply.body);
+    buffer_free(&request->reply.trailers);
+}
+
+void step_free(struct tpoold_request *request)
+{
+    step_free_reply(request);
+    arena_free(&request->arena);
+}

@@ -1,0 +1,93 @@
+#include "server/route/answers.h"
+
+#include "server/handler/builtin.h"
+
+/* The value of Allow, which ends `lines`. */
+struct allowed {
+    struct buffer *lines;
+    size_t start;
+};
+
+static void list_method(const struct allowed *allowed, struct span method)
+{
+    struct buffer *lines = allowed->lines;
+
+    if (lines->size > allowed->start) {
+        struct span listed = span_after(buffer_span(lines), allowed->start);
+        struct span item;
+        while (span_next_item(&listed, ',', &item)) {
+            if (span_equals(item, method))
+                return;
+        }
+        buffer_append_text(lines, ", ");
+    }
+    buffer_append(lines, method.data, method.size);
+}
+
+/* "Any" has no spelling in Allow, so the common methods stand for it. */
+static struct span methods_of(const struct route *route)
+{
+    if (route->method.size == 0)
+        return SPAN("GET, HEAD, POST, PUT, PATCH, DELETE");
+    return span_equals(route->method, SPAN("GET")) ? SPAN("GET, HEAD") : route->method;
+}
+
+static bool list_route(const struct route *route, void *allowed)
+{
+    struct span methods = methods_of(route);
+    struct span method;
+
+    while (span_next_item(&methods, ',', &method))
+        list_method(allowed, method);
+    return false;
+}
+
+static void list_set(struct allowed *allowed, const struct route_set *set, struct span path)
+{
+    const struct route *route;
+
+    if (path.data[0] != '*') {
+        route_set_visit(set, path, list_route, allowed);
+        return;
+    }
+    for (size_t i = 0; (route = route_set_at(set, i)) != NULL; i++)
+        list_route(route, allowed);
+}
+
+static void add_allow(tpoold_request_t *request)
+{
+    const struct request_input *input = &request->input;
+    const struct route_target *target = input->route->target;
+    struct buffer *lines = &request->reply.headers;
+
+    buffer_append_text(lines, "Allow: ");
+    struct allowed allowed = {lines, lines->size};
+    if (target != NULL) {
+        for (size_t i = 0; i < target->count; i++)
+            list_route(&target->routes[i], &allowed);
+    } else {
+        list_set(&allowed, input->sets.routes, input->head.path);
+        list_set(&allowed, router_fixed_routes(input->router), input->head.path);
+    }
+    list_method(&allowed, SPAN("OPTIONS"));
+    buffer_append_text(lines, "\r\n");
+}
+
+void answer_not_found(tpoold_request_t *request)
+{
+    tpoold_set_status(request, 404);
+    tpoold_print(request, "no route has this path\n");
+}
+
+void answer_wrong_method(tpoold_request_t *request)
+{
+    tpoold_set_status(request, 405);
+    add_allow(request);
+    tpoold_print(request, "this path does not take this method; Allow lists those that it does\n");
+}
+
+void answer_options(tpoold_request_t *request)
+{
+    tpoold_set_status(request, 204);
+    add_allow(request);
+}

@@ -1,0 +1,101 @@
+#include "server/route/cors.h"
+
+#include "proto/http_reply.h"
+#include "server/config/config.h"
+#include "server/handler/builtin.h"
+
+#define ALLOW_ORIGIN "Access-Control-Allow-Origin"
+
+/* What Access-Control-Allow-Origin says to a page of `origin`; empty if it may not read. */
+static struct span allowance(const struct string_list *origins, struct span origin)
+{
+    struct span allowed = {NULL, 0};
+
+    for (size_t i = 0; origin.size > 0 && i < origins->count; i++) {
+        struct span listed = span_of(origins->items[i]);
+
+        if (span_equals_nocase(listed, origin))
+            return origin;
+        if (span_equals(listed, SPAN("*")))
+            allowed = listed;
+    }
+    return allowed;
+}
+
+bool cors_is_preflight(const struct string_list *origins, const struct head *head)
+{
+    return span_equals(head->method, SPAN("OPTIONS")) &&
+           head_find(head, SPAN("Access-Control-Request-Method")).size > 0 &&
+           allowance(origins, head_find(head, SPAN("Origin"))).size > 0;
+}
+
+/* The scheme is not compared, as TLS may have ended at a proxy. */
+bool cors_allows_page(const struct string_list *origins, const struct head *head)
+{
+    struct span origin = head_find(head, SPAN("Origin"));
+    struct span host = origin;
+
+    if (origin.data == NULL || allowance(origins, origin).size > 0)
+        return true;
+    span_cut(&host, ':');
+    return span_take_prefix(&host, SPAN("//")) && span_equals_nocase(host, head->authority);
+}
+
+static void grant(tpoold_request_t *request, const char *question, struct span answer)
+{
+    struct span asked = request_header(request, question);
+
+    if (asked.size > 0 && http_is_field_value(asked))
+        reply_add_header(request, answer, asked);
+}
+
+void cors_answer_preflight(tpoold_request_t *request)
+{
+    tpoold_set_status(request, 204);
+    grant(request, "Access-Control-Request-Method", SPAN("Access-Control-Allow-Methods"));
+    grant(request, "Access-Control-Request-Headers", SPAN("Access-Control-Allow-Headers"));
+    tpoold_add_header(request, "Access-Control-Max-Age", "600");
+}
+
+/* By name, since "*" means nothing to a request with credentials. */
+static void expose_headers(struct buffer *lines)
+{
+    static const char opening[] = "Access-Control-Expose-Headers: Date";
+    size_t size = lines->size;
+
+    /* A name and its comma are shorter than its line. Reserving first keeps the lines in place. */
+    if (buffer_reserve(lines, sizeof(opening) + size + 2) == NULL)
+        return;
+
+    struct span rest = {lines->data, size};
+    struct http_field field;
+    buffer_append_text(lines, opening);
+    while (http_field_next(&rest, &field)) {
+        buffer_append_text(lines, ", ");
+        buffer_append(lines, field.name.data, field.name.size);
+    }
+    buffer_append_text(lines, "\r\n");
+}
+
+void cors_add_headers(const struct string_list *origins, const struct head *head,
+                      struct buffer *lines)
+{
+    if (lines->failed)
+        return;
+
+    struct span existing = {lines->data, lines->size};
+    struct span value;
+    if (http_field_find(&existing, SPAN(ALLOW_ORIGIN), &value))
+        return;
+
+    struct span allowed = allowance(origins, head_find(head, SPAN("Origin")));
+    if (allowed.size > 0) {
+        expose_headers(lines);
+        buffer_append_text(lines, ALLOW_ORIGIN ": ");
+        buffer_append(lines, allowed.data, allowed.size);
+        buffer_append_text(lines, "\r\n");
+        if (!span_equals(allowed, SPAN("*")))
+            buffer_append_text(lines, "Access-Control-Allow-Credentials: true\r\n");
+    }
+    buffer_append_text(lines, "Vary: Origin\r\n");
+}

@@ -1,0 +1,180 @@
+#include "server/route/target.h"
+
+#include "proto/url.h"
+#include "server/handler/step.h"
+
+#define ANSWERS 2 /* to OPTIONS, and to a wrong method */
+#define SHOWN_BYTES 60
+
+/* ---- The routes ---- */
+
+struct gathering {
+    const struct route_set *set;
+    const struct route *scripted;
+    struct span path;
+    struct route *copies; /* NULL while they are only counted */
+    size_t count;
+};
+
+/* A served route, unless a built-in endpoint that is not served has more of the path. */
+static const struct route_set *choose_set(const struct router *router, struct span path)
+{
+    const struct route *served = route_set_visit(router_fixed_routes(router), path, NULL, NULL);
+    const struct route *hidden = route_set_visit(router_targets(router), path, NULL, NULL);
+
+    if (hidden != NULL &&
+        (served == NULL || route_subpath(hidden, path).size < route_subpath(served, path).size))
+        return router_targets(router);
+    return served != NULL ? router_fixed_routes(router) : NULL;
+}
+
+static bool is_best_for(const struct gathering *all, const struct route *route, struct span method)
+{
+    return route_set_find(all->set, method, all->path) == route;
+}
+
+static bool gather(const struct route *route, void *context)
+{
+    struct gathering *all = context;
+    struct span method = all->scripted->method.size > 0 ? all->scripted->method : route->method;
+
+    if (is_best_for(all, route, method) ||
+        (span_equals(method, SPAN("GET")) && is_best_for(all, route, SPAN("HEAD")))) {
+        if (all->copies != NULL)
+            all->copies[all->count] = *route;
+        all->count++;
+    }
+    return false;
+}
+
+static struct route *copy_routes(const struct router *router, const struct route *scripted,
+                                 struct route_target *target, struct arena *arena,
+                                 struct error *error)
+{
+    struct gathering all = {choose_set(router, target->path), scripted, target->path, NULL, 0};
+
+    route_set_visit(all.set, all.path, gather, &all);
+    if (all.count == 0) {
+        if (all.set == NULL)
+            error_set(error, "no route has that path, which /help would list");
+        else
+            error_set(error, "its target does not take %s", scripted->method.data);
+        return NULL;
+    }
+    if ((all.copies = arena_alloc(arena, (all.count + ANSWERS) * sizeof(*all.copies))) == NULL) {
+        error_set(error, "out of memory");
+        return NULL;
+    }
+
+    all.count = 0;
+    route_set_visit(all.set, all.path, gather, &all);
+    all.copies[all.count] = *router_method_answer(router, SPAN("OPTIONS"));
+    all.copies[all.count + 1] = *router_method_answer(router, SPAN(""));
+    for (size_t i = 0; i < all.count + ANSWERS; i++) {
+        all.copies[i].target = target;
+        all.copies[i].label = scripted->label;
+    }
+    target->routes = all.copies;
+    target->count = all.count;
+    return all.copies;
+}
+
+/* ---- The dry run ---- */
+
+static int refuse_name(const struct dry_run *run, struct span name, struct error *error)
+{
+    error_set(error, "there is no parameter \"%.*s\"; this target takes %s", (int)name.size,
+              name.data, run->name_count == 0 ? "none" : run->names[0].text);
+    for (size_t i = 1; i < run->name_count; i++)
+        error_set(error, "%s, %s", error->text, run->names[i].text);
+    return -1;
+}
+
+/* A client may add parameters of its own. In a target, one that nothing reads is a mistake. */
+static int check_names(const struct dry_run *run, struct span query, struct error *error)
+{
+    bool was_given[DRY_RUN_MAX_NAMES] = {false};
+    struct url_pair pair;
+
+    while (!run->takes_any_name && url_next_pair(&query, &pair)) {
+        char decoded[SHOWN_BYTES];
+        struct span name = {pair.name.data, MIN(pair.name.size, sizeof(decoded))};
+        size_t i = 0;
+
+        name = (struct span){decoded, url_decode(decoded, name, URL_FORM)};
+        while (i < run->name_count && !span_equals_nocase(name, span_of(run->names[i].text)))
+            i++;
+        if (i == run->name_count)
+            return refuse_name(run, name, error);
+        if (was_given[i] && !run->names[i].may_repeat)
+            return error_set(error, "%s is given twice", run->names[i].text);
+        was_given[i] = true;
+    }
+    return 0;
+}
+
+/* Parameters are read in the first step, and a built-in's later steps have nothing to free. */
+static int run_handler(const struct router *router, const struct route *route, struct dry_run *run,
+                       struct error *error)
+{
+    struct peer peer = {0};
+    struct tpoold_request request;
+    const struct buffer *line = &request.reply.body;
+    int result = 0;
+
+    step_init(&request, NULL);
+    request.input = (struct request_input){
+        .router = router,
+        .route = route,
+        .peer = &peer,
+        .head = {.method = route->method.size > 0 ? route->method : SPAN("GET"),
+                 .path = SPAN("/"),
+                 .authority = SPAN("localhost")},
+        .dry_run = run,
+        .is_complete = true,
+    };
+    step_begin(&request);
+    if (!step_run(&request))
+        result = error_set(error, "out of memory");
+    else if (request.state.gave_error && request.reply.status == 400)
+        result = error_set(error, "%.*s", (int)line->size - 1, line->data);
+    step_end(&request);
+    step_free(&request);
+    return result;
+}
+
+static int prepare(const struct router *router, struct route *route, struct dry_run run,
+                   struct error *error)
+{
+    /* The probes take no parameters, and need a worker that serves. */
+    if (route->server != NULL || (route->flags & ROUTE_ON_LOOP) != 0)
+        return 0;
+    if (run_handler(router, route, &run, error) < 0 ||
+        check_names(&run, route->target->query, error) < 0)
+        return -1;
+
+    route->prepared = run.prepared;
+    if (run.is_quick)
+        route->flags |= TPOOLD_QUICK;
+    return 0;
+}
+
+const struct route_target *target_new(const struct router *router, const struct route *scripted,
+                                      struct span text, const struct dry_run *terms,
+                                      struct error *error)
+{
+    struct route_target *target = arena_alloc(terms->arena, sizeof(*target));
+    if (target == NULL) {
+        error_set(error, "out of memory");
+        return NULL;
+    }
+    target->path = span_cut(&text, '?');
+    target->query = text;
+
+    struct route *routes = copy_routes(router, scripted, target, terms->arena, error);
+    for (size_t i = 0; routes != NULL && i < target->count; i++) {
+        if (prepare(router, &routes[i], *terms, error) < 0)
+            return NULL;
+    }
+    return routes != NULL ? target : NULL;
+}
