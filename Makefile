@@ -27,6 +27,7 @@ MAKEFLAGS += --no-print-directory
 forward = $(MAKE) -C $(BUILD) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 plain = all check check-unit check-e2e install uninstall dist distcheck
 with_tools = lint model fuzz fuzz-replay soak bench bench-wide bench-features bench-pool bench-overload
+with_tools += bench-instructions
 shipping = deb check-deb check-manifests check-spaces
 
 .PHONY: $(plain) $(with_tools) $(shipping) static image check-static check-arm64

@@ -33,12 +33,10 @@ Client = Callable[[Address, float], Tally]
 def client_for(run: Run, work: Work) -> Client:
     if work.wire.is_http2:
         return _h2load(run, work)
-    if work.wire is Wire.WEBSOCKET:
-        return _websocket_pump(run, work)
     if work.wire is Wire.UDP:
         return _udp_pump(run, work)
-    if work.pumped or work.wire in (Wire.ECHO, Wire.UNIX):
-        return _pump(run, work)
+    if work.pumped or work.wire in (Wire.ECHO, Wire.UNIX, Wire.WEBSOCKET):
+        return _Pump(run, work)
     if work.wire is Wire.TLS and not work.keep_alive:
         return _ab(run, work)  # wrk would resume its sessions.
     return _wrk(run, work)
@@ -93,13 +91,31 @@ def _ab(run: Run, work: Work) -> Client:
     return load
 
 
-def _h2load(run: Run, work: Work) -> Client:
-    options = [f"-c{work.connections}", f"-m{work.pipeline}", "--npn-list=h2"]
-    options += [f"--tls13-ciphers={TLS_SUITE}", *(f"--header={line}" for line in work.fields())]
-    if work.wire.is_tls:  # h2load hangs if a round ends before its handshakes do.
-        options.append(f"--warm-up-time={3000 * work.connections // HANDSHAKES_A_SECOND}ms")
+def send_exactly(run: Run, work: Work, address: Address, count: int) -> None:
+    """So many requests or messages, however long they take, after a few that never vary."""
+    if work.wire in (Wire.WEBSOCKET, Wire.ECHO):
+        rounds, rest = divmod(count, work.connections * work.pipeline)
+        assert rest == 0, "every connection sends as many as the others"
+        _Pump(run, work)(address, 0, rounds)
+    else:
+        command = ["h2load", *_h2load_options(run, work), f"-n{count}", _url(address, work)]
+        report = output_of(on_client_core(command, work.pinned), run.client_env, timeout=600)
+        _h2load_tally(report, len(probe.reply_body(address, work)))
+
+
+def _h2load_options(run: Run, work: Work) -> list[str]:
+    options = [f"-c{work.connections}", f"-m{work.pipeline}", f"--tls13-ciphers={TLS_SUITE}"]
+    options.append("--npn-list=h2" if work.wire.is_http2 else "--h1")
+    options += [f"--header={line}" for line in work.fields()]
     if work.body_bytes:
         options.append(f"--data={run.write('body', work.body())}")
+    return options
+
+
+def _h2load(run: Run, work: Work) -> Client:
+    options = _h2load_options(run, work)
+    if work.wire.is_tls:  # h2load hangs if a round ends before its handshakes do.
+        options.append(f"--warm-up-time={3000 * work.connections // HANDSHAKES_A_SECOND}ms")
 
     @functools.cache
     def size_of_reply(address: Address) -> int:
@@ -125,44 +141,40 @@ def _h2load_tally(report: str, reply_bytes: int) -> Tally:
     return Tally(data_bytes // reply_bytes, float(summary[1]))
 
 
-def _pump(run: Run, work: Work) -> Client:
-    program = compile_c(HERE / "pump.c", run.directory)
-    request = run.write("request", work.request())
+class _Pump:
+    """pump.c. To it, the WebSocket messages in flight are one request."""
 
-    @functools.cache
-    def size_and_start_of_reply(address: Address) -> tuple[int, str]:
+    def __init__(self, run: Run, work: Work):
+        self.work = work
+        self.program = compile_c(HERE / "pump.c", run.directory)
+        self.replies: dict[Address, tuple[int, str]] = {}
+        if work.wire is Wire.WEBSOCKET:
+            self.request = run.write("request", websocket.frame(work.body()) * work.pipeline)
+            self.upgrade = [run.write("upgrade", websocket.upgrade(work))]
+            self.burst, self.messages = 1, work.pipeline
+        else:
+            self.request = run.write("request", work.request())
+            self.upgrade = []
+            self.burst, self.messages = work.pipeline, 1
+
+    def __call__(self, address: Address, seconds: float, rounds: int = 1) -> Tally:
+        if address not in self.replies:
+            self.replies[address] = self._size_and_start_of_reply(address)
+        connections = self.work.connections
+        words = self.program, address, connections, self.request, *self.replies[address]
+        length = self.burst, rounds, seconds if self.burst == 1 else 0  # A stream is sent once.
+        tally = _pumped([*words, *length, *self.upgrade], self.work.pinned, untimed=connections)
+        return Tally(tally.requests * self.messages, tally.rate * self.messages)
+
+    def _size_and_start_of_reply(self, address: Address) -> tuple[int, str]:
+        work = self.work
         if work.wire is Wire.ECHO:
             return work.body_bytes, ""
+        if work.wire is Wire.WEBSOCKET:
+            with connect(address) as client:
+                echo = b"".join(map(b"".join, websocket.exchange(client, work)))
+            return len(echo) * work.pipeline, os.fsdecode(echo[:1])
         return probe.reply_bytes(address, work), f"HTTP/1.1 {206 if work.range_start else 200}"
-
-    def load(address: Address, seconds: float) -> Tally:
-        reply = size_and_start_of_reply(address)
-        duration = seconds if work.pipeline == 1 else 0  # A stream is sent once.
-        words = program, address, work.connections, request, *reply, work.pipeline, duration
-        return _pumped(words, work.pinned, untimed=work.connections)
-
-    return load
-
-
-def _websocket_pump(run: Run, work: Work) -> Client:
-    """To the pump, the messages in flight are one request."""
-    program = compile_c(HERE / "pump.c", run.directory)
-    upgrade = run.write("upgrade", websocket.upgrade(work))
-    request = run.write("request", websocket.frame(work.body()) * work.pipeline)
-
-    @functools.cache
-    def size_and_start_of_reply(address: Address) -> tuple[int, str]:
-        with connect(address) as client:
-            echo = b"".join(map(b"".join, websocket.exchange(client, work)))
-        return len(echo) * work.pipeline, os.fsdecode(echo[:1])
-
-    def load(address: Address, seconds: float) -> Tally:
-        reply = size_and_start_of_reply(address)
-        words = program, address, work.connections, request, *reply, 1, seconds, upgrade
-        batches = _pumped(words, work.pinned, untimed=work.connections)
-        return Tally(batches.requests * work.pipeline, batches.rate * work.pipeline)
-
-    return load
 
 
 def _udp_pump(run: Run, work: Work) -> Client:

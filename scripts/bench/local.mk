@@ -2,7 +2,7 @@
 
 run_suite = PYTHONPATH='$(abs_srcdir)/scripts' PATH="$$PATH:/usr/sbin" $(PYTHON) -B -m
 
-PHONY_TARGETS += bench bench-wide bench-features
+PHONY_TARGETS += bench bench-wide bench-features bench-instructions
 
 bench: tpoold
 	@$(run_suite) bench.speed --binary tpoold $(ARGS)
@@ -12,6 +12,9 @@ bench-wide: tpoold
 
 bench-features: tpoold
 	@$(run_suite) bench.features --binary tpoold $(ARGS)
+
+bench-instructions: tpoold
+	@$(run_suite) bench.instructions --binary tpoold $(ARGS)
 
 EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/scripts/bench/*.,py c cpp h lua))
 include scripts/bench/overload/local.mk

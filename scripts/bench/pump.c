@@ -2,7 +2,8 @@
  * in large blocks, and connections opened before the clock starts.
  *
  * Each connection sends BURST copies of a request, reads as many replies of a known size, and
- * repeats while there is time. Prints the number of replies and the seconds that they took.
+ * does so ROUNDS times, and then while there is time. Prints the number of replies and the seconds
+ * that they took.
  * UPGRADE_FILE is a request that each connection sends first, and that must get a 101. */
 #include "endpoint.h"
 
@@ -35,6 +36,7 @@ struct connection {
     bool is_blocked;
     size_t sent;
     size_t received;
+    size_t rounds;
 };
 
 struct pump {
@@ -125,12 +127,14 @@ static void start_burst(const struct pump *pump, struct connection *connection)
 }
 
 /* Returns the number of replies. */
-static size_t run_until(struct pump *pump, uint64_t deadline_ns)
+static size_t run_until(struct pump *pump, size_t rounds, uint64_t deadline_ns)
 {
     static struct epoll_event events[MAX_CONNECTIONS];
     size_t bursts = 0;
-    for (size_t i = 0; i < pump->count; i++)
+    for (size_t i = 0; i < pump->count; i++) {
+        pump->connections[i].rounds = 0;
         start_burst(pump, &pump->connections[i]);
+    }
     for (size_t active = pump->count; active > 0;) {
         int ready = epoll_wait(pump->epoll, events, MAX_CONNECTIONS, PATIENCE_MS);
         if (ready <= 0)
@@ -142,7 +146,7 @@ static size_t run_until(struct pump *pump, uint64_t deadline_ns)
             if (events[i].events == EPOLLOUT || !receive_more(pump, connection))
                 continue;
             bursts++;
-            if (clock_now_ns() < deadline_ns)
+            if (++connection->rounds < rounds || clock_now_ns() < deadline_ns)
                 start_burst(pump, connection);
             else
                 active--;
@@ -166,12 +170,12 @@ static struct file load(const char *path)
 int main(int argc, char **argv)
 {
     static struct pump pump;
-    if (argc != 8 && argc != 9)
-        errx(2, "usage: ADDRESS CONNECTIONS REQUEST_FILE REPLY_BYTES REPLY_START BURST SECONDS "
-                "[UPGRADE_FILE]");
+    if (argc != 9 && argc != 10)
+        errx(2, "usage: ADDRESS CONNECTIONS REQUEST_FILE REPLY_BYTES REPLY_START BURST ROUNDS "
+                "SECONDS [UPGRADE_FILE]");
     pump.request = load(argv[3]);
-    if (argc == 9)
-        pump.upgrade = load(argv[8]);
+    if (argc == 10)
+        pump.upgrade = load(argv[9]);
     pump.count = strtoul(argv[2], NULL, 10);
     pump.reply_bytes = strtoul(argv[4], NULL, 10);
     pump.reply_start = argv[5];
@@ -183,11 +187,12 @@ int main(int argc, char **argv)
 
     /* One untimed exchange each, so that a server that forks has done so. */
     pump.burst = 1;
-    run_until(&pump, 0);
+    run_until(&pump, 1, 0);
 
     pump.burst = strtoul(argv[6], NULL, 10);
     uint64_t start_ns = clock_now_ns();
-    size_t replies = run_until(&pump, start_ns + (uint64_t)(strtod(argv[7], NULL) * 1e9));
+    uint64_t deadline_ns = start_ns + (uint64_t)(strtod(argv[8], NULL) * 1e9);
+    size_t replies = run_until(&pump, strtoul(argv[7], NULL, 10), deadline_ns);
     printf("%zu %f\n", replies, (double)(clock_now_ns() - start_ns) / 1e9);
     return 0;
 }

@@ -38,9 +38,9 @@ def scratch_directory() -> Iterator[Path]:
 class Run:
     binary: Path
     flags: tuple[str, ...]  # Added to every start of tpoold.
-    rounds: int
-    seconds: float
     directory: Path
+    rounds: int = 1
+    seconds: float = 1  # Of each round.
 
     def new_path(self, name: str) -> Path:
         """A path that nothing else uses, and that nginx's unprivileged workers can reach."""

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import select
 import signal
 import socket
 import subprocess
@@ -14,7 +15,7 @@ from pathlib import Path
 
 from bench.tools import BenchError, Command, on_server_core
 
-PATIENCE_SECONDS = 10
+PATIENCE_SECONDS = 30
 
 # Below the range from which the kernel gives ports to clients, one of which could come first.
 _ports = iter(random.sample(range(20000, 32768), 10000))
@@ -27,6 +28,15 @@ Address = int | Path
 class Server:
     pid: int
     address: Address
+
+    def stop(self) -> None:
+        """Asks it to end, and waits until it has. Otherwise it is killed."""
+        os.kill(self.pid, signal.SIGTERM)
+        handle = os.pidfd_open(self.pid)
+        has_ended = select.select([handle], [], [], PATIENCE_SECONDS)[0]
+        os.close(handle)
+        if not has_ended:
+            raise BenchError("the server did not stop")
 
 
 def free_port() -> int:

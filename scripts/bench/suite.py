@@ -6,7 +6,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from bench.attempts import Attempts, summed_up
 from bench.compare import Comparison
@@ -15,13 +15,18 @@ from bench.table import markdown
 from bench.tools import raise_descriptor_limit
 
 
-class Row(Protocol):
+class Named(Protocol):
     @property
     def name(self) -> str: ...
 
     @property
     def title(self) -> str: ...
 
+
+N = TypeVar("N", bound=Named)
+
+
+class Row(Named, Protocol):
     @property
     def columns(self) -> Sequence[str]:
         """The header of the table that the row belongs in."""
@@ -32,23 +37,28 @@ class Row(Protocol):
 
 def main(about: str | None, rows: Sequence[Row], rounds: int, seconds: float) -> None:
     """Prints tables on stdout and progress on stderr. Exits with 1 if a row failed."""
-    parser = _parser(about, rows)
-    parser.set_defaults(rounds=rounds, seconds=seconds)
+    parser = parser_for(about, rows)
+    add = parser.add_argument
+    add("--rounds", type=int, default=rounds, help="for each server in a row (default: %(default)s)")
+    add("--seconds", type=float, default=seconds, help="of each round (default: %(default)s)")
     options = parser.parse_intermixed_args()
     if options.rounds < 1 or options.seconds <= 0:
         parser.error("--rounds and --seconds must be positive")
-    for pattern in options.rows:
-        if not any(fnmatch.fnmatch(row.name, pattern) for row in rows):
-            parser.error(f"no row is named {pattern}; --help lists them")
+    rows = chosen(parser, rows, options.rows)
     if baseline := options.baseline:
-        if not baseline.is_file():
-            parser.error(f"--baseline {baseline}: no such file")
         rows = [row.against(baseline) if isinstance(row, Comparison) else row for row in rows]
-    chosen = [row for row in rows if any(fnmatch.fnmatch(row.name, each) for each in options.rows)]
     raise_descriptor_limit()
     with summed_up() as attempts, scratch_directory() as directory:
-        binary, flags = options.binary.resolve(), tuple(options.flags)
-        _report(chosen, Run(binary, flags, options.rounds, options.seconds, directory), attempts)
+        run = Run(options.binary, tuple(options.flags), directory, options.rounds, options.seconds)
+        _report(rows, run, attempts)
+
+
+def chosen(parser: argparse.ArgumentParser, rows: Sequence[N], patterns: Sequence[str]) -> list[N]:
+    """The rows whose names match. A pattern that matches none ends the program."""
+    for pattern in patterns:
+        if not any(fnmatch.fnmatch(row.name, pattern) for row in rows):
+            parser.error(f"no row is named {pattern}; --help lists them")
+    return [row for row in rows if any(fnmatch.fnmatch(row.name, each) for each in patterns)]
 
 
 def _report(rows: Sequence[Row], run: Run, attempts: Attempts) -> None:
@@ -65,7 +75,8 @@ def _report(rows: Sequence[Row], run: Run, attempts: Attempts) -> None:
         print(*(f"\n{markdown(header, body)}" for header, body in tables.items()), sep="\n")
 
 
-def _parser(about: str | None, rows: Sequence[Row]) -> argparse.ArgumentParser:
+def parser_for(about: str | None, rows: Sequence[Named]) -> argparse.ArgumentParser:
+    """With the options that every suite has."""
     parser = argparse.ArgumentParser(
         description=about,
         epilog="rows:\n" + "\n".join(f"  {row.name:32}{row.title}" for row in rows),
@@ -73,13 +84,13 @@ def _parser(about: str | None, rows: Sequence[Row]) -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("rows", nargs="*", default=["*"], metavar="ROW", help="a name or a pattern, as in 'tls*'")
-    add("--binary", type=Path, required=True, help="the tpoold to measure")
-    add(
-        "--baseline",
-        type=lambda text: Path(text).resolve(),
-        help="another build of tpoold, which takes the place of the peers in each row of rates",
-    )
+    add("--binary", type=existing_file, required=True, help="the tpoold to measure")
+    add("--baseline", type=existing_file, help="another build of tpoold, to compare with instead")
     add("--flags", type=shlex.split, default=[], help="added to tpoold's, as in --flags='-t 4'")
-    add("--rounds", type=int, help="for each server in a row (default: %(default)s)")
-    add("--seconds", type=float, help="the length of a round (default: %(default)s)")
     return parser
+
+
+def existing_file(text: str) -> Path:
+    if not Path(text).is_file():
+        raise argparse.ArgumentTypeError(f"{text}: no such file")
+    return Path(text).resolve()
