@@ -15,6 +15,16 @@
 /* A module may keep a database open in each thread: a file, its journal and its index. */
 #define MODULE_DESCRIPTORS_PER_THREAD 3
 
+#define MIB ((uint64_t)1024 * 1024)
+
+/* The range of --max-buffered auto. */
+#define LEAST_BUFFERED_MIB 8
+#define MOST_BUFFERED_MIB 512
+
+/* A worker's memory stays within this percentage of --max-buffered, plus the fixed part. */
+#define WORKER_PERCENT 115
+#define WORKER_FIXED_MIB 16
+
 static int set_defaults(struct config *config, struct error *error)
 {
     const struct option_spec *displaced = config->linked_module ? options_find("handler") : NULL;
@@ -80,6 +90,14 @@ static unsigned connections_that_fit(const struct config *config)
     return (unsigned)(limit - MIN(reserve, limit / 2));
 }
 
+size_t config_buffered_that_fits(uint64_t memory_bytes, unsigned workers)
+{
+    uint64_t each_mib = memory_bytes / MIB / workers;
+    uint64_t fitting_mib = (each_mib - MIN(each_mib, WORKER_FIXED_MIB)) * 100 / WORKER_PERCENT;
+
+    return (size_t)(MIB * MIN(MAX(fitting_mib, LEAST_BUFFERED_MIB), MOST_BUFFERED_MIB));
+}
+
 static void resolve_auto(struct config *config)
 {
     unsigned connections = connections_that_fit(config);
@@ -90,6 +108,11 @@ static void resolve_auto(struct config *config)
         unsigned cpus = config->no_master ? 1 : machine_cpus();
         config->workers = MIN(cpus, CONFIG_MAX_WORKERS);
     }
+
+    /* A reload's workers run beside the old ones. */
+    if (config->max_buffered_bytes == 0)
+        config->max_buffered_bytes = config_buffered_that_fits(
+            machine_memory_bytes(), config->no_master ? 1 : 2 * config->workers);
 }
 
 int config_check_admin(const struct config *config, const struct address *address,

@@ -62,10 +62,10 @@ struct config {
     uint64_t handler_timeout_ns;
 
     unsigned max_connections; /* never 0 */
-    unsigned max_streams;
+    unsigned max_streams;     /* 0: auto, which follows the pool */
     size_t max_header_bytes;
     size_t max_body_bytes;
-    size_t max_buffered_bytes;
+    size_t max_buffered_bytes; /* never 0 */
     uint64_t header_timeout_ns;
     uint64_t io_timeout_ns;
     uint64_t idle_timeout_ns;
@@ -146,6 +146,9 @@ void config_warn_of_overrides(const struct config *config, const struct config *
 /* Fails if an admin listener at `address` would open /control or /requests to other machines. */
 int config_check_admin(const struct config *config, const struct address *address,
                        struct error *error);
+
+/* --max-buffered auto, for this many workers under a limit on their memory together. */
+size_t config_buffered_that_fits(uint64_t memory_bytes, unsigned workers);
 
 /* Whether any is loaded or linked in, as opposed to the built-in endpoints alone. */
 bool config_has_module(const struct config *config);

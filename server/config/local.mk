@@ -32,7 +32,8 @@ tpoold_SOURCES += \
 unit_tests += tests/unit/address_test tests/unit/machine_test tests/unit/units_test
 tests_unit_address_test_SOURCES = tests/unit/address_test.c \
 	server/base/error.c server/config/address.c server/config/units.c
-tests_unit_machine_test_SOURCES = tests/unit/machine_test.c server/config/machine.c
+tests_unit_machine_test_SOURCES = tests/unit/machine_test.c
+tests_unit_machine_test_LDADD = $(whole_server) $(LDADD)
 tests_unit_units_test_SOURCES = tests/unit/units_test.c server/config/units.c
 
 # The program writes these, so a build for another machine has none.

@@ -10,6 +10,9 @@
 #include "proto/span.h"
 #include "server/base/macros.h"
 
+#define CGROUP_ROOT "/sys/fs/cgroup"
+#define OWN_MEMBERSHIPS "/proc/self/cgroup"
+
 static bool read_line(const char *folder, const char *name, char line[PATH_MAX])
 {
     char path[3 * PATH_MAX];
@@ -24,7 +27,7 @@ static bool read_line(const char *folder, const char *name, char line[PATH_MAX])
 }
 
 /* Version 2 has "QUOTA PERIOD" or "max PERIOD". Version 1 has a file for each, and -1 for "max". */
-static unsigned read_quota(const char *folder)
+static uint64_t read_cpus(const char *folder)
 {
     char line[PATH_MAX];
     char *rest = line;
@@ -35,58 +38,94 @@ static unsigned read_quota(const char *folder)
     } else if (read_line(folder, "cpu.cfs_quota_us", line)) {
         quota = strtoll(line, NULL, 10);
         if (!read_line(folder, "cpu.cfs_period_us", line))
-            return UINT_MAX;
+            return UINT64_MAX;
     }
 
     long long period = quota > 0 ? strtoll(rest, NULL, 10) : 0;
-    return period > 0 ? (unsigned)MIN((quota - 1) / period + 1, UINT_MAX) : UINT_MAX;
+    return period > 0 ? (uint64_t)((quota - 1) / period + 1) : UINT64_MAX;
 }
 
-/* A container may see only its own group, mounted as the root. That one is read too. */
-static unsigned lowest_quota(const char *root, const char *controller, struct span group)
+/* For no limit, version 2 has "max", and version 1 a huge number. */
+static uint64_t read_memory(const char *folder)
 {
-    unsigned lowest = UINT_MAX;
+    char line[PATH_MAX];
+
+    if (!read_line(folder, "memory.max", line) && !read_line(folder, "memory.limit_in_bytes", line))
+        return UINT64_MAX;
+
+    long long bytes = strtoll(line, NULL, 10);
+    return bytes > 0 ? (uint64_t)bytes : UINT64_MAX;
+}
+
+struct controller {
+    const char *name;
+    uint64_t (*read_limit)(const char *folder); /* UINT64_MAX: none */
+};
+
+/* A container may see only its own group, mounted as the root. That one is read too. */
+static uint64_t lowest_above(const struct controller *controller, const char *root,
+                             const char *mount, struct span group)
+{
+    uint64_t lowest = UINT64_MAX;
 
     for (size_t size = 0; size <= group.size; size++) {
         char folder[2 * PATH_MAX];
         if (size < group.size && group.data[size] != '/')
             continue;
-        (void)snprintf(folder, sizeof(folder), "%s%s%.*s", root, controller, (int)size, group.data);
-        unsigned quota = read_quota(folder);
-        lowest = MIN(lowest, quota);
+        (void)snprintf(folder, sizeof(folder), "%s/%s%.*s", root, mount, (int)size, group.data);
+        uint64_t limit = controller->read_limit(folder);
+        lowest = MIN(lowest, limit);
     }
     return lowest;
 }
 
 /* For "ID:CONTROLLERS:GROUP", where version 2 names no controller. */
-static unsigned quota_of_membership(const char *root, const char *line)
+static uint64_t limit_of_membership(const struct controller *controller, const char *root,
+                                    const char *line)
 {
     struct span rest = {line, strcspn(line, "\n")};
 
     span_cut(&rest, ':');
-    struct span controllers = span_cut(&rest, ':');
-    if (controllers.size == 0)
-        return lowest_quota(root, "", rest);
-    for (struct span name; span_next_item(&controllers, ',', &name);)
-        if (span_equals(name, SPAN("cpu")))
-            return lowest_quota(root, "/cpu", rest);
-    return UINT_MAX;
+    struct span names = span_cut(&rest, ':');
+    if (names.size == 0)
+        return lowest_above(controller, root, "", rest);
+    for (struct span name; span_next_item(&names, ',', &name);)
+        if (span_equals(name, span_of(controller->name)))
+            return lowest_above(controller, root, controller->name, rest);
+    return UINT64_MAX;
 }
 
-unsigned machine_cgroup_cpus(const char *root, const char *memberships)
+static uint64_t lowest_limit(const struct controller *controller, const char *root,
+                             const char *memberships)
 {
-    unsigned lowest = UINT_MAX;
+    uint64_t lowest = UINT64_MAX;
     char line[PATH_MAX];
     FILE *file = fopen(memberships, "re");
     if (file == NULL)
         return lowest;
 
     while (fgets(line, sizeof(line), file) != NULL) {
-        unsigned quota = quota_of_membership(root, line);
-        lowest = MIN(lowest, quota);
+        uint64_t limit = limit_of_membership(controller, root, line);
+        lowest = MIN(lowest, limit);
     }
     (void)fclose(file);
     return lowest;
+}
+
+unsigned machine_cgroup_cpus(const char *root, const char *memberships)
+{
+    uint64_t cpus = lowest_limit(&(struct controller){"cpu", read_cpus}, root, memberships);
+    return (unsigned)MIN(cpus, UINT_MAX);
+}
+
+uint64_t machine_cgroup_memory_bytes(const char *root, const char *memberships)
+{
+    return lowest_limit(&(struct controller){"memory", read_memory}, root, memberships);
+}
+
+uint64_t machine_memory_bytes(void)
+{
+    return machine_cgroup_memory_bytes(CGROUP_ROOT, OWN_MEMBERSHIPS);
 }
 
 static unsigned allowed_cpus(void)
@@ -97,7 +136,7 @@ static unsigned allowed_cpus(void)
 
 unsigned machine_quota_cpus(void)
 {
-    return machine_cgroup_cpus("/sys/fs/cgroup", "/proc/self/cgroup");
+    return machine_cgroup_cpus(CGROUP_ROOT, OWN_MEMBERSHIPS);
 }
 
 unsigned machine_cpus(void)

@@ -2,6 +2,8 @@
 #ifndef SERVER_CONFIG_MACHINE_H
 #define SERVER_CONFIG_MACHINE_H
 
+#include <stdint.h>
+
 /* The CPUs that it may run on, or fewer if its cgroup has a quota. At least 1. */
 unsigned machine_cpus(void);
 
@@ -11,6 +13,10 @@ unsigned machine_cgroup_cpus(const char *root, const char *memberships);
 
 /* The same, of its own cgroups. */
 unsigned machine_quota_cpus(void);
+
+/* The lowest limit on memory, found in the same two ways. Huge if there is none. */
+uint64_t machine_cgroup_memory_bytes(const char *root, const char *memberships);
+uint64_t machine_memory_bytes(void);
 
 /* Raises the limit on open descriptors to the hard limit, and returns it. */
 unsigned machine_raise_descriptors(void);

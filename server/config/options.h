@@ -14,7 +14,7 @@ enum option_type {
     OPTION_CHOICE,   /* unsigned: which of the words in `argument` */
     OPTION_COUNT,    /* unsigned; 0 for "auto", where `argument` offers that */
     OPTION_DURATION, /* uint64_t; CONFIG_AUTO_NS for "auto", likewise */
-    OPTION_SIZE,     /* size_t */
+    OPTION_SIZE,     /* size_t; 0 for "auto", likewise */
     OPTION_TEXT,     /* char * */
     OPTION_LIST,     /* struct string_list */
 };

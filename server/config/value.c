@@ -25,6 +25,11 @@ static int find_word(const char *words, const char *text)
     return -1;
 }
 
+static bool offers_auto(const struct option_spec *option)
+{
+    return find_word(option->argument, "auto") >= 0;
+}
+
 /* "on" or "off" if `text` is a word for one of those, else NULL. */
 static const char *switch_word(const char *text)
 {
@@ -58,7 +63,7 @@ static int parse_word(void *field, const struct option_spec *option, const char 
 static int parse_count(unsigned *field, const struct option_spec *option, const char *text,
                        struct error *error)
 {
-    bool has_auto = find_word(option->argument, "auto") >= 0;
+    bool has_auto = offers_auto(option);
     uint64_t count = 0;
 
     if (!(has_auto && strcasecmp(text, "auto") == 0) &&
@@ -72,7 +77,7 @@ static int parse_count(unsigned *field, const struct option_spec *option, const 
 static int parse_duration(uint64_t *field, const struct option_spec *option, const char *text,
                           struct error *error)
 {
-    bool has_auto = find_word(option->argument, "auto") >= 0;
+    bool has_auto = offers_auto(option);
 
     if (strcasecmp(text, "off") == 0)
         *field = 0;
@@ -87,10 +92,16 @@ static int parse_duration(uint64_t *field, const struct option_spec *option, con
 static int parse_size(size_t *field, const struct option_spec *option, const char *text,
                       struct error *error)
 {
+    bool has_auto = offers_auto(option);
     char least[UNITS_TEXT_SIZE];
 
+    if (has_auto && strcasecmp(text, "auto") == 0) {
+        *field = 0;
+        return 0;
+    }
     if (!units_parse_size(span_of(text), field))
-        return error_set(error, "expected a size such as 4096, 64k or 1M");
+        return error_set(error, "expected a size such as 4096, 64k or 1M%s",
+                         has_auto ? ", or auto" : "");
     if (*field < option->min)
         return error_set(error, "expected a size of at least %s",
                          units_format_size((size_t)option->min, least));
@@ -234,6 +245,8 @@ const char *value_format(const struct config *config, const struct option_spec *
     case OPTION_CHOICE:
         return format_word(option, *(const unsigned *)field, text);
     case OPTION_COUNT:
+        if (*(const unsigned *)field == 0 && offers_auto(option))
+            return "auto";
         (void)snprintf(text, UNITS_TEXT_SIZE, "%u", *(const unsigned *)field);
         return text;
     case OPTION_DURATION:

@@ -6,8 +6,11 @@
 #include <unistd.h>
 
 #include "server/base/macros.h"
+#include "server/config/config.h"
 #include "server/config/machine.h"
 #include "tests/unit/suite.h"
+
+#define MIB ((uint64_t)1024 * 1024)
 
 static const struct {
     const char *parent;
@@ -37,11 +40,16 @@ static int remove_one(const char *path, const struct stat *status, int type, str
     return remove(path);
 }
 
+static void remove_tree(const char *root)
+{
+    ck_assert(chdir("/") == 0 && nftw(root, remove_one, 4, FTW_DEPTH | FTW_PHYS) == 0);
+}
+
 static unsigned count_and_remove(const char *root)
 {
     unsigned cpus = machine_cgroup_cpus(root, "groups");
 
-    ck_assert(chdir("/") == 0 && nftw(root, remove_one, 4, FTW_DEPTH | FTW_PHYS) == 0);
+    remove_tree(root);
     return cpus;
 }
 
@@ -85,6 +93,44 @@ START_TEST(version_1_counts_too)
 }
 END_TEST
 
+static const struct {
+    const char *groups;
+    const char *file;
+    const char *text;
+    uint64_t bytes;
+} memory_limits[] = {
+    {"0::/own\n", "own/memory.max", "268435456\n", 256 * MIB},
+    {"0::/own\n", "memory.max", "8589934592\n", 8192 * MIB},
+    {"0::/own\n", "own/memory.max", "max\n", UINT64_MAX},
+    {"4:memory:/own\n0::/\n", "memory/own/memory.limit_in_bytes", "1048576\n", MIB},
+    {"4:memory:/docker/unseen\n", "memory/memory.limit_in_bytes", "1048576\n", MIB},
+    {"4:memory:/\n1:cpu:/own\n", "memory/own/memory.limit_in_bytes", "1048576\n", UINT64_MAX},
+};
+
+START_TEST(a_memory_limit_above_the_process_counts)
+{
+    char root[] = "/tmp/cgroup.XXXXXX";
+    ck_assert(mkdtemp(root) != NULL && chdir(root) == 0 && mkdir("own", 0700) == 0);
+    ck_assert(mkdir("memory", 0700) == 0 && mkdir("memory/own", 0700) == 0);
+    write_file("groups", memory_limits[_i].groups);
+    write_file(memory_limits[_i].file, memory_limits[_i].text);
+
+    uint64_t bytes = machine_cgroup_memory_bytes(root, "groups");
+    remove_tree(root);
+    ck_assert_uint_eq(bytes, memory_limits[_i].bytes);
+}
+END_TEST
+
+START_TEST(the_default_for_buffers_lets_every_worker_fit)
+{
+    ck_assert_uint_eq(config_buffered_that_fits(UINT64_MAX, 512), 512 * MIB);
+    ck_assert_uint_eq(config_buffered_that_fits(2048 * MIB, 2), 512 * MIB);
+    ck_assert_uint_eq(config_buffered_that_fits(2048 * MIB, 8), 208 * MIB);
+    ck_assert_uint_eq(config_buffered_that_fits(128 * MIB, 2), 41 * MIB);
+    ck_assert_uint_eq(config_buffered_that_fits(64 * MIB, 8), 8 * MIB);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests;
@@ -92,5 +138,8 @@ Suite *test_suite(void)
 
     tcase_add_loop_test(tests, the_lowest_quota_above_the_process_counts, 0, ARRAY_SIZE(quotas));
     tcase_add_loop_test(tests, version_1_counts_too, 0, ARRAY_SIZE(old_quotas));
+    tcase_add_loop_test(tests, a_memory_limit_above_the_process_counts, 0,
+                        ARRAY_SIZE(memory_limits));
+    tcase_add_test(tests, the_default_for_buffers_lets_every_worker_fit);
     return suite;
 }

@@ -20,7 +20,7 @@ static struct http2_stream *accept_stream(struct http2_session *session, int32_t
 {
     if (session->phase >= HTTP2_CLOSING)
         return NULL;
-    if (session->connection->holds < http2_config(session)->max_streams)
+    if (session->connection->holds < http2_max_streams(session))
         return http2_stream_open(session, id);
     count_surplus_stream(session);
     return NULL;
@@ -195,8 +195,7 @@ void http2_set_receive_callbacks(nghttp2_session_callbacks *callbacks)
 
 enum progress http2_take_input(struct http2_session *session, struct span bytes)
 {
-    size_t max_queued =
-        MAX_QUEUED_FRAMES + (size_t)FRAMES_PER_STREAM * http2_config(session)->max_streams;
+    size_t max_queued = MAX_QUEUED_FRAMES + (size_t)FRAMES_PER_STREAM * http2_max_streams(session);
 
     if (session->is_flushing &&
         nghttp2_session_get_outbound_queue_size(session->frames) > max_queued) {

@@ -13,9 +13,8 @@
 
 static bool greet(struct http2_session *session)
 {
-    const struct config *config = http2_config(session);
     const nghttp2_settings_entry settings[] = {
-        {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, config->max_streams},
+        {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, http2_max_streams(session)},
         {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1},
     };
 
@@ -102,7 +101,7 @@ void http2_note_waste(struct http2_session *session)
 {
     if (session->waste++ == 0)
         session->waste_since_ns = clock_now_ns();
-    if (session->waste <= MAX_WASTED_FRAMES + http2_config(session)->max_streams)
+    if (session->waste <= MAX_WASTED_FRAMES + http2_max_streams(session))
         return;
     if (clock_now_ns() - session->waste_since_ns < NS_PER_S)
         http2_fail_for_flood(session,

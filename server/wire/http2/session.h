@@ -135,6 +135,12 @@ static inline const struct config *http2_config(const struct http2_session *sess
     return session->connection->protocol->service->config;
 }
 
+static inline unsigned http2_max_streams(const struct http2_session *session)
+{
+    unsigned given = http2_config(session)->max_streams;
+    return given != 0 ? given : 128;
+}
+
 static inline enum progress http2_close(struct http2_session *session, enum close_reason reason)
 {
     connection_close(session->connection, reason);
