@@ -24,10 +24,21 @@ static void write_number(tpoold_request_t *request, const char *metric, const ch
     tpoold_printf(request, "%s %" PRIu64 "\n", metric, number);
 }
 
+static void write_seconds(tpoold_request_t *request, const char *metric, const char *type,
+                          const char *help, uint64_t ns)
+{
+    describe(request, metric, type, help);
+    tpoold_printf(request, "%s %s\n", metric, snapshot_seconds(ns).text);
+}
+
 static void write_measure(tpoold_request_t *request, const struct snapshot_measure *measure,
                           const uint64_t *values)
 {
     const char *type = measure->first < SNAPSHOT_FIRST_GAUGE ? "counter" : "gauge";
+    if (measure->is_duration) {
+        write_seconds(request, measure->metric, type, measure->help, values[measure->first]);
+        return;
+    }
     if (measure->label == NULL) {
         write_number(request, measure->metric, type, measure->help, values[measure->first]);
         return;
@@ -153,10 +164,11 @@ static void write_server(tpoold_request_t *request, const struct snapshot *snaps
                  probes_unready_cause(request) == NULL);
     write_number(request, "tpoold_uptime_seconds", "gauge", "Time since the server started.",
                  snapshot->uptime_ns / NS_PER_S);
-    describe(request, "tpoold_learned_wait_seconds", "gauge",
-             "The wait that --queue-target auto allows; 0 for no limit.");
-    tpoold_printf(request, "tpoold_learned_wait_seconds %s\n",
-                  snapshot_seconds(snapshot->learned_wait_ns).text);
+    write_number(request, "tpoold_learned_bound", "gauge",
+                 "Work items that --queue-target auto lets the strictest worker hold; 0 for none.",
+                 snapshot->learned_bound);
+    write_seconds(request, "tpoold_learned_wait_seconds", "gauge",
+                  "The wait that the learned bound stands for.", snapshot->learned_wait_ns);
     describe(request, "tpoold_build_info", "gauge", "The server's version, as a label.");
     tpoold_print(request, "tpoold_build_info{version=\"" PACKAGE_VERSION "\"} 1\n");
 }

@@ -19,7 +19,9 @@ static void write_labelled(struct json *json, const struct snapshot_measure *mea
 static void write_measures(struct json *json, const uint64_t *values)
 {
     for (const struct snapshot_measure *measure = snapshot_measures; measure->key; measure++) {
-        if (measure->label == NULL)
+        if (measure->is_duration)
+            format_seconds(json, measure->key, values[measure->first]);
+        else if (measure->label == NULL)
             json_number_member(json, measure->key, values[measure->first]);
         else
             write_labelled(json, measure, values);
@@ -104,6 +106,7 @@ static void write_server(struct json *json, const struct snapshot *snapshot)
     json_name(json, "ready");
     json_bool(json, probes_unready_cause(json->request) == NULL);
     json_text_member(json, "when_full", config->block_when_full ? "block" : "reject");
+    json_number_member(json, "learned_bound", snapshot->learned_bound);
     format_seconds(json, "learned_wait_seconds", snapshot->learned_wait_ns);
     json_number_member(json, "worker_starts", snapshot->worker_starts);
     json_name(json, "control");

@@ -42,15 +42,15 @@ const struct snapshot_measure snapshot_measures[] = {
     {"requests", "tpoold_requests_total", "Requests that a handler answered, whatever the status.",
      .first = SNAPSHOT_REQUESTS},
     {"responses", "tpoold_responses_total", "Handlers' answers, by class of status; none if cut.",
-     SNAPSHOT_RESPONSES, SNAPSHOT_STATUS_CLASSES, "class", status_class_word},
+     .first = SNAPSHOT_RESPONSES, SNAPSHOT_STATUS_CLASSES, "class", status_class_word},
     {"rejected", "tpoold_rejected_total", "Refused requests, echo connections and datagrams.",
-     SNAPSHOT_REJECTED, REFUSAL_COUNT, "reason", reason_word},
+     .first = SNAPSHOT_REJECTED, REFUSAL_COUNT, "reason", reason_word},
     {"cancelled", "tpoold_cancelled_total", "Requests whose client left before the reply was sent.",
      .first = SNAPSHOT_CANCELLED},
     {"echo_blocks", "tpoold_echo_blocks_total", "Blocks of echo streams that crossed the pool.",
      .first = SNAPSHOT_ECHO_BLOCKS},
     {"datagrams", "tpoold_datagrams_total", "UDP datagrams, by what became of them.",
-     SNAPSHOT_DATAGRAMS, STATS_DATAGRAM_OUTCOMES, "outcome", outcome_word},
+     .first = SNAPSHOT_DATAGRAMS, STATS_DATAGRAM_OUTCOMES, "outcome", outcome_word},
     {"messages_in", "tpoold_received_messages_total", "Whole WebSocket messages from clients.",
      .first = SNAPSHOT_MESSAGES_IN},
     {"messages_out", "tpoold_sent_messages_total", "WebSocket messages from handlers.",
@@ -63,12 +63,15 @@ const struct snapshot_measure snapshot_measures[] = {
      .first = SNAPSHOT_BYTES_OUT},
     {"log_dropped", "tpoold_dropped_log_lines_total", "Lines that a log could not take in time.",
      .first = SNAPSHOT_LOG_DROPPED},
+    {"wasted_seconds", "tpoold_wasted_seconds_total",
+     "Thread time spent on requests whose client left without the reply.",
+     .first = SNAPSHOT_WASTED_NS, .is_duration = true},
     {"queue_depth", "tpoold_queue_depth", "Work items that wait for a thread.",
      .first = SNAPSHOT_QUEUE_DEPTH},
     {"queue_limit", "tpoold_queue_limit", "Work items that may wait.",
      .first = SNAPSHOT_QUEUE_LIMIT},
     {"threads", "tpoold_threads", "Pool threads. A retired one returns on demand.",
-     SNAPSHOT_THREADS_BUSY, ARRAY_SIZE(thread_states), "state", thread_state_word},
+     .first = SNAPSHOT_THREADS_BUSY, ARRAY_SIZE(thread_states), "state", thread_state_word},
     {"connections", "tpoold_connections", "Open connections, without the admin listener's.",
      .first = SNAPSHOT_CONNECTIONS},
     {"websockets", "tpoold_websockets", "Open connections that are WebSockets.",
@@ -101,6 +104,7 @@ static void add_counters(uint64_t *values, const struct stats_counters *counters
     values[SNAPSHOT_BYTES_IN] += stats_get(&counters->bytes_in);
     values[SNAPSHOT_BYTES_OUT] += stats_get(&counters->bytes_out);
     values[SNAPSHOT_LOG_DROPPED] += stats_get(&counters->log_dropped);
+    values[SNAPSHOT_WASTED_NS] += stats_get(&counters->wasted_ns);
 }
 
 static void add_gauges(uint64_t *values, const struct stats_gauges *gauges)
@@ -139,6 +143,13 @@ static void add_histogram(struct snapshot_histogram *sum, const struct stats_his
     sum->sum_ns += stats_get(&histogram->sum_ns);
 }
 
+/* A limit of 0 is none. */
+static void keep_stricter(uint64_t *kept, uint64_t limit)
+{
+    if (limit != 0 && (*kept == 0 || limit < *kept))
+        *kept = limit;
+}
+
 /* Acquire, to see what was counted before the second mark. */
 static void await_count(const struct stats_gauges *gauges, uint64_t deadline_ns)
 {
@@ -164,10 +175,8 @@ void snapshot_take(struct snapshot *snapshot, struct stats *stats)
         add_gauges(snapshot->values, &slot->gauges);
         add_histogram(&snapshot->queue_wait, &slot->counters.queue_wait);
         add_histogram(&snapshot->handler, &slot->counters.handler);
-        uint64_t learned_ns = stats_get(&slot->gauges.learned_wait_ns);
-        if (learned_ns != 0 &&
-            (snapshot->learned_wait_ns == 0 || learned_ns < snapshot->learned_wait_ns))
-            snapshot->learned_wait_ns = learned_ns;
+        keep_stricter(&snapshot->learned_bound, stats_get(&slot->gauges.learned_bound));
+        keep_stricter(&snapshot->learned_wait_ns, stats_get(&slot->gauges.learned_wait_ns));
         snapshot->blocked_workers += stats_get(&slot->gauges.blocked);
         snapshot->workers += stats_pid(slot) != 0;
     }

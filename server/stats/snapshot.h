@@ -21,6 +21,7 @@ enum snapshot_index {
     SNAPSHOT_BYTES_IN,
     SNAPSHOT_BYTES_OUT,
     SNAPSHOT_LOG_DROPPED,
+    SNAPSHOT_WASTED_NS,
 
     /* Gauges. */
     SNAPSHOT_QUEUE_DEPTH,
@@ -45,6 +46,7 @@ struct snapshot_measure {
     size_t count;                       /* with a label */
     const char *label;                  /* NULL: one value */
     const char *(*word)(size_t offset); /* the label's value */
+    bool is_duration;                   /* one value, of nanoseconds, that is shown in seconds */
 };
 
 /* Ends with a NULL key. */
@@ -63,7 +65,8 @@ struct snapshot {
     struct snapshot_histogram handler;
     uint64_t workers; /* alive */
     uint64_t blocked_workers;
-    uint64_t learned_wait_ns; /* the shortest of any worker; 0: no limit */
+    uint64_t learned_bound;   /* the lowest of any worker; 0: none */
+    uint64_t learned_wait_ns; /* likewise */
     uint64_t worker_starts;
     uint64_t uptime_ns;
 };

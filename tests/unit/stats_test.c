@@ -92,6 +92,22 @@ START_TEST(an_item_that_starts_before_it_is_counted_leaves_the_queue_empty)
 }
 END_TEST
 
+START_TEST(waste_adds_up_and_the_strictest_bound_is_shown)
+{
+    struct stats_slot *slots[] = {slot, stats_claim(stats), stats_claim(stats)};
+    static const uint64_t bounds[] = {40, 30, 0};
+    struct snapshot snapshot;
+
+    for (size_t i = 0; i < 3; i++) {
+        stats_add(&slots[i]->counters.wasted_ns, 5);
+        stats_set(&slots[i]->gauges.learned_bound, bounds[i]);
+    }
+    snapshot_take(&snapshot, stats);
+    ck_assert_uint_eq(snapshot.values[SNAPSHOT_WASTED_NS], 15);
+    ck_assert_uint_eq(snapshot.learned_bound, 30);
+}
+END_TEST
+
 START_TEST(seconds_are_exact_and_short)
 {
     static const struct {
@@ -122,6 +138,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_worker_counts_on_from_the_dead_one_in_its_slot);
     tcase_add_test(tests, slots_run_out_until_one_is_released);
     tcase_add_test(tests, an_item_that_starts_before_it_is_counted_leaves_the_queue_empty);
+    tcase_add_test(tests, waste_adds_up_and_the_strictest_bound_is_shown);
     tcase_add_test(tests, seconds_are_exact_and_short);
     return suite;
 }

@@ -83,6 +83,9 @@ function statusOf(stats, past) {
   const troubles = inState("suspended").map(({ pid }) => `Worker ${pid} is suspended`);
   if (!stats.ready) troubles.push("Not ready");
   details.push(...troubles, capacityWords(inState("serving")));
+  if (stats.wasted_seconds > 0)
+    details.push(`Wasted on clients that left: ${formatDuration(stats.wasted_seconds)}`);
+  if (stats.learned_bound > 0) details.push(`Learned bound: ${formatExact(stats.learned_bound)}`);
   if (stats.learned_wait_seconds > 0)
     details.push(`Learned wait: ${formatDuration(stats.learned_wait_seconds)}`);
   return [troubles.length > 0 && tone !== "bad" ? "warning" : tone, word, ...details];
