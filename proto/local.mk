@@ -7,6 +7,7 @@ libproto_a_SOURCES += \
 	proto/cookie.h \
 	proto/grpc.c \
 	proto/grpc.h \
+	proto/head.h \
 	proto/http_chunked.c \
 	proto/http_chunked.h \
 	proto/http_conditional.c \

@@ -54,6 +54,7 @@ libserver_a_DEPENDENCIES = $(server_objects)
 whole_server = libserver.a libproto.a libtpool.la $(system_libs)
 
 include server/admin/local.mk
+include server/app/local.mk
 include server/base/local.mk
 include server/config/local.mk
 include server/endpoints/local.mk

@@ -6,6 +6,7 @@
 #include "server/admin/patch.h"
 #include "server/base/clock.h"
 #include "server/config/value.h"
+#include "server/exchange/exchange.h"
 #include "server/json/json.h"
 
 /* How long a call waits for every worker to have its change, and how often it looks. */

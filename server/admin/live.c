@@ -1,8 +1,8 @@
 #include "server/admin/live.h"
 
+#include "server/app/app.h"
+#include "server/app/scripted.h"
 #include "server/config/value.h"
-#include "server/route/scripted.h"
-#include "server/route/site.h"
 #include "server/work/dispatch.h"
 
 void live_open(struct live *live)
@@ -31,7 +31,7 @@ const struct config *live_values(const struct live *live, const struct option_sp
 static struct route_set *build_set(const struct live *live, const struct change *change,
                                    const struct option_spec *option, struct error *error)
 {
-    const struct router *router = site_router(live->site);
+    const struct router *router = &live->app->router;
     const struct config *values = values_in(live, change, option);
     struct scripted_terms terms = {.may_name_files = values == &live->configured,
                                    .epoch = change_mark(change, option).version};
@@ -77,7 +77,7 @@ static void apply(struct live *live, const struct change *sum, struct router_set
     for (const struct option_spec *option = NULL; (option = change_next(option)) != NULL;)
         if (option->type != OPTION_TEXT && option->type != OPTION_LIST)
             value_share(live->config, values_in(live, sum, option), option);
-    site_use_routes(live->site, sets);
+    router_use(&live->app->router, sets);
     dispatch_follow_config(live->service->dispatcher);
     stats_set(&live->service->gauges->changes, sum->version);
 }

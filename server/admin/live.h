@@ -9,12 +9,12 @@
 #include "server/config/change.h"
 #include "server/work/service.h"
 
-struct site;
+struct app;
 
 /* Starts as zeros, with the first five set. */
 struct live {
     struct service *service;
-    struct site *site;
+    struct app *app;
     struct config *config; /* the service's, to change in place */
 
     /* Sends a change to the master. NULL if there is none. */

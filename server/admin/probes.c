@@ -3,8 +3,7 @@
 #include "proto/media_type.h"
 #include "server/admin/format.h"
 #include "server/config/config.h"
-#include "server/handler/grpc.h"
-#include "server/route/site.h"
+#include "server/handler/builtin.h"
 #include "server/stats/stats.h"
 
 /* Neither overload nor a reload is a cause: every instance of a fleet can meet those at once, and
@@ -16,7 +15,7 @@ const char *probes_unready_cause(const tpoold_request_t *request)
         return "draining";
     if (!request_config(request)->ready)
         return "set to not ready";
-    return site_is_ready(request_site(request)) ? NULL : "a module is not ready";
+    return modules_are_ready(request_modules(request)) ? NULL : "a module is not ready";
 }
 
 static void serve_health(tpoold_request_t *request)

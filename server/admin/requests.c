@@ -8,6 +8,7 @@
 #include "server/admin/guard.h"
 #include "server/admin/pages.h"
 #include "server/base/clock.h"
+#include "server/exchange/exchange.h"
 #include "server/work/service.h"
 
 /* A long list goes out in steps, so that it holds neither much memory nor the loop. */

@@ -1,4 +1,6 @@
 tpoold_SOURCES += \
+	server/base/arena.c \
+	server/base/arena.h \
 	server/base/budget.c \
 	server/base/budget.h \
 	server/base/buffer.c \

@@ -78,5 +78,5 @@ void about_help(tpoold_request_t *request)
 {
     tpoold_print(request, "tpoold's endpoints. D is a duration: 250us, 20ms, 1.5s.\n\n");
     write_routes(request, request->input.sets.routes, true);
-    write_routes(request, router_fixed_routes(request->input.router), false);
+    write_routes(request, request->input.router->fixed, false);
 }

@@ -6,7 +6,7 @@
 #include "server/endpoints/param.h"
 #include "server/endpoints/prefix.h"
 #include "server/endpoints/routes.h"
-#include "server/handler/cookie.h"
+#include "server/handler/builtin.h"
 
 struct fields cookies_read(tpoold_request_t *request)
 {

@@ -6,7 +6,6 @@
 #include "server/endpoints/flow.h"
 #include "server/endpoints/param.h"
 #include "server/endpoints/routes.h"
-#include "server/route/site.h"
 
 #define MAX_EVENTS 1000000
 
@@ -34,7 +33,7 @@ static void wait_for(tpoold_request_t *request, tpoold_step_t *next, void *state
 
 static bool is_draining(const tpoold_request_t *request)
 {
-    return site_is_draining(request_site(request));
+    return atomic_load(&request_modules(request)->is_draining);
 }
 
 static void step(tpoold_request_t *request, void *state)

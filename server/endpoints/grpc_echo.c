@@ -6,7 +6,6 @@
 #include "server/config/units.h"
 #include "server/endpoints/endpoints.h"
 #include "server/handler/builtin.h"
-#include "server/handler/grpc.h"
 
 #define SLEEP_FIELD "x-sleep"
 

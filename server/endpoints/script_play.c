@@ -6,8 +6,8 @@
 #include "server/endpoints/random.h"
 #include "server/endpoints/script.h"
 #include "server/endpoints/script_outcome.h"
-#include "server/handler/grpc.h"
-#include "server/route/site.h"
+#include "server/handler/builtin.h"
+#include "server/route/sequences.h"
 
 /* Each has a seed of its own, so that a slow request is no likelier to fail. */
 enum draw {
@@ -26,7 +26,7 @@ static uint64_t take_turn(tpoold_request_t *request, const struct script *script
 {
     bool is_clients = script->is_clients || value.size > 0;
 
-    return sequences_next(site_sequences(request_site(request)),
+    return sequences_next(request->input.router->sequences,
                           is_clients ? SEQUENCE_OF_CLIENT : SEQUENCE_OF_SERVER,
                           random_hash_with(script->key, value));
 }

@@ -6,7 +6,7 @@
 #include "server/endpoints/describe.h"
 #include "server/endpoints/routes.h"
 #include "server/endpoints/script.h"
-#include "server/handler/grpc.h"
+#include "server/handler/builtin.h"
 
 /* Reading a thread's CPU clock is a system call. This much work between readings, a few
  * microseconds, keeps most of the time in user space. */

@@ -24,7 +24,7 @@ static uint64_t pause_ns(const struct upload *upload)
     return early_ns > 0 ? (uint64_t)early_ns : 0;
 }
 
-static void report(tpoold_request_t *request, struct upload *upload)
+static void answer(tpoold_request_t *request, struct upload *upload)
 {
     char hex[HASH_HEX_MAX];
     struct json json;
@@ -50,7 +50,7 @@ static void step(tpoold_request_t *request, void *state)
     if (wait_ns > 0)
         tpoold_continue(request, step, upload, wait_ns);
     else if (!tpoold_read(request, step, upload) && !tpoold_cancelled(request))
-        report(request, upload);
+        answer(request, upload);
 }
 
 static bool read_rate(struct param rate, size_t *bytes_per_s)

@@ -13,7 +13,6 @@
 #include "server/handler/failure.h"
 #include "server/handler/step.h"
 #include "server/route/router.h"
-#include "server/route/site.h"
 #include "server/work/dispatch.h"
 
 #define ADMIN_MAX_BODY_BYTES ((uint64_t)64 * 1024)
@@ -64,7 +63,7 @@ void exchanges_open(struct exchanges *all, struct service *service, const struct
             class.is_budgeted ? service->config->max_body_bytes : ADMIN_MAX_BODY_BYTES,
         .budget = class.is_budgeted ? &service->budget : NULL,
         .uploads = class.is_budgeted ? &all->upload_account : NULL,
-        .subscribers = {.topics = site_topics(router_site(router)),
+        .subscribers = {.topics = router->modules->topics,
                         .base = service->base,
                         .wake = life_note_news},
         .upload_account = {.whole = &service->budget, .share = BUDGET_UPLOAD},

@@ -240,4 +240,7 @@ void exchange_detach(struct exchange *exchange);
 /* For a request behind one that ended the connection. It counts only if it was submitted. */
 void exchange_drop(struct exchange *exchange);
 
+/* For the handler of a ROUTE_ON_LOOP. */
+struct service *request_service(tpoold_request_t *request);
+
 #endif

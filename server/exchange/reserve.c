@@ -1,7 +1,6 @@
 #include "server/exchange/reserve.h"
 
 #include "server/route/router.h"
-#include "server/route/site.h"
 
 #define FIRST_BYTES ((size_t)4096)
 
@@ -43,7 +42,7 @@ static size_t credit_for(const struct exchange *exchange, size_t size)
     if (exchange->wire->all->budget == NULL)
         return 0;
     if (input->route->flags & ROUTE_DECODES_BODY)
-        bound = site_working_bytes(router_site(input->router), &input->head, size);
+        bound = input->router->working_bytes(input->router->config, &input->head, size);
     return reply_credit(exchange, size) + MIN(bound, left / 4 * 3);
 }
 

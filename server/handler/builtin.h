@@ -4,22 +4,27 @@
 
 #include <tpoold.h>
 
+#include "proto/grpc.h"
+#include "proto/span.h"
 #include "server/handler/request.h"
 #include "server/route/router.h"
 
 /* ---- The server ---- */
 
-struct config;
-struct service;
-struct site;
-struct stats;
+static inline const struct config *request_config(const tpoold_request_t *request)
+{
+    return request->input.router->config;
+}
 
-const struct site *request_site(const tpoold_request_t *request);
-const struct config *request_config(const tpoold_request_t *request);
-struct stats *request_stats(const tpoold_request_t *request);
+static inline struct stats *request_stats(const tpoold_request_t *request)
+{
+    return request->input.router->modules->stats;
+}
 
-/* Only for a ROUTE_ON_LOOP. */
-struct service *request_service(tpoold_request_t *request);
+static inline struct modules *request_modules(const tpoold_request_t *request)
+{
+    return request->input.router->modules;
+}
 
 /* ---- The request ---- */
 
@@ -83,5 +88,19 @@ void reply_set_type(tpoold_request_t *request, const char *type);
 /* Ends with REPLY_CUT or a later ending, after sending the reply so far if one has begun. That
  * may be shorter than its declared length. */
 void reply_fault(tpoold_request_t *request, enum reply_ending ending);
+
+/* tpoold_set_cookie for a value that may hold any bytes. NULL `data` deletes the cookie. */
+void cookie_set(tpoold_request_t *request, struct span name, struct span value,
+                const char *attributes);
+
+/* ---- gRPC: the status is always 200, and the outcome follows as a code in the trailers ---- */
+
+bool grpc_is_call(const struct head *head);
+
+/* Begins the reply, before any message is written. */
+void grpc_begin(tpoold_request_t *request);
+
+/* Ends it, having begun it if need be. `message` is NULL, or printable ASCII with no '%'. */
+void grpc_finish(tpoold_request_t *request, enum grpc_code code, const char *message);
 
 #endif

@@ -1,5 +1,4 @@
-#include "server/handler/cookie.h"
-
+/* The cookies of a request and of its reply. */
 #include "proto/cookie.h"
 #include "proto/http_reply.h"
 #include "server/handler/builtin.h"

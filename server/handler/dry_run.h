@@ -7,7 +7,7 @@
 #include <tpoold.h>
 
 #include "proto/span.h"
-#include "server/handler/arena.h"
+#include "server/base/arena.h"
 
 #define DRY_RUN_MAX_NAMES 16
 

@@ -1,5 +1,4 @@
-#include "server/handler/grpc.h"
-
+/* Answering a gRPC call from one of the server's own handlers. */
 #include "proto/http_reply.h"
 #include "server/handler/builtin.h"
 

@@ -1,19 +1,12 @@
 tpoold_SOURCES += \
-	server/handler/arena.c \
-	server/handler/arena.h \
 	server/handler/builtin.h \
 	server/handler/cookie.c \
-	server/handler/cookie.h \
 	server/handler/dry_run.c \
 	server/handler/dry_run.h \
 	server/handler/failure.c \
 	server/handler/failure.h \
 	server/handler/file.c \
-	server/handler/file_body.c \
-	server/handler/file_body.h \
 	server/handler/grpc.c \
-	server/handler/grpc.h \
-	server/handler/head.h \
 	server/handler/message.c \
 	server/handler/message.h \
 	server/handler/parts.c \
@@ -25,4 +18,4 @@ tpoold_SOURCES += \
 	server/handler/step.h
 
 unit_tests += tests/unit/arena_test
-tests_unit_arena_test_SOURCES = tests/unit/arena_test.c server/handler/arena.c server/base/budget.c
+tests_unit_arena_test_SOURCES = tests/unit/arena_test.c server/base/arena.c server/base/budget.c

@@ -5,22 +5,6 @@
 #include "server/handler/builtin.h"
 #include "server/handler/failure.h"
 #include "server/module/module.h"
-#include "server/route/site.h"
-
-const struct site *request_site(const tpoold_request_t *request)
-{
-    return router_site(request->input.router);
-}
-
-const struct config *request_config(const tpoold_request_t *request)
-{
-    return site_config(request_site(request));
-}
-
-struct stats *request_stats(const tpoold_request_t *request)
-{
-    return site_stats(request_site(request));
-}
 
 const struct peer *request_peer(const tpoold_request_t *request)
 {
@@ -244,5 +228,5 @@ void *tpoold_data(tpoold_request_t *request)
 
 void *tpoold_thread_state(tpoold_request_t *request)
 {
-    return module_thread_state(tpoold_server(request));
+    return pthread_getspecific(tpoold_server(request)->thread_state);
 }

@@ -5,10 +5,10 @@
 
 #include <tpoold.h>
 
+#include "proto/head.h"
+#include "server/base/arena.h"
 #include "server/base/peer.h"
-#include "server/handler/arena.h"
 #include "server/handler/dry_run.h"
-#include "server/handler/head.h"
 #include "server/handler/reply.h"
 #include "server/route/router.h"
 

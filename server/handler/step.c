@@ -8,7 +8,6 @@
 #include "server/handler/failure.h"
 #include "server/handler/message.h"
 #include "server/module/module.h"
-#include "server/route/site.h"
 
 void step_init(struct tpoold_request *request, struct budget *budget)
 {
@@ -28,7 +27,7 @@ void step_begin(struct tpoold_request *request)
 {
     request->state = (struct request_state){
         .is_screened = (request->input.route->flags & (ROUTE_ON_LOOP | ROUTE_MESSAGE)) != 0 ||
-                       !site_screens(router_site(request->input.router)),
+                       !request_modules(request)->screens,
         .sandboxed = (request->input.route->flags & TPOOLD_SANDBOX) != 0,
     };
     reply_discard(request);
@@ -245,12 +244,13 @@ static bool passes_hook(struct tpoold_request *request, tpoold_server_t *module)
 
 bool step_screen(struct tpoold_request *request)
 {
-    const struct site *site = router_site(request->input.router);
-    tpoold_server_t *module = NULL;
+    const struct modules *modules = request_modules(request);
 
     buffer_clear(&request->reply.hints);
     request->reply.has_head = false;
-    for (size_t i = 0; (module = site_module_at(site, i)) != NULL; i++) {
+    for (size_t i = 0; i < modules->count; i++) {
+        tpoold_server_t *module = &modules->items[i];
+
         if (module->declared.before != NULL && !passes_hook(request, module)) {
             request->state.has_started = true;
             return false;

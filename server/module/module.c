@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "server/base/crash.h"
 #include "server/base/report.h"
 #include "server/config/config.h"
 
@@ -28,7 +29,7 @@ static int leave_hook(const tpoold_server_t *module, const char *hook, int resul
                      error->text);
 }
 
-int module_start(tpoold_server_t *module, struct error *error)
+static int module_start(tpoold_server_t *module, struct error *error)
 {
     if (module->declared.start == NULL)
         return 0;
@@ -36,7 +37,7 @@ int module_start(tpoold_server_t *module, struct error *error)
     return leave_hook(module, "start", module->declared.start(module), error);
 }
 
-void module_stop(tpoold_server_t *module)
+static void module_stop(tpoold_server_t *module)
 {
     if (module->declared.stop != NULL)
         module->declared.stop(module);
@@ -48,7 +49,7 @@ static void stop_thread(tpoold_server_t *module, void *state)
         module->declared.thread_stop(module, state);
 }
 
-int module_thread_start(tpoold_server_t *module, struct error *error)
+static int module_thread_start(tpoold_server_t *module, struct error *error)
 {
     void *state = NULL;
 
@@ -66,15 +67,79 @@ int module_thread_start(tpoold_server_t *module, struct error *error)
     return -1;
 }
 
-void module_thread_stop(tpoold_server_t *module)
+static void module_thread_stop(tpoold_server_t *module)
 {
-    stop_thread(module, module_thread_state(module));
+    stop_thread(module, pthread_getspecific(module->thread_state));
 }
 
-void *module_thread_state(const tpoold_server_t *module)
+/* The first `count` modules, last first. */
+static void stop_modules(struct modules *modules, size_t count,
+                         void (*stop)(tpoold_server_t *module))
 {
-    return pthread_getspecific(module->thread_state);
+    while (count > 0)
+        stop(&modules->items[--count]);
 }
+
+/* All the modules in order, or none. */
+static int start_modules(struct modules *modules,
+                         int (*start)(tpoold_server_t *module, struct error *error),
+                         void (*stop)(tpoold_server_t *module), struct error *error)
+{
+    for (size_t i = 0; i < modules->count; i++) {
+        if (start(&modules->items[i], error) < 0) {
+            stop_modules(modules, i, stop);
+            return -1;
+        }
+    }
+    return 0;
+}
+
+int modules_start(struct modules *modules, struct topics *topics, struct error *error)
+{
+    modules->topics = topics;
+    return start_modules(modules, module_start, module_stop, error);
+}
+
+void modules_stop(struct modules *modules)
+{
+    stop_modules(modules, modules->count, module_stop);
+}
+
+int modules_thread_start(struct modules *modules)
+{
+    struct error error;
+
+    if (start_modules(modules, module_thread_start, module_thread_stop, &error) == 0) {
+        crash_thread_start();
+        return 0;
+    }
+
+    report_limited(&modules->thread_failures, TPOOL_LOG_ERROR, "%s", error.text);
+    pthread_mutex_lock(&modules->lock);
+    if (modules->thread_failure.text[0] == '\0')
+        modules->thread_failure = error;
+    pthread_mutex_unlock(&modules->lock);
+    errno = ECANCELED;
+    return -1;
+}
+
+void modules_thread_stop(struct modules *modules)
+{
+    crash_thread_stop();
+    stop_modules(modules, modules->count, module_thread_stop);
+}
+
+bool modules_thread_failure(struct modules *modules, struct error *error)
+{
+    pthread_mutex_lock(&modules->lock);
+    bool failed = modules->thread_failure.text[0] != '\0';
+    if (failed)
+        *error = modules->thread_failure;
+    pthread_mutex_unlock(&modules->lock);
+    return failed;
+}
+
+/* ---- A module's calls ---- */
 
 int tpoold_fail(const char *format, ...)
 {
@@ -107,7 +172,7 @@ void tpoold_log(enum tpoold_level level, const char *format, ...)
 
 const char *tpoold_setting(const tpoold_server_t *server, const char *key)
 {
-    const struct string_list *settings = &server->config->settings;
+    const struct string_list *settings = &server->all->config->settings;
     const char *value = NULL;
     size_t size = strlen(key);
 
@@ -117,26 +182,23 @@ const char *tpoold_setting(const tpoold_server_t *server, const char *key)
             continue;
         value = setting + size + 1;
         /* Relaxed: the flag guards no other memory. */
-        atomic_store_explicit(&server->has_read[i], true, memory_order_relaxed);
+        atomic_store_explicit(&server->all->setting_was_read[i], true, memory_order_relaxed);
     }
     return value;
 }
 
 /* The warning shows no value, as one may be a secret. */
-void module_report_unread_settings(const tpoold_server_t *modules, size_t count)
+void modules_report_unread_settings(const struct modules *modules)
 {
-    const struct string_list *settings = &modules[0].config->settings;
+    const struct string_list *settings = &modules->config->settings;
     struct error names;
 
-    error_set(&names, "%s", modules[0].file);
-    for (size_t i = 1; i < count; i++)
-        error_set(&names, "%s or %s", names.text, modules[i].file);
+    error_set(&names, "%s", modules->items[0].file);
+    for (size_t i = 1; i < modules->count; i++)
+        error_set(&names, "%s or %s", names.text, modules->items[i].file);
 
     for (size_t i = 0; i < settings->count; i++) {
-        bool is_read = false;
-        for (size_t j = 0; j < count; j++)
-            is_read |= atomic_load_explicit(&modules[j].has_read[i], memory_order_relaxed);
-        if (!is_read)
+        if (!atomic_load_explicit(&modules->setting_was_read[i], memory_order_relaxed))
             report(TPOOL_LOG_WARN, "--set %.*s was not read at start by %s; is it misspelt?",
                    (int)strcspn(settings->items[i], "="), settings->items[i], names.text);
     }
@@ -144,12 +206,12 @@ void module_report_unread_settings(const tpoold_server_t *modules, size_t count)
 
 void tpoold_notify(tpoold_server_t *server, const char *topic)
 {
-    topics_notify(server->topics, topics_key(topic));
+    topics_notify(server->all->topics, topics_key(topic));
 }
 
 bool tpoold_draining(tpoold_server_t *server)
 {
-    return atomic_load(&server->draining);
+    return atomic_load(&server->all->is_draining);
 }
 
 void tpoold_set_ready(tpoold_server_t *server, bool ready)
@@ -158,4 +220,13 @@ void tpoold_set_ready(tpoold_server_t *server, bool ready)
     if (atomic_exchange_explicit(&server->ready, ready, memory_order_relaxed) != ready)
         report(ready ? TPOOL_LOG_INFO : TPOOL_LOG_WARN, "--handler %s reports that it is %s",
                server->file, ready ? "ready" : "not ready");
+}
+
+bool modules_are_ready(const struct modules *modules)
+{
+    for (size_t i = 0; i < modules->count; i++) {
+        if (!atomic_load_explicit(&modules->items[i].ready, memory_order_relaxed))
+            return false;
+    }
+    return true;
 }

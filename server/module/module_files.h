@@ -12,7 +12,7 @@ struct config;
 struct module_files;
 
 /* Runs none of their code. NULL on failure. The copies are descriptors, which a forked worker
- * must keep open until site_open has returned. */
+ * must keep open until app_open has returned. */
 struct module_files *module_files_read(const struct config *config, struct error *error);
 
 /* Takes NULL too. */

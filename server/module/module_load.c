@@ -141,37 +141,32 @@ static int adopt_module(tpoold_server_t *module, const tpoold_module_t *declared
     return errno == 0 ? 0 : error_set(error, "--handler %s: pthread_key_create: %m", module->file);
 }
 
-static int set_up(tpoold_server_t *module, const struct config *config, const char *file,
-                  const tpoold_module_t *declared, struct error *error)
+static tpoold_server_t *add(struct modules *modules, const char *file,
+                            const tpoold_module_t *declared, struct error *error)
 {
-    module->config = config;
-    module->file = file;
-    module->routes = NULL;
-    module->limits = NULL;
-    atomic_init(&module->ready, true);
-    module->has_read = calloc(config->settings.count + 1, sizeof(*module->has_read));
-    if (module->has_read == NULL)
-        return error_set(error, "--handler %s: out of memory", file);
-    if (adopt_module(module, declared, error) == 0)
-        return 0;
-    free(module->has_read);
-    free(module->limits);
-    free(module->routes);
-    return -1;
+    tpoold_server_t *module = &modules->items[modules->count];
+
+    *module = (struct tpoold_server){.all = modules, .file = file, .ready = true};
+    if (adopt_module(module, declared, error) < 0) {
+        free(module->limits);
+        free(module->routes);
+        return NULL;
+    }
+    modules->count++;
+    modules->screens |= module->declared.before != NULL;
+    return module;
 }
 
-int module_open(tpoold_server_t *module, const struct config *config, const char *file,
-                int descriptor, struct error *error)
+tpoold_server_t *modules_load(struct modules *modules, const char *file, int descriptor,
+                              struct error *error)
 {
     void *library = load(file, descriptor, error);
-    if (library == NULL)
-        return -1;
-    return set_up(module, config, file, dlsym(library, "tpoold_module"), error);
+    return library != NULL ? add(modules, file, dlsym(library, "tpoold_module"), error) : NULL;
 }
 
-int module_open_linked(tpoold_server_t *module, const struct config *config, struct error *error)
+tpoold_server_t *modules_add_linked(struct modules *modules, struct error *error)
 {
-    const tpoold_module_t *linked = config->linked_module;
+    const tpoold_module_t *linked = modules->config->linked_module;
     tpoold_module_t declared;
 
     /* The library is linked statically, so a struct written without TPOOLD_MODULE has its sizes. */
@@ -182,13 +177,48 @@ int module_open_linked(tpoold_server_t *module, const struct config *config, str
         declared.route_size = sizeof(tpoold_route_t);
         linked = &declared;
     }
-    return set_up(module, config, program_invocation_short_name, linked, error);
+    return add(modules, program_invocation_short_name, linked, error);
 }
 
-void module_close(tpoold_server_t *module)
+bool modules_open(struct modules *modules, const struct config *config, struct stats *stats)
 {
-    pthread_key_delete(module->thread_state);
-    free(module->has_read);
-    free(module->limits);
-    free(module->routes);
+    *modules = (struct modules){
+        .config = config,
+        .stats = stats,
+        .items = calloc(config->handlers.count + 1, sizeof(*modules->items)), /* one is linked */
+        .setting_was_read = calloc(config->settings.count + 1, sizeof(atomic_bool)),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    return modules->items != NULL && modules->setting_was_read != NULL;
+}
+
+void modules_close(struct modules *modules)
+{
+    for (size_t i = 0; i < modules->count; i++) {
+        pthread_key_delete(modules->items[i].thread_state);
+        free(modules->items[i].limits);
+        free(modules->items[i].routes);
+    }
+    pthread_mutex_destroy(&modules->lock);
+    free(modules->setting_was_read);
+    free(modules->items);
+}
+
+tpoold_server_t *modules_find_tcp(const struct modules *modules, struct error *error)
+{
+    tpoold_server_t *found = NULL;
+
+    for (size_t i = 0; i < modules->count; i++) {
+        if (modules->items[i].declared.tcp_handler == NULL)
+            continue;
+        if (found != NULL) {
+            error_set(error, "--tcp serves one protocol, but both %s and %s have a .tcp_handler",
+                      found->file, modules->items[i].file);
+            return NULL;
+        }
+        found = &modules->items[i];
+    }
+    if (found == NULL)
+        error_set(error, "--tcp needs a --handler module that has a .tcp_handler");
+    return found;
 }

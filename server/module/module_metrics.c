@@ -5,6 +5,7 @@
 #include "server/base/report.h"
 #include "server/module/module.h"
 #include "server/stats/custom.h"
+#include "server/stats/stats.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 #define COUNTER_SUFFIX "_total"
@@ -83,6 +84,7 @@ static const char *flaw_of(const char *name, const char *help, bool is_gauge)
 static void *find(tpoold_server_t *server, const char *name, const char *help, bool is_gauge)
 {
     static struct report_limit limit;
+    struct stats *stats = server->all->stats;
     struct custom_metric metric = {.is_gauge = is_gauge};
     const char *flaw = flaw_of(name, help, is_gauge);
     stats_value *value = NULL;
@@ -90,7 +92,8 @@ static void *find(tpoold_server_t *server, const char *name, const char *help, b
     if (flaw == NULL) {
         span_put(metric.name, span_of(name));
         span_put(metric.help, span_of(help));
-        value = custom_find(stats_custom(server->stats), server->slot_number, &metric);
+        value = custom_find(stats_custom(stats), stats_slot_number(stats, stats_own_slot(stats)),
+                            &metric);
     }
     if (value == NULL)
         report_limited(&limit, TPOOL_LOG_ERROR, "%s: cannot have the metric %.80s: %s",

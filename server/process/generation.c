@@ -93,9 +93,9 @@ static int check_modules(const struct config *config, struct error *error)
     if (!config->no_master && (files = module_files_read(config, error)) == NULL)
         return -1;
 
-    struct site *site = site_open(config, &tables_builtin, NULL, NULL, files, error);
-    int result = site != NULL ? 0 : -1;
-    site_close(site);
+    struct app *app = app_open(config, &tables_builtin, NULL, NULL, files, error);
+    int result = app != NULL ? 0 : -1;
+    app_close(app);
     module_files_free(files);
     return result;
 }

@@ -12,19 +12,18 @@ static void report_from_libevent(int severity, const char *text)
                    "libevent: %s", text);
 }
 
-static int start_site(struct worker_process *worker, struct error *error)
+static int start_app(struct worker_process *worker, struct error *error)
 {
     struct generation *generation = worker->generation;
 
-    worker->site = site_open(generation->config, &tables_builtin, worker->stats,
-                             generation->sequences, generation->modules, error);
+    worker->app = app_open(generation->config, &tables_builtin, worker->stats,
+                           generation->sequences, generation->modules, error);
     module_files_free(generation->modules);
     generation->modules = NULL;
-    if (worker->site == NULL)
+    if (worker->app == NULL)
         return -1;
-    site_use_topics(worker->site, generation->topics);
-    worker->site_started = site_start(worker->site, error) == 0;
-    return worker->site_started ? 0 : -1;
+    worker->app_started = modules_start(&worker->app->modules, generation->topics, error) == 0;
+    return worker->app_started ? 0 : -1;
 }
 
 static int start_loop(struct worker_process *worker, struct error *error)
@@ -32,7 +31,7 @@ static int start_loop(struct worker_process *worker, struct error *error)
     struct generation *generation = worker->generation;
     const struct loop_options options = {
         .config = generation->config,
-        .site = worker->site,
+        .app = worker->app,
         .tls = generation->tls,
         .stats = worker->stats,
         .slot = worker->slot,
@@ -77,10 +76,10 @@ int worker_process_start(struct worker_process *worker, struct error *error)
 {
     stats_enter(worker->slot);
     if (logs_start_writers(&worker->generation->logs, error) != 0 ||
-        start_site(worker, error) != 0 || start_loop(worker, error) != 0 ||
+        start_app(worker, error) != 0 || start_loop(worker, error) != 0 ||
         hand_over_sockets(worker, error) != 0)
         return -1;
-    site_report_unread_settings(worker->site);
+    app_report_unread_settings(worker->app);
     return worker->on_signal != NULL ? watch_signals(worker, error) : 0;
 }
 
@@ -94,9 +93,9 @@ void worker_process_stop(struct worker_process *worker)
             event_free(worker->signals[i]);
     if (worker->loop != NULL)
         loop_free(worker->loop);
-    if (worker->site_started)
-        site_stop(worker->site);
-    site_close(worker->site);
+    if (worker->app_started)
+        modules_stop(&worker->app->modules);
+    app_close(worker->app);
 }
 
 void worker_process_abandon(struct worker_process *worker, int status)

@@ -19,8 +19,8 @@ struct worker_process {
     int (*propose)(void *context, const struct change *change, struct error *error); /* or NULL */
     void *context;
 
-    struct site *site;
-    bool site_started;
+    struct app *app;
+    bool app_started;
     struct loop *loop;
     struct event *signals[SIGNALS_COUNT];
 };

@@ -1,8 +1,6 @@
 #include "server/route/cors.h"
 
-#include "proto/http_reply.h"
 #include "server/config/config.h"
-#include "server/handler/builtin.h"
 
 #define ALLOW_ORIGIN "Access-Control-Allow-Origin"
 
@@ -39,22 +37,6 @@ bool cors_allows_page(const struct string_list *origins, const struct head *head
         return true;
     span_cut(&host, ':');
     return span_take_prefix(&host, SPAN("//")) && span_equals_nocase(host, head->authority);
-}
-
-static void grant(tpoold_request_t *request, const char *question, struct span answer)
-{
-    struct span asked = request_header(request, question);
-
-    if (asked.size > 0 && http_is_field_value(asked))
-        reply_add_header(request, answer, asked);
-}
-
-void cors_answer_preflight(tpoold_request_t *request)
-{
-    tpoold_set_status(request, 204);
-    grant(request, "Access-Control-Request-Method", SPAN("Access-Control-Allow-Methods"));
-    grant(request, "Access-Control-Request-Headers", SPAN("Access-Control-Allow-Headers"));
-    tpoold_add_header(request, "Access-Control-Max-Age", "600");
 }
 
 /* By name, since "*" means nothing to a request with credentials. */

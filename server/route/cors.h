@@ -2,10 +2,8 @@
 #ifndef SERVER_ROUTE_CORS_H
 #define SERVER_ROUTE_CORS_H
 
-#include <tpoold.h>
-
+#include "proto/head.h"
 #include "server/base/buffer.h"
-#include "server/handler/head.h"
 
 struct string_list;
 
@@ -15,9 +13,6 @@ bool cors_is_preflight(const struct string_list *origins, const struct head *hea
 /* Whether the request comes from no page, from a page of the host that it names, or from one of
  * `origins`. A browser leaves this to the server for a WebSocket. */
 bool cors_allows_page(const struct string_list *origins, const struct head *head);
-
-/* Allows whatever was asked, so that the page sees the real answer, be that a 404 or a 405. */
-void cors_answer_preflight(tpoold_request_t *request);
 
 /* Adds to a reply's field lines, unless they name an origin already. */
 void cors_add_headers(const struct string_list *origins, const struct head *head,

@@ -1,59 +1,380 @@
+/* A set is a tree with a node for each segment. One hash table holds the literal children of every
+ * node. */
 #include "server/route/route.h"
 
-#include "proto/http_reply.h"
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "proto/pattern.h"
 #include "proto/url.h"
-#include "server/module/module.h"
 
-#define MODULE_FLAGS                                                                 \
-    ((unsigned)(TPOOLD_PREFIX | TPOOLD_QUICK | TPOOLD_SANDBOX | TPOOLD_STREAM_BODY | \
-                TPOOLD_WEBSOCKET))
 #define ESCAPE_BYTES 3
+#define FIRST_BUCKETS 64
+#define MAX_ENCODED_BYTES ((size_t)3 * PATTERN_MAX_BYTES)
 
-static bool is_method(const char *method)
+/* Which paths a route takes, from its node. */
+enum reach {
+    REACH_HERE = 1 << 0,
+    REACH_BELOW = 1 << 1,
+};
+
+struct entry {
+    struct entry *next; /* on its node, best first */
+    unsigned reach;
+    struct route route;
+};
+
+struct node {
+    struct node *next; /* in its bucket */
+    const struct node *parent;
+    struct span literal;     /* decoded */
+    struct node *name_child; /* for {name}, whatever the name */
+    struct entry *entries;
+};
+
+struct route_set {
+    struct node root;
+    struct node **buckets;
+    size_t bucket_count; /* a power of two */
+    size_t literal_count;
+    const struct route **routes;
+    size_t count;
+    struct arena arena;
+    size_t holders;
+};
+
+struct route_set *route_set_new(void)
 {
-    return http_is_field_name(span_of(method)) &&
-           strpbrk(method, "*|abcdefghijklmnopqrstuvwxyz") == NULL;
+    struct route_set *set = malloc(sizeof *set);
+    struct node **buckets = calloc(FIRST_BUCKETS, sizeof(struct node *));
+
+    if (set == NULL || buckets == NULL) {
+        free(set);
+        free(buckets);
+        return NULL;
+    }
+    *set = (struct route_set){.buckets = buckets, .bucket_count = FIRST_BUCKETS, .holders = 1};
+    return set;
 }
 
-static const char *flaw_of(const tpoold_route_t *declared, bool in_module)
+struct route_set *route_set_hold(struct route_set *set)
 {
-    if (declared->handler == NULL)
-        return "it has no handler";
-    if (declared->method != NULL && !is_method(declared->method))
-        return "its method must be one word in upper case, or NULL for any";
-    if (in_module && (declared->flags & ~MODULE_FLAGS) != 0)
-        return "it has an unknown flag";
-    if (declared->max_waiting > 0 && declared->max_running == 0)
-        return "its max_waiting needs a max_running";
-    return pattern_flaw(span_of(declared->path));
+    if (set != NULL)
+        set->holders++;
+    return set;
 }
 
-int route_init(struct route *route, const tpoold_route_t *declared, tpoold_server_t *server,
-               struct error *error)
+void route_set_release(struct route_set *set)
 {
-    if (declared->path == NULL)
-        return error_set(error, "a route has no path");
-
-    const char *flaw = flaw_of(declared, server != NULL);
-    if (flaw != NULL)
-        return error_set(error, "route \"%.100s\": %s", declared->path, flaw);
-
-    *route = (struct route){
-        .method = span_of(declared->method != NULL ? declared->method : ""),
-        .path = span_of(declared->path),
-        .handler = declared->handler,
-        .flags = declared->flags,
-        .max_body = declared->max_body,
-        .summary = declared->summary,
-        .server = server,
-    };
-    if (server != NULL && declared->max_running > 0)
-        route->limit = &server->limits[declared - server->routes];
-    if (pattern_is_literal(route->path))
-        route->flags |= ROUTE_PLAIN;
-    return 0;
+    if (set == NULL || --set->holders > 0)
+        return;
+    arena_free(&set->arena);
+    free(set->routes);
+    free(set->buckets);
+    free(set);
 }
+
+struct arena *route_set_arena(struct route_set *set)
+{
+    return &set->arena;
+}
+
+const struct route *route_set_at(const struct route_set *set, size_t index)
+{
+    return set != NULL && index < set->count ? set->routes[index] : NULL;
+}
+
+/* ---- Literal children ---- */
+
+/* FNV-1a. Only routes fill the buckets, so a client cannot make a chain long. */
+static size_t hash_of(const struct node *parent, struct span literal)
+{
+    uint64_t hash = (uintptr_t)parent * UINT64_C(0x9e3779b97f4a7c15);
+
+    for (size_t i = 0; i < literal.size; i++)
+        hash = (hash ^ (unsigned char)literal.data[i]) * UINT64_C(0x100000001b3);
+    return (size_t)(hash ^ hash >> 32);
+}
+
+static struct node *find_literal(const struct route_set *set, const struct node *parent,
+                                 struct span literal)
+{
+    struct node *node = set->buckets[hash_of(parent, literal) & (set->bucket_count - 1)];
+
+    while (node != NULL && (node->parent != parent || !span_equals(node->literal, literal)))
+        node = node->next;
+    return node;
+}
+
+static void link_literal(struct node **buckets, size_t count, struct node *node)
+{
+    struct node **bucket = &buckets[hash_of(node->parent, node->literal) & (count - 1)];
+
+    node->next = *bucket;
+    *bucket = node;
+}
+
+static bool double_buckets(struct route_set *set)
+{
+    size_t count = 2 * set->bucket_count;
+    struct node **buckets = calloc(count, sizeof(struct node *));
+    if (buckets == NULL)
+        return false;
+
+    for (size_t i = 0; i < set->bucket_count; i++) {
+        for (struct node *node = set->buckets[i], *next; node != NULL; node = next) {
+            next = node->next;
+            link_literal(buckets, count, node);
+        }
+    }
+    free(set->buckets);
+    set->buckets = buckets;
+    set->bucket_count = count;
+    return true;
+}
+
+/* ---- Adding: NULL is for lack of memory ---- */
+
+static struct node *new_node(struct route_set *set, const struct node *parent, struct span literal)
+{
+    struct node *node = arena_alloc(&set->arena, sizeof *node + literal.size);
+
+    if (node != NULL) {
+        const char *copy = memcpy(node + 1, literal.data, literal.size);
+        *node = (struct node){.parent = parent, .literal = {copy, literal.size}};
+    }
+    return node;
+}
+
+static struct node *make_child(struct route_set *set, struct node *parent, struct span segment,
+                               bool is_encoded)
+{
+    char decoded[PATTERN_MAX_BYTES];
+
+    if (pattern_kind_of(segment) == PATTERN_NAME) {
+        if (parent->name_child == NULL)
+            parent->name_child = new_node(set, parent, SPAN(""));
+        return parent->name_child;
+    }
+    if (is_encoded)
+        segment = (struct span){decoded, url_decode(decoded, segment, URL_PATH)};
+
+    struct node *child = find_literal(set, parent, segment);
+    if (child != NULL || (2 * set->literal_count >= set->bucket_count && !double_buckets(set)))
+        return child;
+    if ((child = new_node(set, parent, segment)) != NULL) {
+        link_literal(set->buckets, set->bucket_count, child);
+        set->literal_count++;
+    }
+    return child;
+}
+
+static struct node *make_node(struct route_set *set, const struct route *route, unsigned *reach)
+{
+    bool is_prefix = (route->flags & TPOOLD_PREFIX) != 0;
+    struct node *node = &set->root;
+
+    *reach = is_prefix ? REACH_HERE | REACH_BELOW : REACH_HERE;
+    for (struct span rest = span_after(route->path, 1); rest.data != NULL && node != NULL;) {
+        struct span segment = span_cut(&rest, '/');
+        bool is_last_slash = segment.size == 0 && rest.data == NULL;
+
+        if (pattern_kind_of(segment) == PATTERN_REST || (is_prefix && is_last_slash))
+            *reach = REACH_BELOW;
+        else
+            node = make_child(set, node, segment, (route->flags & ROUTE_ENCODED) != 0);
+    }
+    return node;
+}
+
+/* Whether it would be unclear which of two on one node takes some request. */
+static bool clashes(const struct entry *a, const struct entry *b)
+{
+    /* One author may refine a route of their own. Between two, that would be an accident. */
+    if (a->route.owner != b->route.owner)
+        return (a->reach & b->reach) != 0 && (route_takes_method(&a->route, b->route.method) ||
+                                              route_takes_method(&b->route, a->route.method));
+    return a->reach == b->reach && span_equals(a->route.method, b->route.method);
+}
+
+static int rank_of(const struct entry *entry)
+{
+    int exactness = entry->reach == (REACH_HERE | REACH_BELOW) ? 0 : 3;
+
+    if (entry->route.method.size == 0)
+        return exactness;
+    return exactness + (span_equals(entry->route.method, SPAN("GET")) ? 1 : 2); /* after HEAD */
+}
+
+static const char *make_label(struct route_set *set, const struct route *route)
+{
+    char last = route->path.data[route->path.size - 1];
+    bool adds_rest = (route->flags & TPOOLD_PREFIX) != 0 && last != '*';
+    size_t size = route->method.size + route->path.size + sizeof " /*";
+    char *label = arena_alloc(&set->arena, size);
+
+    if (label != NULL)
+        (void)snprintf(label, size, "%s%s%s%s%s", route->method.data,
+                       route->method.size > 0 ? " " : "", route->path.data,
+                       adds_rest && last != '/' ? "/" : "", adds_rest ? "*" : "");
+    return label;
+}
+
+static struct entry *make_entry(struct route_set *set, const struct route *route, unsigned reach)
+{
+    if (powerof2(set->count + 1)) {
+        const struct route **routes =
+            reallocarray(set->routes, 2 * (set->count + 1), sizeof(struct route *));
+        if (routes == NULL)
+            return NULL;
+        set->routes = routes;
+    }
+
+    struct entry *entry = arena_alloc(&set->arena, sizeof *entry);
+    if (entry == NULL)
+        return NULL;
+    *entry = (struct entry){.reach = reach, .route = *route};
+    entry->route.number = (unsigned)set->count;
+    entry->route.label = make_label(set, route);
+    return entry->route.label != NULL ? entry : NULL;
+}
+
+struct route *route_set_add(struct route_set *set, const struct route *route, struct error *error)
+{
+    unsigned reach = 0;
+    struct node *node = make_node(set, route, &reach);
+    struct entry *entry = node != NULL ? make_entry(set, route, reach) : NULL;
+    if (entry == NULL) {
+        error_set(error, "cannot add a route: out of memory");
+        return NULL;
+    }
+
+    struct entry **place = &node->entries;
+    for (struct entry *other = node->entries; other != NULL; other = other->next) {
+        if (clashes(entry, other)) {
+            error_set(error, "%s %s clashes with %s %s of %s", route_method_name(route),
+                      route->path.data, route_method_name(&other->route), other->route.path.data,
+                      other->route.owner);
+            return NULL;
+        }
+        if (rank_of(other) >= rank_of(entry))
+            place = &other->next;
+    }
+    entry->next = *place;
+    *place = entry;
+    set->routes[set->count++] = &entry->route;
+    return &entry->route;
+}
+
+/* ---- Finding ---- */
+
+struct search {
+    const struct route_set *set;
+    route_visitor *visit;
+    void *context;
+    bool has_escapes;
+    bool is_decoded; /* the whole path is, so that only plain routes may take it */
+};
+
+static const struct node *follow_literal(const struct search *search, const struct node *node,
+                                         struct span segment)
+{
+    char decoded[MAX_ENCODED_BYTES];
+
+    if (segment.size > sizeof decoded)
+        return NULL;
+    if (search->has_escapes)
+        segment = (struct span){decoded, url_decode(decoded, segment, URL_PATH)};
+    return find_literal(search->set, node, segment);
+}
+
+static const struct route *visit_node(const struct search *search, const struct node *node,
+                                      enum reach reach)
+{
+    for (const struct entry *entry = node->entries; entry != NULL; entry = entry->next) {
+        const struct route *route = &entry->route;
+
+        if ((entry->reach & reach) == 0 || (search->is_decoded && !(route->flags & ROUTE_PLAIN)))
+            continue;
+        if (search->visit == NULL || search->visit(route, search->context))
+            return route;
+    }
+    return NULL;
+}
+
+/* It goes no deeper than the longest pattern, and meets no node twice. */
+static const struct route *descend(const struct search *search, const struct node *node,
+                                   struct span rest)
+{
+    if (rest.data == NULL)
+        return visit_node(search, node, REACH_HERE);
+
+    struct span segment = span_cut(&rest, '/');
+    const struct node *child = follow_literal(search, node, segment);
+    const struct route *found = child != NULL ? descend(search, child, rest) : NULL;
+
+    if (found == NULL && node->name_child != NULL && segment.size > 0)
+        found = descend(search, node->name_child, rest);
+    return found != NULL ? found : visit_node(search, node, REACH_BELOW);
+}
+
+static bool has_escapes(struct span path)
+{
+    return memchr(path.data, '%', path.size) != NULL;
+}
+
+static bool has_encoded_slash(struct span path)
+{
+    for (span_cut(&path, '%'); path.data != NULL; span_cut(&path, '%')) {
+        if (span_starts_with_nocase(path, SPAN("2F")))
+            return true;
+    }
+    return false;
+}
+
+/* To a plain route, "%2F" is a slash. This decodes more of the path than any route can match. */
+static const struct route *descend_decoded(struct search search, struct span path)
+{
+    char decoded[3 * (PATTERN_MAX_BYTES + 2)];
+
+    path.size = MIN(path.size, sizeof decoded);
+    path = (struct span){decoded, url_decode(decoded, path, URL_PATH)};
+    search.has_escapes = false;
+    search.is_decoded = true;
+    return descend(&search, &search.set->root, span_after(path, 1));
+}
+
+static bool takes_method(const struct route *route, void *method)
+{
+    return route_takes_method(route, *(const struct span *)method);
+}
+
+const struct route *route_set_find(const struct route_set *set, struct span method,
+                                   struct span path)
+{
+    if (set == NULL || set->count == 0)
+        return NULL;
+
+    struct search search = {set, takes_method, &method, has_escapes(path)};
+    const struct route *found = descend(&search, &set->root, span_after(path, 1));
+    if (search.has_escapes && (found == NULL || (found->flags & ROUTE_PLAIN) != 0) &&
+        has_encoded_slash(path))
+        return descend_decoded(search, path);
+    return found;
+}
+
+const struct route *route_set_visit(const struct route_set *set, struct span path,
+                                    route_visitor *visit, void *context)
+{
+    if (set == NULL)
+        return NULL;
+
+    struct search search = {set, visit, context, has_escapes(path)};
+    const struct route *found = has_encoded_slash(path) ? descend_decoded(search, path) : NULL;
+    return found != NULL ? found : descend(&search, &set->root, span_after(path, 1));
+}
+
+/* ---- One route ---- */
 
 const char *route_method_name(const struct route *route)
 {

@@ -1,11 +1,17 @@
-/* One route: what makes it valid, and what it makes of a request's method and path. */
+/* Routes, found by their path in a time that does not grow with their number. Once a set is built,
+ * any thread may ask it.
+ *
+ * Of the routes that take a path, the best is found from the left: at the first segment where they
+ * differ, a literal beats {name}, which beats the rest. On one path, an exact route beats a prefix,
+ * and a named method beats any. */
 #ifndef SERVER_ROUTE_ROUTE_H
 #define SERVER_ROUTE_ROUTE_H
 
 #include <tpoold.h>
 
+#include "proto/head.h"
+#include "server/base/arena.h"
 #include "server/base/error.h"
-#include "server/handler/head.h"
 
 /* Flags beside TPOOLD_*, which a module may not use. */
 enum {
@@ -14,7 +20,7 @@ enum {
     ROUTE_PLAIN = 1 << 18,    /* its path is no pattern, and is compared with the decoded path */
     ROUTE_ENCODED = 1 << 19,  /* its path is percent-encoded */
     ROUTE_MESSAGE = 1 << 23,  /* of --tcp: its requests have no head, and need no reply */
-    ROUTE_DECODES_BODY = 1 << 24, /* needs site_working_bytes beside a large body */
+    ROUTE_DECODES_BODY = 1 << 24, /* needs the router's `working_bytes` beside a large body */
 };
 
 struct route;
@@ -52,10 +58,6 @@ struct route {
     const void *prepared;              /* what its handler kept from the target's dry run */
 };
 
-/* Checks a declared route, and fills `route` from it. */
-int route_init(struct route *route, const tpoold_route_t *declared, tpoold_server_t *server,
-               struct error *error);
-
 /* For messages: the method, or "any method on". */
 const char *route_method_name(const struct route *route);
 
@@ -67,5 +69,40 @@ static inline bool route_takes_method(const struct route *route, struct span met
 
 /* What follows the route's path and its slash in a path that it takes, still encoded. */
 struct span route_subpath(const struct route *route, struct span path);
+
+/* ---- Sets of routes ---- */
+
+struct route_set;
+
+/* The caller is its first holder. NULL if there is no memory. */
+struct route_set *route_set_new(void);
+
+/* The last release frees it. Both are for the loop's thread, and take NULL too. */
+struct route_set *route_set_hold(struct route_set *set);
+void route_set_release(struct route_set *set);
+
+/* Memory that lasts as long as the set. */
+struct arena *route_set_arena(struct route_set *set);
+
+/* Returns the set's own copy, which has a number and a label. What `route` points to must last as
+ * long as the set. NULL if there is no memory, or if it clashes with an earlier route. */
+struct route *route_set_add(struct route_set *set, const struct route *route, struct error *error);
+
+/* The calls below take NULL as an empty set. A `path` starts with a slash, and is still encoded. */
+
+/* The routes in the order they were added, and then NULL. */
+const struct route *route_set_at(const struct route_set *set, size_t index);
+
+/* The best route that takes the request, or NULL. An empty `method` finds one that takes any. */
+const struct route *route_set_find(const struct route_set *set, struct span method,
+                                   struct span path);
+
+/* Returns true to stop there. */
+typedef bool route_visitor(const struct route *route, void *context);
+
+/* Shows `visit` the routes that take `path`, whatever their method: best first, and perhaps some
+ * twice. Returns the one that it stopped at, or NULL. With a NULL `visit` that is the first. */
+const struct route *route_set_visit(const struct route_set *set, struct span path,
+                                    route_visitor *visit, void *context);
 
 #endif

@@ -1,28 +1,13 @@
 #include "server/route/router.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
+#include "proto/http_reply.h"
+#include "proto/pattern.h"
 #include "server/config/config.h"
-#include "server/route/answers.h"
 #include "server/route/cors.h"
 
-struct router {
-    const struct site *site;
-    const struct string_list *cors_origins;
-    char *served_by;
-    size_t served_by_size;
-
-    struct route_set *fixed;
-    struct route_set *targets;
-    struct router_sets sets; /* the loop's */
-
-    const struct route *(*last_resort)(const struct head *head); /* may be NULL */
-    struct route not_found;
-    struct route wrong_method;
-    struct route options;
-    struct route preflight;
-};
+#define MODULE_FLAGS                                                                 \
+    ((unsigned)(TPOOLD_PREFIX | TPOOLD_QUICK | TPOOLD_SANDBOX | TPOOLD_STREAM_BODY | \
+                TPOOLD_WEBSOCKET))
 
 static struct route own_answer(void (*handler)(tpoold_request_t *request), unsigned flags)
 {
@@ -30,53 +15,79 @@ static struct route own_answer(void (*handler)(tpoold_request_t *request), unsig
         .method = SPAN(""), .path = SPAN("*"), .handler = handler, .flags = flags, .label = "none"};
 }
 
-static bool set_name(struct router *router, const char *name)
+bool router_open(struct router *router, struct modules *modules,
+                 const struct router_answers *answers, bool for_admin)
 {
-    char *line = NULL;
-
-    if (name == NULL)
-        return true;
-    if (asprintf(&line, "X-Served-By: %s\r\n", name) < 0)
-        return false;
-    router->served_by = line;
-    router->served_by_size = strlen(line);
-    return true;
-}
-
-struct router *router_new(const struct site *site, const struct config *config, bool for_admin)
-{
-    struct router *router = calloc(1, sizeof(*router));
-    if (router == NULL)
-        return NULL;
+    const struct config *config = modules->config;
 
     /* They answer at the head, and never read the body. */
     unsigned flags = TPOOLD_STREAM_BODY | (for_admin ? ROUTE_ON_LOOP : TPOOLD_QUICK);
-    router->site = site;
-    router->not_found = own_answer(answer_not_found, flags);
-    router->wrong_method = own_answer(answer_wrong_method, flags);
-    router->options = own_answer(answer_options, flags);
-    router->preflight = own_answer(cors_answer_preflight, flags);
+
+    *router = (struct router){
+        .config = config,
+        .modules = modules,
+        .fixed = route_set_new(),
+        .targets = route_set_new(),
+        .not_found = own_answer(answers->not_found, flags),
+        .wrong_method = own_answer(answers->wrong_method, flags),
+        .options = own_answer(answers->options, flags),
+        .preflight = own_answer(answers->preflight, flags),
+    };
     if (!for_admin && config->cors_origins.count > 0)
         router->cors_origins = &config->cors_origins;
-
-    router->fixed = route_set_new();
-    router->targets = route_set_new();
-    if (router->fixed == NULL || router->targets == NULL || !set_name(router, config->name)) {
-        router_free(router);
-        return NULL;
-    }
-    return router;
+    return router->fixed != NULL && router->targets != NULL;
 }
 
-void router_free(struct router *router)
+void router_close(struct router *router)
 {
-    if (router == NULL)
-        return;
     router_release(&router->sets);
     route_set_release(router->targets);
     route_set_release(router->fixed);
-    free(router->served_by);
-    free(router);
+}
+
+static bool is_method(const char *method)
+{
+    return http_is_field_name(span_of(method)) &&
+           strpbrk(method, "*|abcdefghijklmnopqrstuvwxyz") == NULL;
+}
+
+static const char *flaw_of(const tpoold_route_t *declared, bool in_module)
+{
+    if (declared->handler == NULL)
+        return "it has no handler";
+    if (declared->method != NULL && !is_method(declared->method))
+        return "its method must be one word in upper case, or NULL for any";
+    if (in_module && (declared->flags & ~MODULE_FLAGS) != 0)
+        return "it has an unknown flag";
+    if (declared->max_waiting > 0 && declared->max_running == 0)
+        return "its max_waiting needs a max_running";
+    return pattern_flaw(span_of(declared->path));
+}
+
+static int read_route(struct route *route, const tpoold_route_t *declared, tpoold_server_t *server,
+                      struct error *error)
+{
+    if (declared->path == NULL)
+        return error_set(error, "a route has no path");
+
+    const char *flaw = flaw_of(declared, server != NULL);
+    if (flaw != NULL)
+        return error_set(error, "route \"%.100s\": %s", declared->path, flaw);
+
+    *route = (struct route){
+        .method = span_of(declared->method != NULL ? declared->method : ""),
+        .path = span_of(declared->path),
+        .handler = declared->handler,
+        .flags = declared->flags,
+        .max_body = declared->max_body,
+        .summary = declared->summary,
+        .server = server,
+    };
+    if (server != NULL && declared->max_running > 0)
+        route->limit = &server->limits[declared - server->routes];
+    if (pattern_is_literal(route->path))
+        route->flags |= ROUTE_PLAIN;
+    return 0;
 }
 
 static int add_table(struct route_set *set, const tpoold_route_t *routes, const char *owner,
@@ -85,7 +96,7 @@ static int add_table(struct route_set *set, const tpoold_route_t *routes, const 
     for (; routes != NULL && (routes->path != NULL || routes->handler != NULL); routes++) {
         struct route route;
 
-        if (route_init(&route, routes, server, error) < 0)
+        if (read_route(&route, routes, server, error) < 0)
             return error_set(error, "%s: %s", owner, error->text);
         route.owner = owner;
         if (route_set_add(set, &route, error) == NULL)
@@ -104,12 +115,6 @@ int router_add_targets(struct router *router, const tpoold_route_t *routes, cons
                        struct error *error)
 {
     return add_table(router->targets, routes, owner, NULL, error);
-}
-
-void router_set_last_resort(struct router *router,
-                            const struct route *(*find)(const struct head *head))
-{
-    router->last_resort = find;
 }
 
 static void replace(struct route_set **place, struct route_set *set)
@@ -181,24 +186,13 @@ const struct route *router_find(const struct router *router, const struct head *
     return route->target != NULL ? find_in_target(route->target, head->method) : route;
 }
 
-const struct route_set *router_fixed_routes(const struct router *router)
-{
-    return router->fixed;
-}
-
-const struct route_set *router_targets(const struct router *router)
-{
-    return router->targets;
-}
-
-const struct site *router_site(const struct router *router)
-{
-    return router->site;
-}
-
 void router_add_headers(const struct router *router, const struct head *head, struct buffer *lines)
 {
-    buffer_append(lines, router->served_by, router->served_by_size);
+    if (router->config->name != NULL) {
+        buffer_append_text(lines, "X-Served-By: ");
+        buffer_append_text(lines, router->config->name);
+        buffer_append_text(lines, "\r\n");
+    }
     if (router->cors_origins != NULL)
         cors_add_headers(router->cors_origins, head, lines);
 }

@@ -5,11 +5,10 @@
 #define SERVER_ROUTE_ROUTER_H
 
 #include "server/base/buffer.h"
-#include "server/route/route_set.h"
+#include "server/module/module.h"
+#include "server/route/route.h"
 
-struct config;
-struct router;
-struct site;
+struct sequences;
 
 /* The sets that can be replaced. Either may be NULL. */
 struct router_sets {
@@ -17,10 +16,39 @@ struct router_sets {
     struct route_set *fallback;
 };
 
-/* The admin listener's router has no CORS, and gives its own answers on the loop. NULL if there
- * is no memory. What a router is given must outlive it. */
-struct router *router_new(const struct site *site, const struct config *config, bool for_admin);
-void router_free(struct router *router);
+/* The handlers for requests that no route takes. */
+struct router_answers {
+    void (*not_found)(tpoold_request_t *request);
+    void (*wrong_method)(tpoold_request_t *request);
+    void (*options)(tpoold_request_t *request);   /* for a path, or for the whole server */
+    void (*preflight)(tpoold_request_t *request); /* of CORS */
+};
+
+struct router {
+    /* What its routes' handlers share. */
+    const struct config *config;
+    struct modules *modules;
+    struct sequences *sequences;
+
+    /* The most that a ROUTE_DECODES_BODY takes beside a body of that size. */
+    uint64_t (*working_bytes)(const struct config *config, const struct head *head,
+                              uint64_t body_size);
+
+    /* NULL, or a last chance before the 404. It returns NULL to pass. */
+    const struct route *(*last_resort)(const struct head *head);
+
+    struct route_set *fixed;
+    struct route_set *targets;
+    struct router_sets sets;                /* the loop's */
+    const struct string_list *cors_origins; /* NULL: none */
+    struct route not_found, wrong_method, options, preflight;
+};
+
+/* The admin listener's router has no CORS, and gives its own answers on the loop. False if there
+ * is no memory; router_close follows either way. What a router is given must outlive it. */
+bool router_open(struct router *router, struct modules *modules,
+                 const struct router_answers *answers, bool for_admin);
+void router_close(struct router *router);
 
 /* Adds a table, whose `owner` errors name. `server` is NULL for the server's own tables. */
 int router_add(struct router *router, const tpoold_route_t *routes, const char *owner,
@@ -30,13 +58,11 @@ int router_add(struct router *router, const tpoold_route_t *routes, const char *
 int router_add_targets(struct router *router, const tpoold_route_t *routes, const char *owner,
                        struct error *error);
 
-/* Gives a request that no route takes a last chance before the 404. `find` returns NULL to pass. */
-void router_set_last_resort(struct router *router,
-                            const struct route *(*find)(const struct head *head));
-
 /* ---- For the loop's thread ---- */
 
-/* Holds each of `sets` that is not NULL, in place of the one before. */
+/* From the next request on, each of `sets` that is not NULL takes the place of the one before,
+ * which is freed when its last request has ended. The router holds them, so the caller releases its
+ * own. */
 void router_use(struct router *router, struct router_sets sets);
 
 /* Never NULL: 404, 405 and the answers to OPTIONS are routes too. It fills `held` with the sets in
@@ -47,13 +73,8 @@ void router_release(struct router_sets *held);
 
 /* ---- For any thread ---- */
 
-const struct route_set *router_fixed_routes(const struct router *router);
-const struct route_set *router_targets(const struct router *router);
-
 /* What answers a method that none of a path's routes takes: 204 to OPTIONS, and otherwise 405. */
 const struct route *router_method_answer(const struct router *router, struct span method);
-
-const struct site *router_site(const struct router *router);
 
 /* Adds the lines that every reply has: X-Served-By, and those of CORS. */
 void router_add_headers(const struct router *router, const struct head *head, struct buffer *lines);

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "server/app/app.h"
 #include "server/base/clock.h"
-#include "server/route/site.h"
 #include "server/work/dispatch.h"
 #include "server/worker/state.h"
 
@@ -81,7 +81,7 @@ static void begin_drain(struct loop *loop)
         enter_phase(loop, PHASE_DRAINING, loop->service.config->drain_timeout_ns);
         atomic_store_explicit(&loop->service.draining, true, memory_order_relaxed);
         stats_set(&loop->service.gauges->retiring, 1);
-        site_begin_drain(loop->site);
+        atomic_store(&loop->app->modules.is_draining, true);
         exchanges_begin_drain(&loop->exchanges);
         connections_begin_drain(&loop->connections);
     }

@@ -1,9 +1,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "server/app/app.h"
 #include "server/base/clock.h"
 #include "server/net/tls/tls.h"
-#include "server/route/site.h"
 #include "server/wire/http1/http1.h"
 #include "server/wire/http2/http2.h"
 #include "server/wire/tcp/echo.h"
@@ -54,21 +54,21 @@ static struct event_base *new_base(void)
     return base;
 }
 
-static int start_thread(void *site)
+static int start_thread(void *modules)
 {
-    return site_thread_start(site);
+    return modules_thread_start(modules);
 }
 
-static void stop_thread(void *site)
+static void stop_thread(void *modules)
 {
-    site_thread_stop(site);
+    modules_thread_stop(modules);
 }
 
 static int start_pool(struct service *service, const struct loop_options *options,
                       struct error *error)
 {
     const struct dispatch_options pool = {
-        .thread_hooks = {start_thread, stop_thread, options->site},
+        .thread_hooks = {start_thread, stop_thread, &options->app->modules},
         .on_stuck = options->on_stuck,
         .context = options->context,
     };
@@ -77,7 +77,7 @@ static int start_pool(struct service *service, const struct loop_options *option
     if (service->dispatcher != NULL)
         return 0;
     error_set(error, "cannot start %u pool threads: %m", options->config->threads);
-    site_thread_failure(options->site, error);
+    modules_thread_failure(&options->app->modules, error);
     return -1;
 }
 
@@ -91,8 +91,8 @@ static int set_up(struct loop *loop, const struct loop_options *options, struct 
     drain_init(loop);
     upkeep_init(loop);
 
-    exchanges_open(&loop->exchanges, service, site_router(options->site), LISTENER_CLASS_SERVICE);
-    exchanges_open(&loop->admin_exchanges, service, site_admin_router(options->site),
+    exchanges_open(&loop->exchanges, service, &options->app->router, LISTENER_CLASS_SERVICE);
+    exchanges_open(&loop->admin_exchanges, service, &options->app->admin_router,
                    LISTENER_CLASS_ADMIN);
     loop->successors.websocket = websocket_new(&loop->exchanges);
     if (loop->successors.websocket == NULL)
@@ -137,8 +137,8 @@ struct loop *loop_new(const struct loop_options *options, struct error *error)
         .record = options->record,
         .budget.limit = options->config->max_buffered_bytes,
     };
-    loop->site = options->site;
-    loop->live = (struct live){&loop->service, options->site, options->config, options->propose,
+    loop->app = options->app;
+    loop->live = (struct live){&loop->service, options->app, options->config, options->propose,
                                .context = options->context};
     live_open(&loop->live);
     loop->tls = options->tls;
@@ -153,7 +153,7 @@ struct loop *loop_new(const struct loop_options *options, struct error *error)
 /* Only a listener shows that it is needed, as that may come from systemd. */
 static int set_up_tcp(struct loop *loop, struct error *error)
 {
-    tpoold_server_t *module = site_tcp_module(loop->site, error);
+    tpoold_server_t *module = modules_find_tcp(&loop->app->modules, error);
 
     if (module == NULL)
         return -1;

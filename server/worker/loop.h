@@ -18,13 +18,13 @@ struct exchange_wire;
 struct live;
 struct loop;
 struct record;
-struct site;
+struct app;
 struct tls_context;
 
 /* What these point to must outlive the loop. */
 struct loop_options {
     struct config *config;   /* the loop changes its live options */
-    struct site *site;       /* started */
+    struct app *app;         /* started */
     struct tls_context *tls; /* NULL without an HTTPS listener */
     struct stats *stats;
     struct stats_slot *slot;

@@ -21,7 +21,7 @@ struct loop {
     struct service service;
     struct live live;
     struct connections connections;
-    struct site *site;
+    struct app *app;
     struct tls_context *tls;
     struct exchanges exchanges;
     struct exchanges admin_exchanges;

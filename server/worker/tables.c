@@ -4,7 +4,7 @@
 #include "server/admin/probes.h"
 #include "server/endpoints/endpoints.h"
 
-const struct site_tables tables_builtin = {
+const struct app_tables tables_builtin = {
     .endpoints = endpoints_routes,
     .working_bytes = endpoints_working_bytes,
     .grpc_route = endpoints_grpc_route,

@@ -2,8 +2,8 @@
 #ifndef SERVER_WORKER_TABLES_H
 #define SERVER_WORKER_TABLES_H
 
-#include "server/route/site.h"
+#include "server/app/app.h"
 
-extern const struct site_tables tables_builtin;
+extern const struct app_tables tables_builtin;
 
 #endif

@@ -33,7 +33,7 @@ def test_an_include_of_its_own_folder_or_a_lower_layer_passes(check, folder, hea
     ("proto", "server/base/b.h", None),
     ("server/net", "server/net/tls/b.h", '"tls/b.h"'),
     ("server/work", "server/net/b.h", '"../net/b.h"'),
-    ("server/work", "server/include/tpoold.h", "<tpoold.h>"),
+    ("proto", "server/include/tpoold.h", "<tpoold.h>"),
     ("server/work", "pool/queue.h", "<queue.h>"),
     ("server/wire/udp", "server/wire/tcp/b.h", None),
     ("server/admin", "server/endpoints/b.h", None),

@@ -28,8 +28,8 @@ fuzz/option.fuzzer: fuzz_libs = -Wl,--wrap=getaddrinfo
 fuzz/option.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/error config/address config/names \
 	config/options config/cors_origin config/probe_url config/units config/value)
 
-fuzz/route.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/budget base/error exchange/arena \
-	exchange/route exchange/route_set)
+fuzz/route.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/budget base/error base/arena \
+	route/route)
 fuzz/script.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,config/units endpoints/choices \
 	endpoints/latency endpoints/script_outcome endpoints/random)
 fuzz/patch.fuzzer: fuzz_libs = -lyajl

@@ -5,7 +5,7 @@
 #include "proto/pattern.h"
 #include "proto/route_line.h"
 #include "proto/url.h"
-#include "server/route/route_set.h"
+#include "server/route/route.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool decode_alike(struct span a, struct span b)

@@ -1,11 +1,11 @@
 /* An exchange's state machine, driven by a wire that has no socket. */
+#include "server/app/app.h"
 #include "server/exchange/exchange.h"
-#include "server/route/site.h"
 #include "tests/unit/service_fixture.h"
 
 #define KIB ((int64_t)1024)
 
-static struct site *site;
+static struct app *app;
 static struct exchanges all;
 static struct exchange_wire wire;
 static const struct peer peer;
@@ -89,13 +89,13 @@ static void release(struct exchange *exchange)
 
 static void start(const char *flags)
 {
-    static const struct site_tables tables = {.endpoints = copy_routes, .working_bytes = no_bytes};
+    static const struct app_tables tables = {.endpoints = copy_routes, .working_bytes = no_bytes};
     struct error error;
 
     start_service(flags);
-    site = site_open(config, &tables, NULL, NULL, NULL, &error);
-    ck_assert_msg(site != NULL, "%s", error.text);
-    exchanges_open(&all, &service, site_router(site), LISTENER_CLASS_SERVICE);
+    app = app_open(config, &tables, NULL, NULL, NULL, &error);
+    ck_assert_msg(app != NULL, "%s", error.text);
+    exchanges_open(&all, &service, &app->router, LISTENER_CLASS_SERVICE);
     wire =
         (struct exchange_wire){.size = sizeof(struct exchange), .wake = wake, .release = release};
     exchanges_add_wire(&all, &wire);
@@ -108,7 +108,7 @@ static void stop(void)
     RUN_UNTIL(dispatch_outstanding(service.dispatcher) == 0);
     exchanges_close(&all);
     ck_assert_uint_eq(budget_used(&service.budget), 0);
-    site_close(site);
+    app_close(app);
     stop_service();
 }
 

@@ -1,13 +1,13 @@
 /* Replacing the scripted routes while requests hold the old ones. */
-#include "server/route/scripted.h"
+#include "server/app/scripted.h"
 
+#include "server/app/app.h"
 #include "server/exchange/exchange.h"
-#include "server/route/site.h"
 #include "server/worker/tables.h"
 #include "tests/unit/service_fixture.h"
 
 static struct sequences *sequences;
-static struct site *site;
+static struct app *app;
 static struct exchanges all;
 static struct exchange_wire wire;
 static const struct peer peer;
@@ -35,9 +35,9 @@ static void start(void)
 {
     start_service("--fallback /status/418");
     sequences = sequences_new();
-    site = site_open(config, &tables_builtin, NULL, sequences, NULL, &error);
-    ck_assert_msg(site != NULL, "%s", error.text);
-    exchanges_open(&all, &service, site_router(site), LISTENER_CLASS_SERVICE);
+    app = app_open(config, &tables_builtin, NULL, sequences, NULL, &error);
+    ck_assert_msg(app != NULL, "%s", error.text);
+    exchanges_open(&all, &service, &app->router, LISTENER_CLASS_SERVICE);
     wire =
         (struct exchange_wire){.size = sizeof(struct exchange), .wake = ignore, .release = ignore};
     exchanges_add_wire(&all, &wire);
@@ -46,7 +46,7 @@ static void start(void)
 static void stop(void)
 {
     exchanges_close(&all);
-    site_close(site);
+    app_close(app);
     sequences_free(sequences);
     stop_service();
 }
@@ -55,7 +55,7 @@ static void stop(void)
 static struct route_set *build(const char *text, uint64_t epoch)
 {
     char *line = strdup(text);
-    struct route_set *set = scripted_routes_new(site_router(site), &line, 1,
+    struct route_set *set = scripted_routes_new(&app->router, &line, 1,
                                                 (struct scripted_terms){.epoch = epoch}, &error);
 
     explicit_bzero(line, strlen(text));
@@ -69,7 +69,7 @@ static const struct arena *use(const char *text, uint64_t epoch)
     ck_assert_msg(sets.routes != NULL, "%s", error.text);
 
     const struct arena *arena = route_set_arena(sets.routes);
-    site_use_routes(site, sets);
+    router_use(&app->router, sets);
     router_release(&sets);
     return arena;
 }
@@ -119,12 +119,12 @@ END_TEST
 
 START_TEST(each_set_is_replaced_alone)
 {
-    struct router_sets sets = {.fallback = scripted_fallback_new(
-                                   site_router(site), NULL, (struct scripted_terms){0}, &error)};
+    struct router_sets sets = {
+        .fallback = scripted_fallback_new(&app->router, NULL, (struct scripted_terms){0}, &error)};
 
     use("/x /status/201", 1);
     ck_assert_int_eq(status_of("/y"), 418);
-    site_use_routes(site, sets);
+    router_use(&app->router, sets);
     router_release(&sets);
     ck_assert_int_eq(status_of("/x"), 201);
     ck_assert_int_eq(status_of("/y"), 404);

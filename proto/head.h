@@ -1,6 +1,6 @@
 /* A request's head, whatever protocol carried it. */
-#ifndef SERVER_HANDLER_HEAD_H
-#define SERVER_HANDLER_HEAD_H
+#ifndef PROTO_HEAD_H
+#define PROTO_HEAD_H
 
 #include "proto/http_head.h"
 

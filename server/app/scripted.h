@@ -4,13 +4,13 @@
  *
  *     sets.routes = scripted_routes_new(router, lines, count, terms, &error);
  *     if (sets.routes != NULL)
- *         site_use_routes(site, sets);
+ *         router_use(router, sets);
  *     router_release(&sets);
  *
  * Each returns a set that the caller holds, and that copies the text. On failure (NULL) nothing has
  * changed, and the error names the route and the cause. They wait for the disk only for a file=. */
-#ifndef SERVER_ROUTE_SCRIPTED_H
-#define SERVER_ROUTE_SCRIPTED_H
+#ifndef SERVER_APP_SCRIPTED_H
+#define SERVER_APP_SCRIPTED_H
 
 #include "server/route/router.h"
 

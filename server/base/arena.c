@@ -1,4 +1,4 @@
-#include "server/handler/arena.h"
+#include "server/base/arena.h"
 
 #include <stdalign.h>
 #include <stdint.h>

@@ -1,7 +1,7 @@
-/* A request's memory: handed out piece by piece, released all at once, and charged to a budget.
+/* Memory that is handed out piece by piece, released all at once, and charged to a budget.
  * It starts as zeros, with `budget` set. One thread at a time may use it. */
-#ifndef SERVER_HANDLER_ARENA_H
-#define SERVER_HANDLER_ARENA_H
+#ifndef SERVER_BASE_ARENA_H
+#define SERVER_BASE_ARENA_H
 
 #include "server/base/budget.h"
 

@@ -1,5 +1,5 @@
-#include "server/route/answers.h"
-
+#include "server/app/answers.h"
+#include "proto/http_reply.h"
 #include "server/handler/builtin.h"
 
 /* The value of Allow, which ends `lines`. */
@@ -67,27 +67,51 @@ static void add_allow(tpoold_request_t *request)
             list_route(&target->routes[i], &allowed);
     } else {
         list_set(&allowed, input->sets.routes, input->head.path);
-        list_set(&allowed, router_fixed_routes(input->router), input->head.path);
+        list_set(&allowed, input->router->fixed, input->head.path);
     }
     list_method(&allowed, SPAN("OPTIONS"));
     buffer_append_text(lines, "\r\n");
 }
 
-void answer_not_found(tpoold_request_t *request)
+static void answer_not_found(tpoold_request_t *request)
 {
     tpoold_set_status(request, 404);
     tpoold_print(request, "no route has this path\n");
 }
 
-void answer_wrong_method(tpoold_request_t *request)
+static void answer_wrong_method(tpoold_request_t *request)
 {
     tpoold_set_status(request, 405);
     add_allow(request);
     tpoold_print(request, "this path does not take this method; Allow lists those that it does\n");
 }
 
-void answer_options(tpoold_request_t *request)
+static void answer_options(tpoold_request_t *request)
 {
     tpoold_set_status(request, 204);
     add_allow(request);
 }
+
+static void grant(tpoold_request_t *request, const char *question, struct span answer)
+{
+    struct span asked = request_header(request, question);
+
+    if (asked.size > 0 && http_is_field_value(asked))
+        reply_add_header(request, answer, asked);
+}
+
+/* Allows whatever was asked, so that the page sees the real answer, be that a 404 or a 405. */
+static void answer_preflight(tpoold_request_t *request)
+{
+    tpoold_set_status(request, 204);
+    grant(request, "Access-Control-Request-Method", SPAN("Access-Control-Allow-Methods"));
+    grant(request, "Access-Control-Request-Headers", SPAN("Access-Control-Allow-Headers"));
+    tpoold_add_header(request, "Access-Control-Max-Age", "600");
+}
+
+const struct router_answers answers = {
+    .not_found = answer_not_found,
+    .wrong_method = answer_wrong_method,
+    .options = answer_options,
+    .preflight = answer_preflight,
+};
