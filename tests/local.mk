@@ -3,6 +3,7 @@
 
 include tests/faults/local.mk
 include tests/fuzz/local.mk
+include tests/soak/local.mk
 
 check_LIBRARIES += tests/unit/libmain.a
 tests_unit_libmain_a_SOURCES = tests/unit/main.c tests/unit/suite.h
@@ -16,7 +17,8 @@ if SERVER
 check_DATA = $(test_modules)
 endif
 CLEANFILES += $(test_modules)
-EXTRA_DIST += $(test_modules:.so=.c) tests/pytest.ini $(wildcard $(srcdir)/tests/e2e/*.py)
+EXTRA_DIST += $(test_modules:.so=.c) tests/pytest.ini \
+	$(wildcard $(addprefix $(srcdir)/tests/,support/*.py e2e/*.py e2e/*/*.py))
 
 %.so: %.c server/include/tpoold.h
 	$(AM_V_CC)$(MKDIR_P) $(@D) && $(COMPILE) -fPIC -shared $(LDFLAGS) -o $@ $< $(MODULE_LIBS)

@@ -18,4 +18,3 @@ bench-instructions: tpoold
 
 EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/scripts/bench/*.,py c cpp h lua))
 include scripts/bench/overload/local.mk
-include scripts/bench/soak/local.mk

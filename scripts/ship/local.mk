@@ -21,11 +21,11 @@ deb: dist
 check-static: image stage
 	TPOOL_IMAGE="$$(realpath $(image_archive))" unshare --map-root-user --net sh -ec \
 		'ip link set lo up && exec "$$@"' - $(MAKE) $(AM_MAKEFLAGS) run-e2e \
-		PYTEST_FLAGS='e2e/shipped_static.py e2e/shipped_image.py e2e/shipped_manifests.py'
+		PYTEST_FLAGS='$(patsubst %,e2e/shipping/shipped_%.py,static image manifests)'
 
 pool_suites = $(filter tests/unit/pool_%,$(unit_tests))
-smoke_tests = e2e/test_echo.py e2e/test_endpoints.py e2e/test_endpoint_streams.py \
-	e2e/test_http_body.py e2e/test_probe_command.py e2e/test_udp.py
+smoke_tests = e2e/tcp/test_echo.py e2e/endpoints/test_basics.py e2e/endpoints/test_streams.py \
+	e2e/http1/test_body.py e2e/monitoring/test_probes.py e2e/udp/test_echo.py
 
 check-arm64: tpoold $(pool_suites)
 	for suite in $(pool_suites); do \

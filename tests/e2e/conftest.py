@@ -9,7 +9,12 @@ import pytest
 
 pytest.register_assert_rewrite("client", "harness")
 
-from harness import BUILD, HAS_TLS, LOADS_MODULES, Gate, Server, environment
+from harness import BUILD, HAS_TLS, LOADS_MODULES, Gate, Server, environment, over
+
+# These begin first, so that no process is left with one when the others have finished.
+LONGEST_FILES = ("overload/test_departures.py", "monitoring/test_status_page.py",
+                 "connections/test_timeouts.py", "shipping/test_libtpool.py",
+                 "robustness/test_crowds.py")
 
 
 def pytest_configure():
@@ -29,6 +34,7 @@ def pytest_collection_modifyitems(items):
                 and not item.get_closest_marker("http1_only"))
 
     items[:] = filter(applies, items)
+    items.sort(key=lambda item: not str(item.path).endswith(LONGEST_FILES))
 
 
 def pytest_collection_finish():
@@ -59,11 +65,6 @@ def starter(folder):
             return server
 
         yield start
-
-
-def over(transport, start):
-    kind = "http" if transport == "http2" else transport
-    return functools.partial(start, listen=(kind, "echo", "admin"), http2=transport == "http2")
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 /* Preloaded into tpoold, this makes chosen calls fail or fall short. The test steers it while the
- * server runs, through a plan in the file that FAULT_PLAN names; tests/e2e/faults.py writes it. */
+ * server runs, through a plan in the file that FAULT_PLAN names; tests/support/faults.py writes
+ * it. */
 #undef _FORTIFY_SOURCE /* It would define recv inline. */
 
 #include <dlfcn.h>
