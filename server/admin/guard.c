@@ -5,6 +5,7 @@
 
 #include "proto/ip.h"
 #include "server/admin/format.h"
+#include "server/base/digest.h"
 #include "server/config/config.h"
 #include "server/json/json.h"
 
@@ -25,7 +26,7 @@ static void digest(struct span text, uint8_t out[SHA256_DIGEST_SIZE])
 
     sha256_init(&context);
     sha256_update(&context, text.size, (const uint8_t *)text.data);
-    sha256_digest(&context, SHA256_DIGEST_SIZE, out);
+    digest_finish(&nettle_sha256, &context, out);
 }
 
 /* Digests are compared, so that the time depends on neither the bytes nor the length that match. */

@@ -8,6 +8,7 @@ tpoold_SOURCES += \
 	server/base/clock.h \
 	server/base/crash.c \
 	server/base/crash.h \
+	server/base/digest.h \
 	server/base/error.c \
 	server/base/error.h \
 	server/base/file_range.h \

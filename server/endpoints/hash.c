@@ -2,6 +2,8 @@
 
 #include <nettle/base16.h>
 
+#include "server/base/digest.h"
+
 void hash_start(struct hash *hash, const struct nettle_hash *kind)
 {
     hash->kind = kind;
@@ -19,7 +21,7 @@ struct span hash_finish(struct hash *hash, char hex[HASH_HEX_MAX])
     uint8_t digest[SHA512_DIGEST_SIZE];
     size_t size = hash->kind->digest_size;
 
-    hash->kind->digest(&hash->state, size, digest);
+    digest_finish(hash->kind, &hash->state, digest);
     base16_encode_update(hex, size, digest);
     return (struct span){hex, 2 * size};
 }

@@ -3,6 +3,7 @@
 #include <nettle/sha1.h>
 
 #include "proto/base64.h"
+#include "server/base/digest.h"
 #include "server/handler/builtin.h"
 #include "server/handler/failure.h"
 #include "server/route/cors.h"
@@ -51,7 +52,7 @@ static void add_proof(tpoold_request_t *request)
     sha1_init(&hash);
     sha1_update(&hash, key.size, (const uint8_t *)key.data);
     sha1_update(&hash, suffix.size, (const uint8_t *)suffix.data);
-    sha1_digest(&hash, sizeof(digest), digest);
+    digest_finish(&nettle_sha1, &hash, digest);
     base64_encode(proof, (struct span){(const char *)digest, sizeof(digest)});
     reply_add_header(request, SPAN("Sec-WebSocket-Accept"), (struct span){proof, sizeof(proof)});
 }
