@@ -40,6 +40,10 @@ AC_DEFUN([SERVER_NEEDS], [
     AC_SUBST([SERVER_REQUIRES], ["$SERVER_REQUIRES $2"])
 ])
 
+dnl Distributions add nghttp2's limits on floods to older versions, so the number says too little.
+AC_DEFUN([NEEDS_NGHTTP2], [AC_CHECK_FUNC([$2], [],
+    [AC_MSG_ERROR([nghttp2 $1 or later is needed, or one with its security fixes: this has no $2])])])
+
 AC_ARG_ENABLE([server], [AS_HELP_STRING([--disable-server],
     [build libtpool alone, which needs no other library])])
 AS_IF([test "$enable_server" != no], [
@@ -47,6 +51,13 @@ AS_IF([test "$enable_server" != no], [
     SERVER_NEEDS([SERVER], [libevent_core >= 2.1.12 libnghttp2 >= 1.52 zlib inih nettle yajl >= 2])
     dnl YAJL's static library has a name of its own, which its pkg-config file does not give.
     test $static_link = 0 || SERVER_LIBS=$(echo "$SERVER_LIBS" | $SED 's/-lyajl/&_s/')
+
+    plain_libs=$LIBS
+    LIBS="$SERVER_LIBS $LIBS"
+    NEEDS_NGHTTP2([1.57], [nghttp2_option_set_stream_reset_rate_limit])
+    NEEDS_NGHTTP2([1.61], [nghttp2_option_set_max_continuations])
+    AC_CHECK_FUNCS([nghttp2_option_set_glitch_rate_limit])
+    LIBS=$plain_libs
 ], [
     with_openssl=no
     with_systemd=no

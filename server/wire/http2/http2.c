@@ -155,6 +155,10 @@ static void set_options(nghttp2_option *options, const struct config *config)
     nghttp2_option_set_max_continuations(options, config->max_header_bytes / HTTP2_PAYLOAD_BYTES +
                                                       SPARE_CONTINUATIONS);
     nghttp2_option_set_stream_reset_rate_limit(options, UINT32_MAX, UINT32_MAX);
+#ifdef HAVE_NGHTTP2_OPTION_SET_GLITCH_RATE_LIMIT
+    /* It counts the DATA of refused streams, so overload would end the admitted ones too. */
+    nghttp2_option_set_glitch_rate_limit(options, UINT32_MAX, UINT32_MAX);
+#endif
 }
 
 struct protocol *http2_new(struct exchanges *all)
