@@ -7,7 +7,7 @@ import resource
 
 import pytest
 
-pytest.register_assert_rewrite("client", "harness")
+pytest.register_assert_rewrite("client", "harness", "stalls")
 
 from harness import BUILD, HAS_TLS, LOADS_MODULES, Gate, Server, environment, over
 
@@ -17,7 +17,8 @@ LONGEST_FILES = ("overload/test_departures.py", "monitoring/test_status_page.py"
                  "robustness/test_crowds.py")
 
 
-def pytest_configure():
+def pytest_configure(config):
+    config.pluginmanager.import_plugin("stalls")
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
     # By default each process sleeps for a second as it exits.

@@ -18,6 +18,7 @@ import pytest
 from client import PATIENCE, Client, open_socket
 from http2_client import Http2Client
 from procfs import is_asleep
+from stalls import excused
 
 
 def without_spaces(path):
@@ -263,15 +264,18 @@ class Server:
         wait_until(lambda: not set(workers) & set(self.workers()), "the workers being collected")
 
     @contextlib.contextmanager
-    def frozen(self):
-        """Stops the worker, so that it then finds all that happened meanwhile in one pass."""
-        [worker] = self.workers()
-        os.kill(worker, SIGSTOP)
-        try:
-            wait_until(lambda: ") T " in Path(f"/proc/{worker}/stat").read_text(), "the stop")
-            yield
-        finally:
-            os.kill(worker, SIGCONT)
+    def frozen(self, worker=None):
+        """Stops a worker, by default the only one. It then finds all that happened meanwhile in
+        one pass."""
+        [worker] = [worker] if worker else self.workers()
+        with excused(worker):
+            os.kill(worker, SIGSTOP)
+            try:
+                wait_until(lambda: ") T " in Path(f"/proc/{worker}/stat").read_text(), "the stop")
+                yield
+            finally:
+                with contextlib.suppress(ProcessLookupError):  # The test may have killed it.
+                    os.kill(worker, SIGCONT)
 
     def signal(self, number):
         self.process.send_signal(number)

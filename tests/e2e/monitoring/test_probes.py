@@ -1,6 +1,5 @@
 """/healthz, /readyz, --probe, and an admin listener that answers when nothing else does."""
 
-import os
 import signal
 import socket
 import threading
@@ -117,12 +116,9 @@ def test_admin_answers_when_the_buffers_are_full(start):
 def test_another_worker_answers_for_one_that_is_frozen(start):
     server = start("-w2")
     frozen = server.workers()[0]
-    os.kill(frozen, signal.SIGSTOP)
-    try:
+    with server.frozen(frozen):
         assert_admin_answers(server)
         assert len(server.stats()["workers"]) == 2
-    finally:
-        os.kill(frozen, signal.SIGCONT)
 
 
 # tpoold --probe URL.

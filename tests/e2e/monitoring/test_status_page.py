@@ -178,13 +178,10 @@ def worker_of_the_browser(server):
 def test_a_suspended_worker_is_flagged_though_it_has_the_pages_connection(start, page):
     page.open(server := start("-w3", "-t2", "-q3"))
     assert sorted(map(int, page.texts("#workers td:first-child"))) == sorted(server.workers())
-    os.kill(worker := worker_of_the_browser(server), signal.SIGSTOP)
-    try:
+    with server.frozen(worker := worker_of_the_browser(server)):
         page.wait_text("#workers .bad td:nth-child(-n+2)", str(worker), "suspended")
         page.wait_text("#status.warning",
                        f"Idle. Worker {worker} is suspended. Capacity 10: 4 threads + 6 queue")
-    finally:
-        os.kill(worker, signal.SIGCONT)
     page.wait_text("#status", "Idle. Capacity 15: 6 threads + 9 queue")
     assert "Unreachable." not in page.evaluate("tap.states")
 

@@ -142,13 +142,13 @@ def test_a_later_worker_has_the_changes_and_a_reload_drops_them(start):
 def test_a_call_waits_for_a_stopped_worker_until_it_dies(start):
     server = start("--control", "-w2")
     stopped = server.workers()[0]
-    os.kill(stopped, signal.SIGSTOP)
-    calls = [server.connect("admin").ask("/control", "PATCH", body=body)
-             for body in ('{"queue": 5}', '{"threads": 3}', '{"ready": true}')]
-    wait_until(lambda: server.log.count("control: set") == 3, "the changes")
-    calls.pop().reset()
-    assert all(call.is_quiet() for call in calls)
-    server.kill(stopped)
+    with server.frozen(stopped):
+        calls = [server.connect("admin").ask("/control", "PATCH", body=body)
+                 for body in ('{"queue": 5}', '{"threads": 3}', '{"ready": true}')]
+        wait_until(lambda: server.log.count("control: set") == 3, "the changes")
+        calls.pop().reset()
+        assert all(call.is_quiet() for call in calls)
+        server.kill(stopped)
     assert [call.reply().json() for call in calls] == [DEFAULTS | {"queue": 5, "threads": 3}] * 2
 
 
@@ -239,10 +239,7 @@ def test_the_incident_example_passes():
 def test_a_call_gives_up_on_a_stopped_worker_which_then_follows(start):
     server = start("--control", "-w2")
     stopped = server.workers()[0]
-    os.kill(stopped, signal.SIGSTOP)
-    try:
+    with server.frozen(stopped):
         reply = control(server, "PATCH", '{"queue": 5}')
-    finally:
-        os.kill(stopped, signal.SIGCONT)
     assert reply.status == 504 and f"worker {stopped} " in reply.json()["error"]
     wait_until(lambda: limits(server) == [5, 5], "the stopped worker's change")

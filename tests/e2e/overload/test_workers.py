@@ -1,11 +1,9 @@
 """The workers' capacities add up: a client goes where there is room."""
 
 import collections
-import os
-import signal
 
 import pytest
-from control import status_of, worker_of
+from control import worker_of
 from harness import wait_until
 
 
@@ -23,16 +21,12 @@ def wait_until_each_accepts(server):
 
 def clients_while_away(server, worker, count, http2=False):
     """Keep-alive clients, none of which is with `worker`."""
-    os.kill(worker, signal.SIGSTOP)
-    try:
-        wait_until(lambda: status_of(worker)["State"][0] == "T")
+    with server.frozen(worker):
         clients = []
         for _ in range(count):
             clients.append(server.connect_http2() if http2 else server.connect())
             assert worker_of(clients[-1]) != worker
         return clients
-    finally:
-        os.kill(worker, signal.SIGCONT)
 
 
 @pytest.mark.parametrize("workers, threads, queue", [(4, 1, 0), (3, 2, 3)])

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 from client import request
-from control import (is_refused, stalled_worker, stalling, status_of, wait_gone,
+from control import (is_refused, stalled_worker, stalling, wait_gone,
                      with_and_without_master)
 from harness import wait_until
 from http2_client import ANY_STREAM, Error
@@ -93,14 +93,10 @@ def test_no_client_can_connect_once_the_backlog_has_been_served(start, family):
     server = start("-w", 2, "--http", address, listen=())
     address = server.address().replace("unix:socket", f"unix:{server.folder}/socket")
     worker = server.workers()[0]
-    os.kill(worker, signal.SIGSTOP)
-    try:
-        wait_until(lambda: status_of(worker)["State"][0] == "T", "the suspension")
+    with server.frozen(worker):
         server.signal(signal.SIGTERM)
         wait_until(lambda: server.workers() == [worker], "the other worker's end")
         assert is_refused(address)
-    finally:
-        os.kill(worker, signal.SIGCONT)
     assert server.wait() == 0
     assert "ERROR" not in server.log
 

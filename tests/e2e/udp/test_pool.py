@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from control import reload, reload_fully, status_of, wait_gone
+from control import reload, reload_fully, wait_gone
 from datagrams import (LISTEN, connect_udp, echo, numbered, outcomes, receive, received_so_far,
                        send_all, udp_socket)
 from faults import Call, Faults
@@ -88,13 +88,9 @@ def test_a_full_worker_leaves_datagrams_to_another(held, when_full):
 def test_a_worker_that_is_away_is_not_waited_for(held):
     server, client = held("-w", 2, queue=1)
     [idle] = [each["pid"] for each in server.stats()["workers"] if not each["threads"]["busy"]]
-    os.kill(idle, signal.SIGSTOP)
-    try:
-        wait_until(lambda: status_of(idle)["State"][0] == "T", "the stop")
+    with server.frozen(idle):
         client.send(b"hi")
         server.wait_stats(queue_depth=1)
-    finally:
-        os.kill(idle, signal.SIGCONT)
 
 
 @both_modes
