@@ -3,7 +3,6 @@
 #include "proto/http_chunked.h"
 
 #include "proto/ascii.h"
-#include "proto/http_parse.h"
 
 /* Each is named for what comes next. */
 enum state {

@@ -39,4 +39,8 @@ char *http_put_content_range(char *out, struct http_selection selection, uint64_
 /* Whether this can stand in ETag: "text" or W/"text", with no space or quote in the text. */
 bool http_is_etag(struct span tag);
 
+/* Reads the three forms of an HTTP date (RFC 9110, 5.6.7); http_put_date writes the first. A year
+ * of two digits is the latest such that is at most 50 years after `now`. */
+bool http_date_parse(struct span text, time_t now, time_t *when);
+
 #endif

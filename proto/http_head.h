@@ -18,6 +18,13 @@ struct http_error {
     const char *cause; /* one line without its end; it quotes nothing of the request */
 };
 
+/* For the parsers: a step returns NULL if its input is good, and leaves by this if not. */
+#define HTTP_REFUSE(status, cause)                                \
+    do {                                                          \
+        static const struct http_error refusal = {status, cause}; \
+        return &refusal;                                          \
+    } while (0)
+
 /* Offsets count from the first byte given to the parser, so the bytes may move between calls. */
 struct http_range {
     uint32_t offset;

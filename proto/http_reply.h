@@ -24,7 +24,7 @@ const char *http_status_text(int status);
 /* False for 1xx, 204 and 304. */
 static inline bool http_status_has_body(int status)
 {
-    return status >= 200 && status != 204 && status != 304;
+    return status == 200 || (status > 200 && status != 204 && status != 304);
 }
 
 /* In decimal. */

@@ -3,6 +3,7 @@ libproto_a_SOURCES += \
 	proto/ascii.h \
 	proto/base64.c \
 	proto/base64.h \
+	proto/compiler.h \
 	proto/cookie.c \
 	proto/cookie.h \
 	proto/grpc.c \
@@ -12,17 +13,11 @@ libproto_a_SOURCES += \
 	proto/http_chunked.h \
 	proto/http_conditional.c \
 	proto/http_conditional.h \
-	proto/http_date.c \
-	proto/http_date.h \
 	proto/http_field.c \
 	proto/http_head.c \
 	proto/http_head.h \
-	proto/http_parse.h \
 	proto/http_reply.c \
 	proto/http_reply.h \
-	proto/http_request_line.c \
-	proto/http_rules.c \
-	proto/http_status.c \
 	proto/ip.h \
 	proto/media_type.c \
 	proto/media_type.h \
@@ -32,8 +27,6 @@ libproto_a_SOURCES += \
 	proto/pattern.h \
 	proto/proxy.c \
 	proto/proxy.h \
-	proto/route_line.c \
-	proto/route_line.h \
 	proto/span.c \
 	proto/span.h \
 	proto/url.c \

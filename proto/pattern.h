@@ -28,4 +28,15 @@ struct span pattern_argument(struct span pattern, struct span path, struct span 
 /* Likewise, what "*" takes, or else what follows the pattern's last segment and its slash. */
 struct span pattern_rest(struct span pattern, struct span path);
 
+/* A scripted route as people write it: "[METHOD] PATTERN TARGET", with blanks between. */
+struct route_line {
+    struct span method; /* in any letter case; empty for any */
+    struct span pattern;
+    struct span target; /* to the end of the line, so its query may hold spaces */
+};
+
+/* Each returns why the text is not valid, or NULL. */
+const char *route_line_parse(struct span text, struct route_line *line);
+const char *route_line_flaw_of_target(struct span target);
+
 #endif

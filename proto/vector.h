@@ -8,11 +8,13 @@
 #include <emmintrin.h>
 #endif
 
+#include "proto/compiler.h"
 #include "proto/span.h"
 
 #define VECTOR_BYTES ((size_t)16)
 
 typedef int8_t vector_t __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint8_t vector_unsigned_t __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t vector_halves_t __attribute__((vector_size(VECTOR_BYTES)));
 
 static inline vector_t vector_at(const char *sixteen)
@@ -40,16 +42,23 @@ static inline uint64_t vector_half_of(const char *data, size_t size)
 }
 
 /* The first bytes of `text`, and zeros if it has too few. */
-static inline __attribute__((always_inline)) vector_t vector_of(struct span text)
+static ALWAYS_INLINE vector_t vector_of(struct span text)
 {
     const size_t half = VECTOR_BYTES / 2;
 
-    if (__builtin_expect(text.size >= VECTOR_BYTES, true))
+    if (LIKELY(text.size >= VECTOR_BYTES))
         return vector_at(text.data);
     if (text.size <= half)
         return (vector_t)(vector_halves_t){vector_half_of(text.data, text.size), 0};
     return (vector_t)(vector_halves_t){vector_half_of(text.data, half),
                                        vector_half_of(text.data + half, text.size - half)};
+}
+
+/* Marks the bytes from `low` to `high`, which are ASCII. Adding moves them to the least values. */
+static inline vector_t vector_within(vector_t bytes, int8_t low, int8_t high)
+{
+    return (vector_t)((vector_unsigned_t)bytes + (uint8_t)(128 - low)) <=
+           (int8_t)(high - low - 128);
 }
 
 /* Bit N is set if byte N is negative, as a mask's -1 is. */
@@ -77,18 +86,18 @@ static inline size_t vector_first(vector_t mask)
 }
 
 /* The offset of the first byte that `test` marks, or text.size. It must mark a zero. */
-static inline __attribute__((always_inline)) size_t vector_find(struct span text,
-                                                                vector_t (*test)(vector_t))
+static ALWAYS_INLINE size_t vector_find(struct span text, vector_t (*test)(vector_t))
 {
-    size_t at = 0;
+    const char *end = text.data + text.size;
+    const char *at = text.data;
 
-    for (; at + VECTOR_BYTES <= text.size; at += VECTOR_BYTES) {
-        vector_t marks = test(vector_at(text.data + at));
+    for (; LIKELY(end - at >= (ptrdiff_t)VECTOR_BYTES); at += VECTOR_BYTES) {
+        unsigned marks = vector_bits(test(vector_at(at)));
 
-        if (vector_any(marks))
-            return at + vector_first(marks);
+        if (marks != 0)
+            return (size_t)(at + (unsigned)__builtin_ctz(marks) - text.data);
     }
-    return at + vector_first(test(vector_of(span_after(text, at))));
+    return (size_t)(at - text.data) + vector_first(test(vector_of(span_between(at, end))));
 }
 
 #endif

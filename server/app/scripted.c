@@ -2,8 +2,9 @@
 
 #include <ctype.h>
 
-#include "proto/route_line.h"
+#include "proto/pattern.h"
 #include "proto/url.h"
+#include "server/handler/dry_run.h"
 #include "server/handler/step.h"
 
 #define ANSWERS 2 /* to OPTIONS, and to a wrong method */

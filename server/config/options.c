@@ -7,7 +7,7 @@
 #include <strings.h>
 
 #include "proto/http_reply.h"
-#include "proto/route_line.h"
+#include "proto/pattern.h"
 #include "server/base/macros.h"
 #include "server/config/cors_origin.h"
 #include "server/config/probe_url.h"

@@ -20,7 +20,7 @@ static void copy_codings(tpoold_request_t *request)
 
 void echo_body(tpoold_request_t *request)
 {
-    if (websocket_try_echo(request))
+    if (request_head(request)->asks_for_websocket && websocket_try_echo(request))
         return;
     if (request_body(request).size == 0) {
         /* The reply that load tests measure: ASCII needs no charset, and a constant no sandbox. */

@@ -63,6 +63,9 @@ static bool read_per(tpoold_request_t *request, struct script *script)
 
 static bool read_query(tpoold_request_t *request, struct script *script)
 {
+    if (script->is_clients && request_params(request).size == 0)
+        return true;
+
     struct param status = param_from_query(request, "status");
     struct param sequence = param_from_query(request, "sequence");
 

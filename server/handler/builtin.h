@@ -28,7 +28,10 @@ static inline struct modules *request_modules(const tpoold_request_t *request)
 
 /* ---- The request ---- */
 
-const struct peer *request_peer(const tpoold_request_t *request);
+static inline const struct peer *request_peer(const tpoold_request_t *request)
+{
+    return request->input.peer;
+}
 
 static inline const struct head *request_head(const tpoold_request_t *request)
 {
@@ -36,15 +39,32 @@ static inline const struct head *request_head(const tpoold_request_t *request)
 }
 
 /* The headers, as lines for http_field_next. */
-struct span request_fields(const tpoold_request_t *request);
+static inline struct span request_fields(const tpoold_request_t *request)
+{
+    return request->input.head.fields;
+}
 
 /* What tpoold_body gives. */
-struct span request_body(const tpoold_request_t *request);
+static inline struct span request_body(const tpoold_request_t *request)
+{
+    return request->state.body;
+}
 
 /* As the client sent them, still encoded. */
-struct span request_method(const tpoold_request_t *request);
-struct span request_path(const tpoold_request_t *request);
-struct span request_query(const tpoold_request_t *request);
+static inline struct span request_method(const tpoold_request_t *request)
+{
+    return request->input.head.method;
+}
+
+static inline struct span request_path(const tpoold_request_t *request)
+{
+    return request->input.head.path;
+}
+
+static inline struct span request_query(const tpoold_request_t *request)
+{
+    return request->input.head.query;
+}
 
 /* What steers the route, still encoded: what tpoold_subpath and tpoold_param read. They come from
  * the target of a scripted route, and otherwise from the client. */
@@ -52,20 +72,39 @@ struct span request_subpath(const tpoold_request_t *request);
 struct span request_params(const tpoold_request_t *request);
 
 /* The first header of that name; `data` is NULL if there is none. */
-struct span request_header(const tpoold_request_t *request, const char *name);
+static inline struct span request_header(const tpoold_request_t *request, const char *name)
+{
+    return head_find(&request->input.head, span_of(name));
+}
 
 /* tpoold_alloc without the zeroing. */
 void *request_alloc(tpoold_request_t *request, size_t size);
 
 /* ---- The reply ---- */
 
+/* The slow half of reply_body. */
+struct buffer *reply_body_in_general(tpoold_request_t *request);
+
 /* Begins the reply, and gives this step's body to append to in place. Its failure to grow is
  * noticed when the step ends. */
-struct buffer *reply_body(tpoold_request_t *request);
+static inline struct buffer *reply_body(tpoold_request_t *request)
+{
+    struct reply *reply = &request->reply;
+
+    if (reply->status == 0)
+        reply->status = 200;
+    if (reply->borrowed.size > 0 || reply_is_websocket(reply))
+        return reply_body_in_general(request);
+    return &reply->body;
+}
 
 /* tpoold_write with no copy, for bytes of the request or of static storage. Only the last
  * write of a step is spared the copy. */
-void reply_borrow(tpoold_request_t *request, struct span bytes);
+static inline void reply_borrow(tpoold_request_t *request, struct span bytes)
+{
+    reply_body(request);
+    request->reply.borrowed = bytes;
+}
 
 /* The first header of that name that has been added; `data` is NULL if there is none. */
 static inline struct span reply_find_header(const tpoold_request_t *request, const char *name)
@@ -83,11 +122,20 @@ void reply_add_trailer(tpoold_request_t *request, struct span name, struct span 
 void reply_interim(tpoold_request_t *request, struct span name, struct span value);
 
 /* Sets Content-Type to a constant of ours, which needs no check, unless the reply has one. */
-void reply_set_type(tpoold_request_t *request, const char *type);
+static ALWAYS_INLINE void reply_set_type(tpoold_request_t *request, const char *type)
+{
+    if (request->state.has_type)
+        return;
+    request->state.has_type = true;
+    reply_add_line(&request->reply.headers, SPAN("Content-Type"), span_of(type));
+}
 
 /* Ends with REPLY_CUT or a later ending, after sending the reply so far if one has begun. That
  * may be shorter than its declared length. */
-void reply_fault(tpoold_request_t *request, enum reply_ending ending);
+static inline void reply_fault(tpoold_request_t *request, enum reply_ending ending)
+{
+    request->reply.ending = ending;
+}
 
 /* tpoold_set_cookie for a value that may hold any bytes. NULL `data` deletes the cookie. */
 void cookie_set(tpoold_request_t *request, struct span name, struct span value,

@@ -4,17 +4,7 @@
 
 #include "server/handler/failure.h"
 
-struct dry_run *dry_run_of(const tpoold_request_t *request)
-{
-    return request->input.dry_run;
-}
-
-const void *dry_run_prepared(const tpoold_request_t *request)
-{
-    return request->input.route->prepared;
-}
-
-static void note_name(struct dry_run *run, struct dry_run_name name)
+void dry_run_note_name(struct dry_run *run, struct dry_run_name name)
 {
     for (size_t i = 0; i < run->name_count; i++) {
         if (strcmp(run->names[i].text, name.text) == 0)
@@ -22,13 +12,6 @@ static void note_name(struct dry_run *run, struct dry_run_name name)
     }
     assert(run->name_count < DRY_RUN_MAX_NAMES);
     run->names[run->name_count++] = name;
-}
-
-struct span dry_run_params_for(const tpoold_request_t *request, struct dry_run_name name)
-{
-    if (request->input.dry_run != NULL)
-        note_name(request->input.dry_run, name);
-    return request_routed_query(&request->input);
 }
 
 void *dry_run_alloc(tpoold_request_t *request, size_t size)

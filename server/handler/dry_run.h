@@ -6,8 +6,7 @@
 #include <stdint.h>
 #include <tpoold.h>
 
-#include "proto/span.h"
-#include "server/base/arena.h"
+#include "server/handler/request.h"
 
 #define DRY_RUN_MAX_NAMES 16
 
@@ -34,14 +33,28 @@ struct dry_run {
 };
 
 /* NULL for a client's request. */
-struct dry_run *dry_run_of(const tpoold_request_t *request);
+static inline struct dry_run *dry_run_of(const tpoold_request_t *request)
+{
+    return request->input.dry_run;
+}
 
 /* What the handler left in the dry run of this scripted route, or NULL. */
-const void *dry_run_prepared(const tpoold_request_t *request);
+static inline const void *dry_run_prepared(const tpoold_request_t *request)
+{
+    return request->input.route->prepared;
+}
+
+void dry_run_note_name(struct dry_run *run, struct dry_run_name name);
 
 /* request_params, for a caller that looks only for that name. A dry run then knows which names in
  * its target nothing reads. */
-struct span dry_run_params_for(const tpoold_request_t *request, struct dry_run_name name);
+static inline struct span dry_run_params_for(const tpoold_request_t *request,
+                                             struct dry_run_name name)
+{
+    if (request->input.dry_run != NULL)
+        dry_run_note_name(request->input.dry_run, name);
+    return request_routed_query(&request->input);
+}
 
 /* request_alloc; but in a dry run, the memory lasts as long as the route. */
 void *dry_run_alloc(tpoold_request_t *request, size_t size);

@@ -52,8 +52,7 @@ static inline bool failure_noticed(struct tpoold_request *request)
 {
     const struct reply *reply = &request->reply;
 
-    if (reply->hints.failed || reply->headers.failed || reply->body.failed ||
-        reply->trailers.failed)
+    if (reply->hints.failed | reply->headers.failed | reply->body.failed | reply->trailers.failed)
         failure_set(request, FAILURE_MEMORY);
     return request->state.failure != 0;
 }

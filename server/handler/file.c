@@ -11,7 +11,6 @@
 #include <zlib.h>
 
 #include "proto/http_conditional.h"
-#include "proto/http_date.h"
 #include "proto/http_reply.h"
 #include "proto/media_type.h"
 #include "server/base/clock.h"

@@ -47,18 +47,6 @@ void tpoold_close(tpoold_request_t *request)
         request->reply.ending = REPLY_CLOSE;
 }
 
-static void add_line(struct buffer *lines, struct span name, struct span value)
-{
-    size_t size = name.size + value.size + strlen(": \r\n");
-    char *out = buffer_reserve(lines, size);
-    if (out == NULL)
-        return;
-
-    out = span_put(span_put(out, name), SPAN(": "));
-    span_put(span_put(out, value), SPAN("\r\n"));
-    lines->size += size;
-}
-
 static bool is_named(struct span name, struct span wanted)
 {
     return name.size == wanted.size && span_equals_nocase(name, wanted);
@@ -96,7 +84,7 @@ static void take_header(tpoold_request_t *request, struct span name, struct span
     } else {
         request->state.has_type |= is_named(name, SPAN("Content-Type"));
         request->reply.has_date |= is_named(name, SPAN("Date"));
-        add_line(&request->reply.headers, name, value);
+        reply_add_line(&request->reply.headers, name, value);
     }
 }
 
@@ -136,13 +124,13 @@ static bool check_plain_field(tpoold_request_t *request, struct span name, struc
 void reply_interim(tpoold_request_t *request, struct span name, struct span value)
 {
     if (check_plain_field(request, name, value) && head_is_open(request, "gave a hint"))
-        add_line(&request->reply.hints, name, value);
+        reply_add_line(&request->reply.hints, name, value);
 }
 
 void reply_add_trailer(tpoold_request_t *request, struct span name, struct span value)
 {
     if (check_plain_field(request, name, value))
-        add_line(&request->reply.trailers, name, value);
+        reply_add_line(&request->reply.trailers, name, value);
 }
 
 void tpoold_add_trailer(tpoold_request_t *request, const char *name, const char *value)
@@ -201,15 +189,7 @@ void tpoold_set_header(tpoold_request_t *request, const char *name, const char *
     }
 }
 
-void reply_set_type(tpoold_request_t *request, const char *type)
-{
-    if (request->state.has_type)
-        return;
-    request->state.has_type = true;
-    add_line(&request->reply.headers, SPAN("Content-Type"), span_of(type));
-}
-
-struct buffer *reply_body(tpoold_request_t *request)
+struct buffer *reply_body_in_general(tpoold_request_t *request)
 {
     struct reply *reply = &request->reply;
 
@@ -217,38 +197,8 @@ struct buffer *reply_body(tpoold_request_t *request)
         failure_blame(request, MISTAKE_CALL, "wrote a body on a WebSocket, which takes messages");
         return &reply->trailers; /* which it never sends */
     }
-    if (reply->status == 0)
-        reply->status = 200;
     reply_copy_borrowed(reply);
     return &reply->body;
-}
-
-void reply_borrow(tpoold_request_t *request, struct span bytes)
-{
-    reply_body(request);
-    request->reply.borrowed = bytes;
-}
-
-void reply_discard_body(tpoold_request_t *request)
-{
-    buffer_clear(&request->reply.body);
-    request->reply.file.size = 0;
-    request->reply.borrowed = (struct span){NULL, 0};
-    request->reply.has_close = false;
-}
-
-void reply_discard(tpoold_request_t *request)
-{
-    struct reply *reply = &request->reply;
-
-    reply->status = 0;
-    reply->has_date = false;
-    reply->length = -1;
-    reply->ending = REPLY_WHOLE;
-    buffer_clear(&reply->headers);
-    buffer_clear(&reply->trailers);
-    reply_discard_body(request);
-    request->state.has_type = false;
 }
 
 void tpoold_write(tpoold_request_t *request, const void *data, size_t size)
@@ -321,9 +271,4 @@ void tpoold_error(tpoold_request_t *request, int status, const char *format, ...
     struct buffer *body = &request->reply.body;
     if (body->size == 0 || body->data[body->size - 1] != '\n')
         buffer_append_text(body, "\n");
-}
-
-void reply_fault(tpoold_request_t *request, enum reply_ending ending)
-{
-    request->reply.ending = ending;
 }

@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "proto/compiler.h"
 #include "proto/span.h"
 #include "server/base/buffer.h"
 #include "server/base/file_range.h"
@@ -58,6 +59,19 @@ static inline size_t reply_size(const struct reply *reply)
 static inline bool reply_is_websocket(const struct reply *reply)
 {
     return reply->status == REPLY_UPGRADE;
+}
+
+/* To `hints`, `headers` or `trailers`, unchecked. */
+static ALWAYS_INLINE void reply_add_line(struct buffer *lines, struct span name, struct span value)
+{
+    size_t size = name.size + value.size + strlen(": \r\n");
+    char *out = buffer_reserve(lines, size);
+    if (out == NULL)
+        return;
+
+    out = span_put(span_put(out, name), SPAN(": "));
+    span_put(span_put(out, value), SPAN("\r\n"));
+    lines->size += size;
 }
 
 /* So that more may be appended to the body. */

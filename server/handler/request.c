@@ -3,38 +3,9 @@
 #include "proto/pattern.h"
 #include "proto/url.h"
 #include "server/handler/builtin.h"
+#include "server/handler/dry_run.h"
 #include "server/handler/failure.h"
 #include "server/module/module.h"
-
-const struct peer *request_peer(const tpoold_request_t *request)
-{
-    return request->input.peer;
-}
-
-struct span request_fields(const tpoold_request_t *request)
-{
-    return request->input.head.fields;
-}
-
-struct span request_body(const tpoold_request_t *request)
-{
-    return request->state.body;
-}
-
-struct span request_method(const tpoold_request_t *request)
-{
-    return request->input.head.method;
-}
-
-struct span request_path(const tpoold_request_t *request)
-{
-    return request->input.head.path;
-}
-
-struct span request_query(const tpoold_request_t *request)
-{
-    return request->input.head.query;
-}
 
 static struct span routed_path(const tpoold_request_t *request)
 {
@@ -52,11 +23,6 @@ struct span request_params(const tpoold_request_t *request)
     if (request->input.dry_run != NULL)
         request->input.dry_run->takes_any_name = true;
     return request_routed_query(&request->input);
-}
-
-struct span request_header(const tpoold_request_t *request, const char *name)
-{
-    return head_find(&request->input.head, span_of(name));
 }
 
 void *request_alloc(tpoold_request_t *request, size_t size)

@@ -8,9 +8,10 @@
 #include "proto/head.h"
 #include "server/base/arena.h"
 #include "server/base/peer.h"
-#include "server/handler/dry_run.h"
 #include "server/handler/reply.h"
 #include "server/route/router.h"
+
+struct dry_run;
 
 /* Set before the first step. */
 struct request_input {
@@ -94,10 +95,28 @@ static inline bool request_has_read_all(const struct tpoold_request *request)
            !reply_is_websocket(&request->reply);
 }
 
-/* Forgets a reply whose head has not been sent. */
-void reply_discard(struct tpoold_request *request);
-
 /* Forgets this step's part of the body. */
-void reply_discard_body(struct tpoold_request *request);
+static inline void reply_discard_body(struct tpoold_request *request)
+{
+    buffer_clear(&request->reply.body);
+    request->reply.file.size = 0;
+    request->reply.borrowed = (struct span){NULL, 0};
+    request->reply.has_close = false;
+}
+
+/* Forgets a reply whose head has not been sent. */
+static inline void reply_discard(struct tpoold_request *request)
+{
+    struct reply *reply = &request->reply;
+
+    reply->status = 0;
+    reply->has_date = false;
+    reply->length = -1;
+    reply->ending = REPLY_WHOLE;
+    buffer_clear(&reply->headers);
+    buffer_clear(&reply->trailers);
+    reply_discard_body(request);
+    request->state.has_type = false;
+}
 
 #endif

@@ -93,63 +93,73 @@ bool step_follow(struct tpoold_request *request, tpoold_step_t *step, void *stat
     return schedule(request, (struct request_next){step, state, .follows = true});
 }
 
-static void show_body(struct tpoold_request *request, bool reads)
+/* Moves what has come of the body, or nothing, into the next step's view. */
+static inline void show_body(struct tpoold_request *request, bool takes_unread)
 {
     struct request_state *state = &request->state;
 
-    if (state->hook != NULL || (state->has_started && !streams_body(request)))
-        return;
     state->body_offset += state->body.size;
     state->body = (struct span){NULL, 0};
     state->body_text = NULL;
-    if (reads || !streams_body(request)) {
+    if (takes_unread) {
         state->body = request->input.unread;
         request->input.unread = (struct span){NULL, 0};
     }
 }
 
-static void call_handler(struct tpoold_request *request)
+/* A streamed body waits until the handler asks for it. */
+static inline void call_handler(struct tpoold_request *request)
+{
+    request->state.has_started = true;
+    if (request->input.unread.data != NULL && !streams_body(request))
+        show_body(request, true);
+    request->input.route->handler(request);
+}
+
+static void call_next_step(struct tpoold_request *request)
 {
     struct request_next next = request->next;
 
-    request->state.last_step = next.step != NULL && tpoold_cancelled(request);
+    request->state.last_step = tpoold_cancelled(request);
     if (reply_is_websocket(&request->reply))
         message_show(request, next.reads && !request->state.last_step);
-    else
+    else if (request->state.hook == NULL && streams_body(request))
         show_body(request, next.reads);
-    request->state.has_started = true;
     request->next = (struct request_next){0};
-    if (next.step != NULL)
-        next.step(request, next.state);
-    else
-        request->input.route->handler(request);
+    next.step(request, next.state);
+}
+
+static NEVER_INLINE void check_length(struct tpoold_request *request, bool ended)
+{
+    uint64_t declared = (uint64_t)request->reply.length;
+    uint64_t written = request->state.written;
+    bool may_fall_short = !ended || (request->input.head.is_head && written == 0);
+
+    if (written > declared || (written < declared && !may_fall_short))
+        failure_blame(request, MISTAKE_LENGTH,
+                      "declared a length of %" PRIu64 " and wrote %" PRIu64, declared, written);
 }
 
 /* Finds the mistakes that show only once a step has returned. */
-static void check_step(struct tpoold_request *request)
+static inline void check_step(struct tpoold_request *request)
 {
-    const struct reply *reply = &request->reply;
-    uint64_t written = request->state.written += reply_size(reply) + reply->file.size;
-    bool ended = request->next.step == NULL && reply->ending <= REPLY_CLOSE;
+    struct reply *reply = &request->reply;
 
-    if (request->state.cancelled)
+    request->state.written += reply_size(reply) + reply->file.size;
+    if ((reply->status != 0 && reply->length < 0) || request->state.cancelled)
         return;
-    if (ended && (request->input.route->flags & ROUTE_MESSAGE))
-        reply_body(request);
+
+    bool ended = request->next.step == NULL && reply->ending <= REPLY_CLOSE;
+    if (ended && reply->status == 0 && (request->input.route->flags & ROUTE_MESSAGE))
+        reply->status = 200;
     if (ended && reply->status == 0)
         failure_blame(request, MISTAKE_NO_REPLY, "made no reply");
-    if (reply->length < 0 || !http_status_has_body(reply->status))
-        return;
-
-    bool may_fall_short = !ended || (request->input.head.is_head && written == 0);
-    if (written > (uint64_t)reply->length || (written < (uint64_t)reply->length && !may_fall_short))
-        failure_blame(request, MISTAKE_LENGTH,
-                      "declared a length of %" PRId64 " and wrote %" PRIu64, reply->length,
-                      written);
+    if (reply->length >= 0 && http_status_has_body(reply->status))
+        check_length(request, ended);
 }
 
 /* A WebSocket's messages are whole, and may be those of earlier steps. */
-static void cut(struct tpoold_request *request)
+static RARE void cut(struct tpoold_request *request)
 {
     if (!request->state.head_sent)
         reply_discard(request);
@@ -158,7 +168,7 @@ static void cut(struct tpoold_request *request)
     request->reply.ending = REPLY_CUT;
 }
 
-static void replace_reply(struct tpoold_request *request)
+static RARE void replace_reply(struct tpoold_request *request)
 {
     const char *cause = request->state.failure_cause;
 
@@ -172,16 +182,17 @@ static void replace_reply(struct tpoold_request *request)
 static void complete_head(struct tpoold_request *request)
 {
     struct reply *reply = &request->reply;
-    bool has_body =
-        request->state.written > 0 || reply_size(reply) > 0 || reply->length > 0 || !reply->is_last;
 
     /* Without a type, a browser would guess one from the bytes. */
-    if (!request->state.has_type && has_body && http_status_has_body(reply->status))
+    if (!request->state.has_type && http_status_has_body(reply->status) &&
+        (request->state.written > 0 || reply_size(reply) > 0 || reply->length > 0 ||
+         !reply->is_last))
         buffer_append_text(&reply->headers, "Content-Type: " MEDIA_TYPE_TEXT "\r\n");
     if (request->state.sandboxed)
         buffer_append_text(&reply->headers, "X-Content-Type-Options: nosniff\r\n"
                                             "Content-Security-Policy: sandbox\r\n");
-    router_add_headers(request->input.router, &request->input.head, &reply->headers);
+    if (request->input.router->adds_headers)
+        router_add_headers(request->input.router, &request->input.head, &reply->headers);
 
     if (!http_status_has_body(reply->status))
         reply->length = -1;
@@ -196,7 +207,7 @@ void step_discard(struct tpoold_request *request)
 {
     request->state.unwanted = true;
     if (request->next.step != NULL)
-        call_handler(request);
+        call_next_step(request);
 }
 
 /* A head that allows no body is the whole reply, whatever a later step does to it. */
@@ -220,14 +231,19 @@ bool step_run(struct tpoold_request *request)
 {
     buffer_clear(&request->reply.hints);
     request->reply.has_head = false;
-    reply_discard_body(request);
-    return step_run_more(request);
+    if (request->next.step != NULL) {
+        reply_discard_body(request);
+        call_next_step(request);
+    } else {
+        call_handler(request);
+    }
+    return step_finish(request);
 }
 
 bool step_run_more(struct tpoold_request *request)
 {
     request->state.written -= reply_size(&request->reply); /* check_step counts it again */
-    call_handler(request);
+    call_next_step(request);
     return step_finish(request);
 }
 
@@ -269,10 +285,10 @@ bool step_finish(struct tpoold_request *request)
     struct request_state *state = &request->state;
 
     if (request->next.follows)
-        call_handler(request);
+        call_next_step(request);
     check_step(request);
     if (request->next.step != NULL && tpoold_cancelled(request))
-        call_handler(request);
+        call_next_step(request);
 
     bool failed = failure_noticed(request);
     if (state->cancelled || (failed && state->head_sent))

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "proto/compiler.h"
 #include "proto/pattern.h"
 #include "proto/url.h"
 
@@ -27,9 +28,11 @@ struct entry {
 struct node {
     struct node *next; /* in its bucket */
     const struct node *parent;
-    struct span literal;     /* decoded */
+    struct span literal; /* decoded */
+    uint64_t key;
     struct node *name_child; /* for {name}, whatever the name */
     struct entry *entries;
+    bool has_children;
 };
 
 struct route_set {
@@ -86,29 +89,44 @@ const struct route *route_set_at(const struct route_set *set, size_t index)
 
 /* ---- Literal children ---- */
 
-/* FNV-1a. Only routes fill the buckets, so a client cannot make a chain long. */
-static size_t hash_of(const struct node *parent, struct span literal)
+/* A segment's key is its bytes, folded into one word. Up to a word's size, it is the segment. */
+static inline uint64_t key_add(uint64_t key, char byte)
 {
-    uint64_t hash = (uintptr_t)parent * UINT64_C(0x9e3779b97f4a7c15);
-
-    for (size_t i = 0; i < literal.size; i++)
-        hash = (hash ^ (unsigned char)literal.data[i]) * UINT64_C(0x100000001b3);
-    return (size_t)(hash ^ hash >> 32);
+    return (key << 8 | key >> 56) ^ (unsigned char)byte;
 }
 
-static struct node *find_literal(const struct route_set *set, const struct node *parent,
-                                 struct span literal)
+static uint64_t key_of(struct span literal)
 {
-    struct node *node = set->buckets[hash_of(parent, literal) & (set->bucket_count - 1)];
+    uint64_t key = 0;
 
-    while (node != NULL && (node->parent != parent || !span_equals(node->literal, literal)))
+    for (size_t i = 0; i < literal.size; i++)
+        key = key_add(key, literal.data[i]);
+    return key;
+}
+
+/* Only routes fill the buckets, so a client cannot make a chain long. */
+static inline size_t bucket_of(const struct node *parent, uint64_t key, size_t count)
+{
+    uint64_t hash = (key ^ (uintptr_t)parent) * UINT64_C(0x9e3779b97f4a7c15);
+
+    return hash >> (64 - __builtin_ctzll(count));
+}
+
+static inline struct node *find_literal(const struct route_set *set, const struct node *parent,
+                                        struct span literal, uint64_t key)
+{
+    struct node *node = set->buckets[bucket_of(parent, key, set->bucket_count)];
+
+    while (node != NULL &&
+           (node->key != key || node->parent != parent || node->literal.size != literal.size ||
+            (literal.size > sizeof(key) && !span_equals(node->literal, literal))))
         node = node->next;
     return node;
 }
 
 static void link_literal(struct node **buckets, size_t count, struct node *node)
 {
-    struct node **bucket = &buckets[hash_of(node->parent, node->literal) & (count - 1)];
+    struct node **bucket = &buckets[bucket_of(node->parent, node->key, count)];
 
     node->next = *bucket;
     *bucket = node;
@@ -141,7 +159,8 @@ static struct node *new_node(struct route_set *set, const struct node *parent, s
 
     if (node != NULL) {
         const char *copy = memcpy(node + 1, literal.data, literal.size);
-        *node = (struct node){.parent = parent, .literal = {copy, literal.size}};
+        *node = (struct node){
+            .parent = parent, .literal = {copy, literal.size}, .key = key_of(literal)};
     }
     return node;
 }
@@ -151,6 +170,7 @@ static struct node *make_child(struct route_set *set, struct node *parent, struc
 {
     char decoded[PATTERN_MAX_BYTES];
 
+    parent->has_children = true;
     if (pattern_kind_of(segment) == PATTERN_NAME) {
         if (parent->name_child == NULL)
             parent->name_child = new_node(set, parent, SPAN(""));
@@ -159,7 +179,7 @@ static struct node *make_child(struct route_set *set, struct node *parent, struc
     if (is_encoded)
         segment = (struct span){decoded, url_decode(decoded, segment, URL_PATH)};
 
-    struct node *child = find_literal(set, parent, segment);
+    struct node *child = find_literal(set, parent, segment, key_of(segment));
     if (child != NULL || (2 * set->literal_count >= set->bucket_count && !double_buckets(set)))
         return child;
     if ((child = new_node(set, parent, segment)) != NULL) {
@@ -285,7 +305,7 @@ static const struct node *follow_literal(const struct search *search, const stru
         return NULL;
     if (search->has_escapes)
         segment = (struct span){decoded, url_decode(decoded, segment, URL_PATH)};
-    return find_literal(search->set, node, segment);
+    return find_literal(search->set, node, segment, key_of(segment));
 }
 
 static const struct route *visit_node(const struct search *search, const struct node *node,
@@ -349,18 +369,64 @@ static bool takes_method(const struct route *route, void *method)
     return route_takes_method(route, *(const struct span *)method);
 }
 
-const struct route *route_set_find(const struct route_set *set, struct span method,
-                                   struct span path)
+static NEVER_INLINE const struct route *search_for(const struct route_set *set, struct span method,
+                                                   struct span path)
 {
-    if (set == NULL || set->count == 0)
-        return NULL;
-
     struct search search = {set, takes_method, &method, has_escapes(path)};
     const struct route *found = descend(&search, &set->root, span_after(path, 1));
     if (search.has_escapes && (found == NULL || (found->flags & ROUTE_PLAIN) != 0) &&
         has_encoded_slash(path))
         return descend_decoded(search, path);
     return found;
+}
+
+static inline const struct route *pick(const struct node *node, enum reach reach,
+                                       struct span method)
+{
+    for (const struct entry *entry = node->entries; entry != NULL; entry = entry->next) {
+        if ((entry->reach & reach) != 0 && route_takes_method(&entry->route, method))
+            return &entry->route;
+    }
+    return NULL;
+}
+
+/* The way that a search would try first: at each segment the literal child, or else {name}. Most
+ * requests have their route where that way ends, and need no search. NULL: this one does. */
+static inline const struct route *go_straight(const struct route_set *set, struct span method,
+                                              struct span path)
+{
+    const struct node *node = &set->root;
+    const char *end = path.data + path.size;
+
+    for (const char *at = path.data; at < end;) {
+        const char *start = ++at;
+        uint64_t key = 0;
+
+        if (!node->has_children)
+            return pick(node, REACH_BELOW, method);
+        for (; at < end && *at != '/'; at++) {
+            if (*at == '%')
+                return NULL;
+            key = key_add(key, *at);
+        }
+
+        const struct node *child = find_literal(set, node, span_between(start, at), key);
+        if (child == NULL && (at == start || (child = node->name_child) == NULL))
+            return pick(node, REACH_BELOW, method);
+        node = child;
+    }
+    return pick(node, REACH_HERE, method);
+}
+
+const struct route *route_set_find(const struct route_set *set, struct span method,
+                                   struct span path)
+{
+    if (set == NULL)
+        return NULL;
+
+    const struct route *route =
+        path.size <= PATTERN_MAX_BYTES ? go_straight(set, method, path) : NULL;
+    return route != NULL ? route : search_for(set, method, path);
 }
 
 const struct route *route_set_visit(const struct route_set *set, struct span path,

@@ -61,9 +61,21 @@ struct route {
 /* For messages: the method, or "any method on". */
 const char *route_method_name(const struct route *route);
 
+/* Methods are short, and a call of memcmp would cost more than it saves. */
+static inline bool route_same_method(struct span a, struct span b)
+{
+    if (a.size != b.size)
+        return false;
+    for (size_t i = 0; i < a.size; i++) {
+        if (a.data[i] != b.data[i])
+            return false;
+    }
+    return true;
+}
+
 static inline bool route_takes_method(const struct route *route, struct span method)
 {
-    return route->method.size == 0 || span_equals(route->method, method) ||
+    return route->method.size == 0 || route_same_method(route->method, method) ||
            (span_equals(method, SPAN("HEAD")) && span_equals(route->method, SPAN("GET")));
 }
 

@@ -1,5 +1,6 @@
 #include "server/route/router.h"
 
+#include "proto/compiler.h"
 #include "proto/http_reply.h"
 #include "proto/pattern.h"
 #include "server/config/config.h"
@@ -35,6 +36,7 @@ bool router_open(struct router *router, struct modules *modules,
     };
     if (!for_admin && config->cors_origins.count > 0)
         router->cors_origins = &config->cors_origins;
+    router->adds_headers = config->name != NULL || router->cors_origins != NULL;
     return router->fixed != NULL && router->targets != NULL;
 }
 
@@ -117,12 +119,15 @@ int router_add_targets(struct router *router, const tpoold_route_t *routes, cons
     return add_table(router->targets, routes, owner, NULL, error);
 }
 
+/* An empty set is not kept, so that no request pays for holding it. */
 static void replace(struct route_set **place, struct route_set *set)
 {
-    if (route_set_hold(set) != NULL) {
-        route_set_release(*place);
-        *place = set;
-    }
+    if (set == NULL)
+        return;
+
+    struct route_set *old = *place;
+    *place = route_set_at(set, 0) != NULL ? route_set_hold(set) : NULL;
+    route_set_release(old);
 }
 
 void router_use(struct router *router, struct router_sets sets)
@@ -131,20 +136,18 @@ void router_use(struct router *router, struct router_sets sets)
     replace(&router->sets.fallback, sets.fallback);
 }
 
-void router_release(struct router_sets *held)
-{
-    route_set_release(held->routes);
-    route_set_release(held->fallback);
-    *held = (struct router_sets){NULL, NULL};
-}
-
 const struct route *router_method_answer(const struct router *router, struct span method)
 {
     return span_equals(method, SPAN("OPTIONS")) ? &router->options : &router->wrong_method;
 }
 
-static const struct route *find_in_target(const struct route_target *target, struct span method)
+/* From a scripted route to the one that answers for it. */
+static const struct route *follow(const struct route *route, struct span method)
 {
+    const struct route_target *target = route->target;
+
+    if (target == NULL)
+        return route;
     for (size_t i = 0; i < target->count; i++) {
         if (route_takes_method(&target->routes[i], method))
             return &target->routes[i];
@@ -152,19 +155,18 @@ static const struct route *find_in_target(const struct route_target *target, str
     return &target->routes[target->count + !span_equals(method, SPAN("OPTIONS"))];
 }
 
-static const struct route *match(const struct router *router, const struct head *head)
+/* For a request that neither a scripted route nor a fixed one takes. */
+static NEVER_INLINE const struct route *find_other(const struct router *router,
+                                                   const struct head *head)
 {
     struct span method = head->method;
     struct span path = head->path;
     const struct route *route;
 
-    if ((route = route_set_find(router->sets.routes, method, path)) != NULL ||
-        (route = route_set_find(router->fixed, method, path)) != NULL)
-        return route;
     if (route_set_visit(router->fixed, path, NULL, NULL) != NULL)
         return router_method_answer(router, method);
     if ((route = route_set_find(router->sets.fallback, method, path)) != NULL)
-        return route;
+        return follow(route, method);
     if (route_set_visit(router->sets.routes, path, NULL, NULL) != NULL)
         return router_method_answer(router, method);
     if (router->last_resort != NULL && (route = router->last_resort(head)) != NULL)
@@ -175,15 +177,23 @@ static const struct route *match(const struct router *router, const struct head 
 const struct route *router_find(const struct router *router, const struct head *head,
                                 struct router_sets *held)
 {
-    held->routes = route_set_hold(router->sets.routes);
-    held->fallback = route_set_hold(router->sets.fallback);
+    const struct route *route;
+
+    *held = router->sets;
+    if (held->routes != NULL || held->fallback != NULL) {
+        route_set_hold(held->routes);
+        route_set_hold(held->fallback);
+    }
     if (head->path.data[0] == '*')
         return &router->options;
     if (router->cors_origins != NULL && cors_is_preflight(router->cors_origins, head))
         return &router->preflight;
+    if (held->routes != NULL &&
+        (route = route_set_find(held->routes, head->method, head->path)) != NULL)
+        return follow(route, head->method);
 
-    const struct route *route = match(router, head);
-    return route->target != NULL ? find_in_target(route->target, head->method) : route;
+    route = route_set_find(router->fixed, head->method, head->path);
+    return route != NULL ? route : find_other(router, head);
 }
 
 void router_add_headers(const struct router *router, const struct head *head, struct buffer *lines)

@@ -41,6 +41,7 @@ struct router {
     struct route_set *targets;
     struct router_sets sets;                /* the loop's */
     const struct string_list *cors_origins; /* NULL: none */
+    bool adds_headers;                      /* router_add_headers has any */
     struct route not_found, wrong_method, options, preflight;
 };
 
@@ -69,7 +70,15 @@ void router_use(struct router *router, struct router_sets sets);
  * use, which keep the route valid until router_release. */
 const struct route *router_find(const struct router *router, const struct head *head,
                                 struct router_sets *held);
-void router_release(struct router_sets *held);
+
+static inline void router_release(struct router_sets *held)
+{
+    if (held->routes != NULL || held->fallback != NULL) {
+        route_set_release(held->routes);
+        route_set_release(held->fallback);
+        *held = (struct router_sets){NULL, NULL};
+    }
+}
 
 /* ---- For any thread ---- */
 

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "proto/http_conditional.h"
-#include "proto/http_date.h"
 #include "proto/http_reply.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "proto/pattern.h"
-#include "proto/route_line.h"
 #include "proto/url.h"
 #include "server/route/route.h"
 #include "tests/fuzz/fuzz.h"

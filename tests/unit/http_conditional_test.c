@@ -1,5 +1,4 @@
 #include "proto/http_conditional.h"
-#include "proto/http_date.h"
 #include "tests/unit/span_check.h"
 
 #define MODIFIED 784111777
