@@ -16,8 +16,8 @@ import pytest
 from _pytest.runner import runtestprotocol
 from procfs import threads_below, time_run_if_awake
 
-STALL_SECONDS = 0.1  # Well under 250 ms, the shortest deadline that a test may need to beat.
-LOOK_SECONDS = STALL_SECONDS / 2
+SHORTEST_DEADLINE = 0.25  # that a test must beat, in seconds, unless it is marked with its own
+LOOK_SECONDS = 0.05
 ATTEMPTS = 5
 CRASH = re.compile(r"Sanitizer|runtime error:|killed by SIG(SEGV|ABRT|BUS|ILL|FPE)")
 
@@ -73,6 +73,12 @@ def _awake_threads():
             yield thread, ran
 
 
+def _least_stall(item):
+    """A stall is seen as shorter by up to a look at each end. One more is for the test's work."""
+    mark = item.get_closest_marker("shortest_deadline")
+    return (mark.args[0] if mark else SHORTEST_DEADLINE) - 3 * LOOK_SECONDS
+
+
 def _has_crashed(reports):
     return any(CRASH.search(report.longreprtext + report.capstdout) for report in reports)
 
@@ -80,14 +86,13 @@ def _has_crashed(reports):
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_protocol(item, nextitem):
     item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-    attempts = 1 if item.get_closest_marker("one_attempt") else ATTEMPTS
-    for attempt in range(1, attempts + 1):
+    for attempt in range(1, ATTEMPTS + 1):
         item.stash[_has_failed] = False
         with Watch() as watch:
             reports = runtestprotocol(item, log=False, nextitem=nextitem)
         failures = [report for report in reports if report.failed]
-        if (not failures or watch.longest < STALL_SECONDS or _has_crashed(reports)
-                or attempt == attempts):
+        if (not failures or watch.longest < _least_stall(item) or _has_crashed(reports)
+                or attempt == ATTEMPTS):
             break
         warnings.warn(f"run again, as it failed with a stall of {watch.longest:.1f} s:\n"
                       f"{failures[0].longreprtext}")

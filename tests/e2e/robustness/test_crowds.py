@@ -275,7 +275,7 @@ def reload(server):
 @pytest.mark.parametrize("reloading", [False, True], ids=["steady", "reloading"])
 @pytest.mark.parametrize("when_full", ["reject", "block"])
 @pytest.mark.parametrize("seed", [1, 2])
-@pytest.mark.one_attempt
+@pytest.mark.shortest_deadline(1)  # A drain gives a quiet connection that long.
 def test_what_runs_is_answered_once_and_in_order(start, tmp_path, seed, when_full, reloading):
     ledger = tmp_path / "ledger"
     server = start("-w", 2, "-t", 2, "-q", 0, "--when-full", when_full, "--udp-echo", 0,

@@ -62,8 +62,8 @@ def test_a_test_that_always_fails_does_so_however_many_stalls_there_are(run):
     ("time.sleep(0.3); assert runs > 1", ""),
     ("with excused(child): stall(child); assert runs > 1", ""),
     ("stall(child); print(REPORT); assert runs > 1", ""),
-    ("stall(child); assert runs > 1", "@pytest.mark.one_attempt"),
-], ids=["no stall", "stopped by the test", "a crash", "one attempt"])
+    ("stall(child); assert runs > 1", "@pytest.mark.shortest_deadline(60)"),
+], ids=["no stall", "stopped by the test", "a crash", "too short a stall"])
 def test_any_other_failure_stands(run, body, mark):
     """The machine may add a stall of its own to any one run."""
     wait_until(lambda: run(body, mark) == (False, 1, False), "a failure that stands")
