@@ -108,7 +108,7 @@ def test_only_idempotent_methods_run_again(fleet):
     for method, path in cases:
         reply = fleet.get(f"{path}?{method}", method, body="x")
         assert reply.status == statuses[path] and "x-tpoold-refused" not in reply.headers
-    expected = {f"{path}?{method}": 4 if method in ("GET", "PUT") else 1 for method, path in cases}
+    expected = {f"{path}?{method}": 2 if method in ("GET", "PUT") else 1 for method, path in cases}
     assert fleet.stop_and_count(r"/\w+/\w+\?[A-Z]+", sum(expected.values())) == expected
 
 
@@ -207,7 +207,22 @@ def test_a_put_whose_body_comes_later_is_tried_again(start, balance):
         client.send("PUT /status/503 HTTP/1.1\r\nHost: a\r\nContent-Length: 1\r\n\r\n")
         wait_until(lambda: "fe=clients" in balancer.command("show sess"), "the head's arrival")
         assert client.send("x").reply().status == 503
-    server.wait_stats(requests=4)
+    server.wait_stats(requests=2)
+
+
+def test_a_client_that_leaves_is_cancelled_and_never_runs(start, balance):
+    server = start("--proxy-protocol", "-t1", gated=True)
+    balancer = balance(server)
+    with balancer.connect() as holder:
+        holder.ask("/gate")
+        server.wait_stats(busy=1)
+        with balancer.connect() as leaver:
+            leaver.ask("/")
+            server.wait_stats(queue_depth=1)
+        server.wait_stats(cancelled=1)
+        server.gate.open()
+        assert holder.reply().status == 200
+    server.wait_stats(requests=1, cancelled=1, queue_depth=0)
 
 
 def test_an_instance_that_pushes_back_passes_its_checks(start, balance):
