@@ -11,6 +11,7 @@ from pathlib import Path
 from bench.tools import output_of
 
 NEW_PREFIX = "new-"
+RSA, ECDSA = "rsa:2048", "ec -pkeyopt ec_paramgen_curve:P-256"
 TLS_SUITE = "TLS_AES_128_GCM_SHA256"
 
 # Every client offers just this, so every server ends up doing the same arithmetic.
@@ -41,6 +42,7 @@ class Run:
     directory: Path
     rounds: int = 1
     seconds: float = 1  # Of each round.
+    key_kind: str = RSA  # With RSA the server, not the client, bounds handshakes.
 
     def new_path(self, name: str) -> Path:
         """A path that nothing else uses, and that nginx's unprivileged workers can reach."""
@@ -61,10 +63,10 @@ class Run:
 
     @functools.cached_property
     def certificate(self) -> tuple[Path, Path]:
-        """The certificate and its key. With RSA the server, not the client, bounds handshakes."""
+        """The certificate and its key."""
         certificate = self.directory / "localhost.pem"
         key = certificate.with_suffix(".pem.key")  # Where HAProxy looks for it.
-        request = "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=localhost"
+        request = f"openssl req -x509 -newkey {self.key_kind} -nodes -days 1 -subj /CN=localhost"
         output_of([*request.split(), "-out", certificate, "-keyout", key])
         return certificate, key
 

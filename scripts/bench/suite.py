@@ -75,17 +75,21 @@ def _report(rows: Sequence[Row], run: Run, attempts: Attempts) -> None:
         print(*(f"\n{markdown(header, body)}" for header, body in tables.items()), sep="\n")
 
 
-def parser_for(about: str | None, rows: Sequence[Named]) -> argparse.ArgumentParser:
+def parser_for(
+    about: str | None, rows: Sequence[Named], has_baseline: bool = True
+) -> argparse.ArgumentParser:
     """With the options that every suite has."""
+    width = max(len(row.name) for row in rows) + 2
     parser = argparse.ArgumentParser(
         description=about,
-        epilog="rows:\n" + "\n".join(f"  {row.name:32}{row.title}" for row in rows),
+        epilog="rows:\n" + "\n".join(f"  {row.name:{width}}{row.title}" for row in rows),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
     add("rows", nargs="*", default=["*"], metavar="ROW", help="a name or a pattern, as in 'tls*'")
     add("--binary", type=existing_file, required=True, help="the tpoold to measure")
-    add("--baseline", type=existing_file, help="another build of tpoold, to compare with instead")
+    if has_baseline:
+        add("--baseline", type=existing_file, help="another build of tpoold, to compare with")
     add("--flags", type=shlex.split, default=[], help="added to tpoold's, as in --flags='-t 4'")
     return parser
 

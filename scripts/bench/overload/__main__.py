@@ -1,22 +1,35 @@
-"""Offers open-loop load, from half the capacity to ten times it, to tpoold and its peers."""
+"""Offers tpoold open-loop load of up to ten times its capacity.
+
+The row "plot" sets it beside its peers in one shape of work. The others are the grid's cells.
+"""
 
 import argparse
 import sys
-import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
+from bench import suite
 from bench.attempts import Attempts, summed_up
 from bench.overload import grid, plot
+from bench.overload.cell import SETTLING_SECONDS, Cell
 from bench.overload.report import CONTENDERS, HEAVY_LOAD, has_targets, results_table, targets_table
-from bench.overload.trial import CAPACITY, HANDLER_MS, THREADS, Plan, run_trials
-from bench.tools import ROOT, raise_descriptor_limit
+from bench.overload.trial import CAPACITY, HANDLER_MS, THREADS, Plan, run_trial
+from bench.run import ECDSA, Run, scratch_directory
+from bench.tools import raise_descriptor_limit
 
 LOADS = [0.5, 1, 2, 4, 10]
 
-# Every client counts, from the first. A heavy load lasts longer, because --queue-target lets a
-# queue stand for 100 ms, and in a short run those few clients would be the 99th percentile.
+# In the plot every client counts, from the first. A heavy load lasts longer, because --queue-target
+# lets a queue stand for 100 ms, and in a short run those few clients would be the 99th percentile.
 SECONDS = 4
 HEAVY_SECONDS = 10
+CELL_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str = "plot"
+    title: str = "beside civetweb and libmicrohttpd, from half the capacity to ten times it"
 
 
 def positive(text: str) -> float:
@@ -25,23 +38,20 @@ def positive(text: str) -> float:
     return number
 
 
-def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="bench.overload", description=__doc__)
-    parser.add_argument("--binary", type=Path, default=ROOT / "build/release/tpoold")
-    parser.add_argument("--plot", type=Path, default=Path("overload.png"), help="file to draw")
-    parser.add_argument(
-        "--loads", type=positive, nargs="+", default=LOADS, help="multiples of the capacity"
-    )
-    parser.add_argument("--seconds", type=positive, help="how long each load is measured")
-    parser.add_argument(
-        "--only",
-        choices=["plot", "grid"],
-        help="the plot's loads, or the default settings at each load, patience and worker count",
-    )
-    return parser.parse_args()
+def parse_options() -> tuple[argparse.Namespace, list[suite.Named]]:
+    rows: list[suite.Named] = [Plot(), *grid.CELLS]
+    parser = suite.parser_for(__doc__, rows, has_baseline=False)
+    add = parser.add_argument
+    add("--seconds", type=positive, help="how long each cell, or load of the plot, is measured")
+    add("--seed", type=int, default=1, help="of the cells' arrivals (default: %(default)s)")
+    add("--at-once", type=int, choices=range(1, 5), default=2, help="cells that sleep (default: 2)")
+    add("--plot", type=Path, default=Path("overload.png"), help="the file to draw")
+    add("--loads", type=positive, nargs="+", default=LOADS, help="the plot's, in capacities")
+    options = parser.parse_intermixed_args()
+    return options, suite.chosen(parser, rows, options.rows)
 
 
-def show_plot(options: argparse.Namespace, work: Path, attempts: Attempts) -> None:
+def show_plot(options: argparse.Namespace, run: Run, attempts: Attempts) -> None:
     trials = []
     for load in sorted(options.loads):
         seconds = options.seconds or (HEAVY_SECONDS if load >= HEAVY_LOAD else SECONDS)
@@ -49,7 +59,7 @@ def show_plot(options: argparse.Namespace, work: Path, attempts: Attempts) -> No
             print(f"{load:g}× for {seconds:g} s: {contender.name}", file=sys.stderr)
             plan = Plan(contender, load, seconds, ends_calmly=has_targets(contender, load))
             with attempts.at(f"{load:g}× on {contender.name}"):
-                trials += run_trials([plan], options.binary.resolve(), work)
+                trials.append(run_trial(plan, run))
     print(f"\n{THREADS} threads and a {HANDLER_MS} ms handler: 1× is {CAPACITY:g} a second.\n")
     print(results_table(trials))
     if max(options.loads) >= HEAVY_LOAD:
@@ -58,25 +68,17 @@ def show_plot(options: argparse.Namespace, work: Path, attempts: Attempts) -> No
     print(f"The plot is {options.plot.resolve()}", file=sys.stderr)
 
 
-def show_grid(options: argparse.Namespace, work: Path, attempts: Attempts) -> None:
-    trials = []
-    for patience in grid.PATIENCES:
-        plans = grid.plans(patience, options.seconds)
-        print(f"patience of {patience:g} s, for {plans[0].seconds:g} s", file=sys.stderr)
-        with attempts.at(f"patience of {patience:g} s"):
-            trials += run_trials(plans, options.binary.resolve(), work)
-    print(f"\nDefaults and {grid.THREADS} threads in all, after {grid.SETTLING} patiences.\n")
-    print(grid.table(trials))
-
-
 def main() -> None:
-    options = parse_options()
+    options, rows = parse_options()
     raise_descriptor_limit()
-    with summed_up() as attempts, tempfile.TemporaryDirectory() as work:
-        if options.only != "grid":
-            show_plot(options, Path(work), attempts)
-        if options.only != "plot":
-            show_grid(options, Path(work), attempts)
+    with summed_up() as attempts, scratch_directory() as directory:
+        seconds = options.seconds or CELL_SECONDS
+        run = Run(options.binary, tuple(options.flags), directory, seconds=seconds, key_kind=ECDSA)
+        if Plot() in rows:
+            show_plot(options, run, attempts)
+        if cells := [row for row in rows if isinstance(row, Cell)]:
+            table = grid.table(cells, run, options.seed, options.at_once, attempts)
+            print(f"\nMeasured for {seconds:g} s, after {SETTLING_SECONDS} s of load.\n\n{table}")
 
 
 if __name__ == "__main__":

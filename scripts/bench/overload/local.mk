@@ -1,4 +1,4 @@
-EXTRA_DIST += $(wildcard $(srcdir)/scripts/bench/overload/*.py $(srcdir)/scripts/bench/overload/*.c)
+EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/scripts/bench/overload/,*.py *.c generator/*.[ch]))
 PHONY_TARGETS += bench-overload
 
 bench-overload: tpoold

@@ -6,8 +6,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from bench.overload.arrivals import BROKEN, UNANSWERED
 from bench.overload.report import CONTENDERS
-from bench.overload.trial import CAPACITY, HANDLER_MS, THREADS, UNANSWERED, Trial
+from bench.overload.trial import CAPACITY, HANDLER_MS, THREADS, Trial
 
 # A colour and a marker for each contender. The markers are hollow, as lines often coincide.
 STYLES = [
@@ -31,7 +32,7 @@ def draw(trials: Sequence[Trial], file: Path) -> None:
     latency.set_yticks(ticks, map(str, ticks))
     latency.minorticks_off()
 
-    _panel(silence, "No answer in a second, %", trials, lambda trial: 100 * trial.share(UNANSWERED))
+    _panel(silence, "No answer in a second, %", trials, _percent_unanswered)
     silence.set_ylim(-3, 103)
 
     latency.set_xlabel(f"Offered load, in capacities ({THREADS} threads, {HANDLER_MS} ms each)")
@@ -39,6 +40,10 @@ def draw(trials: Sequence[Trial], file: Path) -> None:
     figure.legend(handles, names, loc="upper center", ncol=3, frameon=False)
     figure.tight_layout(rect=(0, 0, 1, 0.88))
     figure.savefig(file)
+
+
+def _percent_unanswered(trial: Trial) -> float:
+    return 100 * trial.share(UNANSWERED, BROKEN)
 
 
 def _panel(axes: Any, title: str, trials: Sequence[Trial], read: Callable[[Trial], float]) -> None:

@@ -1,9 +1,9 @@
 """The contenders, their targets, and the tables of results."""
 
-import math
 from collections.abc import Iterator, Sequence
 
-from bench.overload.trial import CAPACITY, UNANSWERED, Contender, Trial
+from bench.overload.arrivals import BROKEN, UNANSWERED, milliseconds
+from bench.overload.trial import CAPACITY, Contender, Trial
 from bench.table import figure, markdown, verdict
 
 SHORT_QUEUE = Contender("tpoold -q 16", ["-q", "16"])
@@ -37,11 +37,11 @@ def results_table(trials: Sequence[Trial]) -> str:
             f"{trial.plan.load:g}×",
             trial.plan.contender.name,
             figure(trial.goodput()),
-            _milliseconds(trial.percentile_ms(200, 0.5)),
-            _milliseconds(trial.percentile_ms(200, 0.99)),
+            milliseconds(trial.percentile_ms(200, 0.5)),
+            milliseconds(trial.percentile_ms(200, 0.99)),
             f"{trial.share(503):.1%}",
-            _milliseconds(trial.percentile_ms(503, 0.99)),
-            f"{trial.share(UNANSWERED):.1%}",
+            milliseconds(trial.percentile_ms(503, 0.99)),
+            f"{trial.share(UNANSWERED, BROKEN):.1%}",
         ]
         for trial in trials
     ]
@@ -65,18 +65,14 @@ def _targets(trial: Trial) -> Iterator[tuple[str, str, bool]]:
     yield _under("p99 of 200s", trial.percentile_ms(200, 0.99), limit_ms)
     if trial.plan.contender is SHORT_QUEUE:
         yield _under("p99 of 503s", trial.percentile_ms(503, 0.99), QUEUE_FULL_P99_MS)
-    yield _none("unanswered", len(trial.under_load(UNANSWERED)))
+    yield _none("unanswered", len(trial.under_load(UNANSWERED) + trial.under_load(BROKEN)))
     yield _none("failures a second after the load falls", trial.failed_after_recovery())
     yield _none("difference between counters and clients", trial.miscount())
 
 
 def _under(what: str, measured_ms: float, limit_ms: float) -> tuple[str, str, bool]:
-    return f"{what}: under {limit_ms} ms", _milliseconds(measured_ms), measured_ms < limit_ms
+    return f"{what}: under {limit_ms} ms", milliseconds(measured_ms), measured_ms < limit_ms
 
 
 def _none(what: str, count: int) -> tuple[str, str, bool]:
     return f"{what}: none", str(count), count == 0
-
-
-def _milliseconds(value: float) -> str:
-    return "–" if math.isnan(value) else f"{value:.1f} ms"

@@ -1,15 +1,14 @@
-"""One server under one load, and what its clients saw."""
+"""One point of the plot: a server under evenly spaced clients, and what they saw."""
 
-import http.client
-import json
-import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.server import PATIENCE_SECONDS, free_port, serving, spell
-from bench.tools import Command, compile_c, on_client_core, output_of
+from bench.overload import admin, arrivals
+from bench.overload.arrivals import REFUSED, SERVED, Arrival, Client
+from bench.run import Run
+from bench.server import free_port, serving, spell
+from bench.tools import Command, compile_c
 
 THREADS = 8
 HANDLER_MS = 20
@@ -19,7 +18,6 @@ CALM_LOAD = 0.5
 CALM_SECONDS = 2
 RECOVERY_SECONDS = 1
 
-UNANSWERED = 0
 HERE = Path(__file__).parent
 
 
@@ -30,12 +28,6 @@ class Contender:
     name: str
     flags: Sequence[str] = ()
     peer: tuple[str, str] | None = None
-    threads: int = THREADS  # In each worker.
-    workers: int = 1
-
-    @property
-    def capacity(self) -> float:
-        return self.workers * self.threads * 1000 / HANDLER_MS
 
 
 @dataclass(frozen=True)
@@ -43,15 +35,7 @@ class Plan:
     contender: Contender
     load: float  # A multiple of its capacity.
     seconds: float
-    patience: float = 1  # The seconds after which a client leaves.
     ends_calmly: bool = False
-
-
-@dataclass(frozen=True)
-class Client:
-    planned: float
-    latency: float
-    status: int
 
 
 @dataclass(frozen=True)
@@ -61,77 +45,56 @@ class Trial:
     counted: tuple[int, int] | None  # served and refused, by tpoold's own counters
 
     def under_load(self, status: int) -> list[Client]:
-        return [c for c in self.clients if c.planned < self.plan.seconds and c.status == status]
+        return [c for c in self.clients if c.arrival.at < self.plan.seconds and c.status == status]
 
-    def share(self, status: int) -> float:
-        offered = sum(client.planned < self.plan.seconds for client in self.clients)
-        return len(self.under_load(status)) / offered
+    def share(self, *statuses: int) -> float:
+        offered = sum(client.arrival.at < self.plan.seconds for client in self.clients)
+        return sum(len(self.under_load(status)) for status in statuses) / offered
 
-    def goodput(self, since: float = 0) -> float:
+    def goodput(self) -> float:
         """200s a second, without those that came after the load ended: they had extra time."""
         until = self.plan.seconds
-        in_time = (since <= c.planned + c.latency <= until for c in self.under_load(200))
-        return sum(in_time) / (until - since)
+        return sum(c.arrival.at + c.latency <= until for c in self.under_load(SERVED)) / until
 
     def percentile_ms(self, status: int, share: float) -> float:
         """NaN if no client got that status."""
-        latencies = sorted(client.latency for client in self.under_load(status))
-        return latencies[math.ceil(share * len(latencies)) - 1] * 1000 if latencies else math.nan
+        return arrivals.percentile_ms([c.latency for c in self.under_load(status)], share)
 
     def failed_after_recovery(self) -> int:
         recovered = self.plan.seconds + RECOVERY_SECONDS
-        return sum(c.planned >= recovered and c.status != 200 for c in self.clients)
+        return sum(c.arrival.at >= recovered and c.status != SERVED for c in self.clients)
 
     def miscount(self) -> int:
         """How far tpoold's counters are from what its clients saw."""
         assert self.counted is not None
-        seen = (sum(c.status == status for c in self.clients) for status in (200, 503))
+        seen = (sum(c.status == status for c in self.clients) for status in (SERVED, REFUSED))
         return sum(abs(ours - theirs) for ours, theirs in zip(self.counted, seen, strict=True))
 
 
-def run_trials(plans: Sequence[Plan], tpoold: Path, work: Path) -> list[Trial]:
-    """All at once, each on a new server, so that no trial inherits another's backlog."""
-    generator = compile_c(HERE / "arrivals.c", work)
-    with ThreadPoolExecutor(len(plans)) as threads:
-        return list(threads.map(lambda plan: _run(plan, generator, tpoold, work), plans))
-
-
-def _run(plan: Plan, generator: Path, tpoold: Path, work: Path) -> Trial:
+def run_trial(plan: Plan, run: Run) -> Trial:
+    """On a new server, so that no trial inherits another's backlog."""
     contender = plan.contender
-    port, admin = free_port(), free_port()
-    words = [port, f"/sleep/{HANDLER_MS}ms", plan.patience]
-    words += [plan.load * contender.capacity, plan.seconds]
+    port, admin_port = free_port(), free_port()
+    planned = _evenly(plan.load, 0, plan.seconds)
     if plan.ends_calmly:
-        words += [CALM_LOAD * contender.capacity, CALM_SECONDS]
+        planned += _evenly(CALM_LOAD, plan.seconds, CALM_SECONDS)
 
-    command = _server_command(contender, port, admin, tpoold, work)
-    with serving(command, port if contender.peer else admin):
-        if not contender.peer:
-            _read_counters(admin)  # The master listens before its worker serves.
-        lines = output_of(on_client_core([generator, *map(str, words)]))
-        counted = None if contender.peer else _read_counters(admin)
-    return Trial(plan, list(map(_client, lines.splitlines())), counted)
-
-
-def _server_command(
-    contender: Contender, port: int, admin: int, tpoold: Path, work: Path
-) -> Command:
-    threads = str(contender.threads)
     if contender.peer:
         source, library = contender.peer
-        return [compile_c(HERE / source, work, library), str(port), threads, str(HANDLER_MS)]
-    listeners = ["--admin", spell(admin), "--http", spell(port)]
-    return [tpoold, *listeners, "-w", str(contender.workers), "-t", threads, *contender.flags]
+        program = compile_c(HERE / source, run.directory, library)
+        with serving([program, *map(str, (port, THREADS, HANDLER_MS))], port):
+            return Trial(plan, arrivals.play(run, port, planned), None)
+
+    listeners = "--admin", spell(admin_port), "--http", spell(port)
+    command: Command = [run.binary, *listeners, "-t", str(THREADS), *contender.flags, *run.flags]
+    with serving(command, admin_port):
+        admin.await_workers(admin_port, 1)
+        clients = arrivals.play(run, port, planned)
+        stats = admin.stats(admin_port)
+    return Trial(plan, clients, (stats["requests"], sum(stats["rejected"].values())))
 
 
-def _client(line: str) -> Client:
-    planned_ns, latency_ns, status = map(int, line.split())
-    return Client(planned_ns / 1e9, latency_ns / 1e9, status)
-
-
-def _read_counters(port: int) -> tuple[int, int]:
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE_SECONDS)
-    connection.request("GET", "/stats")
-    stats = json.load(connection.getresponse())
-    connection.close()
-    return stats["requests"], sum(stats["rejected"].values())
+def _evenly(load: float, start: float, seconds: float) -> list[Arrival]:
+    rate = load * CAPACITY
+    count = max(int(rate * seconds), 1)
+    return [Arrival(start + number / rate, f"/sleep/{HANDLER_MS}ms") for number in range(count)]
