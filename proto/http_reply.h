@@ -18,6 +18,12 @@ enum {
     HTTP_CHUNK_SIZE_MAX = 18,
 };
 
+/* Of a reply that ends a request. */
+enum {
+    HTTP_STATUS_MIN = 200,
+    HTTP_STATUS_MAX = 599,
+};
+
 /* "Not Found"; for a status without a name, "Unknown". */
 const char *http_status_text(int status);
 

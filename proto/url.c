@@ -1,7 +1,5 @@
 #include "proto/url.h"
 
-#include <sys/param.h>
-
 #include "proto/ascii.h"
 #include "proto/ip.h"
 
@@ -31,30 +29,32 @@ static inline bool decode_vector(char *out, const char *sixteen, char plus)
     return true;
 }
 
-size_t url_decode_some(char *out, size_t room, struct span *rest, enum url_part part)
+static inline vector_t ends_plain_text(vector_t bytes)
 {
-    struct span text = *rest;
+    return (bytes == '%') | (bytes == '+') | (bytes == 0);
+}
+
+bool url_is_encoded(struct span text)
+{
+    return text.size > 0 && vector_find(text, ends_plain_text) < text.size;
+}
+
+size_t url_decode(char *out, struct span text, enum url_part part)
+{
     char plus = part == URL_FORM ? ' ' : '+';
     size_t size = 0;
 
-    while (size < room && text.size > 0) {
-        size_t stop = MIN(room, size + VECTOR_BYTES);
+    while (text.size > 0) {
+        size_t stop = size + VECTOR_BYTES;
 
-        if (MIN(stop - size, text.size) == VECTOR_BYTES &&
-            decode_vector(out + size, text.data, plus)) {
+        if (text.size >= VECTOR_BYTES && decode_vector(out + size, text.data, plus)) {
             text = span_after(text, VECTOR_BYTES);
             size = stop;
         }
         while (size < stop && text.size > 0)
             out[size++] = take_byte(&text, plus);
     }
-    *rest = text;
     return size;
-}
-
-size_t url_decode(char *out, struct span text, enum url_part part)
-{
-    return url_decode_some(out, text.size, &text, part);
 }
 
 bool url_next_pair(struct span *rest, struct url_pair *pair)

@@ -20,8 +20,8 @@ struct url_pair {
  * text.data. */
 size_t url_decode(char *out, struct span text, enum url_part part);
 
-/* The same, but it stops when it has written `room` bytes, and takes what it used off `rest`. */
-size_t url_decode_some(char *out, size_t room, struct span *rest, enum url_part part);
+/* False only if decoding would leave it as it is. */
+bool url_is_encoded(struct span text);
 
 /* Takes the first pair off a query or a form. Empty ones ("a&&b") are skipped. */
 bool url_next_pair(struct span *rest, struct url_pair *pair);

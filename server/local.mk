@@ -57,7 +57,10 @@ include server/admin/local.mk
 include server/app/local.mk
 include server/base/local.mk
 include server/config/local.mk
+include server/endpoints/httpbin/local.mk
 include server/endpoints/local.mk
+include server/endpoints/script/local.mk
+include server/endpoints/shared/local.mk
 include server/exchange/local.mk
 include server/handler/local.mk
 include server/include/local.mk

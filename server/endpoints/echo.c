@@ -1,11 +1,55 @@
 /* Endpoints that give back the client's own bytes. */
-#include "proto/base64.h"
 #include "proto/http_head.h"
 #include "proto/http_reply.h"
 #include "proto/media_type.h"
-#include "proto/utf8.h"
-#include "server/endpoints/param.h"
 #include "server/endpoints/routes.h"
+#include "server/endpoints/shared/param.h"
+#include "server/handler/builtin.h"
+
+/* ---- WebSocket messages ---- */
+
+static void send_back(tpoold_request_t *request, void *state)
+{
+    size_t size = 0;
+    const void *message = tpoold_body(request, &size);
+
+    if (tpoold_cancelled(request))
+        return;
+    tpoold_send_message(request, tpoold_message_type(request), message, size);
+    tpoold_read(request, send_back, state);
+}
+
+/* A browser that offers subprotocols hangs up unless one is chosen, and an echo speaks any. */
+static void choose_subprotocol(tpoold_request_t *request)
+{
+    struct span offered = request_header(request, "Sec-WebSocket-Protocol");
+    struct span first;
+
+    if (span_next_item(&offered, ',', &first) && http_is_field_name(first))
+        reply_add_header(request, SPAN("Sec-WebSocket-Protocol"), first);
+}
+
+/* False, having done nothing, unless the client asks for a WebSocket. */
+static bool try_websocket(tpoold_request_t *request)
+{
+    if (!tpoold_accept_websocket(request))
+        return false;
+    choose_subprotocol(request);
+    tpoold_read(request, send_back, NULL);
+    return true;
+}
+
+void echo_websocket(tpoold_request_t *request)
+{
+    if (try_websocket(request))
+        return;
+    tpoold_error(request, 426,
+                 "this path takes a WebSocket: a GET over HTTP/1.1 with \"Upgrade: websocket\" and "
+                 "\"Connection: Upgrade\", which a proxy must pass on");
+    tpoold_add_header(request, "Upgrade", "websocket");
+}
+
+/* ---- Bodies ---- */
 
 static void copy_codings(tpoold_request_t *request)
 {
@@ -20,7 +64,7 @@ static void copy_codings(tpoold_request_t *request)
 
 void echo_body(tpoold_request_t *request)
 {
-    if (request_head(request)->asks_for_websocket && websocket_try_echo(request))
+    if (request_head(request)->asks_for_websocket && try_websocket(request))
         return;
     if (request_body(request).size == 0) {
         /* The reply that load tests measure: ASCII needs no charset, and a constant no sandbox. */
@@ -43,30 +87,4 @@ void echo_dump(tpoold_request_t *request)
 {
     reply_borrow(request, request_head(request)->raw);
     reply_borrow(request, request_body(request));
-}
-
-void echo_base64_encode(tpoold_request_t *request)
-{
-    struct span bytes = param_from_subpath(request, "value").text;
-    char *text = request_alloc(request, base64_encoded_size(bytes.size));
-
-    if (text != NULL)
-        reply_borrow(request, span_between(text, base64_encode(text, bytes)));
-}
-
-void echo_base64(tpoold_request_t *request)
-{
-    struct param value = param_from_subpath(request, "value");
-    char *room = request_alloc(request, value.text.size);
-    struct span bytes;
-
-    if (room == NULL)
-        return;
-    if (!base64_decode(room, value.text, &bytes) || bytes.size == 0) {
-        param_refuse(value, "base64");
-        return;
-    }
-    if (!utf8_is_valid(bytes))
-        reply_set_type(request, MEDIA_TYPE_BINARY);
-    tpoold_write(request, bytes.data, bytes.size);
 }

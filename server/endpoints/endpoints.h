@@ -14,9 +14,4 @@ tpoold_route_t *endpoints_routes(const struct config *config);
 /* The echo, if the request is a gRPC call; otherwise NULL. */
 const struct route *endpoints_grpc_route(const struct head *head);
 
-/* The most memory that /post and its kin take, beyond the body and 256 KiB, for a request with
- * this head. It is a few KiB, unless the body is a form or is compressed. Any thread may ask. */
-uint64_t endpoints_working_bytes(const struct config *config, const struct head *head,
-                                 uint64_t body_size);
-
 #endif

@@ -1,10 +1,10 @@
 /* /early-hints: a 103 with Link headers (RFC 8297), and then a reply that repeats them. */
 #include "proto/http_reply.h"
-#include "server/endpoints/describe.h"
-#include "server/endpoints/fields.h"
-#include "server/endpoints/param.h"
-#include "server/endpoints/prefix.h"
 #include "server/endpoints/routes.h"
+#include "server/endpoints/shared/describe.h"
+#include "server/endpoints/shared/fields.h"
+#include "server/endpoints/shared/param.h"
+#include "server/endpoints/shared/prefix.h"
 
 #define DEFAULT_LINK SPAN("/image/png>; rel=preload; as=image")
 

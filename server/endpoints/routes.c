@@ -5,7 +5,9 @@
 #include "proto/http_reply.h"
 #include "server/base/macros.h"
 #include "server/endpoints/endpoints.h"
-#include "server/endpoints/prefix.h"
+#include "server/endpoints/httpbin/httpbin.h"
+#include "server/endpoints/script/script.h"
+#include "server/endpoints/shared/prefix.h"
 #include "server/route/router.h"
 
 #define ANY NULL
@@ -25,7 +27,7 @@ static const tpoold_route_t routes[] = {
      "the request's body; with none, a greeting"},
     {ANY, "/dump", echo_dump, QUICK | REFLECTS | ROUTE_RAW_BODY,
      "the request, byte for byte"},
-    {"GET", "/websocket/echo", websocket_echo, QUICK | TPOOLD_WEBSOCKET,
+    {"GET", "/websocket/echo", echo_websocket, QUICK | TPOOLD_WEBSOCKET,
      "a WebSocket that sends each message back; so is an upgrade on /"},
     {ANY, "/sleep", timing_sleep, BELOW,
      "/D?status=200:70,503:30 holds a thread for D, asleep"},
@@ -87,7 +89,7 @@ static const tpoold_route_t routes[] = {
      "/N?seed=1 sends N random bytes"},
     {"GET", "/stream-bytes", bytes_chunked, BELOW,
      "/N?seed=1&chunk_size=10240 sends them in chunks"},
-    {"GET", "/stream", lines_stream, BELOW | REFLECTS,
+    {"GET", "/stream", inspect_stream, BELOW | REFLECTS,
      "/N sends N lines of JSON"},
     {"GET", "/sse", events_stream, 0,
      "?count=10&duration=5&delay=0 sends server-sent events"},
@@ -127,15 +129,15 @@ static const tpoold_route_t routes[] = {
     {ANY, "/response-headers", response_headers_set, QUICK | REFLECTS,
      "?NAME=VALUE sets the reply's headers"},
 
-    {"GET", "/gzip", coding_gzip, REFLECTS,
+    {"GET", "/gzip", inspect_gzip, REFLECTS,
      "JSON in the gzip coding"},
-    {"GET", "/deflate", coding_deflate, REFLECTS,
+    {"GET", "/deflate", inspect_deflate, REFLECTS,
      "JSON in the deflate coding"},
-    {"GET", "/base64", echo_base64, BELOW | QUICK | REFLECTS,
+    {"GET", "/base64", samples_base64, BELOW | QUICK | REFLECTS,
      "/VALUE decodes it"},
-    {"GET", "/base64/decode", echo_base64, BELOW | QUICK | REFLECTS,
+    {"GET", "/base64/decode", samples_base64, BELOW | QUICK | REFLECTS,
      "/VALUE does the same"},
-    {"GET", "/base64/encode", echo_base64_encode, BELOW | QUICK | REFLECTS,
+    {"GET", "/base64/encode", samples_base64_encode, BELOW | QUICK | REFLECTS,
      "/VALUE encodes it"},
     {"GET", "/uuid", samples_uuid, QUICK,
      "a random UUID"},
@@ -153,13 +155,13 @@ static const tpoold_route_t routes[] = {
      "the picture as PNG"},
     {"GET", "/image/svg", image_svg, QUICK,
      "the picture as SVG"},
-    {"GET", "/links", pages_links, BELOW,
+    {"GET", "/links", samples_links, BELOW,
      "/N is N pages that link to each other"},
-    {"GET", "/forms/post", pages_form, QUICK,
+    {"GET", "/forms/post", samples_form, QUICK,
      "a form that goes to /post"},
-    {"GET", "/robots.txt", pages_robots, QUICK,
+    {"GET", "/robots.txt", samples_robots, QUICK,
      "rules that forbid /deny"},
-    {"GET", "/deny", pages_deny, QUICK,
+    {"GET", "/deny", samples_deny, QUICK,
      "a page that crawlers should not reach"},
 };
 /* clang-format on */

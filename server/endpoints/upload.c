@@ -1,9 +1,9 @@
 /* /upload: hashes a body of any size as it arrives, and keeps none of it. */
 #include "server/base/clock.h"
 #include "server/config/units.h"
-#include "server/endpoints/hash.h"
-#include "server/endpoints/param.h"
 #include "server/endpoints/routes.h"
+#include "server/endpoints/shared/hash.h"
+#include "server/endpoints/shared/param.h"
 #include "server/json/json.h"
 
 struct upload {

@@ -89,9 +89,8 @@ size_t json_gap(struct json *json)
 
 void json_bytes(struct json *json, struct span bytes)
 {
-    struct json_string string;
+    struct json_string string = {.rest = bytes};
 
-    json_string_init(&string, bytes, NULL);
     json_gap(json);
     while (!json_string_write(&string, json->out))
         continue;

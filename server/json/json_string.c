@@ -105,61 +105,20 @@ static inline bool looks_encoded(struct span text, struct span type)
            span_take_prefix(&text, DATA_ENCODING);
 }
 
-struct survey {
-    uint64_t size;
-    uint64_t escaped_size;
-    bool is_text;
-};
-
-static inline bool is_text(struct span bytes, struct span type)
+static void choose_spelling(struct json_string *string)
 {
-    return !looks_encoded(bytes, type) && utf8_is_valid(bytes);
+    bool is_text = !looks_encoded(string->rest, type_of(string)) && utf8_is_valid(string->rest);
+
+    string->spelling = is_text ? JSON_ESCAPED : JSON_BASE64;
 }
 
-static struct survey survey_plain(struct span bytes, struct span type)
+uint64_t json_string_size(struct json_string *string)
 {
-    if (!is_text(bytes, type))
-        return (struct survey){.size = bytes.size};
-    return (struct survey){bytes.size, escaped_size(bytes), true};
-}
-
-/* A character that a block cuts in two is moved to just before the next block. */
-static struct survey survey_decoded(struct json_string string)
-{
-    char room[UTF8_CHAR_MAX + JSON_BLOCK_BYTES];
-    char *block = room + UTF8_CHAR_MAX;
-    struct survey survey = {.is_text = true};
-    size_t cut = 0;
-
-    while (string.rest.size > 0) {
-        struct span bytes = json_string_take(&string, block);
-
-        if (survey.size == 0 && looks_encoded(bytes, type_of(&string)))
-            survey.is_text = false;
-        survey.size += bytes.size;
-        if (!survey.is_text)
-            continue;
-        survey.escaped_size += escaped_size(bytes);
-        cut += bytes.size - utf8_valid_size((struct span){block - cut, cut + bytes.size});
-        survey.is_text = cut < UTF8_CHAR_MAX;
-        if (survey.is_text && cut > 0)
-            memmove(block - cut, block + bytes.size - cut, cut);
-    }
-    survey.is_text &= cut == 0;
-    return survey;
-}
-
-uint64_t json_string_survey(struct json_string *string)
-{
-    struct span type = type_of(string);
-    struct survey survey =
-        string->decode != NULL ? survey_decoded(*string) : survey_plain(string->rest, type);
-
-    string->spelling = survey.is_text ? JSON_ESCAPED : JSON_BASE64;
-    if (survey.is_text)
-        return QUOTES + survey.escaped_size;
-    return QUOTES + DATA_SCHEME.size + escaped_size(type) + DATA_ENCODING.size +
-           base64_encoded_size(survey.size);
+    choose_spelling(string);
+    if (string->spelling == JSON_ESCAPED)
+        return QUOTES + escaped_size(string->rest);
+    return QUOTES + DATA_SCHEME.size + escaped_size(type_of(string)) + DATA_ENCODING.size +
+           base64_encoded_size(string->rest.size);
 }
 
 static char *put_opening(char *out, struct json_string *string)
@@ -171,43 +130,22 @@ static char *put_opening(char *out, struct json_string *string)
     return span_put(put_escaped(span_put(out, DATA_SCHEME), type_of(string)), DATA_ENCODING);
 }
 
-static char *put_block(char *out, struct json_string *string)
-{
-    char block[JSON_BLOCK_BYTES];
-
-    /* A string that fits in one block is decoded only once. */
-    if (string->spelling == JSON_UNDECIDED && string->rest.size > JSON_BLOCK_BYTES)
-        json_string_survey(string);
-
-    struct span bytes = json_string_take(string, block);
-    if (string->spelling == JSON_UNDECIDED)
-        string->spelling = is_text(bytes, type_of(string)) ? JSON_ESCAPED : JSON_BASE64;
-    if (!string->opened)
-        out = put_opening(out, string);
-    return string->spelling == JSON_ESCAPED ? put_escaped(out, bytes) : base64_encode(out, bytes);
-}
-
-static bool write_word(struct span word, struct buffer *out)
-{
-    char *end = buffer_reserve(out, word.size + QUOTES);
-
-    if (end != NULL)
-        out->size = (size_t)(json_put_word(end, word) - out->data);
-    return true;
-}
-
 bool json_string_write(struct json_string *string, struct buffer *out)
 {
-    if (string->spelling == JSON_WORD)
-        return write_word(string->rest, out);
-
     size_t most = 6 * (string->rest.size + string->type.size) +
                   sizeof("\"data:" MEDIA_TYPE_BINARY ";base64,\"");
     char *end = buffer_reserve(out, most < JSON_WRITE_MAX ? most : JSON_WRITE_MAX);
     if (end == NULL)
         return true;
 
-    end = put_block(end, string);
+    if (string->spelling == JSON_UNDECIDED)
+        choose_spelling(string);
+    if (!string->opened)
+        end = put_opening(end, string);
+
+    struct span block = {string->rest.data, MIN(string->rest.size, JSON_BLOCK_BYTES)};
+    end = string->spelling == JSON_ESCAPED ? put_escaped(end, block) : base64_encode(end, block);
+    string->rest = span_after(string->rest, block.size);
     if (string->rest.size == 0)
         *end++ = '"';
     out->size = (size_t)(end - out->data);

@@ -43,7 +43,7 @@ struct route_set {
     const struct route **routes;
     size_t count;
     struct arena arena;
-    size_t holders;
+    size_t holds;
 };
 
 struct route_set *route_set_new(void)
@@ -56,20 +56,20 @@ struct route_set *route_set_new(void)
         free(buckets);
         return NULL;
     }
-    *set = (struct route_set){.buckets = buckets, .bucket_count = FIRST_BUCKETS, .holders = 1};
+    *set = (struct route_set){.buckets = buckets, .bucket_count = FIRST_BUCKETS, .holds = 1};
     return set;
 }
 
 struct route_set *route_set_hold(struct route_set *set)
 {
     if (set != NULL)
-        set->holders++;
+        set->holds++;
     return set;
 }
 
 void route_set_release(struct route_set *set)
 {
-    if (set == NULL || --set->holders > 0)
+    if (set == NULL || --set->holds > 0)
         return;
     arena_free(&set->arena);
     free(set->routes);

@@ -86,7 +86,7 @@ struct span route_subpath(const struct route *route, struct span path);
 
 struct route_set;
 
-/* The caller is its first holder. NULL if there is no memory. */
+/* The caller has the first hold on it. NULL if there is no memory. */
 struct route_set *route_set_new(void);
 
 /* The last release frees it. Both are for the loop's thread, and take NULL too. */

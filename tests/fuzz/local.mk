@@ -8,11 +8,12 @@ FUZZ_SECONDS = 600
 FUZZ_CC = clang -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 fuzz_corpus = $(srcdir)/tests/fuzz/corpus
-fuzz_headers = $(wildcard $(srcdir)/proto/*.h $(srcdir)/server/*/*.h $(srcdir)/tests/*/*.h)
+fuzz_headers = $(wildcard $(srcdir)/proto/*.h $(srcdir)/server/*/*.h $(srcdir)/server/*/*/*.h \
+	$(srcdir)/tests/*/*.h)
 fuzz_objects = $(patsubst %.c,fuzz/%.fuzz-o,$(filter %.c,$(libproto_a_SOURCES)) tests/fuzz/fuzz.c)
 
 EXTRA_DIST += tests/fuzz/corpus $(wildcard $(srcdir)/tests/fuzz/*.[ch])
-CLEANFILES += $(wildcard fuzz/*.fuzzer fuzz/*/*.fuzz-o fuzz/*/*/*.fuzz-o)
+CLEANFILES += $(wildcard fuzz/*.fuzzer fuzz/*/*.fuzz-o fuzz/*/*/*.fuzz-o fuzz/*/*/*/*.fuzz-o)
 PHONY_TARGETS += fuzz fuzz-replay
 
 .PRECIOUS: fuzz/%.fuzz-o
@@ -30,8 +31,8 @@ fuzz/option.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/error config/address 
 
 fuzz/route.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/budget base/error base/arena \
 	route/route)
-fuzz/script.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,config/units endpoints/choices \
-	endpoints/latency endpoints/script_outcome endpoints/random)
+fuzz/script.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,config/units \
+	endpoints/script/draws endpoints/shared/random)
 fuzz/patch.fuzzer: fuzz_libs = -lyajl
 fuzz/patch.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,admin/patch base/budget base/buffer base/error \
 	base/report config/address config/change config/names config/options config/cors_origin \

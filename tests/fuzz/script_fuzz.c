@@ -2,9 +2,9 @@
  * its list, and what has no weight is never drawn. */
 #include <stdlib.h>
 
-#include "server/endpoints/latency.h"
-#include "server/endpoints/random.h"
-#include "server/endpoints/script_outcome.h"
+#include "proto/http_reply.h"
+#include "server/endpoints/script/draws.h"
+#include "server/endpoints/shared/random.h"
 #include "tests/fuzz/fuzz.h"
 
 #define DRAWS 8
@@ -35,8 +35,8 @@ static void check_outcomes(const struct choices *outcomes)
 
         assert(drawn->bound > (index > 0 ? drawn[-1].bound : 0));
         assert(drawn->value >= SCRIPT_OUTCOME_FAULT ||
-               (script_outcome_status(drawn->value) >= STATUS_MIN &&
-                script_outcome_status(drawn->value) <= STATUS_MAX));
+               (script_outcome_status(drawn->value) >= HTTP_STATUS_MIN &&
+                script_outcome_status(drawn->value) <= HTTP_STATUS_MAX));
     }
 }
 

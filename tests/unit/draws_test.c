@@ -3,9 +3,8 @@
 #include <stdlib.h>
 
 #include "server/base/clock.h"
-#include "server/endpoints/latency.h"
-#include "server/endpoints/random.h"
-#include "server/endpoints/script_outcome.h"
+#include "server/endpoints/script/draws.h"
+#include "server/endpoints/shared/random.h"
 #include "tests/unit/suite.h"
 
 #define DRAWS 100000

@@ -66,16 +66,43 @@ def test_dump_needs_no_copy(server):
     assert server.get("/dump", "POST", body=body).body.endswith(b"\r\n\r\n" + body)
 
 
-def test_long_values_need_no_room_to_be_decoded(server):
-    form = post(server, b"a=" + b"%00" * 690000, FORM)["form"]
+@pytest.mark.http1_only
+def test_a_body_that_is_no_form_has_little_set_aside(start):
+    server = start()
+    asking = {"Content-Type": "text/plain", "Content-Length": MIB, "Expect": "100-continue"}
+    client = server.connect().ask("/post", "POST", asking)
+    assert client.reply().status == 100
+    assert MIB < server.stats()["buffered_bytes"] < 1.5 * MIB
+
+
+def test_a_file_needs_no_copy(server):
     files = post(server, part(b'name="f"; filename="f"', b"\xff" * 2000000) + b"--B--", MULTIPART)
-    is_exact = (form["a"], recover(files["files"]["f"])) == ("\0" * 690000, b"\xff" * 2000000)
+    is_exact = recover(files["files"]["f"]) == b"\xff" * 2000000
     assert is_exact
 
 
-def test_tiny_fields_need_little_more_than_twice_their_size(server):
-    is_exact = post(server, b"a&b&" * 180000, FORM)["form"] == dict.fromkeys("ab", [""] * 180000)
+def test_an_encoded_value_needs_one_copy_and_no_room_for_its_reply(server):
+    is_exact = post(server, b"a=" + b"%00" * 400000, FORM)["form"] == {"a": "\0" * 400000}
     assert is_exact
+
+
+@pytest.mark.http1_only
+@pytest.mark.parametrize("headers, unit, end, times", [
+    (FORM, b"+&", b"", 24), (MULTIPART, b"--B\nContent-Disposition:;name=\n", b"--B--", 2)],
+    ids=["encoded", "multipart"])
+@pytest.mark.parametrize("size", [MIB // 2, 2 * MIB])
+def test_the_costliest_form_takes_no_more_than_was_set_aside(start, headers, unit, end, times, size):
+    server = start()
+    body = unit * (size // len(unit)) + end
+    asking = headers | {"Content-Length": len(body), "Expect": "100-continue"}
+    client = server.connect().ask("/post", "POST", asking)
+    assert client.reply().status == 100
+    set_aside = server.stats()["buffered_bytes"]
+    assert (1 + times) * size < set_aside < (1 + times) * size + MIB // 2
+
+    # A new reply may use 14 sixteenths of the budget.
+    tight = start("--max-buffered", set_aside * 16 // 14 + MIB // 8)
+    assert sum(map(len, post(tight, body, headers)["form"].values())) == size // len(unit)
 
 
 def test_the_shortest_parts_are_all_shown(roomy):

@@ -59,20 +59,6 @@ def test_a_bad_rate_is_refused_before_the_body(server, rate):
     assert (reply.status, reply.text.partition(" must ")[0]) == (400, "rate")
 
 
-def test_a_forms_index_is_reserved_at_its_head(start):
-    def held_for(content_type):
-        headers = {"Content-Type": content_type, "Content-Length": MIB, "Expect": "100-continue"}
-        with server.connect().ask("/post", "POST", headers) as client:
-            assert client.reply().status == 100
-            held = server.stats()["buffered_bytes"]
-        server.wait_stats(connections=0, buffered_bytes=0)
-        return held
-
-    server = start()
-    assert held_for("text/plain") < 1.5 * MIB
-    assert 3.5 * MIB < held_for("application/x-www-form-urlencoded") < 5 * MIB
-
-
 @pytest.mark.http1_only
 def test_trailers_follow_the_body(server):
     client = server.connect().ask("/trailers?X-Sum=1&b=2+3&X-Sum=4")

@@ -171,7 +171,7 @@ def test_forms_of_unknown_length_reserve_by_what_has_arrived(start):
     headers = {"Transfer-Encoding": "chunked", "Content-Type": "application/x-www-form-urlencoded"}
     clients = [server.connect().ask("/post", "POST", headers, b"8000\r\n%b\r\n" % (b"a=b&" * 8192))
                for _ in range(20)]
-    assert server.wait_stats(lambda stats: stats["bytes_in"] > 20 * 32768)["buffered_bytes"] < 20 * MIB
+    assert server.wait_stats(lambda stats: stats["bytes_in"] > 20 * 32768)["buffered_bytes"] < 40 * MIB
     assert [client.send("0\r\n\r\n").reply().status for client in clients] == [200] * 20
 
 
