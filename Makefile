@@ -26,8 +26,7 @@ export configure_flags = --prefix='$(PREFIX)' $(flags_$(VARIANT)) $(CONFIGURE_FL
 MAKEFLAGS += --no-print-directory
 forward = $(MAKE) -C $(BUILD) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 plain = all check check-unit check-e2e install uninstall dist distcheck
-with_tools = lint model fuzz fuzz-replay soak bench bench-wide bench-features bench-pool bench-overload
-with_tools += bench-instructions
+with_tools = lint model fuzz fuzz-replay soak bench bench-instructions bench-overload bench-pool
 shipping = deb check-deb check-manifests check-spaces
 
 .PHONY: $(plain) $(with_tools) $(shipping) static image check-static check-arm64
@@ -38,7 +37,7 @@ $(plain): $(BUILD)/GNUmakefile
 	@+$(forward) $@
 
 $(with_tools):
-	@scripts/packages install build $(patsubst %-wide,%,$(patsubst %-features,%,$(@:-replay=)))
+	@scripts/packages install build $(@:-replay=)
 	@$(MAKE) --silent $(BUILD)/GNUmakefile
 	@+$(forward) $@
 

@@ -15,8 +15,7 @@ from bench.attempts import summed_up
 from bench.contenders import Contender, tpoold
 from bench.run import Run, scratch_directory
 from bench.table import markdown, verdict
-from bench.wires import HTTP2, UNARY, WEBSOCKET
-from bench.work import KIB, Wire, Work
+from bench.work import HTTP2, KIB, UNARY, WEBSOCKET, Wire, Work
 
 # Instructions for a request, by function.
 Profile = dict[str, float]

@@ -1,7 +1,7 @@
 """What a row asks of every server in it, and the requests that ask for it."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 KIB = 1024
 MIB = 1024 * KIB
@@ -71,6 +71,21 @@ class Work:
         return head(lines) + self.body()
 
 
+HTTP2 = Work(Wire.HTTP2, connections=16, pipeline=32)
+UNARY = replace(
+    HTTP2,
+    wire=Wire.GRPC,
+    path="/echo.Echo/Unary",
+    headers=("content-type: application/grpc", "te: trailers"),
+    body_bytes=64,
+)
+WEBSOCKET = Work(Wire.WEBSOCKET, "/websocket/echo", body_bytes=64, connections=100)
+
+
+def headers(count: int, value_bytes: int) -> tuple[str, ...]:
+    return tuple(f"x-field-{number}: {number:x>{value_bytes}}" for number in range(count))
+
+
 def head(lines: list[str]) -> bytes:
     return "".join(f"{line}\r\n" for line in [*lines, ""]).encode()
 
@@ -80,6 +95,11 @@ def size_name(size: int) -> str:
         if size % scale == 0:
             return f"{size // scale} {unit}"
     return f"{size:,} B"
+
+
+def size_word(size: int) -> str:
+    """For a row's name: 3001b, 16kib."""
+    return size_name(size).replace(",", "").replace(" ", "").lower()
 
 
 def counted(count: int, noun: str) -> str:

@@ -116,7 +116,9 @@ def _row(cell: Cell, clients: Sequence[Client], seconds: float) -> list[str]:
     refusal_ms = percentile_ms(refusals, 0.9)
     lateness_ms = percentile_ms([client.lateness for client in measured], 0.9)
 
-    met = goodput >= LEAST_GOODPUT[cell.route] and (not refusals or refusal_ms <= REFUSAL_P90_MS)
+    # A refusal that comes after its client has left has no time, and must not pass for that.
+    is_prompt = len(refusals) > left + failed and refusal_ms <= REFUSAL_P90_MS
+    met = goodput >= LEAST_GOODPUT[cell.route] and is_prompt
     doubt = ", with a late generator" if not met and lateness_ms > LATENESS_P90_MS else ""
     return [
         *(cell.name, str(cell.threads), f"{cell.capacity:g}/s"),

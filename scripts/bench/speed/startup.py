@@ -8,9 +8,9 @@ import subprocess
 import time
 from pathlib import Path
 
-from bench.checks import Check
 from bench.run import Run
 from bench.server import PATIENCE_SECONDS, connect, free_port, read_exactly
+from bench.speed.checks import Check
 from bench.table import verdict
 from bench.tools import BenchError
 
@@ -49,6 +49,6 @@ def _measure(run: Run) -> tuple[str, str]:
     return f"{static:.1f} ms; with shared libraries {shared:.1f} ms", verdict(static < TARGET_MS)
 
 
-STARTUP = Check(
+ROW = Check(
     "start-up", "from the static binary's start to its first reply", f"under {TARGET_MS} ms", _measure
 )

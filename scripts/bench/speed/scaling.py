@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from bench.contenders import TPOOLD, Contender
-from bench.handlers import ORDINARY, ORDINARY_PATH
 from bench.rounds import alternate, entered
 from bench.run import Run
+from bench.speed import tls
+from bench.speed.handlers import ORDINARY, ORDINARY_PATH
 from bench.table import duration, figure
-from bench.wires import HTTP2
-from bench.work import Wire, Work
+from bench.work import HTTP2, Work
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,6 @@ ROWS = (
     LoopShare("loop-quick", "keep-alive, a quick handler", Work()),
     LoopShare("loop-ordinary", "keep-alive, an ordinary one", Work(path=ORDINARY_PATH), ORDINARY),
     LoopShare("loop-pipelined", "16 pipelined", Work(pipeline=16)),
-    # Few connections and long rounds, so that the handshakes add little.
-    LoopShare("loop-tls", "TLS, 32 connections", Work(Wire.TLS, connections=32), stretch=4),
+    LoopShare("loop-tls", "TLS, 32 connections", tls.KEEP_ALIVE, stretch=4),
     LoopShare("loop-http2", "HTTP/2, 16 connections of 32 streams", HTTP2),
 )

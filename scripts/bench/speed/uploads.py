@@ -1,20 +1,22 @@
-"""/upload, beside `openssl sha256` reading the same bytes from a socket."""
+"""/upload, beside libh2o and beside `openssl sha256` reading the same bytes from a socket."""
 
 import json
 import os
 import socket
 import subprocess
 import time
+from dataclasses import replace
 
 from bench import probe
-from bench.checks import Check
-from bench.compare import judge
-from bench.contenders import TPOOLD
+from bench.contenders import H2O, TPOOLD
 from bench.run import Run
 from bench.server import Server, connect
+from bench.speed.checks import Check
+from bench.speed.cliffs import cliff, in_every_placement
+from bench.speed.compare import Comparison, judge
 from bench.table import median_and_spread
 from bench.tools import BenchError, on_server_core
-from bench.work import MIB, Work, head
+from bench.work import MIB, UPLOAD_PATH, Wire, Work, head, size_name, size_word
 
 MEBIBYTES = 512
 TARGET = 0.9
@@ -48,7 +50,7 @@ def _to_openssl(block: bytes) -> tuple[float, str]:
             return MEBIBYTES / (time.monotonic() - start), output.decode().partition(" ")[0]
 
 
-def upload_speed(run: Run) -> tuple[str, str]:
+def _beside_openssl(run: Run) -> tuple[str, str]:
     block = os.urandom(MIB)
     ours, theirs = [], []
     with TPOOLD.start(run, Work()) as server:
@@ -64,4 +66,19 @@ def upload_speed(run: Run) -> tuple[str, str]:
     return result, judge(ratios, TARGET)
 
 
-UPLOAD = Check("upload", "`/upload`, beside `openssl sha256`", f"{TARGET}×", upload_speed)
+def _odd(kind: str, title: str, size: int, work: Work) -> Comparison:
+    name, title = f"upload-{kind}-{size_word(size)}", f"`/upload` of {size_name(size)}{title}"
+    return cliff(name, title, replace(work, path=UPLOAD_PATH, body_bytes=size), H2O)
+
+
+MANY, FEW = Work(connections=37), Work(connections=3, pumped=True)
+
+ROWS: list[Comparison | Check] = [
+    _odd("plain", "", 1001, MANY),
+    *in_every_placement(_odd("plain", "", 70_001, MANY)),
+    _odd("plain", "", 5_000_003, FEW),
+    _odd("chunked", ", chunked", 5_000_003, replace(FEW, chunked=True)),
+    _odd("tls", ", over TLS", 1_000_003, Work(Wire.TLS, connections=3)),
+    _odd("http2", ", over HTTP/2", 1_000_003, Work(Wire.HTTP2, connections=3)),
+    Check("upload-hash", "`/upload`, beside `openssl sha256`", f"{TARGET}×", _beside_openssl),
+]

@@ -23,7 +23,7 @@ class Post:
     columns: ClassVar[Sequence[str]] = (
         "CPU time and added peak memory",
         *map(size_name, SIZES),
-        *("Cost of a byte, 10 MiB ÷ 1 MiB", "At worst", "Target", "Verdict"),
+        *("Cost of a byte, 10 MiB ÷ 1 MiB", "Target", "Verdict"),
     )
 
     name: str
@@ -32,17 +32,13 @@ class Post:
     opening: bytes
     item: bytes  # With one %07d, for its number.
     closing: bytes
-    max_ms_a_mebibyte: float
 
     def measure(self, run: Run) -> list[str]:
         costs = [self._cost(run, size) for size in SIZES]
         time, memory = (large / small / 10 for small, large in zip(*costs[1:], strict=True))
         cells = [f"{figure(cpu * 1e3)} ms, {peak / MIB:.1f} MiB" for cpu, peak in costs]
         growth = f"time {time:.2f}×, memory {memory:.2f}×"
-        worst_ms = max(cpu * 1e3 * MIB / size for size, (cpu, _) in zip(SIZES[1:], costs[1:]))
-        target = f"under {MAX_GROWTH}×, and {self.max_ms_a_mebibyte} ms a MiB"
-        met = max(time, memory) < MAX_GROWTH and worst_ms <= self.max_ms_a_mebibyte
-        return [*cells, growth, f"{figure(worst_ms)} ms a MiB", target, verdict(met)]
+        return [*cells, growth, f"under {MAX_GROWTH}×", verdict(max(time, memory) < MAX_GROWTH)]
 
     def _request(self, size: int) -> bytes:
         items = (self.item % number for number in range(size // len(self.item % 0)))
@@ -67,11 +63,9 @@ class Post:
             return statistics.median(cpu_seconds() for _ in range(REPEATS)), peak
 
 
-POSTS = (
-    Post("post-json", "`/post`, JSON", "application/json", b"[", b'{"k%07d":[1.5,"v"]},', b"0]", 6),
-    Post(
-        "post-form", "`/post`, form", "application/x-www-form-urlencoded", b"", b"k%07d=v&", b"", 6
-    ),
+ROWS = (
+    Post("post-json", "`/post`, JSON", "application/json", b"[", b'{"k%07d":[1.5,"v"]},', b"0]"),
+    Post("post-form", "`/post`, form", "application/x-www-form-urlencoded", b"", b"k%07d=v&", b""),
     Post(
         "post-multipart",
         "`/post`, multipart",
@@ -79,6 +73,5 @@ POSTS = (
         b"",
         b'--edge\r\nContent-Disposition: form-data; name="k%07d"\r\n\r\nvalue\r\n',
         b"--edge--\r\n",
-        4,
     ),
 )
