@@ -57,6 +57,8 @@ typedef struct tpool_options {
     void (*drop)(tpool_task_t task, void *context);
     void *context;
 
+    /* The rest are for an event loop. */
+
     /* Nonzero: an idle thread sleeps at once. That suits an adder that needs the CPU to handle
      * each result, as an event loop does. */
     size_t no_spin;
@@ -114,7 +116,7 @@ int tpool_add_work(tpool_t *pool, void (*routine)(void *), void *arg);
  * tasks. From one of those tasks it is EDEADLK, and changes nothing. */
 int tpool_destroy(tpool_t *pool, int finish);
 
-/* ---- The rest ---- */
+/* ---- Options, other ways to add, and control ---- */
 
 /* Returns a pool with every thread created and every start hook run. Errors are those of
  * tpool_init(), or the errno of a start hook that failed (ECANCELED if it set none). */
@@ -130,28 +132,8 @@ int tpool_timed_add(tpool_t *pool, void (*routine)(void *), void *arg, int64_t t
  * Returns how many; if that is less than count, errno is as for tpool_try_add(). */
 size_t tpool_try_add_batch(tpool_t *pool, const tpool_task_t *tasks, size_t count);
 
-/* As tpool_try_add_batch(), for tasks that never wait and take less time than a wake-up. The one
- * thread that is woken may run them all in turn, and leave the others asleep. */
-size_t tpool_try_add_brief(tpool_t *pool, const tpool_task_t *tasks, size_t count);
-
-/* Takes back the promise of tpool_try_add_brief() for the tasks that still wait, so that each gets
- * a thread if one is idle. Call it when a task that seemed brief has not returned. */
-int tpool_spread(tpool_t *pool);
-
 /* As tpool_try_add_batch(), but a full pool is treated as by tpool_add_work(). */
 size_t tpool_add_batch(tpool_t *pool, const tpool_task_t *tasks, size_t count);
-
-/* Removes the oldest waiting task, which frees its place, and stores it in *task. It is the
- * caller's again and will not run. ENOENT if no task waits. */
-int tpool_take_back(tpool_t *pool, tpool_task_t *task);
-
-/* Removes the oldest waiting task only if its argument is `arg`; otherwise ENOENT. */
-int tpool_take_back_if(tpool_t *pool, const void *arg);
-
-/* Removes the oldest waiting task whose argument is `arg`, wherever it stands, which frees its
- * place; the others keep their order. ENOENT if no such task waits. The search takes time in
- * proportion to the number of tasks ahead of it. */
-int tpool_withdraw(tpool_t *pool, const void *arg);
 
 /* Waits until no task is running or waiting, for at most timeout_ms or TPOOL_FOREVER.
  * Errors: ETIMEDOUT; EDEADLK from one of the pool's tasks. */
@@ -192,6 +174,28 @@ int tpool_group_cancel(tpool_group_t *group);
  * made by the group's tasks. From one of those it returns at once, and the last of them frees it.
  * NULL is allowed. */
 void tpool_group_free(tpool_group_t *group);
+
+/* ---- For an event loop, which may not wait, and takes back work that is no longer wanted ---- */
+
+/* As tpool_try_add_batch(), for tasks that never wait and take less time than a wake-up. The one
+ * thread that is woken may run them all in turn, and leave the others asleep. */
+size_t tpool_try_add_brief(tpool_t *pool, const tpool_task_t *tasks, size_t count);
+
+/* Takes back the promise of tpool_try_add_brief() for the tasks that still wait, so that each gets
+ * a thread if one is idle. Call it when a task that seemed brief has not returned. */
+int tpool_spread(tpool_t *pool);
+
+/* Removes the oldest waiting task, which frees its place, and stores it in *task. It is the
+ * caller's again and will not run. ENOENT if no task waits. */
+int tpool_take_back(tpool_t *pool, tpool_task_t *task);
+
+/* Removes the oldest waiting task only if its argument is `arg`; otherwise ENOENT. */
+int tpool_take_back_if(tpool_t *pool, const void *arg);
+
+/* Removes the oldest waiting task whose argument is `arg`, wherever it stands, which frees its
+ * place; the others keep their order. ENOENT if no such task waits. The search takes time in
+ * proportion to the number of tasks ahead of it. */
+int tpool_withdraw(tpool_t *pool, const void *arg);
 
 #ifdef __cplusplus
 }

@@ -1,5 +1,6 @@
-#include "server/app/answers.h"
+/* The handlers for requests that no route takes. */
 #include "proto/http_reply.h"
+#include "server/app/app.h"
 #include "server/handler/builtin.h"
 
 /* The value of Allow, which ends `lines`. */
@@ -109,7 +110,7 @@ static void answer_preflight(tpoold_request_t *request)
     tpoold_add_header(request, "Access-Control-Max-Age", "600");
 }
 
-const struct router_answers answers = {
+const struct router_answers app_answers = {
     .not_found = answer_not_found,
     .wrong_method = answer_wrong_method,
     .options = answer_options,

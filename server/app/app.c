@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "server/app/answers.h"
 #include "server/app/scripted.h"
 #include "server/config/config.h"
 
@@ -79,8 +78,8 @@ struct app *app_open(const struct config *config, const struct app_tables *table
     struct app *app = calloc(1, sizeof(*app));
 
     if (app == NULL || !modules_open(&app->modules, config, stats) ||
-        !router_open(&app->router, &app->modules, &answers, false) ||
-        !router_open(&app->admin_router, &app->modules, &answers, true) ||
+        !router_open(&app->router, &app->modules, &app_answers, false) ||
+        !router_open(&app->admin_router, &app->modules, &app_answers, true) ||
         (app->endpoints = tables->endpoints(config)) == NULL ||
         (app->targets = tables->endpoints(&(struct config){.prefix = NULL})) == NULL) {
         error_set(error, "cannot set up the routes: %m");

@@ -16,6 +16,9 @@ struct app_tables {
                               uint64_t body_size);
 };
 
+/* For requests that no route takes. */
+extern const struct router_answers app_answers;
+
 struct app {
     struct modules modules;
     struct router router;

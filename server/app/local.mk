@@ -1,6 +1,5 @@
 tpoold_SOURCES += \
 	server/app/answers.c \
-	server/app/answers.h \
 	server/app/app.c \
 	server/app/app.h \
 	server/app/scripted.c \

@@ -4,7 +4,7 @@
 
 #include "server/base/clock.h"
 #include "server/config/config.h"
-#include "server/endpoints/routes.h"
+#include "server/endpoints/endpoints.h"
 #include "server/json/json.h"
 
 static void write_tls(struct json *json, const struct peer_tls *tls)

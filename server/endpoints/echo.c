@@ -2,7 +2,7 @@
 #include "proto/http_head.h"
 #include "proto/http_reply.h"
 #include "proto/media_type.h"
-#include "server/endpoints/routes.h"
+#include "server/endpoints/endpoints.h"
 #include "server/endpoints/shared/param.h"
 #include "server/handler/builtin.h"
 

@@ -14,4 +14,19 @@ tpoold_route_t *endpoints_routes(const struct config *config);
 /* The echo, if the request is a gRPC call; otherwise NULL. */
 const struct route *endpoints_grpc_route(const struct head *head);
 
+/* ---- The handlers of the endpoints that are tpoold's own, each in the file that its prefix names
+ * ---- */
+
+void about_whoami(tpoold_request_t *request);
+void about_hostname(tpoold_request_t *request);
+void about_help(tpoold_request_t *request);
+
+void echo_body(tpoold_request_t *request);
+void echo_dump(tpoold_request_t *request);
+void echo_websocket(tpoold_request_t *request);
+
+void hints_send(tpoold_request_t *request);
+
+void upload_hash(tpoold_request_t *request);
+
 #endif

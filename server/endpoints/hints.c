@@ -1,6 +1,6 @@
 /* /early-hints: a 103 with Link headers (RFC 8297), and then a reply that repeats them. */
 #include "proto/http_reply.h"
-#include "server/endpoints/routes.h"
+#include "server/endpoints/endpoints.h"
 #include "server/endpoints/shared/describe.h"
 #include "server/endpoints/shared/fields.h"
 #include "server/endpoints/shared/param.h"

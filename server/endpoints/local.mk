@@ -1,9 +1,8 @@
 tpoold_SOURCES += \
 	server/endpoints/about.c \
 	server/endpoints/echo.c \
+	server/endpoints/endpoints.c \
 	server/endpoints/endpoints.h \
 	server/endpoints/grpc_echo.c \
 	server/endpoints/hints.c \
-	server/endpoints/routes.c \
-	server/endpoints/routes.h \
 	server/endpoints/upload.c

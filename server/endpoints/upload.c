@@ -1,7 +1,7 @@
 /* /upload: hashes a body of any size as it arrives, and keeps none of it. */
 #include "server/base/clock.h"
 #include "server/config/units.h"
-#include "server/endpoints/routes.h"
+#include "server/endpoints/endpoints.h"
 #include "server/endpoints/shared/hash.h"
 #include "server/endpoints/shared/param.h"
 #include "server/json/json.h"

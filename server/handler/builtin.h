@@ -98,6 +98,10 @@ static inline struct buffer *reply_body(tpoold_request_t *request)
     return &reply->body;
 }
 
+/* How much of a long body a step should make. Each step costs a crossing and a write; but once half
+ * the budget is spent they are small, so that downloads never exhaust it. */
+size_t reply_step_bytes(const tpoold_request_t *request);
+
 /* tpoold_write with no copy, for bytes of the request or of static storage. Only the last
  * write of a step is spared the copy. */
 static inline void reply_borrow(tpoold_request_t *request, struct span bytes)

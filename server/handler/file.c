@@ -23,9 +23,8 @@
 
 #define ETAG_BYTES (2 * (size_t)HTTP_NUMBER_MAX + sizeof("\"-\""))
 
-/* The most that a step leaves in the page cache for the wire, and the most that it reads. */
+/* The most that a step leaves in the page cache for the wire. */
 #define CACHED_BYTES ((size_t)4 * 1024 * 1024)
-#define READ_BYTES ((size_t)256 * 1024)
 
 /* Up to this, reading costs less than the further step that sendfile needs. */
 #define SMALL_FILE_BYTES ((uint64_t)64 * 1024)
@@ -101,17 +100,10 @@ static size_t cache_stretch(tpoold_request_t *request, const struct file_body *f
     return request->reply.file.size;
 }
 
-/* Downloads take small stretches once half the budget is spent, so that they never exhaust it. */
-static size_t read_size(const struct buffer *body)
-{
-    bool has_room = budget_used(body->budget) + READ_BYTES <= budget_limit(body->budget) / 2;
-    return has_room ? READ_BYTES : MAX(MIN(body->capacity, READ_BYTES), BUDGET_SMALL_BYTES);
-}
-
 static size_t read_stretch(tpoold_request_t *request, const struct file_body *file)
 {
     struct buffer *body = reply_body(request);
-    size_t size = MIN(file->size, read_size(body));
+    size_t size = MIN(file->size, reply_step_bytes(request));
 
     if (!buffer_grow_to(body, size)) {
         failure_set(request, FAILURE_MEMORY);

@@ -8,6 +8,7 @@
 #include "server/handler/failure.h"
 
 #define SHOWN_BYTES 60 /* of a header's name, in the log */
+#define STEP_BYTES ((size_t)256 * 1024)
 #define USUAL_TEXT_BYTES 128
 
 static bool head_is_open(tpoold_request_t *request, const char *change)
@@ -199,6 +200,14 @@ struct buffer *reply_body_in_general(tpoold_request_t *request)
     }
     reply_copy_borrowed(reply);
     return &reply->body;
+}
+
+size_t reply_step_bytes(const tpoold_request_t *request)
+{
+    const struct buffer *body = &request->reply.body;
+    bool has_room = budget_used(body->budget) + STEP_BYTES <= budget_limit(body->budget) / 2;
+
+    return has_room ? STEP_BYTES : MAX(MIN(body->capacity, STEP_BYTES), BUDGET_SMALL_BYTES);
 }
 
 void tpoold_write(tpoold_request_t *request, const void *data, size_t size)

@@ -2,7 +2,7 @@
 
 #include "proto/http_reply.h"
 #include "proto/media_type.h"
-#include "server/json/json_check.h"
+#include "server/json/json_read.h"
 
 static void print(void *out, const char *text, size_t size)
 {

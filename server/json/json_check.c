@@ -1,4 +1,4 @@
-#include "server/json/json_check.h"
+#include "server/json/json_read.h"
 
 #include "proto/ascii.h"
 #include "proto/utf8.h"

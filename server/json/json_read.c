@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <yajl/yajl_parse.h>
 
-#include "server/json/json_check.h"
 #include "server/json/json_memory.h"
 
 #define NOT_AN_OBJECT "expected a JSON object, such as {\"threads\": 4}"

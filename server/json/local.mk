@@ -2,7 +2,6 @@ tpoold_SOURCES += \
 	server/json/json.c \
 	server/json/json.h \
 	server/json/json_check.c \
-	server/json/json_check.h \
 	server/json/json_memory.c \
 	server/json/json_memory.h \
 	server/json/json_read.c \

@@ -36,7 +36,7 @@ static void send_random(tpoold_request_t *request, struct flow *flow)
 
 void bytes_random(tpoold_request_t *request)
 {
-    send_random(request, &(struct flow){.piece_size = FLOW_STEP_BYTES});
+    send_random(request, &(struct flow){.piece_size = FLOW_PIECE_BYTES});
 }
 
 void bytes_chunked(tpoold_request_t *request)

@@ -47,7 +47,7 @@ static void step(tpoold_request_t *request, void *state)
     uint64_t timestamp_ms = clock_read_ns(CLOCK_REALTIME) / NS_PER_MS;
 
     while (events->sent < events->count && next_due_ns(events) <= elapsed_ns &&
-           body->size < FLOW_STEP_BYTES && !body->failed)
+           body->size < FLOW_PIECE_BYTES && !body->failed)
         tpoold_printf(request,
                       "event: ping\ndata: {\"id\":%" PRIu64 ",\"timestamp\":%" PRIu64 "}\n\n",
                       events->sent++, timestamp_ms);

@@ -124,7 +124,7 @@ static void step(tpoold_request_t *request, void *state)
         buffer_append(body, lines->opening, lines->opening_size);
         tpoold_printf(request, ":%" PRIu64 "}\n", lines->sent++);
     } while (lines->sent > LONE_LINES && lines->sent < lines->count &&
-             body->size < FLOW_STEP_BYTES && !body->failed);
+             body->size < FLOW_PIECE_BYTES && !body->failed);
     tpoold_continue(request, step, lines, 0);
 }
 

@@ -135,10 +135,10 @@ static void add_headers(tpoold_request_t *request, const struct script *script)
 
 static struct flow random_body(const struct script *script, const struct script_draw *draw)
 {
-    return (struct flow){.fill = random_fill,
+    return (struct flow){.fill = script->has_seed ? random_fill : random_fill_fast,
                          .seed = draw->seed,
                          .size = script->size,
-                         .piece_size = FLOW_STEP_BYTES,
+                         .piece_size = FLOW_PIECE_BYTES,
                          .status = script_outcome_status(draw->outcome)};
 }
 

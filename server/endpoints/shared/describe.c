@@ -3,7 +3,7 @@
 #include "server/endpoints/shared/headers.h"
 #include "server/endpoints/shared/payload.h"
 #include "server/endpoints/shared/splice.h"
-#include "server/json/json_check.h"
+#include "server/json/json_read.h"
 
 /* The most that a byte of the head costs: in "a&", half a field, its slots and its JSON. */
 #define BYTES_PER_HEAD_BYTE 64

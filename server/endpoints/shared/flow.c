@@ -25,10 +25,11 @@ static uint64_t due_at_ns(const struct progress *progress, uint64_t piece)
     return (uint64_t)((double)progress->flow.duration_ns * (double)piece / (double)last);
 }
 
-static uint64_t pieces_to_send(const struct progress *progress, uint64_t elapsed_ns)
+static uint64_t pieces_to_send(const struct progress *progress, size_t step_bytes,
+                               uint64_t elapsed_ns)
 {
     uint64_t left = progress->pieces - progress->pieces_sent;
-    uint64_t most = progress->flow.chunked ? 1 : FLOW_STEP_BYTES / progress->flow.piece_size;
+    uint64_t most = progress->flow.chunked ? 1 : step_bytes / progress->flow.piece_size;
     uint64_t count = 0;
 
     most = MIN(left, MAX(most, 1));
@@ -67,7 +68,7 @@ static void step(tpoold_request_t *request, void *state)
         return;
 
     uint64_t elapsed_ns = clock_now_ns() - progress->started_ns;
-    send_pieces(request, progress, pieces_to_send(progress, elapsed_ns));
+    send_pieces(request, progress, pieces_to_send(progress, reply_step_bytes(request), elapsed_ns));
     if (progress->pieces_sent < progress->pieces)
         tpoold_continue(request, step, progress, pause_ns(progress, elapsed_ns));
     else if (progress->flow.chunked) /* a reply made in one step would get a length */

@@ -5,8 +5,8 @@
 
 #include "server/handler/builtin.h"
 
-/* What one step makes, unless a piece is larger. */
-#define FLOW_STEP_BYTES ((size_t)64 * 1024)
+/* A piece, where the client has not chosen one; and what a step makes of generated text. */
+#define FLOW_PIECE_BYTES ((size_t)64 * 1024)
 
 /* The longest that a client may ask for. */
 #define FLOW_MAX_BYTES (UINT64_C(16) << 30)

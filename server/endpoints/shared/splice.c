@@ -6,7 +6,7 @@
 #include "server/endpoints/shared/flow.h"
 
 /* A step ends once it holds this much, as the next write might not fit. */
-#define FULL_BYTES (FLOW_STEP_BYTES - JSON_WRITE_MAX)
+#define FULL_BYTES (FLOW_PIECE_BYTES - JSON_WRITE_MAX)
 
 static void add(struct splice *splice, struct json *json, struct splice_piece piece, uint64_t size)
 {
@@ -106,7 +106,7 @@ static bool write_piece(struct splice_piece *piece, struct buffer *out)
     if (piece->string.rest.size > 0)
         return json_string_write(&piece->string, out);
 
-    size_t size = MIN(piece->verbatim.size, FLOW_STEP_BYTES - out->size);
+    size_t size = MIN(piece->verbatim.size, FLOW_PIECE_BYTES - out->size);
     buffer_append(out, piece->verbatim.data, size);
     piece->verbatim = span_after(piece->verbatim, size);
     return piece->verbatim.size == 0;
@@ -126,7 +126,7 @@ static void step(tpoold_request_t *request, void *state)
     } else {
         struct buffer *out = reply_body(request);
 
-        buffer_reserve(out, MIN(splice->size, FLOW_STEP_BYTES));
+        buffer_reserve(out, MIN(splice->size, FLOW_PIECE_BYTES));
         while (splice->pieces_sent < count && out->size < FULL_BYTES && !out->failed)
             splice->pieces_sent += write_piece(&splice->pieces[splice->pieces_sent], out);
     }

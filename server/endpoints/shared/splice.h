@@ -39,7 +39,7 @@ void splice_string(struct splice *splice, struct json *json, struct span bytes);
 void splice_form(struct splice *splice, struct json *json, const struct fields *fields,
                  const struct span *types);
 
-/* After json_end. Sends the reply with its length, in steps of FLOW_STEP_BYTES at most. */
+/* After json_end. Sends the reply with its length, in steps of FLOW_PIECE_BYTES at most. */
 void splice_send(struct splice *splice, tpoold_request_t *request);
 
 #endif

@@ -1,10 +1,9 @@
-#include "server/endpoints/routes.h"
+#include "server/endpoints/endpoints.h"
 
 #include <stdlib.h>
 
 #include "proto/http_reply.h"
 #include "server/base/macros.h"
-#include "server/endpoints/endpoints.h"
 #include "server/endpoints/httpbin/httpbin.h"
 #include "server/endpoints/script/script.h"
 #include "server/endpoints/shared/prefix.h"
