@@ -84,11 +84,14 @@ static char *put_digits(char *out, uint64_t number, size_t count)
 
 char *http_put_number(char *out, uint64_t number)
 {
-    size_t count = 1;
+    char *end = out + 1;
 
-    for (uint64_t power = 1; power <= number / 10; power *= 10)
-        count++;
-    return put_digits(out, number, count);
+    for (uint64_t power = 1, tenth = number / 10; power <= tenth; power *= 10)
+        end++;
+    for (char *at = end - 1; at > out; at--, number /= 10)
+        *at = (char)('0' + number % 10);
+    *out = (char)('0' + number);
+    return end;
 }
 
 static char *put_date_number(char *out, int number, size_t digits, char after)

@@ -30,7 +30,7 @@ static void choose_subprotocol(tpoold_request_t *request)
 }
 
 /* False, having done nothing, unless the client asks for a WebSocket. */
-static bool try_websocket(tpoold_request_t *request)
+static NEVER_INLINE bool try_websocket(tpoold_request_t *request)
 {
     if (!tpoold_accept_websocket(request))
         return false;
@@ -62,17 +62,8 @@ static void copy_codings(tpoold_request_t *request)
     }
 }
 
-void echo_body(tpoold_request_t *request)
+static NEVER_INLINE void send_body_back(tpoold_request_t *request)
 {
-    if (request_head(request)->asks_for_websocket && try_websocket(request))
-        return;
-    if (request_body(request).size == 0) {
-        /* The reply that load tests measure: ASCII needs no charset, and a constant no sandbox. */
-        reply_set_type(request, "text/plain");
-        reply_borrow(request, SPAN("hello from tpoold\n"));
-        return;
-    }
-
     struct span type = request_header(request, "Content-Type");
     if (type.size > 0 && http_is_field_value(type))
         reply_add_header(request, SPAN("Content-Type"), type);
@@ -81,6 +72,19 @@ void echo_body(tpoold_request_t *request)
     copy_codings(request);
     tpoold_sandbox(request);
     reply_borrow(request, request_body(request));
+}
+
+void echo_body(tpoold_request_t *request)
+{
+    if (request_head(request)->asks_for_websocket && try_websocket(request))
+        return;
+    if (request_body(request).size == 0) {
+        /* The reply that load tests measure: ASCII needs no charset, and a constant no sandbox. */
+        reply_set_type(request, "text/plain");
+        reply_borrow(request, SPAN("hello from tpoold\n"));
+    } else {
+        send_body_back(request);
+    }
 }
 
 void echo_dump(tpoold_request_t *request)

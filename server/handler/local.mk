@@ -1,7 +1,6 @@
 tpoold_SOURCES += \
 	server/handler/builtin.h \
 	server/handler/cookie.c \
-	server/handler/dry_run.c \
 	server/handler/dry_run.h \
 	server/handler/failure.c \
 	server/handler/failure.h \

@@ -6,6 +6,7 @@
 #include "server/handler/dry_run.h"
 #include "server/handler/failure.h"
 #include "server/module/module.h"
+#include <assert.h>
 
 static struct span routed_path(const tpoold_request_t *request)
 {
@@ -195,4 +196,26 @@ void *tpoold_data(tpoold_request_t *request)
 void *tpoold_thread_state(tpoold_request_t *request)
 {
     return pthread_getspecific(tpoold_server(request)->thread_state);
+}
+
+/* ---- The calls of dry_run.h ---- */
+
+void dry_run_note_name(struct dry_run *run, struct dry_run_name name)
+{
+    for (size_t i = 0; i < run->name_count; i++) {
+        if (strcmp(run->names[i].text, name.text) == 0)
+            return;
+    }
+    assert(run->name_count < DRY_RUN_MAX_NAMES);
+    run->names[run->name_count++] = name;
+}
+
+void *dry_run_alloc(tpoold_request_t *request, size_t size)
+{
+    struct dry_run *run = request->input.dry_run;
+    void *memory = arena_alloc(run != NULL ? run->arena : &request->arena, size);
+
+    if (memory == NULL)
+        failure_set(request, FAILURE_MEMORY);
+    return memory;
 }

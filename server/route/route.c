@@ -112,14 +112,24 @@ static inline size_t bucket_of(const struct node *parent, uint64_t key, size_t c
     return hash >> (64 - __builtin_ctzll(count));
 }
 
+/* The key decides a word's worth of the bytes, so only those before need comparing. */
+static inline bool is_literal_of(const struct node *node, struct span literal, uint64_t key)
+{
+    if (node->key != key || node->literal.size != literal.size)
+        return false;
+    for (size_t i = 0; i + sizeof(key) < literal.size; i++) {
+        if (node->literal.data[i] != literal.data[i])
+            return false;
+    }
+    return true;
+}
+
 static inline struct node *find_literal(const struct route_set *set, const struct node *parent,
                                         struct span literal, uint64_t key)
 {
     struct node *node = set->buckets[bucket_of(parent, key, set->bucket_count)];
 
-    while (node != NULL &&
-           (node->key != key || node->parent != parent || node->literal.size != literal.size ||
-            (literal.size > sizeof(key) && !span_equals(node->literal, literal))))
+    while (node != NULL && (node->parent != parent || !is_literal_of(node, literal, key)))
         node = node->next;
     return node;
 }

@@ -19,6 +19,4 @@ tpoold_SOURCES += \
 	server/endpoints/shared/prefix.h \
 	server/endpoints/shared/random.c \
 	server/endpoints/shared/random.h \
-	server/endpoints/shared/splice.c \
-	server/endpoints/shared/splice.h \
 	server/endpoints/shared/zlib_memory.h

@@ -48,6 +48,12 @@ def test_a_method_is_looked_for_on_every_pattern_of_the_path(routed):
     assert (reply.status, reply.headers["allow"]) == (405, "GET, HEAD, DELETE, OPTIONS")
 
 
+def test_long_segments_that_fold_to_one_key_are_told_apart(start):
+    server = start("--route", "/a-------b /status/201", "--route", "/b-------a /status/202")
+    paths = "/a-------b", "/b-------a", "/c-------`"
+    assert [server.get(path).status for path in paths] == [201, 202, 404]
+
+
 def test_a_nul_in_an_argument_is_refused(routed):
     assert routed.get("/users/a%00b").status == 400
 

@@ -1,4 +1,4 @@
-"""scripts/layers passes the includes that point to a lower layer, and no others."""
+"""scripts/layers passes the includes and calls that point to a lower layer, and no others."""
 
 import subprocess
 
@@ -47,3 +47,28 @@ def test_any_other_fails_however_it_is_spelt(check, folder, header, spelling):
 def test_a_folder_in_no_layer_fails(check):
     complaint = "server/new/a.c: server/new/ is in none of the layers of scripts/layers"
     assert check("server/new", "proto/b.h") == (1, complaint)
+
+
+def check_calls(tree, calls):
+    """Each file defines a function of its own name, which has the given body."""
+    for path, body in calls.items():
+        (tree / path).parent.mkdir(parents=True, exist_ok=True)
+        (tree / path).write_text(f"void {(tree / path).stem}(void)\n{{\n    {body}\n}}\n")
+    done = subprocess.run(ROOT / "scripts/layers", cwd=tree, capture_output=True, text=True)
+    return done.returncode, done.stderr.strip()
+
+
+def test_a_call_upwards_fails_without_any_include(tmp_path):
+    calls = {"proto/a.c": "b();", "server/base/b.c": ""}
+    assert check_calls(tmp_path, calls) == (1, "proto/a.c: proto/ may not call into server/base/b.c")
+
+
+def test_calls_in_a_circle_fail(tmp_path):
+    calls = {"proto/a.c": "b();", "proto/b.c": "c();", "proto/c.c": "later(a);"}
+    complaint = "calls go in a circle: proto/a.c -> proto/b.c -> proto/c.c -> proto/a.c"
+    assert check_calls(tmp_path, calls) == (1, complaint)
+
+
+def test_a_comment_a_string_or_a_field_is_no_call(tmp_path):
+    calls = {"proto/a.c": "b();", "proto/b.c": 'puts("a()"); /* a() */ x->a(); y.a();'}
+    assert check_calls(tmp_path, calls) == (0, "")
