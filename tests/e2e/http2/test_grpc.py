@@ -10,6 +10,7 @@ import pytest
 from client import PATIENCE
 from grpc import StatusCode
 from harness import HAS_TLS
+from http2_client import frames
 
 CALL = {"content-type": "application/grpc", "te": "trailers"}
 HEALTH = "/grpc.health.v1.Health/Check"
@@ -95,6 +96,22 @@ def test_a_full_pool_is_unavailable_and_still_healthy(start, dial):
     assert (refused.code(), refused.details()) == (
         StatusCode.UNAVAILABLE, "every thread is busy and the queue is full")
     assert call(channel, b"", HEALTH).result() == SERVING
+
+
+def test_the_messages_of_refused_calls_do_not_end_an_admitted_one(start):
+    server = start("-t", 1, "-q", 0, gated=True)
+    client = server.connect_http2()
+    admitted = client.open("/gate")
+    server.gate.wait_arrivals(1)
+    for _ in range(30):
+        refused = [client.open("/a.B/C", "POST", CALL, end=False) for _ in range(50)]
+        assert {client.reply_to(each).headers["grpc-status"] for each in refused} == {"14"}
+        client.sync()
+        client.write(*(frames.DataFrame(each.id, bytes(5), flags=["END_STREAM"])
+                       for each in refused))
+    client.sync()
+    server.gate.open()
+    assert (client.reply_to(admitted).text, client.goaways) == ("1", [])
 
 
 def test_health_fails_with_readyz(start, dial):
