@@ -14,8 +14,7 @@ tpoold_route_t *endpoints_routes(const struct config *config);
 /* The echo, if the request is a gRPC call; otherwise NULL. */
 const struct route *endpoints_grpc_route(const struct head *head);
 
-/* ---- The handlers of the endpoints that are tpoold's own, each in the file that its prefix names
- * ---- */
+/* ---- The handlers that are tpoold's own, each in the file that its prefix names ---- */
 
 void about_whoami(tpoold_request_t *request);
 void about_hostname(tpoold_request_t *request);

@@ -1,12 +1,13 @@
 /* Reading a request. Nothing is copied or decoded until a handler asks for it. */
 
+#include <assert.h>
+
 #include "proto/pattern.h"
 #include "proto/url.h"
 #include "server/handler/builtin.h"
 #include "server/handler/dry_run.h"
 #include "server/handler/failure.h"
 #include "server/module/module.h"
-#include <assert.h>
 
 static struct span routed_path(const tpoold_request_t *request)
 {

@@ -1,7 +1,6 @@
-#include "server/json/json_read.h"
-
 #include "proto/ascii.h"
 #include "proto/utf8.h"
+#include "server/json/json_read.h"
 #include "server/json/json_string.h"
 
 /* Each take_ function moves past what it names, if that comes next, and says whether it did. */

@@ -1,7 +1,6 @@
 /* Endpoints that ask for credentials. They guard nothing: the path holds the password. */
-#include "server/endpoints/httpbin/httpbin.h"
-
 #include "proto/base64.h"
+#include "server/endpoints/httpbin/httpbin.h"
 #include "server/endpoints/shared/chosen.h"
 #include "server/endpoints/shared/param.h"
 #include "server/json/json.h"

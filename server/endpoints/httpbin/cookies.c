@@ -1,7 +1,6 @@
 /* Endpoints that show, set and delete cookies. */
-#include "server/endpoints/httpbin/httpbin.h"
-
 #include "proto/cookie.h"
+#include "server/endpoints/httpbin/httpbin.h"
 #include "server/endpoints/shared/headers.h"
 #include "server/endpoints/shared/param.h"
 #include "server/endpoints/shared/prefix.h"

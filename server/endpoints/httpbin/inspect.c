@@ -1,12 +1,13 @@
 /* httpbin's endpoints that describe the request, or a part of it. */
+#include <assert.h>
+#include <inttypes.h>
+
 #include "server/endpoints/httpbin/httpbin.h"
 #include "server/endpoints/shared/describe.h"
 #include "server/endpoints/shared/flow.h"
 #include "server/endpoints/shared/headers.h"
 #include "server/endpoints/shared/param.h"
 #include "server/endpoints/shared/zlib_memory.h"
-#include <assert.h>
-#include <inttypes.h>
 
 void inspect_get(tpoold_request_t *request)
 {
@@ -113,7 +114,7 @@ struct lines {
     char opening[]; /* what every line has, up to the value of "id" */
 };
 
-static void step(tpoold_request_t *request, void *state)
+static void send_lines(tpoold_request_t *request, void *state)
 {
     struct lines *lines = state;
     if (lines->sent == lines->count || tpoold_cancelled(request))
@@ -125,10 +126,10 @@ static void step(tpoold_request_t *request, void *state)
         tpoold_printf(request, ":%" PRIu64 "}\n", lines->sent++);
     } while (lines->sent > LONE_LINES && lines->sent < lines->count &&
              body->size < FLOW_PIECE_BYTES && !body->failed);
-    tpoold_continue(request, step, lines, 0);
+    tpoold_continue(request, send_lines, lines, 0);
 }
 
-static struct lines *prepare(tpoold_request_t *request, uint64_t count)
+static struct lines *prepare_lines(tpoold_request_t *request, uint64_t count)
 {
     struct json json;
 
@@ -152,7 +153,7 @@ void inspect_stream(tpoold_request_t *request)
     if (!param_count(param_from_path(request, "n"), 0, MAX_LINES, &count))
         return;
 
-    struct lines *lines = prepare(request, count);
+    struct lines *lines = prepare_lines(request, count);
     if (lines != NULL)
-        step(request, lines);
+        send_lines(request, lines);
 }

@@ -1,11 +1,10 @@
 /* /response-headers and /trailers: the query's pairs as fields of the reply, but for those that
  * would undo a safeguard. */
-#include "server/endpoints/shared/chosen.h"
-
 #include "proto/http_reply.h"
 #include "proto/media_type.h"
 #include "server/base/macros.h"
 #include "server/endpoints/httpbin/httpbin.h"
+#include "server/endpoints/shared/chosen.h"
 #include "server/endpoints/shared/describe.h"
 #include "server/endpoints/shared/fields.h"
 

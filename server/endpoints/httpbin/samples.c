@@ -1,4 +1,7 @@
 /* Sample documents. The JSON and the XML have the structure of httpbin's, with other words. */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "proto/base64.h"
 #include "proto/media_type.h"
 #include "proto/utf8.h"
@@ -7,8 +10,6 @@
 #include "server/endpoints/shared/prefix.h"
 #include "server/endpoints/shared/random.h"
 #include "server/json/json.h"
-#include <inttypes.h>
-#include <stdio.h>
 
 static const char json_sample[] =
     "{\n"

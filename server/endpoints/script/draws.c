@@ -1,11 +1,13 @@
 #include "server/endpoints/script/draws.h"
+
+#include <math.h>
+
 #include "proto/grpc.h"
 #include "proto/http_reply.h"
 #include "server/base/clock.h"
 #include "server/base/macros.h"
 #include "server/config/units.h"
 #include "server/endpoints/shared/random.h"
-#include <math.h>
 
 bool choices_parse_weight(struct span text, double *weight)
 {

@@ -14,22 +14,22 @@
 
 /* ---- Misbehaving, as failing servers do ---- */
 
-void fault_reset(tpoold_request_t *request)
+void play_reset(tpoold_request_t *request)
 {
     reply_fault(request, REPLY_RESET);
 }
 
-void fault_close(tpoold_request_t *request)
+void play_close(tpoold_request_t *request)
 {
     reply_fault(request, REPLY_DROP);
 }
 
-void fault_hang(tpoold_request_t *request)
+void play_hang(tpoold_request_t *request)
 {
     reply_fault(request, REPLY_HANG);
 }
 
-void fault_truncate(tpoold_request_t *request)
+void play_truncate(tpoold_request_t *request)
 {
     struct span half = SPAN("This is half of the body that Content-Length promised.\n");
 
@@ -38,12 +38,12 @@ void fault_truncate(tpoold_request_t *request)
     reply_fault(request, REPLY_DROP);
 }
 
-void fault_stream_reset(tpoold_request_t *request)
+void play_stream_reset(tpoold_request_t *request)
 {
     reply_fault(request, REPLY_CUT);
 }
 
-void fault_goaway(tpoold_request_t *request)
+void play_goaway(tpoold_request_t *request)
 {
     reply_fault(request, REPLY_GOAWAY);
 }
@@ -52,12 +52,12 @@ void fault_goaway(tpoold_request_t *request)
 static void commit_fault(tpoold_request_t *request, uint64_t outcome)
 {
     static void (*const handlers[])(tpoold_request_t * request) = {
-        [SCRIPT_OUTCOME_RESET - SCRIPT_OUTCOME_FAULT] = fault_reset,
-        [SCRIPT_OUTCOME_CLOSE - SCRIPT_OUTCOME_FAULT] = fault_close,
-        [SCRIPT_OUTCOME_HANG - SCRIPT_OUTCOME_FAULT] = fault_hang,
-        [SCRIPT_OUTCOME_TRUNCATE - SCRIPT_OUTCOME_FAULT] = fault_truncate,
-        [SCRIPT_OUTCOME_STREAM_RESET - SCRIPT_OUTCOME_FAULT] = fault_stream_reset,
-        [SCRIPT_OUTCOME_GOAWAY - SCRIPT_OUTCOME_FAULT] = fault_goaway,
+        [SCRIPT_OUTCOME_RESET - SCRIPT_OUTCOME_FAULT] = play_reset,
+        [SCRIPT_OUTCOME_CLOSE - SCRIPT_OUTCOME_FAULT] = play_close,
+        [SCRIPT_OUTCOME_HANG - SCRIPT_OUTCOME_FAULT] = play_hang,
+        [SCRIPT_OUTCOME_TRUNCATE - SCRIPT_OUTCOME_FAULT] = play_truncate,
+        [SCRIPT_OUTCOME_STREAM_RESET - SCRIPT_OUTCOME_FAULT] = play_stream_reset,
+        [SCRIPT_OUTCOME_GOAWAY - SCRIPT_OUTCOME_FAULT] = play_goaway,
     };
 
     handlers[outcome - SCRIPT_OUTCOME_FAULT](request);
@@ -105,7 +105,7 @@ static uint64_t draw_outcome(const struct script *script, uint64_t turn, uint64_
 }
 
 /* Once for each request, as it takes a turn of the sequence. */
-static struct script_draw script_draw(tpoold_request_t *request, const struct script *script)
+static struct script_draw draw_for(tpoold_request_t *request, const struct script *script)
 {
     uint64_t cap_ns = request_config(request)->max_delay_ns;
     struct span value = SPAN("");
@@ -192,8 +192,8 @@ static void reply_in_grpc(tpoold_request_t *request, const struct script *script
 }
 
 /* Makes the reply. `text` is the body, unless the script has one. */
-static void script_reply(tpoold_request_t *request, const struct script *script,
-                         const struct script_draw *draw, struct span text)
+static void send_reply(tpoold_request_t *request, const struct script *script,
+                       const struct script_draw *draw, struct span text)
 {
     if (draw->outcome >= SCRIPT_OUTCOME_FAULT) {
         commit_fault(request, draw->outcome);
@@ -211,18 +211,18 @@ static void script_reply(tpoold_request_t *request, const struct script *script,
 
 /* ---- Endpoints that answer with the status that they are asked for ---- */
 
-void status_reply(tpoold_request_t *request)
+void play_status(tpoold_request_t *request)
 {
     struct script room;
     const struct script *script = script_of(request, SCRIPT_STATUS, &room);
     if (script == NULL)
         return;
 
-    struct script_draw draw = script_draw(request, script);
-    script_reply(request, script, &draw, draw.outcome == 418 ? SPAN("I'm a teapot\n") : SPAN(""));
+    struct script_draw draw = draw_for(request, script);
+    send_reply(request, script, &draw, draw.outcome == 418 ? SPAN("I'm a teapot\n") : SPAN(""));
 }
 
-void status_unstable(tpoold_request_t *request)
+void play_unstable(tpoold_request_t *request)
 {
     struct param rate = param_from_query(request, "failure_rate");
     uint64_t seed = random_next();
@@ -237,8 +237,7 @@ void status_unstable(tpoold_request_t *request)
         tpoold_set_status(request, random_fraction_of(seed) < fraction ? 500 : 200);
 }
 
-/* ---- Endpoints that take time. /sleep and /burn stand for work that cannot be interrupted, so
- * they keep their thread to the end even if the request is cancelled. ---- */
+/* ---- Endpoints that take time ---- */
 
 /* Reading a thread's CPU clock is a system call. This much work between readings, a few
  * microseconds, keeps most of the time in user space. */
@@ -254,6 +253,8 @@ static void burn_for(uint64_t ns)
     }
 }
 
+/* This stands for work that cannot be interrupted, so it keeps its thread to the end even if the
+ * request is cancelled. */
 static void hold_thread(tpoold_request_t *request, void (*spend)(uint64_t ns), struct span verb)
 {
     struct script room;
@@ -261,7 +262,7 @@ static void hold_thread(tpoold_request_t *request, void (*spend)(uint64_t ns), s
     if (script == NULL)
         return;
 
-    struct script_draw draw = script_draw(request, script);
+    struct script_draw draw = draw_for(request, script);
     char time[UNITS_TEXT_SIZE] = "0";
     char line[sizeof("burned \n") + UNITS_TEXT_SIZE];
 
@@ -270,15 +271,15 @@ static void hold_thread(tpoold_request_t *request, void (*spend)(uint64_t ns), s
         units_format_duration(draw.ns, time);
     }
     char *end = span_put(span_put(span_put(line, verb), span_of(time)), SPAN("\n"));
-    script_reply(request, script, &draw, span_between(line, end));
+    send_reply(request, script, &draw, span_between(line, end));
 }
 
-void timing_sleep(tpoold_request_t *request)
+void play_sleep(tpoold_request_t *request)
 {
     hold_thread(request, clock_sleep_ns, SPAN("slept "));
 }
 
-void timing_burn(tpoold_request_t *request)
+void play_burn(tpoold_request_t *request)
 {
     hold_thread(request, burn_for, SPAN("burned "));
 }
@@ -298,11 +299,11 @@ static void answer_after_delay(tpoold_request_t *request, void *state)
     }
 }
 
-void timing_delay(tpoold_request_t *request)
+void play_delay(tpoold_request_t *request)
 {
     struct script room;
     const struct script *script = script_of(request, SCRIPT_TIME, &room);
 
     if (script != NULL)
-        tpoold_continue(request, answer_after_delay, NULL, script_draw(request, script).ns);
+        tpoold_continue(request, answer_after_delay, NULL, draw_for(request, script).ns);
 }

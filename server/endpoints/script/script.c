@@ -1,6 +1,11 @@
 /* Reading a script. */
 #include "server/endpoints/script/script.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "proto/media_type.h"
 #include "server/config/config.h"
 #include "server/config/units.h"
@@ -9,10 +14,6 @@
 #include "server/endpoints/shared/flow.h"
 #include "server/endpoints/shared/random.h"
 #include "server/handler/dry_run.h"
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define MAX_FILE_BYTES ((off_t)64 << 20)
 

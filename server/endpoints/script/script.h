@@ -38,18 +38,18 @@ const struct script *script_of(tpoold_request_t *request, enum script_parts part
 
 /* ---- The endpoints, in play.c ---- */
 
-void timing_sleep(tpoold_request_t *request);
-void timing_burn(tpoold_request_t *request);
-void timing_delay(tpoold_request_t *request);
+void play_sleep(tpoold_request_t *request);
+void play_burn(tpoold_request_t *request);
+void play_delay(tpoold_request_t *request);
 
-void status_reply(tpoold_request_t *request);
-void status_unstable(tpoold_request_t *request);
+void play_status(tpoold_request_t *request);
+void play_unstable(tpoold_request_t *request);
 
-void fault_reset(tpoold_request_t *request);
-void fault_close(tpoold_request_t *request);
-void fault_hang(tpoold_request_t *request);
-void fault_truncate(tpoold_request_t *request);
-void fault_stream_reset(tpoold_request_t *request);
-void fault_goaway(tpoold_request_t *request);
+void play_reset(tpoold_request_t *request);
+void play_close(tpoold_request_t *request);
+void play_hang(tpoold_request_t *request);
+void play_truncate(tpoold_request_t *request);
+void play_stream_reset(tpoold_request_t *request);
+void play_goaway(tpoold_request_t *request);
 
 #endif

@@ -1,5 +1,4 @@
-/* What a client or a script may choose of its reply: the status, headers, and where it redirects.
- */
+/* What a client or a script may choose of its reply: its status, headers and Location. */
 #ifndef SERVER_ENDPOINTS_SHARED_CHOSEN_H
 #define SERVER_ENDPOINTS_SHARED_CHOSEN_H
 

@@ -1,5 +1,7 @@
 #include "server/endpoints/shared/payload.h"
 
+#include <limits.h>
+
 #include "proto/http_head.h"
 #include "proto/media_type.h"
 #include "proto/multipart.h"
@@ -8,7 +10,6 @@
 #include "server/config/config.h"
 #include "server/endpoints/shared/zlib_memory.h"
 #include "server/handler/failure.h"
-#include <limits.h>
 
 #define FORM_MAX_BYTES ((size_t)INT32_MAX - 1)
 #define PART_NAME_MAX_BYTES 1024
