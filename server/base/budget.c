@@ -37,9 +37,14 @@ static size_t overdraft_limit(const struct budget *whole)
     return whole->limit + MIN(BUDGET_OVERDRAFT_BYTES, SIZE_MAX - whole->limit);
 }
 
-static size_t room_for_connections(const struct budget *whole)
+static bool is_for_connections(const struct budget *budget)
 {
-    size_t in_share = room_within(share_of(whole, BUDGET_CONNECTION), &whole->connections);
+    return budget->share <= BUDGET_CONNECTION;
+}
+
+static size_t room_for_connections(const struct budget *whole, enum budget_share share)
+{
+    size_t in_share = room_within(share_of(whole, share), &whole->connections);
     size_t in_all = room_within(whole->limit, &whole->used);
 
     return MIN(in_share, in_all);
@@ -64,8 +69,8 @@ size_t budget_room(const struct budget *budget)
 {
     if (budget == NULL)
         return SIZE_MAX;
-    if (budget->share == BUDGET_CONNECTION)
-        return room_for_connections(budget->whole);
+    if (is_for_connections(budget))
+        return room_for_connections(budget->whole, budget->share);
     return room_within(budget_share_bytes(budget), &WHOLE(budget)->used);
 }
 
@@ -76,7 +81,7 @@ bool budget_is_exhausted(const struct budget *budget)
 
 bool budget_admits_connection(const struct budget *budget, size_t size)
 {
-    return budget == NULL || size <= room_for_connections(WHOLE(budget));
+    return budget == NULL || size <= room_for_connections(WHOLE(budget), BUDGET_CONNECTION);
 }
 
 static bool take_for_connection(const struct budget *account, size_t more)
@@ -84,7 +89,7 @@ static bool take_for_connection(const struct budget *account, size_t more)
     struct budget *whole = account->whole;
     size_t limit = account->may_overdraw ? overdraft_limit(whole) : whole->limit;
 
-    if (!account->may_overdraw && more > room_for_connections(whole))
+    if (!account->may_overdraw && more > room_for_connections(whole, account->share))
         return false;
     if (!add_within(limit, &whole->used, more))
         return false;
@@ -97,7 +102,7 @@ static bool take_from_whole(struct budget *budget, bool is_small, size_t more)
     struct budget *whole = WHOLE(budget);
     size_t limit = whole->limit;
 
-    if (budget->share == BUDGET_CONNECTION)
+    if (is_for_connections(budget))
         return take_for_connection(budget, more);
     if (!is_small)
         limit = share_of(whole, budget->share);
@@ -134,7 +139,7 @@ void budget_give(struct budget *budget, size_t bytes)
         return;
     if (budget->whole != NULL) {
         budget->held -= bytes;
-        if (budget->share == BUDGET_CONNECTION)
+        if (is_for_connections(budget))
             atomic_fetch_sub_explicit(&budget->whole->connections, bytes, memory_order_relaxed);
     }
     atomic_fetch_sub_explicit(&WHOLE(budget)->used, bytes, memory_order_relaxed);
@@ -146,7 +151,7 @@ void budget_overdraw(struct budget *budget, size_t bytes)
         return;
     if (budget->whole != NULL) {
         budget->held += bytes;
-        if (budget->share == BUDGET_CONNECTION)
+        if (is_for_connections(budget))
             atomic_fetch_add_explicit(&budget->whole->connections, bytes, memory_order_relaxed);
     }
     atomic_fetch_add_explicit(&WHOLE(budget)->used, bytes, memory_order_relaxed);

@@ -24,6 +24,9 @@ enum budget_share {
      * apart too, and together get half of the limit. Their account has no credit, and gives back
      * what it took itself. */
     BUDGET_CONNECTION = -6,
+
+    /* The same, but it leaves a sixteenth to connections that need no handshake. */
+    BUDGET_HANDSHAKE = -7,
 };
 
 /* Either the process's budget, with `limit` set; or an account on it, with `whole` set, which

@@ -105,6 +105,17 @@ START_TEST(connections_together_get_half)
 }
 END_TEST
 
+START_TEST(handshakes_leave_a_sixteenth_to_other_connections)
+{
+    struct budget budget = {.limit = LIMIT};
+    struct budget handshakes = {.whole = &budget, .share = BUDGET_HANDSHAKE};
+
+    ck_assert(budget_take(&handshakes, 0, LIMIT / 16 * 7) && !budget_take(&handshakes, 0, 1));
+    ck_assert(budget_admits_connection(&budget, LIMIT / 16));
+    ck_assert(!budget_admits_connection(&budget, LIMIT / 16 + 1));
+}
+END_TEST
+
 START_TEST(connections_need_room_in_the_whole_too)
 {
     struct budget budget = {.limit = LIMIT, .used = LIMIT - 50000};
@@ -176,11 +187,11 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    return SUITE_OF("buffer", capacity_is_charged_and_given_back,
-                    the_last_eighth_is_for_small_buffers, each_share_leaves_a_sixteenth_to_the_next,
-                    credit_and_an_overdraft_work_when_all_is_taken, the_overdraft_has_an_end,
-                    connections_together_get_half, connections_need_room_in_the_whole_too,
-                    a_block_is_zeroed_and_charged_as_a_small_holder,
-                    appends_can_use_all_that_the_budget_allows,
-                    a_failure_is_remembered_and_loses_nothing, removing_closes_the_gap);
+    return SUITE_OF(
+        "buffer", capacity_is_charged_and_given_back, the_last_eighth_is_for_small_buffers,
+        each_share_leaves_a_sixteenth_to_the_next, credit_and_an_overdraft_work_when_all_is_taken,
+        the_overdraft_has_an_end, connections_together_get_half,
+        handshakes_leave_a_sixteenth_to_other_connections, connections_need_room_in_the_whole_too,
+        a_block_is_zeroed_and_charged_as_a_small_holder, appends_can_use_all_that_the_budget_allows,
+        a_failure_is_remembered_and_loses_nothing, removing_closes_the_gap);
 }

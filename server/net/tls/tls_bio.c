@@ -26,19 +26,29 @@ static size_t send_some(struct tls_bio *bio, char *data, size_t size)
     return sent;
 }
 
-static void charge_at_most(struct tls_bio *bio, size_t size)
+/* What OpenSSL has written cannot be refused, short of ending the connection. */
+static void charge_held(struct tls_bio *bio)
 {
-    if (bio->charged > size) {
+    size_t size = bio->held.capacity;
+
+    if (size < bio->charged) {
         budget_give(bio->budget, bio->charged - size);
-        bio->charged = size;
+    } else if (size > bio->charged && budget_is_exhausted(bio->budget)) {
+        buffer_free(&bio->held);
+        budget_give(bio->budget, bio->charged);
+        size = 0;
+        bio->failed = true;
+    } else if (size > bio->charged) {
+        budget_overdraw(bio->budget, size - bio->charged);
     }
+    bio->charged = size;
 }
 
 void tls_bio_clear(struct tls_bio *bio)
 {
     buffer_free(&bio->held);
     bio->held_sent = 0;
-    charge_at_most(bio, 0);
+    charge_held(bio);
 }
 
 size_t tls_bio_admit(struct tls_bio *bio, size_t size)
@@ -87,7 +97,7 @@ int tls_bio_flush(struct tls_bio *bio)
     if (bio->batch->size > 0 && !bio->failed)
         send_batch(bio);
     bio->batch->size = 0;
-    charge_at_most(bio, bio->held.size);
+    charge_held(bio);
     if (bio->failed)
         return IO_FAILED;
     return bio->held.size > 0 ? IO_AGAIN : 0;
@@ -98,6 +108,7 @@ int tls_bio_put_off(struct tls_bio *bio)
     if (bio->batch->size > 0 && !bio->failed)
         hold(bio, bio->batch->data, bio->batch->size);
     bio->batch->size = 0;
+    charge_held(bio);
     bio->is_put_off = bio->held.size > 0;
     return bio->failed ? IO_FAILED : 0;
 }
@@ -122,6 +133,7 @@ static int write_bio(BIO *handle, const char *data, size_t size, size_t *written
     *written = MIN(size, sizeof(batch->data) - batch->size);
     memcpy(batch->data + batch->size, data, *written);
     batch->size += *written;
+    bio->passed_bytes += *written;
     return 1;
 }
 
@@ -148,6 +160,7 @@ static int read_bio(BIO *handle, char *data, size_t size, size_t *count)
     else if (!bio->started)
         judge_first_byte(bio, (unsigned char)data[0]);
     *count = result > 0 && !bio->is_plain ? (size_t)result : 0;
+    bio->passed_bytes += *count;
     return *count > 0;
 }
 

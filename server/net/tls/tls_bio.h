@@ -29,18 +29,19 @@ struct tls_bio {
     struct buffer held; /* encrypted, and refused by the socket or put off */
     size_t held_sent;
     size_t charged;
-    bool is_put_off; /* what is held */
-    bool started;    /* a byte has arrived */
-    bool is_plain;   /* and it cannot begin a handshake */
-    bool ended;      /* the socket's input has */
-    bool failed;     /* the socket has, or output was lost */
+    size_t passed_bytes; /* both ways */
+    bool is_put_off;     /* what is held */
+    bool started;        /* a byte has arrived */
+    bool is_plain;       /* and it cannot begin a handshake */
+    bool ended;          /* the socket's input has */
+    bool failed;         /* the socket has, or output was lost */
 };
 
 BIO_METHOD *tls_bio_method_new(void);
 
 /* Of `size` bytes, how many may be encrypted before the next flush. It sets room aside in the
- * budget, in case the socket refuses them. One record needs none: a full budget must slow a reply
- * under way, not cut it. Call it only while nothing is held. */
+ * budget, in case the socket refuses them. One record may overdraw instead: a full budget must slow
+ * a reply under way, not cut it. Call it only while nothing is held. */
 size_t tls_bio_admit(struct tls_bio *bio, size_t size);
 
 /* Sends what is held and then the batch, which it always empties. 0, IO_AGAIN or IO_FAILED. */

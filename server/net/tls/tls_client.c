@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "server/net/tls/tls.h"
-#include "server/net/tls/tls_context.h"
+#include "server/net/tls/tls_private.h"
 
 static ssize_t read_some(void *ssl, char *data, size_t size)
 {

@@ -1,12 +1,10 @@
 /* Which protocols and ciphers are offered. */
-#include "server/net/tls/tls_context.h"
-
 #include <openssl/err.h>
 #include <stdlib.h>
 
 #include "proto/span.h"
 #include "server/config/config.h"
-#include "server/net/tls/tls_tickets.h"
+#include "server/net/tls/tls_private.h"
 
 /* Only forward secrecy with authenticated encryption; the quickest first. */
 #define TLS12_CIPHERS "ECDHE+AES128+AESGCM:ECDHE+AESGCM:ECDHE+CHACHA20"
@@ -78,6 +76,7 @@ static int set_up(struct tls_context *context, struct error *error)
     context->default_policy = SSL_CTX_get_security_callback(context->ssl);
     SSL_CTX_set0_security_ex_data(context->ssl, context);
     SSL_CTX_set_security_callback(context->ssl, refuse_slow_groups);
+    tls_memory_watch_hellos(context->ssl);
     context->tickets = tls_tickets_new(context->ssl, error);
     return context->tickets != NULL ? 0 : -1;
 }

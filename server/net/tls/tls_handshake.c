@@ -6,7 +6,7 @@
 #include "proto/http_reply.h"
 #include "server/base/refusal.h"
 #include "server/base/report.h"
-#include "server/net/tls/tls_socket.h"
+#include "server/net/tls/tls_private.h"
 
 static void answer_plain_request(struct socket *socket)
 {
@@ -45,7 +45,7 @@ static int fail(struct tls_socket *tls, const struct peer *peer)
     const char *cause = take_failure_cause(tls);
     char host[INET6_ADDRSTRLEN];
 
-    tls->input = TLS_INPUT_FAILED;
+    tls_memory_release(tls);
     if (tls->bio.is_plain) {
         answer_plain_request(tls->bio.socket);
         return IO_NOT_TLS;
@@ -55,6 +55,15 @@ static int fail(struct tls_socket *tls, const struct peer *peer)
     if (tls->bio.started)
         report_limited(&limit, TPOOL_LOG_INFO, "TLS handshake with %s failed: %s",
                        peer_host(peer, host), cause);
+    return IO_FAILED;
+}
+
+/* Nothing of the server's flight is sent. */
+static int refuse(struct tls_socket *tls)
+{
+    tls->bio.batch->size = 0;
+    tls_memory_release(tls);
+    ERR_clear_error();
     return IO_FAILED;
 }
 
@@ -86,16 +95,17 @@ static bool chose_http2(const SSL *ssl)
 static int finish(struct tls_socket *tls, struct peer *peer)
 {
     const X509 *certificate = SSL_get0_peer_certificate(tls->ssl);
+    const char *name = SSL_get_servername(tls->ssl, TLSEXT_NAMETYPE_host_name);
 
-    if (certificate != NULL) {
-        tls->client_subject = subject_of(certificate);
-        if (tls->client_subject == NULL)
-            return fail(tls, peer);
-    }
+    /* Copies, as requests may outlive OpenSSL's state. */
+    if ((certificate != NULL && (tls->client_subject = subject_of(certificate)) == NULL) ||
+        (name != NULL && (tls->server_name = strdup(name)) == NULL))
+        return fail(tls, peer);
+    tls->input = TLS_INPUT_OPEN;
     tls->facts = (struct peer_tls){
         .version = SSL_get_version(tls->ssl),
         .cipher = SSL_get_cipher_name(tls->ssl),
-        .server_name = SSL_get_servername(tls->ssl, TLSEXT_NAMETYPE_host_name),
+        .server_name = tls->server_name,
         .client_subject = tls->client_subject,
         .is_http2 = chose_http2(tls->ssl),
     };
@@ -112,19 +122,39 @@ static int put_off_ticket(struct tls_socket *tls)
     return tls_bio_put_off(&tls->bio);
 }
 
+static bool open_session(struct tls_socket *tls)
+{
+    tls->ssl = SSL_new(tls->context->ssl);
+
+    BIO *handle = tls->ssl != NULL ? BIO_new(tls->context->bio_method) : NULL;
+    if (handle == NULL)
+        return false;
+    BIO_set_data(handle, &tls->bio);
+    BIO_set_init(handle, 1);
+    SSL_set_bio(tls->ssl, handle, handle);
+    SSL_set_accept_state(tls->ssl);
+    return true;
+}
+
 int tls_handshake(struct socket *socket, struct peer *peer)
 {
     struct tls_socket *tls = socket->state;
 
-    /* OpenSSL's first step allocates tens of kilobytes, which a silent client should not cost. */
+    /* OpenSSL's state takes tens of kilobytes, which a silent client should not cost. */
     if (!tls->bio.started && !socket->readable)
         return IO_AGAIN;
+    if (tls->ssl == NULL && !(tls_memory_admit(tls) && open_session(tls)))
+        return refuse(tls);
 
     int status = SSL_get_error(tls->ssl, SSL_do_handshake(tls->ssl));
+    bool is_sound = status == SSL_ERROR_NONE || status == SSL_ERROR_WANT_READ;
+    if (is_sound && !tls_memory_admit(tls))
+        return refuse(tls);
+
     bool has_ticket = status == SSL_ERROR_NONE && SSL_version(tls->ssl) >= TLS1_3_VERSION;
     int flushed = has_ticket ? put_off_ticket(tls) : tls_bio_flush(&tls->bio);
 
-    if (flushed == IO_FAILED || (status != SSL_ERROR_NONE && status != SSL_ERROR_WANT_READ))
+    if (flushed == IO_FAILED || !is_sound)
         return fail(tls, peer);
     return status == SSL_ERROR_NONE && flushed == 0 ? finish(tls, peer) : IO_AGAIN;
 }

@@ -1,10 +1,9 @@
 /* The transport: reads and writes on a connection whose handshake is done. */
-#include "server/net/tls/tls_socket.h"
-
 #include <openssl/err.h>
 #include <stdlib.h>
 
 #include "proto/span.h"
+#include "server/net/tls/tls_private.h"
 
 /* Returns 0 if it read nothing, and then tls->input says why. */
 static size_t read_record(struct tls_socket *tls, char *data, size_t size)
@@ -45,6 +44,10 @@ static ssize_t read_tls(struct socket *socket, void *data, size_t size)
     struct tls_socket *tls = socket->state;
     size_t total = 0;
 
+    if (tls->ssl == NULL)
+        return IO_FAILED;
+    if (!socket->readable && !has_input(socket))
+        return IO_AGAIN;
     while (total < size && !is_input_over(tls) && (socket->readable || has_input(socket))) {
         size_t count = read_record(tls, (char *)data + total, size - total);
 
@@ -56,6 +59,10 @@ static ssize_t read_tls(struct socket *socket, void *data, size_t size)
     /* Reading can make OpenSSL write: an alert, or its answer to a key update. */
     if (tls->bio.batch->size > 0 && tls_bio_flush(&tls->bio) == IO_FAILED)
         tls->input = TLS_INPUT_FAILED;
+    if (!tls_memory_follow(tls)) {
+        tls_memory_release(tls);
+        return IO_FAILED;
+    }
     if (total > 0 || tls->input == TLS_INPUT_ENDED)
         return (ssize_t)total;
     return tls->input == TLS_INPUT_FAILED ? IO_FAILED : IO_AGAIN;
@@ -110,6 +117,8 @@ static ssize_t write_tls(struct socket *socket, const struct iovec *parts, int c
     int flushed = tls_bio_begin(&tls->bio);
     size_t size = 0;
 
+    if (tls->ssl == NULL)
+        return IO_FAILED;
     if (flushed != 0)
         return flushed;
     for (int i = 0; i < count; i++)
@@ -128,23 +137,21 @@ static int finish_tls(struct socket *socket)
 {
     struct tls_socket *tls = socket->state;
 
-    if (tls->input != TLS_INPUT_FAILED && SSL_is_init_finished(tls->ssl) &&
+    if (tls->ssl != NULL && tls->input != TLS_INPUT_FAILED && SSL_is_init_finished(tls->ssl) &&
         SSL_shutdown(tls->ssl) < 0)
         ERR_clear_error();
     return flush_tls(socket);
 }
 
-static void free_tls(struct tls_socket *tls)
-{
-    SSL_free(tls->ssl);
-    tls_bio_clear(&tls->bio);
-    free(tls->client_subject);
-    free(tls);
-}
-
 static void release_tls(struct socket *socket)
 {
-    free_tls(socket->state);
+    struct tls_socket *tls = socket->state;
+
+    tls_memory_release(tls);
+    tls_bio_clear(&tls->bio);
+    free(tls->server_name);
+    free(tls->client_subject);
+    free(tls);
     socket->state = NULL;
 }
 
@@ -158,22 +165,6 @@ static const struct transport tls_transport = {
     .release = release_tls,
 };
 
-static bool open_session(struct tls_socket *tls)
-{
-    tls->ssl = SSL_new(tls->context->ssl);
-
-    BIO *handle = tls->ssl != NULL ? BIO_new(tls->context->bio_method) : NULL;
-    if (handle == NULL) {
-        ERR_clear_error();
-        return false;
-    }
-    BIO_set_data(handle, &tls->bio);
-    BIO_set_init(handle, 1);
-    SSL_set_bio(tls->ssl, handle, handle);
-    SSL_set_accept_state(tls->ssl);
-    return true;
-}
-
 static int attach(struct transport_source *source, struct socket *socket, struct budget *budget)
 {
     struct tls_context *context = CONTAINER_OF(source, struct tls_context, source);
@@ -183,12 +174,11 @@ static int attach(struct transport_source *source, struct socket *socket, struct
         return -1;
     *tls = (struct tls_socket){
         .context = context,
+        .input = TLS_INPUT_STARVED,
         .bio = {.socket = socket, .batch = &context->batch, .budget = budget},
     };
-    if (!open_session(tls)) {
-        free_tls(tls);
-        return -1;
-    }
+    context->account.whole = budget;
+    context->account.share = BUDGET_HANDSHAKE;
     socket->transport = &tls_transport;
     socket->state = tls;
     return 0;

@@ -1,5 +1,5 @@
-#include "server/net/tls/tls_tickets.h"
-
+/* Resumption, by ticket alone: a cache of sessions would be one worker's. The tickets' keys are in
+ * memory that the workers share, and whichever first needs a new one makes it for all. */
 #include <errno.h>
 #include <openssl/core_names.h>
 #include <openssl/rand.h>
@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "server/base/shared.h"
+#include "server/net/tls/tls_private.h"
 
 /* A ticket lasts this long. A key encrypts for one such period, and decrypts for one more. */
 #define PERIOD_S 7200

@@ -2,12 +2,14 @@
 
 import contextlib
 import re
+import ssl
 from pathlib import Path
 
 import pytest
 
-from client import request
+from client import Client, open_socket, request
 from harness import SANITIZED, wait_until
+from tls_client import ManualTls, context_for, needs_tls
 
 MIB = 1 << 20
 MAX_HEADER = 64 * 1024
@@ -104,3 +106,45 @@ def test_what_handlers_used_goes_back_once_the_server_is_idle(start):
     clients = [server.connect().send(wire) for _ in range(32)]
     assert {client.reply().status for client in clients} == {200}
     wait_until(lambda: resident_bytes(server, "VmRSS") - at_rest < 4 * MIB, "memory to go back")
+
+
+def announce_a_huge_hello(server):
+    server.clients.append(client := Client(open_socket(server.address("https"))))
+    client.send(bytes([22, 3, 1, 0, 4, 1, 2, 1, 0]))
+
+
+def send_only_the_hello(server):
+    client = ManualTls(server, context_for(server))
+    with pytest.raises(ssl.SSLWantReadError):
+        client.tls.do_handshake()
+    client.wire.sendall(client.outgoing.read())
+
+
+def hold_back_the_end_of_a_record(server):
+    client = ManualTls(server, context_for(server))
+    with contextlib.suppress(AssertionError):  # It was refused.
+        client.handshake(client.wire.sendall).wire.sendall(client.encrypt(bytes(16000))[:-1])
+
+
+@needs_tls
+@pytest.mark.parametrize("stall", [announce_a_huge_hello, send_only_the_hello,
+                                   hold_back_the_end_of_a_record])
+def test_stalled_tls_clients_stay_within_max_buffered_and_leave_room(start, stall):
+    budget = 4 * MIB
+    server = start("--max-buffered", budget, "--header-timeout=1h", "--idle-timeout=1h",
+                   listen=("http", "https", "admin"))
+    assert server.get("/", kind="https").status == 200
+    at_rest = resident_bytes(server, "VmHWM")
+    for _ in range(400):
+        with contextlib.suppress(ConnectionError):
+            stall(server)
+
+    server.wait_stats(lambda stats: stats["connections"] <= 100)
+    assert [server.get(path).status for path in ("/", "/healthz")] == [200, 200]
+    assert server.connect_http2().get("/").status == 200
+    if not SANITIZED:
+        assert resident_bytes(server, "VmHWM") - at_rest < 1.5 * budget
+    for client in server.clients:
+        client.close()
+    server.wait_stats(connections=0, buffered_bytes=0)
+    assert server.get("/", kind="https").status == 200
