@@ -3,8 +3,10 @@
 #include "proto/media_type.h"
 #include "server/admin/format.h"
 #include "server/admin/pages.h"
+#include "server/base/clock.h"
 #include "server/config/config.h"
 #include "server/handler/builtin.h"
+#include "server/stats/snapshot.h"
 
 /* The page may run its own code and ask its own server, and nothing else. */
 #define PAGE_POLICY                                                                              \
@@ -15,6 +17,51 @@
 #define GUARDED (ROUTE_ON_LOOP | TPOOLD_SANDBOX)
 
 #define MAX_PATCH_BYTES (UINT64_C(1) << 20)
+
+/* How long a page of counters waits for workers that are between a write and its count, and how
+ * often it looks. That is where a worker tends to lose the CPU, to the client that it has woken. */
+#define COUNT_WAIT_NS (250 * NS_PER_MS)
+#define COUNT_LOOK_NS (100 * NS_PER_US)
+
+struct counters_page {
+    void (*write)(tpoold_request_t *request);
+    struct snapshot_wait wait;
+    uint64_t deadline_ns;
+};
+
+static void await_counts(tpoold_request_t *request, void *state)
+{
+    struct counters_page *page = state;
+
+    if (tpoold_cancelled(request))
+        return;
+    if (snapshot_is_current(&page->wait, request_stats(request)) ||
+        clock_now_ns() >= page->deadline_ns)
+        page->write(request);
+    else
+        tpoold_continue(request, await_counts, page, COUNT_LOOK_NS);
+}
+
+/* A client that has its reply must find it counted. */
+static void serve_counters(tpoold_request_t *request, void (*write)(tpoold_request_t *))
+{
+    struct counters_page *page = tpoold_alloc(request, sizeof(*page));
+
+    if (page == NULL)
+        return;
+    *page = (struct counters_page){write, .deadline_ns = clock_now_ns() + COUNT_WAIT_NS};
+    await_counts(request, page);
+}
+
+static void serve_metrics(tpoold_request_t *request)
+{
+    serve_counters(request, metrics_write);
+}
+
+static void serve_stats(tpoold_request_t *request)
+{
+    serve_counters(request, stats_write);
+}
 
 static void serve_page(tpoold_request_t *request)
 {
@@ -27,8 +74,8 @@ static void serve_page(tpoold_request_t *request)
 
 const tpoold_route_t admin_routes[] = {
     {"GET", "/", serve_page, ROUTE_ON_LOOP, "the live status page"},
-    {"GET", "/metrics", metrics_serve, ROUTE_ON_LOOP, "the counters, for Prometheus"},
-    {"GET", "/stats", stats_serve, ROUTE_ON_LOOP, "the counters and the workers, as JSON"},
+    {"GET", "/metrics", serve_metrics, ROUTE_ON_LOOP, "the counters, for Prometheus"},
+    {"GET", "/stats", serve_stats, ROUTE_ON_LOOP, "the counters and the workers, as JSON"},
     {"GET", "/history", history_serve, GUARDED, "the last ten minutes, and their events"},
     {"GET", "/requests", requests_serve, GUARDED, "the last requests, under --record"},
     {"DELETE", "/requests", requests_forget, GUARDED, "forgets them"},

@@ -173,7 +173,7 @@ static void write_server(tpoold_request_t *request, const struct snapshot *snaps
     tpoold_print(request, "tpoold_build_info{version=\"" PACKAGE_VERSION "\"} 1\n");
 }
 
-void metrics_serve(tpoold_request_t *request)
+void metrics_write(tpoold_request_t *request)
 {
     struct snapshot snapshot;
     snapshot_take(&snapshot, request_stats(request));

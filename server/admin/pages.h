@@ -14,7 +14,7 @@ void control_reset(tpoold_request_t *request);
 void requests_serve(tpoold_request_t *request);
 void requests_forget(tpoold_request_t *request);
 void history_serve(tpoold_request_t *request);
-void metrics_serve(tpoold_request_t *request);
-void stats_serve(tpoold_request_t *request);
+void metrics_write(tpoold_request_t *request);
+void stats_write(tpoold_request_t *request);
 
 #endif

@@ -116,7 +116,7 @@ static void write_server(struct json *json, const struct snapshot *snapshot)
     json_bool(json, config->admin_token != NULL);
 }
 
-void stats_serve(tpoold_request_t *request)
+void stats_write(tpoold_request_t *request)
 {
     struct snapshot snapshot;
     struct json json;

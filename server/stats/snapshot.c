@@ -2,15 +2,9 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "server/base/clock.h"
 #include "server/base/macros.h"
-
-/* How long a snapshot waits for workers that are between a write and its count. That is where a
- * worker tends to lose the CPU, to the client that it has just woken. */
-#define AWAIT_NS (250 * NS_PER_MS)
-#define AWAIT_PAUSE_US 20
 
 static const char *status_class_word(size_t offset)
 {
@@ -150,27 +144,29 @@ static void keep_stricter(uint64_t *kept, uint64_t limit)
         *kept = limit;
 }
 
-/* Acquire, to see what was counted before the second mark. */
-static void await_count(const struct stats_gauges *gauges, uint64_t deadline_ns)
+bool snapshot_is_current(struct snapshot_wait *wait, struct stats *stats)
 {
-    uint64_t sends = atomic_load_explicit(&gauges->sends, memory_order_acquire);
+    for (; wait->slot < stats_slot_count(stats); wait->slot++, wait->sends = 0) {
+        const struct stats_gauges *gauges = &stats_slot_at(stats, wait->slot)->gauges;
 
-    while (sends % 2 == 1 && sends == atomic_load_explicit(&gauges->sends, memory_order_acquire) &&
-           !stats_get(&gauges->suspended) && clock_now_ns() < deadline_ns)
-        usleep(AWAIT_PAUSE_US);
+        /* Acquire, to see what was counted before the second mark. */
+        uint64_t sends = atomic_load_explicit(&gauges->sends, memory_order_acquire);
+        if (wait->sends == 0 && sends % 2 == 1)
+            wait->sends = sends;
+        if (wait->sends != 0 && wait->sends == sends && !stats_get(&gauges->suspended))
+            return false;
+    }
+    return true;
 }
 
 void snapshot_take(struct snapshot *snapshot, struct stats *stats)
 {
-    uint64_t deadline_ns = clock_now_ns() + AWAIT_NS;
-
     *snapshot = (struct snapshot){
         .worker_starts = stats_worker_starts(stats),
         .uptime_ns = stats_uptime_ns(stats),
     };
     for (size_t i = 0; i < stats_slot_count(stats); i++) {
         const struct stats_slot *slot = stats_slot_at(stats, i);
-        await_count(&slot->gauges, deadline_ns);
         add_counters(snapshot->values, &slot->counters);
         add_gauges(snapshot->values, &slot->gauges);
         add_histogram(&snapshot->queue_wait, &slot->counters.queue_wait);

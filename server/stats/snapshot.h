@@ -79,9 +79,20 @@ struct snapshot_worker {
     uint64_t values[SNAPSHOT_VALUES];
 };
 
+/* A worker counts a reply just after the write that ends it, so its client may be quicker. This
+ * is a wait for the workers that are between the two. It starts as zeros. */
+struct snapshot_wait {
+    size_t slot;    /* those before it are done with */
+    uint64_t sends; /* the odd value that it was found at, or 0 */
+};
+
+/* Whether every reply that was sent before the wait's first call is counted, but for a suspended
+ * worker's. Like all of these, it never blocks. */
+bool snapshot_is_current(struct snapshot_wait *wait, struct stats *stats);
+
 void snapshot_take(struct snapshot *snapshot, struct stats *stats);
 
-/* One series, summed over the workers. After snapshot_take, which does the waiting. */
+/* One series, summed over the workers. */
 struct snapshot_histogram snapshot_take_series(struct stats *stats, const struct series_name *name);
 
 /* False if the slot has no worker. */

@@ -157,7 +157,7 @@ static inline void stats_add(stats_value *value, uint64_t number)
 }
 
 /* Called before and after a write that may end a reply, as only then is it known what to count. A
- * snapshot waits in between, so that a client which has its reply finds it counted. */
+ * page of counters waits in between, so that a client which has its reply finds it counted. */
 static inline void stats_mark_send(struct stats_gauges *gauges)
 {
     atomic_store_explicit(&gauges->sends, stats_get(&gauges->sends) + 1, memory_order_release);

@@ -23,7 +23,8 @@ enum call {
     READ,
     WRITE,
     FORK,
-    START_THREAD
+    START_THREAD,
+    END_WRITE /* does not fail, but returns only once the plan has changed */
 };
 
 enum {
@@ -173,9 +174,17 @@ ssize_t recvmsg(int fd, struct msghdr *message, int flags)
     return REAL(recvmsg, fd, message, flags);
 }
 
+static ssize_t end_write(int fd, ssize_t result)
+{
+    if (result > 0 && is_due_on(END_WRITE, fd))
+        while (plan->call == END_WRITE)
+            usleep(100);
+    return result;
+}
+
 ssize_t send(int fd, const void *buf, size_t n, int flags)
 {
-    return may_transfer(WRITE, fd, &n) ? REAL(send, fd, buf, n, flags) : -1;
+    return may_transfer(WRITE, fd, &n) ? end_write(fd, REAL(send, fd, buf, n, flags)) : -1;
 }
 
 int recvmmsg(int fd, struct mmsghdr *vmessages, unsigned vlen, int flags, struct timespec *tmo)
@@ -195,5 +204,5 @@ ssize_t writev(int fd, const struct iovec *iovec, int count)
     if (!may_transfer(WRITE, fd, &start.iov_len))
         return -1;
     return start.iov_len < iovec[0].iov_len ? REAL(writev, fd, &start, 1)
-                                            : REAL(writev, fd, iovec, count);
+                                            : end_write(fd, REAL(writev, fd, iovec, count));
 }

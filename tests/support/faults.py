@@ -9,7 +9,7 @@ import os
 
 from harness import BUILD
 
-Call = enum.IntEnum("Call", "ALLOCATE ACCEPT READ WRITE FORK START_THREAD")
+Call = enum.IntEnum("Call", "ALLOCATE ACCEPT READ WRITE FORK START_THREAD END_WRITE")
 SHORT = 0
 
 

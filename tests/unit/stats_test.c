@@ -108,6 +108,23 @@ START_TEST(waste_adds_up_and_the_strictest_bound_is_shown)
 }
 END_TEST
 
+START_TEST(a_wait_lasts_until_the_write_that_it_found_is_counted)
+{
+    struct stats_slot *second = stats_claim(stats);
+    struct snapshot_wait wait = {0};
+
+    ck_assert(snapshot_is_current(&(struct snapshot_wait){0}, stats));
+    stats_mark_send(&slot->gauges);
+    stats_mark_send(&second->gauges);
+    ck_assert(!snapshot_is_current(&wait, stats));
+    stats_mark_send(&slot->gauges);
+    stats_mark_send(&slot->gauges); /* a later write is not waited for */
+    ck_assert(!snapshot_is_current(&wait, stats));
+    stats_set(&second->gauges.suspended, 1);
+    ck_assert(snapshot_is_current(&wait, stats));
+}
+END_TEST
+
 START_TEST(seconds_are_exact_and_short)
 {
     static const struct {
@@ -139,6 +156,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, slots_run_out_until_one_is_released);
     tcase_add_test(tests, an_item_that_starts_before_it_is_counted_leaves_the_queue_empty);
     tcase_add_test(tests, waste_adds_up_and_the_strictest_bound_is_shown);
+    tcase_add_test(tests, a_wait_lasts_until_the_write_that_it_found_is_counted);
     tcase_add_test(tests, seconds_are_exact_and_short);
     return suite;
 }

@@ -2,6 +2,7 @@
 life."""
 
 import collections
+import itertools
 import os
 import re
 import signal
@@ -11,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from client import request
 from control import status_of, with_and_without_master
+from faults import Call, Faults
 from harness import ROOT, module, need, wait_until
 from metrics import rejected, scrape
 
@@ -262,6 +264,29 @@ def test_a_client_that_has_its_reply_finds_it_counted_by_any_worker(start):
     for count in range(1, 101):
         assert client.get("/").status == 200
         assert server.stats()["requests"] == count
+
+
+@pytest.mark.parametrize("path, counted", [("/stats", r'"requests": ?%d,'),
+                                           ("/metrics", r"\ntpoold_requests_total %d\n")])
+def test_the_loop_serves_on_while_a_page_waits_for_a_count(start, tmp_path, path, counted):
+    faults = Faults(tmp_path / "plan")
+    server = start("-w2", env=faults.env)
+    served = itertools.count(1)
+
+    def probe_overtakes_the_page():
+        """The page waits only so long, so a slow machine may need another try."""
+        count = next(served)
+        with faults.failing(Call.END_WRITE, 0):
+            assert server.get("/").status == 200
+            wait_until(lambda: faults.count == 1, "one worker to be held before its count")
+            page = server.connect("admin").ask(path)
+            assert server.get("/healthz", kind="admin").status == 200
+            has_waited = page.is_quiet()
+        is_counted = re.search(counted % count, page.reply().text)
+        server.wait_stats(requests=count)
+        return has_waited and is_counted
+
+    wait_until(probe_overtakes_the_page, "a page that waits while its loop answers a probe")
 
 
 def test_the_probes_answer_when_every_buffer_is_taken(start):
