@@ -6,11 +6,9 @@
 #include <tpoold.h>
 
 #include "proto/span.h"
-#include "server/config/completion.h"
 #include "server/config/print.h"
 #include "server/process/generation.h"
-#include "server/process/launch.h"
-#include "server/process/probe.h"
+#include "server/process/process.h"
 #include "server/process/reload_request.h"
 
 #define EXIT_USAGE 2
@@ -49,7 +47,7 @@ static int answer(const struct config *config, struct error *error)
     } else if (config->version) {
         (void)puts("tpoold " PACKAGE_VERSION);
     } else if (config->completion != NULL) {
-        completion_print(stdout, config->completion);
+        print_completion(stdout, config->completion);
     } else if (config->probe != NULL) {
         return probe_ask(config, error);
     } else if (config->reload_pid != 0) {

@@ -1,7 +1,6 @@
 #include "server/admin/admin.h"
 
 #include "proto/media_type.h"
-#include "server/admin/format.h"
 #include "server/admin/pages.h"
 #include "server/base/clock.h"
 #include "server/config/config.h"
@@ -14,7 +13,7 @@
     "connect-src 'self'; base-uri 'none'"
 
 /* No other page may load them as a script either. */
-#define GUARDED (ROUTE_ON_LOOP | TPOOLD_SANDBOX)
+#define SANDBOXED (ROUTE_ON_LOOP | TPOOLD_SANDBOX)
 
 #define MAX_PATCH_BYTES (UINT64_C(1) << 20)
 
@@ -76,11 +75,11 @@ const tpoold_route_t admin_routes[] = {
     {"GET", "/", serve_page, ROUTE_ON_LOOP, "the live status page"},
     {"GET", "/metrics", serve_metrics, ROUTE_ON_LOOP, "the counters, for Prometheus"},
     {"GET", "/stats", serve_stats, ROUTE_ON_LOOP, "the counters and the workers, as JSON"},
-    {"GET", "/history", history_serve, GUARDED, "the last ten minutes, and their events"},
-    {"GET", "/requests", requests_serve, GUARDED, "the last requests, under --record"},
-    {"DELETE", "/requests", requests_forget, GUARDED, "forgets them"},
-    {"GET", "/control", control_serve, GUARDED, "the live settings, under --control"},
-    {"PATCH", "/control", control_patch, GUARDED, "changes some", .max_body = MAX_PATCH_BYTES},
-    {"DELETE", "/control", control_reset, GUARDED, "undoes every change"},
+    {"GET", "/history", history_serve, SANDBOXED, "the last ten minutes, and their events"},
+    {"GET", "/requests", requests_serve, SANDBOXED, "the last requests, under --record"},
+    {"DELETE", "/requests", requests_forget, SANDBOXED, "forgets them"},
+    {"GET", "/control", control_serve, SANDBOXED, "the live settings, under --control"},
+    {"PATCH", "/control", control_patch, SANDBOXED, "changes some", .max_body = MAX_PATCH_BYTES},
+    {"DELETE", "/control", control_reset, SANDBOXED, "undoes every change"},
     TPOOLD_ROUTES_END,
 };

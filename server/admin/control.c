@@ -1,9 +1,6 @@
 /* /control: the live settings, as JSON. */
-#include "server/admin/format.h"
-#include "server/admin/guard.h"
 #include "server/admin/live.h"
 #include "server/admin/pages.h"
-#include "server/admin/patch.h"
 #include "server/base/clock.h"
 #include "server/config/value.h"
 #include "server/exchange/exchange.h"
@@ -86,7 +83,7 @@ static void give_up(tpoold_request_t *request, const struct call *call)
     else
         error_set(&error, "the master does not answer; it will make the change when it does");
     report(TPOOL_LOG_WARN, "control: %s", error.text);
-    guard_refuse(request, 504, NULL, error.text);
+    format_error(request, 504, NULL, error.text);
 }
 
 static void await_settling(tpoold_request_t *request, void *state)
@@ -99,7 +96,7 @@ static void await_settling(tpoold_request_t *request, void *state)
     if (service->live->settled >= call->proposal)
         write_settings(request);
     else if (is_leaving(service->gauges))
-        guard_refuse(request, 503, NULL, LEAVING ", and the change may be lost; send it again");
+        format_error(request, 503, NULL, LEAVING ", and the change may be lost; send it again");
     else if (clock_now_ns() >= call->deadline_ns)
         give_up(request, call);
     else
@@ -118,11 +115,11 @@ static void propose(tpoold_request_t *request, struct change *change)
         return;
     call->version = live->sum.version;
     if (is_leaving(live->service->gauges)) {
-        guard_refuse(request, 503, NULL, LEAVING);
+        format_error(request, 503, NULL, LEAVING);
     } else if (live_check(live, change, &culprit, &error) != 0) {
-        guard_refuse(request, 400, change_name(culprit, name), error.text);
+        format_error(request, 400, change_name(culprit, name), error.text);
     } else if (live_propose(live, change, &error) != 0) {
-        guard_refuse(request, 503, NULL, error.text);
+        format_error(request, 503, NULL, error.text);
     } else {
         call->proposal = live->proposed;
         call->deadline_ns = clock_now_ns() + SETTLE_NS;
@@ -132,7 +129,7 @@ static void propose(tpoold_request_t *request, struct change *change)
 
 static bool is_admitted(tpoold_request_t *request)
 {
-    return guard_admits(request, request_config(request)->control, "--control");
+    return access_admits(request, request_config(request)->control, "--control");
 }
 
 void control_serve(tpoold_request_t *request)
@@ -150,7 +147,7 @@ void control_patch(tpoold_request_t *request)
     if (!is_admitted(request))
         return;
     if (patch_parse(&change, request_body(request), field, &error) != 0)
-        guard_refuse(request, 400, field[0] != '\0' ? field : NULL, error.text);
+        format_error(request, 400, field[0] != '\0' ? field : NULL, error.text);
     else if (!change_sets_any(&change))
         write_settings(request);
     else

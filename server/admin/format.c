@@ -1,6 +1,6 @@
-#include "server/admin/format.h"
-
+/* What the replies of the admin pages and the probes have in common. */
 #include "proto/media_type.h"
+#include "server/admin/pages.h"
 #include "server/stats/snapshot.h"
 
 void format_begin_reply(tpoold_request_t *request, const char *type)
@@ -22,4 +22,15 @@ void format_seconds(struct json *json, const char *name, uint64_t ns)
         json_null(json);
     else
         json_document(json, span_of(snapshot_seconds(ns).text));
+}
+
+void format_error(tpoold_request_t *request, int status, const char *field, const char *text)
+{
+    struct json json;
+
+    tpoold_set_status(request, status);
+    format_begin_json(&json, request);
+    json_text_member(&json, "error", text);
+    json_text_member(&json, "field", field);
+    json_end(&json);
 }

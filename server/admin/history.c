@@ -2,8 +2,6 @@
 #include "server/stats/history.h"
 
 #include "proto/utf8.h"
-#include "server/admin/format.h"
-#include "server/admin/guard.h"
 #include "server/admin/pages.h"
 #include "server/json/json.h"
 
@@ -80,7 +78,7 @@ static void write_samples(struct json *json, struct stats *stats, uint64_t after
 static void write_events(struct json *json, struct stats *stats, uint64_t since_ns)
 {
     /* A cause may quote the config file, which may hold secrets. */
-    bool shows_causes = guard_trusts(json->request);
+    bool shows_causes = access_is_trusted(json->request);
     struct history_range range = history_events(stats);
     struct history_event event;
 
@@ -114,7 +112,7 @@ void history_serve(tpoold_request_t *request)
     struct json json;
 
     if (text != NULL && text[0] != '\0' && !span_to_number(span_trim(span_of(text)), &after)) {
-        guard_refuse(request, 400, "after", "expected the id of a sample");
+        format_error(request, 400, "after", "expected the id of a sample");
         return;
     }
     format_begin_json(&json, request);

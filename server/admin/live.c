@@ -97,7 +97,7 @@ int live_adopt(struct live *live, struct change *sum, struct error *error)
     return is_built ? 0 : -1;
 }
 
-static int keep_alone(struct live *live, struct change *change, struct error *error)
+static int settle_alone(struct live *live, struct change *change, struct error *error)
 {
     struct router_sets sets = {0};
 
@@ -117,7 +117,7 @@ static int keep_alone(struct live *live, struct change *change, struct error *er
 int live_propose(struct live *live, struct change *change, struct error *error)
 {
     int result = live->propose != NULL ? live->propose(live->context, change, error)
-                                       : keep_alone(live, change, error);
+                                       : settle_alone(live, change, error);
 
     live->proposed += result == 0;
     return result;

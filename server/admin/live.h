@@ -1,8 +1,8 @@
 /* One worker's live settings. Only the loop's thread calls these.
  *
- * The worker that takes a call to /control checks its change, and proposes it to the keeper: the
- * master, or the process itself if there is none. The keeper adds it to the sum of all changes,
- * has every worker adopt that sum, and then tells the first worker that its proposal is settled. */
+ * The worker that takes a call to /control checks its change, and proposes it to the master. That
+ * adds it to the sum of all changes, has every worker adopt the sum, and then tells the first
+ * worker that its proposal is settled. Without a master, the one process does that part too. */
 #ifndef SERVER_ADMIN_LIVE_H
 #define SERVER_ADMIN_LIVE_H
 

@@ -1,22 +1,15 @@
 tpoold_SOURCES += \
+	server/admin/access.c \
 	server/admin/admin.c \
 	server/admin/admin.h \
 	server/admin/control.c \
-	server/admin/entry.c \
-	server/admin/entry.h \
-	server/admin/filter.c \
-	server/admin/filter.h \
 	server/admin/format.c \
-	server/admin/format.h \
-	server/admin/guard.c \
-	server/admin/guard.h \
 	server/admin/history.c \
 	server/admin/live.c \
 	server/admin/live.h \
 	server/admin/metrics.c \
 	server/admin/pages.h \
 	server/admin/patch.c \
-	server/admin/patch.h \
 	server/admin/probes.c \
 	server/admin/probes.h \
 	server/admin/requests.c \

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "proto/utf8.h"
-#include "server/admin/format.h"
 #include "server/admin/pages.h"
 #include "server/admin/probes.h"
 #include "server/base/clock.h"

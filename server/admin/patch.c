@@ -1,9 +1,9 @@
-#include "server/admin/patch.h"
-
+/* The body of PATCH /control. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
+#include "server/admin/pages.h"
 #include "server/config/value.h"
 #include "server/json/json_read.h"
 

@@ -1,7 +1,7 @@
 #include "server/admin/probes.h"
 
 #include "proto/media_type.h"
-#include "server/admin/format.h"
+#include "server/admin/pages.h"
 #include "server/config/config.h"
 #include "server/handler/builtin.h"
 #include "server/stats/stats.h"

@@ -1,5 +1,4 @@
 /* /stats, as JSON. */
-#include "server/admin/format.h"
 #include "server/admin/pages.h"
 #include "server/admin/probes.h"
 #include "server/config/config.h"

@@ -1,10 +1,10 @@
-#include "server/config/completion.h"
-
+/* Scripts with which a shell completes tpoold's options, written from their table. */
 #include <ctype.h>
 #include <strings.h>
 
 #include "proto/span.h"
 #include "server/config/options.h"
+#include "server/config/print.h"
 
 /* Bash makes a word of the '=' in --option=value. */
 static const char bash_top[] = "_tpoold() {\n"
@@ -111,7 +111,7 @@ static void print_zsh(FILE *out)
     (void)fputs(zsh_bottom, out);
 }
 
-void completion_print(FILE *out, const char *shell)
+void print_completion(FILE *out, const char *shell)
 {
     if (strcasecmp(shell, "zsh") == 0)
         print_zsh(out);

@@ -4,30 +4,23 @@ tpoold_SOURCES += \
 	server/config/change.c \
 	server/config/change.h \
 	server/config/completion.c \
-	server/config/completion.h \
 	server/config/config.c \
 	server/config/config.h \
-	server/config/cors_origin.c \
-	server/config/cors_origin.h \
-	server/config/environment.c \
 	server/config/file.c \
-	server/config/flags.c \
 	server/config/machine.c \
 	server/config/machine.h \
-	server/config/names.c \
 	server/config/options.c \
 	server/config/options.h \
 	server/config/print.c \
 	server/config/print.h \
-	server/config/probe_url.c \
-	server/config/probe_url.h \
 	server/config/sources.c \
 	server/config/sources.h \
 	server/config/units.c \
 	server/config/units.h \
+	server/config/urls.c \
+	server/config/urls.h \
 	server/config/value.c \
-	server/config/value.h \
-	server/config/warnings.c
+	server/config/value.h
 
 unit_tests += tests/unit/address_test tests/unit/machine_test tests/unit/units_test
 tests_unit_address_test_SOURCES = tests/unit/address_test.c \

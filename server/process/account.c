@@ -1,11 +1,11 @@
-#include "server/process/account.h"
-
+/* --user: looked up once in the master, so that a worker needs no name service to start. */
 #include <grp.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "server/config/units.h"
+#include "server/process/generation.h"
 
 static const struct passwd *find_user(const char *name)
 {

@@ -8,7 +8,6 @@
 
 #include "server/base/clock.h"
 #include "server/base/report.h"
-#include "server/process/forked.h"
 
 /* A worker keeps its own drain deadline. This much more is for its stop hooks and its logs. */
 #define EXIT_GRACE_NS (5 * NS_PER_S)

@@ -30,7 +30,7 @@ struct child {
     uint64_t asked_ns;    /* when it asked to be replaced; 0 if it has not */
     struct error cause;   /* why it is ending, if that is known before its status */
 
-    /* For keeper.h. */
+    /* Of live changes. */
     uint64_t sent_version;
     uint64_t adopted_version;
     uint64_t awaited_version; /* that holds its last proposal; 0 once that is settled */
@@ -77,5 +77,18 @@ void child_rescue_log(struct child *child, const struct logs *logs);
 
 /* After that. */
 void child_free(struct children *children, struct child *child);
+
+/* ---- forked.c: the worker's side of the fork ---- */
+
+struct forked_options {
+    struct generation *generation;
+    struct stats *stats;
+    struct stats_slot *slot;
+    pid_t master;
+    int channel;
+};
+
+/* Exits with 0 if it finished all that it accepted. */
+_Noreturn void forked_run(const struct forked_options *options);
 
 #endif

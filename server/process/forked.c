@@ -1,5 +1,5 @@
-#include "server/process/forked.h"
-
+/* A worker's life under the master. It starts, says that it is ready, and accepts nothing until it
+ * is told to serve; so until then it may be killed with no loss. */
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -8,6 +8,7 @@
 #include "server/base/crash.h"
 #include "server/base/report.h"
 #include "server/process/channel.h"
+#include "server/process/child.h"
 #include "server/process/worker_process.h"
 
 struct forked {

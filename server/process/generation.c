@@ -5,7 +5,7 @@
 
 #include "server/base/report.h"
 #include "server/net/tls/tls.h"
-#include "server/process/ports_file.h"
+#include "server/process/listeners.h"
 #include "server/stats/record.h"
 #include "server/worker/tables.h"
 

@@ -5,8 +5,6 @@
 
 #include "server/base/report.h"
 #include "server/process/channel.h"
-#include "server/process/pidfile.h"
-#include "server/process/systemd.h"
 #include "server/stats/history.h"
 #include "server/stats/snapshot.h"
 

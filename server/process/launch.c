@@ -1,5 +1,4 @@
-#include "server/process/launch.h"
-
+/* From a loaded configuration to a running server, with or without a master. */
 #include <paths.h>
 #include <signal.h>
 #include <stdio.h>
@@ -10,17 +9,15 @@
 
 #include "server/base/report.h"
 #include "server/process/channel.h"
-#include "server/process/daemon.h"
-#include "server/process/master.h"
-#include "server/process/pidfile.h"
+#include "server/process/instance.h"
+#include "server/process/process.h"
 #include "server/process/signals.h"
-#include "server/process/single.h"
-#include "server/process/systemd.h"
-#include "server/stats/stats.h"
+#include "server/stats/history.h"
 
 static int claim(struct instance *instance, const struct config *config, struct error *error)
 {
-    if ((instance->stats = stats_new(config->workers)) == NULL)
+    if ((instance->stats = stats_new(config->workers)) == NULL ||
+        history_open(instance->stats) != 0)
         return error_set(error, "cannot map the shared counters: %m");
     if (config->pidfile == NULL)
         return 0;
@@ -90,6 +87,7 @@ int launch_server(struct config *config, int argc, char *const *argv, struct err
     instance_remove_pidfile(&instance);
     instance_leave(&instance);
     free(instance.pidfile);
+    history_close(instance.stats);
     stats_free(instance.stats);
     return status;
 }

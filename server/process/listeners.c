@@ -2,11 +2,131 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "server/process/sockets.h"
+#include "server/config/address.h"
+
+/* ---- One socket: non-blocking, and closed on exec ---- */
+
+#define STREAM (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
+#define DATAGRAM (SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
+
+/* A UDP socket's backlog. The kernel's default holds only three of the largest datagrams. It lowers
+ * this to net.core.rmem_max. */
+#define RECEIVE_BUFFER_BYTES (4 * 1024 * 1024)
+
+static int fail_with(int cause)
+{
+    errno = cause;
+    return -1;
+}
+
+static int set_option(int fd, int level, int name, int value)
+{
+    return setsockopt(fd, level, name, &value, sizeof(value));
+}
+
+static void set_port_sharing(int fd, bool share)
+{
+    (void)set_option(fd, SOL_SOCKET, SO_REUSEPORT, share);
+}
+
+/* Removes a Unix socket that nothing listens on. -1 with errno, as above, if it is not that. */
+static int remove_stale(const struct address *address)
+{
+    struct stat status;
+    if (lstat(address->local.sun_path, &status) != 0)
+        return -1;
+    if (!S_ISSOCK(status.st_mode))
+        return fail_with(EEXIST);
+
+    int probe = socket(AF_UNIX, STREAM, 0);
+    if (probe < 0)
+        return -1;
+    bool stale = connect(probe, &address->any, address->size) != 0 && errno == ECONNREFUSED;
+    close(probe);
+    return stale ? unlink(address->local.sun_path) : fail_with(EADDRINUSE);
+}
+
+static int bind_path(int fd, const struct address *address)
+{
+    if (bind(fd, &address->any, address->size) == 0)
+        return 0;
+    if (errno != EADDRINUSE || remove_stale(address) != 0)
+        return -1;
+    return bind(fd, &address->any, address->size);
+}
+
+/* Has a UDP socket say to which address each datagram was sent. -1 with errno on failure. */
+static int report_destinations(int fd, const struct address *address)
+{
+    if (address->any.sa_family == AF_INET6 &&
+        set_option(fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, true) != 0)
+        return -1;
+    return set_option(fd, IPPROTO_IP, IP_PKTINFO, true);
+}
+
+/* On UDP, SO_REUSEADDR would let a second server take the port. */
+static int prepare_port(int fd, const struct address *address)
+{
+    if (!address->is_udp)
+        return set_option(fd, SOL_SOCKET, SO_REUSEADDR, true);
+    if (set_option(fd, SOL_SOCKET, SO_RCVBUF, RECEIVE_BUFFER_BYTES) != 0)
+        return -1;
+    return report_destinations(fd, address);
+}
+
+static int bind_port(int fd, const struct address *address, bool share_port)
+{
+    if (share_port)
+        set_port_sharing(fd, true);
+    if (prepare_port(fd, address) != 0)
+        return -1;
+    if (address->any.sa_family == AF_INET6 &&
+        set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, !address->everywhere) != 0)
+        return -1;
+    return bind(fd, &address->any, address->size);
+}
+
+static int listen_on(const struct address *address, bool share_port)
+{
+    int fd = socket(address->any.sa_family, address->is_udp ? DATAGRAM : STREAM, 0);
+    if (fd < 0)
+        return -1;
+
+    int bound = address->any.sa_family == AF_UNIX ? bind_path(fd, address)
+                                                  : bind_port(fd, address, share_port);
+    /* The kernel lowers the backlog to net.core.somaxconn, which is then the one knob. */
+    if (bound != 0 || (!address->is_udp && listen(fd, INT_MAX) != 0)) {
+        int cause = errno;
+        close(fd);
+        return fail_with(cause);
+    }
+    if (share_port)
+        set_port_sharing(fd, false);
+    return fd;
+}
+
+/* Binds and, but for UDP, listens; or returns -1 with errno. A stale Unix socket is replaced; a
+ * live one gives EADDRINUSE, and any other file EEXIST. With `share_port` it may overlap a socket
+ * that has been passed to set_port_sharing. */
+static int open_socket(const struct address *address, bool share_port)
+{
+    int fd = listen_on(address, share_port);
+    if (fd >= 0 || errno != EAFNOSUPPORT || !address->everywhere)
+        return fd;
+
+    /* On a kernel without IPv6, every interface means every IPv4 one. */
+    struct address v4 = {.v4 = {.sin_family = AF_INET, .sin_port = address->v6.sin6_port},
+                         .size = sizeof(v4.v4),
+                         .is_udp = address->is_udp};
+    return listen_on(&v4, share_port);
+}
+
+/* ---- The set ---- */
 
 /* How many ports are tried, to find one that is free for both TCP and UDP. */
 #define PAIRING_ATTEMPTS 32
@@ -48,7 +168,7 @@ int listeners_adopt(struct listeners *listeners, int fd, enum listener_kind kind
     struct listener listener = {.kind = kind, .fd = fd, .activated = true};
 
     if (address_of_socket(&listener.bound, fd) != 0 || fcntl(fd, F_SETFL, O_NONBLOCK) != 0 ||
-        (listener.bound.is_udp && sockets_report_destinations(fd, &listener.bound) != 0))
+        (listener.bound.is_udp && report_destinations(fd, &listener.bound) != 0))
         return error_set(error, "cannot use descriptor %d from systemd: %m", fd);
     listener.asked = listener.bound;
     return append(listeners, listener, error) != NULL ? 0 : -1;
@@ -126,7 +246,7 @@ static bool share_port(const struct listeners *listeners, const struct listeners
         const struct listener *old = &previous->items[i];
         if (address_port(&old->bound) == port && old->bound.is_udp == address->is_udp &&
             listeners_find(listeners, old) == NULL) {
-            sockets_share_port(old->fd, share);
+            set_port_sharing(old->fd, share);
             any = true;
         }
     }
@@ -137,7 +257,7 @@ static int bind_to(struct listeners *listeners, struct listener *listener,
                    const struct address *address, const struct listeners *previous,
                    struct error *error)
 {
-    listener->fd = sockets_listen(address, share_port(listeners, previous, address, true));
+    listener->fd = open_socket(address, share_port(listeners, previous, address, true));
     int result = listener->fd < 0 ? refuse(listener, error) : 0;
     share_port(listeners, previous, address, false);
 
@@ -228,7 +348,7 @@ void listeners_unlink(const struct listeners *listeners, const struct listeners 
             continue;
         /* An inode's number is proof of ownership only while the socket holds it. */
         if (listener->fd < 0)
-            (void)sockets_remove_stale(&listener->bound);
+            (void)remove_stale(&listener->bound);
         else if (inode_of(&listener->bound) == listener->inode)
             (void)unlink(listener->bound.local.sun_path);
     }

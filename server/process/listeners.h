@@ -48,4 +48,10 @@ void listeners_unlink(const struct listeners *listeners, const struct listeners 
 
 void listeners_free(struct listeners *listeners);
 
+/* ---- ports_file.c: --ports-file ---- */
+
+/* A reader sees the whole of the old file or the new one. A device, a pipe or a symbolic link is
+ * written through instead, and stays what it is. */
+int ports_file_write(const char *path, const struct listeners *listeners, struct error *error);
+
 #endif

@@ -1,49 +1,30 @@
 tpoold_SOURCES += \
 	server/process/account.c \
-	server/process/account.h \
 	server/process/channel.c \
 	server/process/channel.h \
 	server/process/child.c \
 	server/process/child.h \
 	server/process/daemon.c \
-	server/process/daemon.h \
 	server/process/forked.c \
-	server/process/forked.h \
 	server/process/generation.c \
 	server/process/generation.h \
 	server/process/instance.c \
 	server/process/instance.h \
-	server/process/keeper.c \
-	server/process/keeper.h \
 	server/process/launch.c \
-	server/process/launch.h \
 	server/process/listeners.c \
 	server/process/listeners.h \
 	server/process/logs.c \
 	server/process/logs.h \
 	server/process/master.c \
-	server/process/master.h \
-	server/process/pidfile.c \
-	server/process/pidfile.h \
 	server/process/ports_file.c \
-	server/process/ports_file.h \
 	server/process/probe.c \
-	server/process/probe.h \
-	server/process/reload.c \
-	server/process/reload.h \
+	server/process/process.h \
 	server/process/reload_request.c \
 	server/process/reload_request.h \
 	server/process/signals.c \
 	server/process/signals.h \
 	server/process/single.c \
-	server/process/single.h \
-	server/process/sockets.c \
-	server/process/sockets.h \
-	server/process/systemd.h \
-	server/process/terminal.c \
-	server/process/terminal.h \
 	server/process/watch.c \
-	server/process/watch.h \
 	server/process/worker_process.c \
 	server/process/worker_process.h \
 	server/process/worker_set.c \

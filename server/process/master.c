@@ -1,15 +1,14 @@
-#include "server/process/master.h"
-
+/* The master: it holds the sockets, keeps workers running, and replaces them on a reload. It has
+ * one thread, reads nothing from the network and runs no module's code. */
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "server/base/report.h"
-#include "server/process/keeper.h"
-#include "server/process/reload.h"
+#include "server/process/instance.h"
 #include "server/process/reload_request.h"
 #include "server/process/signals.h"
-#include "server/process/systemd.h"
-#include "server/process/watch.h"
 #include "server/process/worker_set.h"
 #include "server/stats/history.h"
 
@@ -107,6 +106,8 @@ static void finish_start(struct master *master)
     instance_announce(master->instance);
 }
 
+/* ---- Reloading ---- */
+
 /* `cause` is a copy, as the original may be in the set that this frees. */
 static void fail_reload(struct master *master, struct error cause)
 {
@@ -115,6 +116,52 @@ static void fail_reload(struct master *master, struct error cause)
     drop_next(master);
     instance_announce(master->instance);
     reload_requests_answer(&master->active, cause.text);
+}
+
+/* A pipe has been read already, and would now give every default. */
+static int check_file(const char *path, struct error *error)
+{
+    struct stat status;
+
+    if (path != NULL && stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
+        return error_set(error, "--config %s is a pipe, which cannot be read again", path);
+    return 0;
+}
+
+static bool same_text(const char *one, const char *other)
+{
+    return one == NULL || other == NULL ? one == other : strcmp(one, other) == 0;
+}
+
+static int check_fixed(const struct config *old, const struct config *config, struct error *error)
+{
+    const char *changed = NULL;
+
+    if (config->daemon != old->daemon)
+        changed = "daemon";
+    else if (config->no_master != old->no_master)
+        changed = "no-master";
+    else if (!same_text(config->pidfile, old->pidfile))
+        changed = "pidfile";
+    return changed == NULL ? 0 : error_set(error, "a change of %s needs a restart", changed);
+}
+
+/* Opens the generation that is to follow `current`, from the same flags and environment, and the
+ * config file, modules and certificates as they now are. NULL on failure. */
+static struct generation *open_next_generation(const struct instance *instance,
+                                               const struct generation *current,
+                                               struct error *error)
+{
+    if (check_file(current->config->file, error) != 0)
+        return NULL;
+
+    struct config *config =
+        config_load(current->config->linked_module, instance->argc, instance->argv, error);
+    if (config == NULL || check_fixed(current->config, config, error) != 0) {
+        config_free(config);
+        return NULL;
+    }
+    return generation_open(config, current, error);
 }
 
 static void begin_reload(struct master *master)
@@ -126,7 +173,7 @@ static void begin_reload(struct master *master)
     master->queued.count = 0;
     systemd_notify("RELOADING=1");
     struct generation *generation =
-        reload_open(master->instance, master->current->generation, &error);
+        open_next_generation(master->instance, master->current->generation, &error);
     if (generation != NULL &&
         (master->next = worker_set_new(generation, ++master->sets_made)) == NULL) {
         generation_discard(generation, master->current->generation);
@@ -163,6 +210,8 @@ static void finish_reload(struct master *master)
     reload_requests_answer(&master->active, NULL);
 }
 
+/* ---- The loop ---- */
+
 static bool too_many_old_sets(const struct master *master)
 {
     return watch_count_old_sets(&master->children, master->current->number) >= MAX_OLD_SETS;
@@ -181,7 +230,7 @@ static uint64_t advance(struct master *master)
 
     uint64_t due_ns = worker_set_fill(master->current, &master->children);
     uint64_t next_due_ns = master->next ? worker_set_fill(master->next, &master->children) : due_ns;
-    uint64_t spread_due_ns = keeper_spread(master->current);
+    uint64_t spread_due_ns = worker_set_spread_changes(master->current);
     return MIN(MIN(due_ns, next_due_ns), spread_due_ns);
 }
 
@@ -246,7 +295,6 @@ static void supervise(struct master *master)
 {
     struct stats *stats = master->instance->stats;
 
-    history_begin(stats);
     for (;;) {
         uint64_t due_ns = advance(master);
         if (master->stopping && LIST_EMPTY(&master->children.list))

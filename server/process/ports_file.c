@@ -1,10 +1,11 @@
-#include "server/process/ports_file.h"
-
+/* --ports-file: a list for each kind, as in {"http": ["127.0.0.1:8080"], "https": [], ...}. */
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "server/process/listeners.h"
 
 static void print_address(FILE *file, const struct address *address)
 {

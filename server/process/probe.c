@@ -1,5 +1,4 @@
-#include "server/process/probe.h"
-
+/* --probe: a health check for an image that has no other client. */
 #include <netdb.h>
 #include <signal.h>
 #include <stdio.h>
@@ -7,8 +6,9 @@
 #include <unistd.h>
 
 #include "server/base/clock.h"
-#include "server/config/probe_url.h"
+#include "server/config/urls.h"
 #include "server/net/tls/tls.h"
+#include "server/process/process.h"
 
 #define LINE_BYTES 256
 

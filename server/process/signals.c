@@ -1,5 +1,9 @@
 #include "server/process/signals.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <paths.h>
+#include <signal.h>
 #include <stddef.h>
 #include <unistd.h>
 
@@ -49,4 +53,41 @@ void signals_block(void)
 void signals_unblock(void)
 {
     change_mask(SIG_UNBLOCK);
+}
+
+/* ---- The terminal ---- */
+
+/* Returns 0, or why the process's controlling terminal cannot be opened. */
+static int try_to_open(void)
+{
+    int fd = open(_PATH_TTY, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return errno;
+    close(fd);
+    return 0;
+}
+
+void terminal_note(struct terminal *terminal)
+{
+    struct sigaction on_hup;
+    bool under_nohup = sigaction(SIGHUP, NULL, &on_hup) == 0 && on_hup.sa_handler == SIG_IGN;
+
+    terminal->attached = !under_nohup && try_to_open() == 0;
+    terminal->parent = getppid();
+}
+
+bool terminal_has_closed(const struct terminal *terminal)
+{
+    int cause = terminal->attached ? try_to_open() : 0;
+    return cause == ENXIO || cause == EIO;
+}
+
+/* The kernel tells the session's leader, and a shell passes the signal on to its jobs. */
+bool terminal_sent(const struct terminal *terminal, const struct signalfd_siginfo *hup)
+{
+    pid_t sender = (pid_t)hup->ssi_pid;
+
+    if (hup->ssi_code == SI_KERNEL)
+        return terminal->attached;
+    return (sender == terminal->parent || sender == getsid(0)) && terminal_has_closed(terminal);
 }

@@ -1,9 +1,9 @@
-#include "server/process/single.h"
-
+/* --no-master: the one process is the worker, so nothing can replace it. */
 #include <stdlib.h>
 
 #include "server/base/clock.h"
 #include "server/base/report.h"
+#include "server/process/instance.h"
 #include "server/process/worker_process.h"
 #include "server/stats/history.h"
 #include "server/work/alarm.h"
@@ -80,7 +80,6 @@ int single_run(struct instance *instance, struct generation *generation, struct 
     const struct generation nothing = {0};
     struct single single = {.instance = instance};
 
-    history_begin(instance->stats);
     single.worker = (struct worker_process){.generation = generation,
                                             .stats = instance->stats,
                                             .slot = stats_claim(instance->stats),

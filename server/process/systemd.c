@@ -1,9 +1,10 @@
-#include "server/process/systemd.h"
-
+/* Readiness notices and socket activation. */
 #include <errno.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <systemd/sd-daemon.h>
+
+#include "server/process/instance.h"
 
 static enum listener_kind kind_named(const char *name, enum listener_kind otherwise)
 {

@@ -1,5 +1,5 @@
 /* For a build without libsystemd. */
-#include "server/process/systemd.h"
+#include "server/process/instance.h"
 
 int systemd_take_sockets(struct listeners *listeners, struct error *error)
 {

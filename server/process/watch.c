@@ -1,4 +1,4 @@
-#include "server/process/watch.h"
+/* The master's watch over all its workers: their messages, their deadlines and their ends. */
 
 #include <poll.h>
 #include <sys/wait.h>

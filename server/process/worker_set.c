@@ -6,7 +6,6 @@
 #include "server/base/clock.h"
 #include "server/base/report.h"
 #include "server/config/units.h"
-#include "server/process/keeper.h"
 #include "server/stats/history.h"
 
 /* A worker that serves for this long clears its member's failures. */
@@ -180,12 +179,86 @@ void worker_set_shut_down(struct worker_set *set, enum message_kind command)
     change_clear(&set->changes);
 }
 
+/* ---- The master's part in a live change: see server/admin/live.h ---- */
+
+/* After the sum could not be sent. */
+#define RETRY_NS (100 * NS_PER_MS)
+
+/* Adds a member's MESSAGE_PROPOSE to the sum. After a failure, that worker should be replaced. */
+static int take_proposal(struct child *child, const struct message *message, struct error *error)
+{
+    struct change *sum = &child->member->set->changes;
+    struct change change = {0};
+
+    if (child->has_lost_proposal)
+        return 0;
+    if (channel_read_change(message, &change, error) != 0) {
+        change_clear(&change);
+        child->has_lost_proposal = true;
+        return error_set(error, "has lost a call to /control, as the master %s", error->text);
+    }
+    change_commit(sum, &change);
+    child->proposals++;
+    child->awaited_version = sum->version;
+    return 0;
+}
+
+/* One at a time, so that a stopped worker's channel cannot fill. False on failure. */
+static bool send_sum(struct child *child, const struct change *sum)
+{
+    static struct report_limit limit;
+    struct error error;
+
+    if (child->sent_version == sum->version || child->sent_version != child->adopted_version)
+        return true;
+    if (channel_send_change(child->channel, MESSAGE_ADOPT, sum, &error) != 0) {
+        report_limited(&limit, TPOOL_LOG_WARN, "worker %d: %s", (int)child->pid, error.text);
+        return false;
+    }
+    child->sent_version = sum->version;
+    return true;
+}
+
+static void settle(struct child *child, uint64_t common_version)
+{
+    if (child->awaited_version == 0 || child->awaited_version > common_version)
+        return;
+    channel_send_number(child->channel, MESSAGE_SETTLED, child->proposals);
+    child->awaited_version = 0;
+}
+
+uint64_t worker_set_spread_changes(struct worker_set *set)
+{
+    uint64_t common_version = set->changes.version;
+    uint64_t due_ns = CHILD_NO_DEADLINE;
+
+    for (unsigned i = 0; i < set->size && set->changes.version > 0; i++) {
+        struct child *child = set->members[i].child;
+        if (child == NULL || child->state == CHILD_STARTING || child->channel < 0)
+            continue;
+
+        if (!send_sum(child, &set->changes))
+            due_ns = clock_now_ns() + RETRY_NS;
+
+        /* A worker that starts late first reads a sum that has every change so far. */
+        if (child->state == CHILD_READY && child->sent_version == set->changes.version)
+            child_serve(child);
+        common_version = MIN(common_version, child->adopted_version);
+    }
+    for (unsigned i = 0; i < set->size; i++)
+        if (set->members[i].child != NULL)
+            settle(set->members[i].child, common_version);
+    return due_ns;
+}
+
+/* ---- What a worker says, and its end ---- */
+
 static void mark_ready(struct child *child)
 {
     child->state = CHILD_READY;
     child->deadline_ns = CHILD_NO_DEADLINE;
     if (child->member->set->serving && child->member->set->changes.version == 0)
-        child_serve(child); /* otherwise the keeper does */
+        child_serve(child); /* otherwise worker_set_spread_changes does */
 }
 
 static void want_replacement(const struct children *children, struct child *child, const char *why)
@@ -212,7 +285,7 @@ void worker_set_receive(const struct children *children, struct child *child)
         } else if (message.kind == MESSAGE_REPLACE && child->state == CHILD_SERVING) {
             want_replacement(children, child, message.text);
         } else if (message.kind == MESSAGE_PROPOSE && child->state == CHILD_SERVING) {
-            if (keeper_take_proposal(child, &message, &error) != 0)
+            if (take_proposal(child, &message, &error) != 0)
                 want_replacement(children, child, error.text);
         } else if (message.kind == MESSAGE_ADOPTED) {
             child->adopted_version = child->sent_version;

@@ -46,10 +46,28 @@ const struct child *worker_set_find_serving(const struct worker_set *set);
 /* Shuts down every worker, starts no more, and forgets the changes. */
 void worker_set_shut_down(struct worker_set *set, enum message_kind command);
 
+/* Sends the sum of changes to each worker that lacks it, and tells a worker once all have what it
+ * proposed. Returns when to call it again though nothing has happened, or CHILD_NO_DEADLINE. */
+uint64_t worker_set_spread_changes(struct worker_set *set);
+
 /* Acts on all that a worker has sent, whether or not it is still a member. */
 void worker_set_receive(const struct children *children, struct child *child);
 
 /* Schedules a successor to a worker that has ended unasked, for the reason in child->cause. */
 void worker_set_handle_exit(struct child *child);
+
+/* ---- watch.c: the master's watch over the workers of every set ---- */
+
+/* Sleeps until `signals` or a channel is readable, a worker's deadline passes, or `until_ns`, which
+ * is near. */
+void watch_wait(const struct children *children, int signals, uint64_t until_ns);
+
+/* Reads every channel, notes the suspended, kills the late and reaps the dead, among them the
+ * orphans that fall to a container's first process. The dead's last lines go to `logs`. Returns
+ * false if a drain has ended badly. */
+bool watch_handle_events(struct children *children, const struct logs *logs);
+
+/* How many sets other than number `current` still have a process. */
+unsigned watch_count_old_sets(const struct children *children, unsigned current);
 
 #endif

@@ -1,6 +1,6 @@
 /* The buckets of a struct stats_histogram. */
 #include "server/base/clock.h"
-#include "server/stats/stats.h"
+#include "server/stats/value.h"
 
 /* A decade's bounds have two digits: 11 to 30 in steps of 1, to 50 in steps of 2, and to 100 in
  * steps of 5. So no bucket is more than a tenth wide, and finding one needs no search. */

@@ -3,17 +3,28 @@
 #include <stdio.h>
 
 #include "server/base/macros.h"
+#include "server/base/shared.h"
 
 #define LONGEST_SAMPLE_NS (3 * HISTORY_STEP_NS)
 
-void history_begin(struct stats *stats)
+int history_open(struct stats *stats)
 {
-    struct history *history = stats_history(stats);
+    struct history *history = shared_map(sizeof(*history));
+    if (history == NULL)
+        return -1;
 
+    stats_set_history(stats, history);
     history->started_ns = clock_read_ns(CLOCK_REALTIME);
     history->offset_ns = history->started_ns - clock_read_ns(CLOCK_BOOTTIME);
     history->last_ns = history->started_ns;
     history_note(stats, HISTORY_START, 0, "");
+    return 0;
+}
+
+void history_close(struct stats *stats)
+{
+    if (stats != NULL)
+        shared_unmap(stats_history(stats), sizeof(struct history));
 }
 
 uint64_t history_now_ns(struct stats *stats)

@@ -68,8 +68,11 @@ struct history_range {
     uint64_t last;
 };
 
-/* Once, before the first worker starts. */
-void history_begin(struct stats *stats);
+/* Once, before the first worker starts. -1 with errno on failure. */
+int history_open(struct stats *stats);
+
+/* Just before stats_free. Takes NULL, and stats that have no history. */
+void history_close(struct stats *stats);
 
 uint64_t history_now_ns(struct stats *stats);
 

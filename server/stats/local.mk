@@ -13,7 +13,8 @@ tpoold_SOURCES += \
 	server/stats/snapshot.c \
 	server/stats/snapshot.h \
 	server/stats/stats.c \
-	server/stats/stats.h
+	server/stats/stats.h \
+	server/stats/value.h
 
 # What any suite needs that makes a struct stats.
 stats_sources = server/stats/custom.c server/stats/histogram.c server/stats/series.c \

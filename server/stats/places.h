@@ -2,7 +2,7 @@
 #ifndef SERVER_STATS_PLACES_H
 #define SERVER_STATS_PLACES_H
 
-#include "server/stats/stats.h"
+#include "server/stats/value.h"
 
 #define PLACES_COUNT 4096
 

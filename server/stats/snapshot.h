@@ -4,6 +4,7 @@
 #define SERVER_STATS_SNAPSHOT_H
 
 #include "server/stats/series.h"
+#include "server/stats/stats.h"
 
 #define SNAPSHOT_STATUS_CLASSES 6 /* none, and 1xx to 5xx */
 

@@ -9,7 +9,6 @@
 #include "server/base/shared.h"
 #include "server/stats/custom.h"
 #include "server/stats/drops.h"
-#include "server/stats/history.h"
 #include "server/stats/series.h"
 
 /* The master alone writes all but the slots and the three tables. */
@@ -21,7 +20,7 @@ struct stats {
     struct series_table *series;
     struct custom_table custom;
     struct drops drops;
-    struct history history;
+    struct history *history;
 };
 
 struct stats *stats_new(unsigned workers)
@@ -123,7 +122,12 @@ struct drops *stats_drops(struct stats *stats)
 
 struct history *stats_history(struct stats *stats)
 {
-    return &stats->history;
+    return stats->history;
+}
+
+void stats_set_history(struct stats *stats, struct history *history)
+{
+    stats->history = history;
 }
 
 uint64_t stats_uptime_ns(const struct stats *stats)

@@ -1,31 +1,18 @@
 /* Counters in memory that all processes share, so that any worker can report for all of them.
  *
  * Each live worker has a slot. A slot's counters are never reset: its next worker counts on from
- * there, so their sums survive reloads and crashes. Every access is relaxed, as a reader wants
- * only recent values, and one process's death can leave nothing locked. */
+ * there, so their sums survive reloads and crashes. Nothing is locked, so one process's death
+ * can block no other. */
 #ifndef SERVER_STATS_STATS_H
 #define SERVER_STATS_STATS_H
 
 #include <stdalign.h>
-#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 #include "server/base/refusal.h"
-
-#define STATS_MAX_SLOTS 1024
-#define STATS_ROUTE_SIZE 304
-
-/* Up to 10 us, forty a decade from there to 100 s, and beyond. */
-#define STATS_BUCKETS 282
-
-typedef _Atomic uint64_t stats_value;
-
-struct stats_histogram {
-    stats_value buckets[STATS_BUCKETS];
-    stats_value sum_ns;
-};
+#include "server/stats/value.h"
 
 /* What became of a UDP datagram. */
 enum stats_datagram {
@@ -130,7 +117,10 @@ size_t stats_slot_number(const struct stats *stats, const struct stats_slot *slo
 struct series_table *stats_series(struct stats *stats);
 struct custom_table *stats_custom(struct stats *stats);
 struct drops *stats_drops(struct stats *stats);
+
+/* Whoever opens the history keeps it here, before any fork. NULL until then. */
 struct history *stats_history(struct stats *stats);
+void stats_set_history(struct stats *stats, struct history *history);
 
 uint64_t stats_uptime_ns(const struct stats *stats);
 uint64_t stats_worker_starts(const struct stats *stats);
@@ -140,36 +130,11 @@ static inline pid_t stats_pid(const struct stats_slot *slot)
     return atomic_load_explicit(&slot->pid, memory_order_relaxed);
 }
 
-static inline uint64_t stats_get(const stats_value *value)
-{
-    return atomic_load_explicit(value, memory_order_relaxed);
-}
-
-static inline void stats_set(stats_value *value, uint64_t number)
-{
-    atomic_store_explicit(value, number, memory_order_relaxed);
-}
-
-/* For a value with one writer, which needs no locked instruction. */
-static inline void stats_add(stats_value *value, uint64_t number)
-{
-    stats_set(value, stats_get(value) + number);
-}
-
 /* Called before and after a write that may end a reply, as only then is it known what to count. A
  * page of counters waits in between, so that a client which has its reply finds it counted. */
 static inline void stats_mark_send(struct stats_gauges *gauges)
 {
     atomic_store_explicit(&gauges->sends, stats_get(&gauges->sends) + 1, memory_order_release);
 }
-
-/* One writer too. Called three times for every request. */
-void stats_observe(struct stats_histogram *histogram, uint64_t ns);
-
-/* The same for a histogram with several writers. */
-void stats_observe_shared(struct stats_histogram *histogram, uint64_t ns);
-
-/* The longest duration that a bucket counts; the last bucket's is UINT64_MAX. */
-uint64_t stats_bucket_bound_ns(size_t bucket);
 
 #endif

@@ -26,8 +26,8 @@ fuzz/%.fuzzer: fuzz/tests/fuzz/%_fuzz.fuzz-o $(fuzz_objects)
 	$(AM_V_CCLD)$(FUZZ_CC) -fsanitize=fuzzer -o $@ $^ $(fuzz_libs)
 
 fuzz/option.fuzzer: fuzz_libs = -Wl,--wrap=getaddrinfo
-fuzz/option.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/error config/address config/names \
-	config/options config/cors_origin config/probe_url config/units config/value)
+fuzz/option.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/error config/address config/options \
+	config/units config/urls config/value)
 
 fuzz/route.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/budget base/error base/arena \
 	route/route)
@@ -35,8 +35,8 @@ fuzz/script.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,config/units \
 	endpoints/script/draws endpoints/shared/random)
 fuzz/patch.fuzzer: fuzz_libs = -lyajl
 fuzz/patch.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,admin/patch base/budget base/buffer base/error \
-	base/report config/address config/change config/names config/options config/cors_origin \
-	config/probe_url config/units config/value json/json_check json/json_memory json/json_read) \
+	base/report config/address config/change config/options config/units config/urls \
+	config/value json/json_check json/json_memory json/json_read) \
 	$(patsubst %.c,fuzz/%.fuzz-o,$(filter %.c,$(libtpool_la_SOURCES)))
 
 fuzz-replay: $(FUZZ_TARGETS:%=fuzz/%.fuzzer)

@@ -1,7 +1,7 @@
 /* The input is the body of PATCH /control. It is refused with a reason, or gives a change that
  * reaches another process unaltered. The master reads such bytes too, so they are tried as those.
  */
-#include "server/admin/patch.h"
+#include "server/admin/pages.h"
 #include "server/config/value.h"
 #include "tests/fuzz/fuzz.h"
 

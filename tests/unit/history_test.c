@@ -11,12 +11,13 @@ static void set_up(void)
     stats = stats_new(1);
     ck_assert_ptr_nonnull(stats);
     counters = &stats_claim(stats)->counters;
-    history_begin(stats);
+    ck_assert_int_eq(history_open(stats), 0);
     now_ns = stats_history(stats)->started_ns;
 }
 
 static void tear_down(void)
 {
+    history_close(stats);
     stats_free(stats);
 }
 

@@ -26,7 +26,7 @@ function showFailure({ isLate }) {
 }
 
 // The parts that may need the token.
-async function pollGuarded(stats) {
+async function pollRestricted(stats) {
   const parts = [
     [stats.control, "controls", "control", showSettings],
     [stats.record > 0, "latest", `requests?limit=${LATEST}`, showRequests],
@@ -63,7 +63,7 @@ async function poll() {
   showTotals(stats);
   showWorkers(stats);
   showRoutes(stats, past.started);
-  await pollGuarded(stats);
+  await pollRestricted(stats);
 }
 
 const keepPolling = () => poll().finally(() => setTimeout(keepPolling, POLL_MS));

@@ -1,24 +1,13 @@
-#include "server/admin/guard.h"
+/* Who may use /control and /requests. */
 
 #include <nettle/memops.h>
 #include <nettle/sha2.h>
 
 #include "proto/ip.h"
-#include "server/admin/format.h"
+#include "server/admin/pages.h"
 #include "server/base/digest.h"
 #include "server/config/config.h"
 #include "server/json/json.h"
-
-void guard_refuse(tpoold_request_t *request, int status, const char *field, const char *text)
-{
-    struct json json;
-
-    tpoold_set_status(request, status);
-    format_begin_json(&json, request);
-    json_text_member(&json, "error", text);
-    json_text_member(&json, "field", field);
-    json_end(&json);
-}
 
 static void digest(struct span text, uint8_t out[SHA256_DIGEST_SIZE])
 {
@@ -70,7 +59,7 @@ static bool is_from_other_origin(const tpoold_request_t *request)
                                     span_equals_nocase(origin, request_head(request)->authority));
 }
 
-bool guard_trusts(const tpoold_request_t *request)
+bool access_is_trusted(const tpoold_request_t *request)
 {
     const char *token = request_config(request)->admin_token;
 
@@ -79,23 +68,23 @@ bool guard_trusts(const tpoold_request_t *request)
     return is_safe_host(request_head(request)->authority) && !is_from_other_origin(request);
 }
 
-bool guard_admits(tpoold_request_t *request, bool is_on, const char *option)
+bool access_admits(tpoold_request_t *request, bool is_on, const char *option)
 {
     struct error error;
 
-    if (is_on && guard_trusts(request))
+    if (is_on && access_is_trusted(request))
         return true;
     if (!is_on) {
         error_set(&error, "this is off: start the server with %s", option);
-        guard_refuse(request, 404, NULL, error.text);
+        format_error(request, 404, NULL, error.text);
     } else if (request_config(request)->admin_token != NULL) {
         tpoold_add_header(request, "WWW-Authenticate", "Bearer realm=\"tpoold\"");
-        guard_refuse(request, 401, NULL, "send --admin-token as Authorization: Bearer TOKEN");
+        format_error(request, 401, NULL, "send --admin-token as Authorization: Bearer TOKEN");
     } else if (!is_safe_host(request_head(request)->authority)) {
-        guard_refuse(request, 403, NULL,
+        format_error(request, 403, NULL,
                      "without --admin-token, the host must be an IP address or localhost");
     } else {
-        guard_refuse(request, 403, NULL, "a page of another origin may not use this");
+        format_error(request, 403, NULL, "a page of another origin may not use this");
     }
     return false;
 }
