@@ -78,8 +78,7 @@ static inline vector_t ascii_controls(vector_t bytes)
     return (((bytes & ~0x1f) == 0) & (bytes != '\t')) | (bytes == 0x7f);
 }
 
-/* The offset of the first control character, or text.size. Nearly every byte of a head passes
- * here and nowhere else, so it tests sixteen at a time. */
+/* The offset of the first control character, or text.size. */
 static inline size_t ascii_find_control(struct span text)
 {
     return vector_find(text, ascii_controls);

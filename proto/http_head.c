@@ -32,13 +32,6 @@ struct input {
     const char *end;
 };
 
-/* The first byte from `at` on that `test` marks, or the input's end. */
-static ALWAYS_INLINE const char *find(struct input input, const char *at,
-                                      vector_t (*test)(vector_t))
-{
-    return at + vector_find(span_between(at, input.end), test);
-}
-
 static inline vector_t ends_usual_name(vector_t bytes)
 {
     return ~(vector_within(bytes | 0x20, 'a', 'z') | (bytes == '-'));
@@ -124,12 +117,12 @@ static inline vector_t ends_path(vector_t bytes)
 static ALWAYS_INLINE struct span mark_target(struct http_head *head, struct input input,
                                              const char *start)
 {
-    const char *end = find(input, start, ends_path);
+    const char *end = vector_seek(start, input.end, ends_path);
     const char *query = end;
 
     head->path = range_of(input.data, span_between(start, end));
     if (*end == '?')
-        end = find(input, ++query, ends_query);
+        end = vector_seek(++query, input.end, ends_query);
     head->query = range_of(input.data, span_between(query, end));
     head->target = range_of(input.data, span_between(start, end));
     return span_between(start, end);
@@ -176,11 +169,11 @@ static inline vector_t ends_number(vector_t bytes)
 /* Letters, digits, dots and hyphens, and perhaps a port. */
 static ALWAYS_INLINE bool is_usual_host(struct input input, struct span value)
 {
-    const char *at = find(input, value.data, ends_usual_host);
+    const char *at = vector_seek(value.data, input.end, ends_usual_host);
     const char *end = value.data + value.size;
 
     return at > value.data &&
-           (at == end || (*at == ':' && find(input, at + 1, ends_number) == end));
+           (at == end || (*at == ':' && vector_seek(at + 1, input.end, ends_number) == end));
 }
 
 static ALWAYS_INLINE const struct http_error *read_host(struct http_head *head, struct input input,
@@ -319,7 +312,7 @@ apply_rules(struct http_head *head, struct input input, struct span name, struct
 static ALWAYS_INLINE const struct http_error *read_field(struct http_head *head, struct input input,
                                                          struct span line)
 {
-    struct span name = take_token(line, find(input, line.data, ends_usual_name));
+    struct span name = take_token(line, vector_seek(line.data, input.end, ends_usual_name));
     const char *colon = line.data + name.size;
 
     if (name.size == 0 || *colon != ':')
@@ -393,7 +386,7 @@ static inline vector_t ends_usual_text(vector_t bytes)
 static NEVER_INLINE const char *find_line_end(struct http_head *head, struct input input,
                                               const char *start, const char *from)
 {
-    const char *stop = find(input, from, ascii_controls);
+    const char *stop = vector_seek(from, input.end, ascii_controls);
     const char *lf = stop < input.end && *stop == '\r' ? stop + 1 : stop;
 
     if (lf < input.end && *lf == '\n')
@@ -415,7 +408,7 @@ static inline bool is_crlf(struct input input, const char *at)
 static ALWAYS_INLINE const char *next_line(struct http_head *head, struct input input,
                                            const char *start, const char *from, struct span *line)
 {
-    const char *stop = is_crlf(input, from) ? from : find(input, from, ends_usual_text);
+    const char *stop = is_crlf(input, from) ? from : vector_seek(from, input.end, ends_usual_text);
 
     if (LIKELY(is_crlf(input, stop))) {
         *line = span_between(start, stop);

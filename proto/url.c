@@ -36,7 +36,7 @@ static inline vector_t ends_plain_text(vector_t bytes)
 
 bool url_is_encoded(struct span text)
 {
-    return text.size > 0 && vector_find(text, ends_plain_text) < text.size;
+    return vector_find(text, ends_plain_text) < text.size;
 }
 
 size_t url_decode(char *out, struct span text, enum url_part part)

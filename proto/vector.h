@@ -85,19 +85,26 @@ static inline size_t vector_first(vector_t mask)
     return (unsigned)__builtin_ctz(vector_bits(mask) | 1U << VECTOR_BYTES);
 }
 
-/* The offset of the first byte that `test` marks, or text.size. It must mark a zero. */
-static ALWAYS_INLINE size_t vector_find(struct span text, vector_t (*test)(vector_t))
+/* The first byte from `at` on that `test` marks, or `end`, which is not NULL. It must mark a zero.
+ */
+static ALWAYS_INLINE const char *vector_seek(const char *at, const char *end,
+                                             vector_t (*test)(vector_t))
 {
-    const char *end = text.data + text.size;
-    const char *at = text.data;
-
-    for (; LIKELY(end - at >= (ptrdiff_t)VECTOR_BYTES); at += VECTOR_BYTES) {
+    for (; LIKELY((uintptr_t)at <= (uintptr_t)end - VECTOR_BYTES); at += VECTOR_BYTES) {
         unsigned marks = vector_bits(test(vector_at(at)));
 
-        if (marks != 0)
-            return (size_t)(at + (unsigned)__builtin_ctz(marks) - text.data);
+        if (LIKELY(marks != 0))
+            return at + (unsigned)__builtin_ctz(marks);
     }
-    return (size_t)(at - text.data) + vector_first(test(vector_of(span_between(at, end))));
+    return at + vector_first(test(vector_of(span_between(at, end))));
+}
+
+/* The same as an offset in any span, or text.size. */
+static ALWAYS_INLINE size_t vector_find(struct span text, vector_t (*test)(vector_t))
+{
+    if (text.size == 0)
+        return 0;
+    return (size_t)(vector_seek(text.data, text.data + text.size, test) - text.data);
 }
 
 #endif

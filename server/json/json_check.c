@@ -83,7 +83,7 @@ static inline __attribute__((always_inline)) bool take_string(struct cursor *tex
     if (!take(text, '"'))
         return false;
     for (;;) {
-        text->at += vector_find(span_between(text->at, text->end), json_needs_escape);
+        text->at = vector_seek(text->at, text->end, json_needs_escape);
         if (take(text, '"'))
             return true;
         if (!take(text, '\\') || !take_escape(text))
