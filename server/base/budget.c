@@ -7,8 +7,6 @@
 
 /* Relaxed throughout: the counts order no other memory. */
 
-#define WHOLE(budget) ((budget)->whole != NULL ? (budget)->whole : (budget))
-
 static size_t room_within(size_t limit, const atomic_size_t *count)
 {
     size_t used = atomic_load_explicit(count, memory_order_relaxed);
@@ -50,19 +48,9 @@ static size_t room_for_connections(const struct budget *whole, enum budget_share
     return MIN(in_share, in_all);
 }
 
-size_t budget_limit(const struct budget *budget)
-{
-    return budget == NULL ? SIZE_MAX : WHOLE(budget)->limit;
-}
-
-size_t budget_used(const struct budget *budget)
-{
-    return budget == NULL ? 0 : atomic_load_explicit(&WHOLE(budget)->used, memory_order_relaxed);
-}
-
 size_t budget_share_bytes(const struct budget *budget)
 {
-    return budget == NULL ? SIZE_MAX : share_of(WHOLE(budget), budget->share);
+    return budget == NULL ? SIZE_MAX : share_of(BUDGET_WHOLE(budget), budget->share);
 }
 
 size_t budget_room(const struct budget *budget)
@@ -71,17 +59,17 @@ size_t budget_room(const struct budget *budget)
         return SIZE_MAX;
     if (is_for_connections(budget))
         return room_for_connections(budget->whole, budget->share);
-    return room_within(budget_share_bytes(budget), &WHOLE(budget)->used);
+    return room_within(budget_share_bytes(budget), &BUDGET_WHOLE(budget)->used);
 }
 
 bool budget_is_exhausted(const struct budget *budget)
 {
-    return budget != NULL && budget_used(budget) > overdraft_limit(WHOLE(budget));
+    return budget != NULL && budget_used(budget) > overdraft_limit(BUDGET_WHOLE(budget));
 }
 
 bool budget_admits_connection(const struct budget *budget, size_t size)
 {
-    return budget == NULL || size <= room_for_connections(WHOLE(budget), BUDGET_CONNECTION);
+    return budget == NULL || size <= room_for_connections(BUDGET_WHOLE(budget), BUDGET_CONNECTION);
 }
 
 static bool take_for_connection(const struct budget *account, size_t more)
@@ -99,7 +87,7 @@ static bool take_for_connection(const struct budget *account, size_t more)
 
 static bool take_from_whole(struct budget *budget, bool is_small, size_t more)
 {
-    struct budget *whole = WHOLE(budget);
+    struct budget *whole = BUDGET_WHOLE(budget);
     size_t limit = whole->limit;
 
     if (is_for_connections(budget))
@@ -142,7 +130,7 @@ void budget_give(struct budget *budget, size_t bytes)
         if (is_for_connections(budget))
             atomic_fetch_sub_explicit(&budget->whole->connections, bytes, memory_order_relaxed);
     }
-    atomic_fetch_sub_explicit(&WHOLE(budget)->used, bytes, memory_order_relaxed);
+    atomic_fetch_sub_explicit(&BUDGET_WHOLE(budget)->used, bytes, memory_order_relaxed);
 }
 
 void budget_overdraw(struct budget *budget, size_t bytes)
@@ -154,7 +142,7 @@ void budget_overdraw(struct budget *budget, size_t bytes)
         if (is_for_connections(budget))
             atomic_fetch_add_explicit(&budget->whole->connections, bytes, memory_order_relaxed);
     }
-    atomic_fetch_add_explicit(&WHOLE(budget)->used, bytes, memory_order_relaxed);
+    atomic_fetch_add_explicit(&BUDGET_WHOLE(budget)->used, bytes, memory_order_relaxed);
 }
 
 void *budget_alloc(struct budget *budget, size_t size)

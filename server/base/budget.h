@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* A holder of more than this is large. A small one may use the whole budget. */
 #define BUDGET_SMALL_BYTES ((size_t)16 * 1024)
@@ -46,6 +47,8 @@ struct budget {
     size_t refused;
 };
 
+#define BUDGET_WHOLE(budget) ((budget)->whole != NULL ? (budget)->whole : (budget))
+
 /* Takes `more` bytes for a holder that already has `held`. False if they do not fit. */
 bool budget_take(struct budget *budget, size_t held, size_t more);
 void budget_give(struct budget *budget, size_t bytes);
@@ -70,8 +73,16 @@ void *budget_alloc(struct budget *budget, size_t size);
 void budget_free(struct budget *budget, void *block, size_t size);
 
 /* These are of the whole budget. */
-size_t budget_used(const struct budget *budget);
-size_t budget_limit(const struct budget *budget);
+static inline size_t budget_limit(const struct budget *budget)
+{
+    return budget == NULL ? SIZE_MAX : BUDGET_WHOLE(budget)->limit;
+}
+
+static inline size_t budget_used(const struct budget *budget)
+{
+    return budget == NULL ? 0
+                          : atomic_load_explicit(&BUDGET_WHOLE(budget)->used, memory_order_relaxed);
+}
 
 /* Whether it is past the end of the overdraft, where only budget_overdraw can take it. */
 bool budget_is_exhausted(const struct budget *budget);

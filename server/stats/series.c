@@ -48,8 +48,9 @@ static size_t find(struct series_table *table, const char *route, int status, ui
     return place;
 }
 
-void series_observe(struct series_table *table, size_t slot, const char *route, int status,
-                    uint64_t ns)
+/* Not inlined, so that the usual case below needs no stack frame. */
+static __attribute__((noinline)) void observe_any(struct series_table *table, size_t slot,
+                                                  const char *route, int status, uint64_t ns)
 {
     size_t place = find(table, route, status, SERIES_MAX);
 
@@ -62,6 +63,21 @@ void series_observe(struct series_table *table, size_t slot, const char *route, 
         stats_observe(durations, ns);
     else
         stats_observe_shared(durations, ns);
+}
+
+/* Nearly always, the series is named, has the first place that its key tries, and has one writer.
+ */
+void series_observe(struct series_table *table, size_t slot, const char *route, int status,
+                    uint64_t ns)
+{
+    uint64_t key = places_key(route, status);
+    size_t place = key % PLACES_COUNT;
+
+    if (stats_get(&table->places.keys[place]) == key && slot < table->copies - 1 &&
+        atomic_load_explicit(&table->names[place].is_set, memory_order_relaxed))
+        stats_observe(&table->durations[slot][place], ns);
+    else
+        observe_any(table, slot, route, status, ns);
 }
 
 static int compare(const void *one, const void *other)

@@ -8,11 +8,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "server/base/clock.h"
+
 #define STATS_MAX_SLOTS 1024
 #define STATS_ROUTE_SIZE 304
 
 /* Up to 10 us, forty a decade from there to 100 s, and beyond. */
 #define STATS_BUCKETS 282
+#define STATS_DECADE_BUCKETS 40
 
 typedef _Atomic uint64_t stats_value;
 
@@ -37,8 +40,30 @@ static inline void stats_add(stats_value *value, uint64_t number)
     stats_set(value, stats_get(value) + number);
 }
 
+/* A decade's bounds have two digits: 11 to 30 in steps of 1, to 50 in steps of 2, and to 100 in
+ * steps of 5, so no bucket is more than a tenth wide. This has the buckets of 10 to 99. */
+extern const uint8_t stats_decade_buckets[90];
+
+static inline size_t stats_bucket_of(uint64_t ns)
+{
+    if (ns <= 10 * NS_PER_US)
+        return 0;
+    if (ns > 100 * NS_PER_S)
+        return STATS_BUCKETS - 1;
+
+    size_t first = 0;
+    uint64_t top_ns = 100 * NS_PER_US;
+    for (; ns > top_ns; top_ns *= 10)
+        first += STATS_DECADE_BUCKETS;
+    return first + stats_decade_buckets[(ns * 100 - 1) / top_ns - 10];
+}
+
 /* One writer too. Called three times for every request. */
-void stats_observe(struct stats_histogram *histogram, uint64_t ns);
+static inline void stats_observe(struct stats_histogram *histogram, uint64_t ns)
+{
+    stats_add(&histogram->buckets[stats_bucket_of(ns)], 1);
+    stats_add(&histogram->sum_ns, ns);
+}
 
 /* The same for a histogram with several writers. */
 void stats_observe_shared(struct stats_histogram *histogram, uint64_t ns);

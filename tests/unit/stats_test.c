@@ -38,6 +38,16 @@ START_TEST(a_bucket_counts_up_to_and_including_its_bound)
 }
 END_TEST
 
+START_TEST(every_duration_is_within_the_bounds_of_its_bucket)
+{
+    for (uint64_t ns = 1; ns < 200 * NS_PER_S; ns += ns / 1000 + 1) {
+        size_t bucket = stats_bucket_of(ns);
+        ck_assert(ns <= stats_bucket_bound_ns(bucket) &&
+                  (bucket == 0 || ns > stats_bucket_bound_ns(bucket - 1)));
+    }
+}
+END_TEST
+
 START_TEST(no_bucket_is_more_than_a_tenth_wide)
 {
     for (size_t i = 1; i < STATS_BUCKETS - 1; i++)
@@ -151,6 +161,7 @@ Suite *test_suite(void)
 
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_bucket_counts_up_to_and_including_its_bound);
+    tcase_add_test(tests, every_duration_is_within_the_bounds_of_its_bucket);
     tcase_add_test(tests, no_bucket_is_more_than_a_tenth_wide);
     tcase_add_test(tests, a_worker_counts_on_from_the_dead_one_in_its_slot);
     tcase_add_test(tests, slots_run_out_until_one_is_released);
