@@ -70,11 +70,7 @@ include server/net/local.mk
 include server/process/local.mk
 include server/route/local.mk
 include server/stats/local.mk
-include server/wire/http1/local.mk
-include server/wire/http2/local.mk
-include server/wire/tcp/local.mk
-include server/wire/udp/local.mk
-include server/wire/websocket/local.mk
+include server/wire/local.mk
 include server/work/local.mk
 include server/worker/local.mk
 

@@ -24,14 +24,7 @@ void body_recycle(struct body *body)
     body->received = 0;
     body->has_ended = false;
     body->has_messages = false;
-    body->arriving = TPOOLD_NO_MESSAGE;
-}
-
-void body_begin_messages(struct body *body, struct request_input *input)
-{
-    body_free(body);
-    body->has_messages = true;
-    body->is_streamed = body->has_ended = input->is_complete = false;
+    body->is_partial = false;
 }
 
 void body_free(struct body *body)
@@ -72,19 +65,27 @@ void body_fit_to_pace(struct body *body)
     buffer_recycle(&body->inbox);
 }
 
-void body_hand_over(struct body *body, struct request_input *input)
+static void move_to_piece(struct body *body, struct request_input *input)
 {
-    if (input->unread.size > 0 || input->is_complete || body->arriving != TPOOLD_NO_MESSAGE)
-        return;
+    struct buffer taken = body->piece;
 
-    if (body->inbox.size > 0) {
-        struct buffer taken = body->piece;
+    if (input->unread.size == 0) {
         body->piece = body->inbox;
         body->inbox = taken;
-        buffer_clear(&body->inbox);
-        input->unread = (struct span){body->piece.data, body->piece.size};
+    } else if (body->has_messages || taken.size + body->inbox.size > BUDGET_SMALL_BYTES ||
+               !buffer_append(&body->piece, body->inbox.data, body->inbox.size)) {
+        return;
     }
-    input->is_complete = body->has_ended;
-    if (body->has_ended)
-        input->trailers = (struct span){body->trailers.data, body->trailers.size};
+    buffer_clear(&body->inbox);
+    input->unread = buffer_span(&body->piece);
+}
+
+void body_hand_over(struct body *body, struct request_input *input)
+{
+    if (body->inbox.size > 0 && !body->is_partial)
+        move_to_piece(body, input);
+    if (body->has_ended && body->inbox.size == 0) {
+        input->is_complete = true;
+        input->trailers = buffer_span(&body->trailers);
+    }
 }

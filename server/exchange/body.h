@@ -19,10 +19,10 @@ struct body {
     uint64_t received;
     bool has_ended;
 
-    /* Of a WebSocket: see inbox.h. Its `length` is that of a message that arrives in parts. */
+    /* It is a series of messages, which the wire puts in the inbox itself. Its `length` is then
+     * that of a message that arrives in parts, or 0. */
     bool has_messages;
-    uint8_t arriving;    /* the type of the message that has begun, if one has */
-    uint16_t message_at; /* in the inbox */
+    bool is_partial; /* the last message in the inbox is */
 
     struct buffer inbox;
     struct buffer piece;
@@ -34,9 +34,6 @@ void body_init(struct body *body, struct budget *uploads);
 /* Readies it for another request. */
 void body_recycle(struct body *body);
 void body_free(struct body *body);
-
-/* From now on it carries a WebSocket's messages. */
-void body_begin_messages(struct body *body, struct request_input *input);
 
 /* Whether it holds so much that others may have to wait for it. */
 static inline bool body_is_large(const struct body *body)
@@ -54,15 +51,15 @@ bool body_add(struct body *body, struct span bytes);
 /* Whether a step that reads would find something new. */
 static inline bool body_has_news(const struct body *body, const struct request_input *input)
 {
-    return input->unread.size > 0 || body->has_ended ||
-           (body->inbox.size > 0 && body->arriving == TPOOLD_NO_MESSAGE);
+    return input->unread.size > 0 || body->has_ended || (body->inbox.size > 0 && !body->is_partial);
 }
 
 /* For a streamed body whose step waits for more: frees large buffers, unless the last piece was
  * large too. */
 void body_fit_to_pace(struct body *body);
 
-/* Gives the request what has arrived, unless it has yet to take the last piece. */
+/* Gives the request what has arrived. If it has yet to take the last piece, only a little is added.
+ */
 void body_hand_over(struct body *body, struct request_input *input);
 
 #endif

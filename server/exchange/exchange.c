@@ -1,28 +1,20 @@
-#include "server/exchange/exchange.h"
-
+/* The machine of an exchange's life. Only the loop's thread runs it.
+ *
+ *     UNSCREENED --> SCREENING --> RECEIVING --> RUNNING --> SENDING --> DONE
+ *          |                                      ^   ^         |
+ *          +--------------------------------------+   +- WAITING <+
+ *
+ * A refusal leads from any state to SENDING, and a detach to DONE. The pool may have the exchange
+ * even then, and a next step must still run, to free its state. So it is freed only once it is
+ * neither attached nor lent. */
 #include <assert.h>
-#include <stdlib.h>
 
 #include "server/base/clock.h"
-#include "server/base/spare_buffers.h"
-#include "server/exchange/life.h"
-#include "server/exchange/outcome.h"
-#include "server/exchange/room.h"
+#include "server/exchange/private.h"
 #include "server/exchange/upgrade.h"
-#include "server/handler/builtin.h"
 #include "server/handler/failure.h"
 #include "server/handler/step.h"
-#include "server/route/router.h"
 #include "server/work/dispatch.h"
-
-#define ADMIN_MAX_BODY_BYTES ((uint64_t)64 * 1024)
-
-/* A half-close comes with the request. One that comes this much later is likely a client's close.
- */
-#define HANGUP_GRACE_NS (10 * NS_PER_MS)
-
-/* A hook that takes longer learns that its client has left. */
-#define SCREENING_GRACE_NS NS_PER_S
 
 const struct exchange_refusal exchange_slow_head = {
     REFUSAL_CLIENT_TIMEOUT, 408, "the head did not arrive within --header-timeout"};
@@ -30,133 +22,285 @@ const struct exchange_refusal exchange_slow_head = {
 const struct exchange_refusal exchange_slow_body = {
     REFUSAL_CLIENT_TIMEOUT, 408, "the body stalled for longer than --io-timeout"};
 
-const struct exchange_refusal exchange_drain_timeout = {
-    REFUSAL_DRAIN_TIMEOUT, 503, "the server stopped, and --drain-timeout had passed"};
+const struct exchange_refusal exchange_no_memory = {
+    REFUSAL_BUFFERS_FULL, 503, "the server has no memory for this within --max-buffered"};
 
-static void on_room_alarm(struct alarm *alarm, uint64_t now_ns)
+static const struct exchange_refusal never_fits = {REFUSAL_TOO_LARGE, 413,
+                                                   "the body could never fit in --max-buffered"};
+
+static const struct item_type item_type;
+
+static struct dispatcher *dispatcher_of(const struct exchange *exchange)
 {
-    static const struct exchange_refusal gave_way = {
-        REFUSAL_CLIENT_TIMEOUT, 408,
-        "at this pace the transfer would hold its memory for too long, and others need it"};
-    struct exchanges *all = CONTAINER_OF(alarm, struct exchanges, room_alarm);
-    struct exchange *exchange = NULL;
-    enum room_verdict verdict;
+    return exchange_service(exchange)->dispatcher;
+}
 
-    (void)now_ns;
-    while ((exchange = room_decide(all, &verdict)) != NULL) {
-        if (verdict == ROOM_GIVE_WAY)
-            life_refuse(exchange, gave_way, REPLY_RESET);
-        else if (verdict != ROOM_GRANTED)
-            exchange_refuse(exchange, verdict == ROOM_NEVER ? life_never_fits : exchange_no_memory);
-        exchange->wire->wake(exchange);
+/* ---- To the pool and back ---- */
+
+static void begin_crossing(struct exchange *exchange, struct exchange *leader)
+{
+    static const enum exchange_state lent[] = {
+        [EXCHANGE_RECEIVING] = EXCHANGE_RUNNING,
+        [EXCHANGE_UNSCREENED] = EXCHANGE_RUNNING,
+        [EXCHANGE_SENDING] = EXCHANGE_SENDING_LENT,
+        [EXCHANGE_DONE] = EXCHANGE_DONE_LENT,
+    };
+    struct request_input *input = &exchange->request.input;
+    struct body *body = &exchange->body;
+
+    input->is_screening =
+        exchange->state == EXCHANGE_UNSCREENED && !body->is_streamed && !body->has_ended;
+    exchange->state = input->is_screening ? EXCHANGE_SCREENING : lent[exchange->state];
+    if (!input->is_screening)
+        body_hand_over(body, input);
+    exchange->is_admitted = true;
+    exchange->run.started_ns = 0;
+    exchange->batch.leader = leader;
+}
+
+/* Returns the next in its batch. One that did not run is ready again. */
+static struct exchange *end_crossing(struct exchange *exchange)
+{
+    struct exchange *next = exchange->batch.next;
+
+    exchange->batch.next = NULL;
+    if (exchange->state == EXCHANGE_SENDING_LENT)
+        exchange->state = EXCHANGE_SENDING;
+    else
+        exchange->state =
+            exchange->state == EXCHANGE_DONE_LENT ? EXCHANGE_DONE : EXCHANGE_RECEIVING;
+    return next;
+}
+
+static enum crossing next_crossing(struct exchange *exchange)
+{
+    if (!exchange->request.state.has_started)
+        return exchange->is_admitted ? CROSSING_ADMITTED : CROSSING_REQUEST;
+    return exchange->wire->before_step != NULL ? exchange->wire->before_step(exchange)
+                                               : CROSSING_STEP;
+}
+
+/* A route's limit is on its handler, and not on the hooks. */
+static void lend(struct exchange *exchange)
+{
+    const struct tpoold_request *request = &exchange->request;
+    const struct route *route = request->input.route;
+    struct item *item = &exchange->item;
+    enum crossing crossing = next_crossing(exchange);
+
+    begin_crossing(exchange, exchange);
+    atomic_store_explicit(&exchange->batch.running, exchange, memory_order_relaxed);
+    item->type = &item_type;
+    item->limit = request->input.is_screening || request->state.hook != NULL ? NULL : route->limit;
+    item->waited_ns = crossing == CROSSING_ADMITTED ? exchange->outcome.queue_ns : 0;
+    item->brief = (route->flags & TPOOLD_QUICK) != 0 && request->state.is_screened &&
+                  (!request->state.has_started || request->next.reads || request->next.topic != 0);
+    dispatch_submit(dispatcher_of(exchange), item, crossing);
+}
+
+void exchange_follow(struct exchange *exchange, struct exchange *last)
+{
+    exchange->item.bound = NULL;
+    begin_crossing(exchange, last->batch.leader);
+    last->batch.next = exchange;
+}
+
+static void note_wait(struct exchange *exchange, const struct item *item, uint64_t until_ns)
+{
+    struct exchange_outcome *outcome = &exchange->outcome;
+
+    if (outcome->queued_ns == 0)
+        outcome->queued_ns = item->queued_ns;
+    if (item->crossing & CROSSING_EXPIRES)
+        outcome->queue_ns = until_ns - item->queued_ns;
+    else
+        outcome->step_wait_ns += until_ns - item->queued_ns;
+}
+
+/* ---- Ending ---- */
+
+static void note_waste(struct exchange *exchange)
+{
+    const struct exchange_outcome *outcome = &exchange->outcome;
+    struct departure run = {
+        .arrived_ns = outcome->queued_ns,
+        .left_ns = outcome->left_ns,
+        .waited_ns = outcome->queue_ns + outcome->step_wait_ns,
+        .thread_ns = outcome->handler_ns - outcome->useful_ns,
+    };
+
+    if (run.thread_ns != 0 && run.left_ns > run.arrived_ns && !exchange_runs_on_loop(exchange))
+        dispatch_note_departure(dispatcher_of(exchange), &exchange->item, run);
+}
+
+static void recycle(struct exchange *exchange)
+{
+    outcome_count_times(exchange);
+    if (exchange->outcome.left_ns != 0)
+        note_waste(exchange);
+    exchange->wire->release(exchange);
+    if (exchange->refusal != NULL)
+        refusal_reply_free(exchange->refusal);
+    step_end(&exchange->request);
+    router_release(&exchange->request.input.sets);
+    body_recycle(&exchange->body);
+    buffer_recycle(&exchange->head_bytes);
+    buffer_recycle(&exchange->framed);
+    room_leave(exchange);
+    exchange->wire = exchange->maker;
+    spares_put(&exchange->maker->spares, &exchange->spare);
+}
+
+/* For an exchange whose handler has nothing more to say. */
+static void wind_up(struct exchange *exchange)
+{
+    if (exchange_is_lent(exchange))
+        return;
+    if (exchange->request.next.step != NULL && exchange_runs_on_loop(exchange))
+        step_discard(&exchange->request);
+    if (exchange->request.next.step != NULL)
+        lend(exchange);
+    else if (!exchange->is_attached)
+        recycle(exchange);
+}
+
+/* For followers that did not run. */
+static void disband(struct exchange *follower)
+{
+    while (follower != NULL) {
+        struct exchange *next = end_crossing(follower);
+        if (follower->state != EXCHANGE_RECEIVING)
+            wind_up(follower);
+        follower = next;
     }
 }
 
-void exchanges_open(struct exchanges *all, struct service *service, const struct router *router,
-                    struct listener_class class)
+/* If its handler has yet to get a thread, and need not. */
+static void withdraw(struct exchange *exchange)
 {
-    *all = (struct exchanges){
-        .service = service,
-        .router = router,
-        .class = class,
-        .max_body_bytes =
-            class.is_budgeted ? service->config->max_body_bytes : ADMIN_MAX_BODY_BYTES,
-        .budget = class.is_budgeted ? &service->budget : NULL,
-        .uploads = class.is_budgeted ? &all->upload_account : NULL,
-        .subscribers = {.topics = router->modules->topics,
-                        .base = service->base,
-                        .wake = life_note_news},
-        .upload_account = {.whole = &service->budget, .share = BUDGET_UPLOAD},
-        .message_buffers.destroy = spare_buffers_destroy,
+    struct item *item = &exchange->item;
+
+    if (!exchange_is_lent(exchange) || exchange->batch.leader != exchange ||
+        !(item->crossing & CROSSING_EXPIRES))
+        return;
+    if (!exchange_is_refused(exchange) &&
+        (item->has_thread || exchange_service(exchange)->config->queue_target_ns == 0))
+        return;
+    if (dispatch_withdraw(dispatcher_of(exchange), item)) {
+        note_wait(exchange, item, clock_now_ns());
+        disband(end_crossing(exchange));
+    }
+}
+
+static void stop_waiting(struct exchange *exchange)
+{
+    if (exchange->state != EXCHANGE_WAITING)
+        return;
+    alarm_cancel(&exchange->alarm);
+    if (exchange->request.next.topic != 0)
+        subscribers_remove(&exchange->subscriber);
+}
+
+/* Leaves the handler's way, for SENDING or DONE. */
+static void cancel(struct exchange *exchange, enum exchange_state next)
+{
+    exchange_note_gone(exchange);
+    stop_waiting(exchange);
+    room_stop_waiting(exchange);
+    exchange->output = NULL;
+    if (exchange_is_lent(exchange))
+        next = next == EXCHANGE_DONE ? EXCHANGE_DONE_LENT : EXCHANGE_SENDING_LENT;
+    exchange->state = next;
+    withdraw(exchange);
+}
+
+/* `ending` is for a reply that has begun. */
+static void refuse(struct exchange *exchange, struct exchange_refusal refusal,
+                   enum reply_ending ending)
+{
+    static const struct reply cuts[] = {
+        [REPLY_CUT] = {.is_last = true, .ending = REPLY_CUT},
+        [REPLY_RESET] = {.is_last = true, .ending = REPLY_RESET},
     };
-    exchanges_add_spares(all, &all->message_buffers);
-    TAILQ_INIT(&all->holders);
-    TAILQ_INIT(&all->waiters);
-    alarm_open(&all->room_alarm, &service->alarms, on_room_alarm);
+
+    if (exchange_is_done(exchange) || exchange_is_refused(exchange))
+        return;
+    exchange->outcome.refusal = refusal;
+    cancel(exchange, EXCHANGE_SENDING);
+
+    bool has_run = exchange_is_lent(exchange) || exchange->request.state.has_started;
+    if (!has_run) {
+        body_free(&exchange->body);
+        budget_settle(&exchange->request.account);
+        room_leave(exchange);
+    }
+    exchange->refusal = exchange->has_replied ? NULL : refusal_reply_new(exchange, has_run);
+    exchange->output = exchange->refusal != NULL ? exchange->refusal : &cuts[ending];
+    outcome_note_output(exchange);
+    wind_up(exchange);
 }
 
-void exchanges_close(struct exchanges *all)
+void exchange_refuse(struct exchange *exchange, struct exchange_refusal refusal)
 {
-    alarm_cancel(&all->room_alarm);
-    subscribers_close(&all->subscribers);
-    exchanges_trim(all);
+    refuse(exchange, refusal, REPLY_CUT);
 }
 
-void exchanges_begin_drain(struct exchanges *all)
+static void refuse_for_pool(struct exchange *exchange, enum refusal why)
 {
-    subscribers_begin_drain(&all->subscribers);
+    exchange_refuse(exchange,
+                    (struct exchange_refusal){why, why == REFUSAL_HANDLER_TIMEOUT ? 504 : 503,
+                                              dispatch_refusal_cause(why)});
 }
 
-void exchanges_add_spares(struct exchanges *all, struct spares *spares)
+void exchange_refuse_size(struct exchange *exchange)
 {
-    spares->budget = all->budget;
-    spares->next = all->spares;
-    all->spares = spares;
+    const char *cause = exchange->request.input.route->max_body != 0
+                            ? "the body is larger than this route takes"
+                            : "the body is larger than --max-body";
+
+    exchange_refuse(exchange, (struct exchange_refusal){REFUSAL_TOO_LARGE, 413, cause});
 }
 
-void exchanges_trim(struct exchanges *all)
+struct exchange_refusal exchange_refusal_for(const struct http_error *error)
 {
-    spares_free(all->spares);
+    bool too_large = error->status == 413 || error->status == 414 || error->status == 431;
+
+    return (struct exchange_refusal){too_large ? REFUSAL_TOO_LARGE : REFUSAL_BAD_REQUEST,
+                                     error->status, error->cause};
 }
 
-static void destroy(struct spare *spare)
+void exchange_finish(struct exchange *exchange)
 {
-    struct exchange *exchange = CONTAINER_OF(spare, struct exchange, spare);
-
-    buffer_free(&exchange->head_bytes);
-    buffer_free(&exchange->framed);
-    buffer_free(&exchange->body_start);
-    body_free(&exchange->body);
-    step_free(&exchange->request);
-    free(exchange);
+    cancel(exchange, EXCHANGE_DONE);
+    outcome_count(exchange, RECORD_SERVED);
 }
 
-void exchanges_add_wire(struct exchanges *all, struct exchange_wire *wire)
+/* A client that leaves a stream between two of its events has wasted nothing. */
+static void detach(struct exchange *exchange, bool is_counted)
 {
-    wire->all = all;
-    wire->spares.destroy = destroy;
-    exchanges_add_spares(all, &wire->spares);
+    exchange->is_attached = false;
+    if (!exchange_is_done(exchange)) {
+        if (!exchange_is_refused(exchange) &&
+            !(exchange->state == EXCHANGE_WAITING && exchange->has_replied))
+            exchange->outcome.left_ns = clock_now_ns();
+        cancel(exchange, EXCHANGE_DONE);
+        if (is_counted)
+            outcome_count(exchange, RECORD_CANCELLED);
+    }
+    wind_up(exchange);
 }
 
-static struct exchange *allocate(struct exchange_wire *wire)
+void exchange_detach(struct exchange *exchange)
 {
-    struct exchange *exchange = calloc(1, wire->size);
-    if (exchange == NULL)
-        return NULL;
-
-    exchange->wire = exchange->maker = wire;
-    step_init(&exchange->request, wire->all->budget);
-    exchange->head_bytes.budget = exchange->request.arena.budget;
-    exchange->framed.budget = exchange->request.arena.budget;
-    body_init(&exchange->body, wire->all->uploads);
-    return exchange;
+    detach(exchange, true);
 }
 
-struct exchange *exchange_open(struct exchange_wire *wire, const struct peer *peer, uint64_t number)
+void exchange_drop(struct exchange *exchange)
 {
-    struct spare *spare = spares_take(&wire->spares);
-    struct exchange *exchange =
-        spare != NULL ? CONTAINER_OF(spare, struct exchange, spare) : allocate(wire);
-    if (exchange == NULL)
-        return NULL;
-
-    struct tpoold_request *request = &exchange->request;
-    memset(exchange, 0, offsetof(struct exchange, wire));
-    exchange->is_attached = true;
-    if (wire->all->service->record != NULL)
-        outcome_note_arrival(exchange);
-    request->input =
-        (struct request_input){.router = wire->all->router, .peer = peer, .number = number};
-    request->state.has_started = false;
-    request->account.may_overdraw = true; /* until it is known not to be a probe */
-    atomic_store_explicit(&request->is_cancelled, false, memory_order_relaxed);
-    return exchange;
+    detach(exchange, exchange->is_admitted && exchange->state != EXCHANGE_RECEIVING);
 }
 
-struct service *request_service(tpoold_request_t *request)
-{
-    return CONTAINER_OF(request, struct exchange, request)->wire->all->service;
-}
+/* ---- The head ---- */
 
 void exchange_set_head(struct exchange *exchange)
 {
@@ -176,76 +320,178 @@ void exchange_set_route(struct exchange *exchange, const struct route *route)
     exchange->body.limit =
         route->max_body != 0 ? route->max_body : exchange->wire->all->max_body_bytes;
     step_begin(&exchange->request);
-    exchange->needs_screening = !exchange->request.state.is_screened;
+    if (!exchange->request.state.is_screened)
+        exchange->state = EXCHANGE_UNSCREENED;
 }
 
-struct exchange_refusal exchange_refusal_for(const struct http_error *error)
+/* False unless there is room for more of its body now. It may refuse the request. */
+static bool make_room(struct exchange *exchange)
 {
-    bool too_large = error->status == 413 || error->status == 414 || error->status == 431;
+    enum room_answer answer = room_reserve(exchange);
 
-    return (struct exchange_refusal){too_large ? REFUSAL_TOO_LARGE : REFUSAL_BAD_REQUEST,
-                                     error->status, error->cause};
+    if (answer == ROOM_DENIED || answer == ROOM_NEVER)
+        exchange_refuse(exchange, answer == ROOM_DENIED ? exchange_no_memory : never_fits);
+    return answer == ROOM_GRANTED;
 }
 
-void exchange_refuse(struct exchange *exchange, struct exchange_refusal refusal)
+static bool route_is_full(const struct exchange *exchange, enum refusal *why)
 {
-    life_refuse(exchange, refusal, REPLY_CUT);
+    struct route_limit *limit = exchange->request.input.route->limit;
+
+    return limit != NULL && dispatch_route_is_full(dispatcher_of(exchange), limit, why);
 }
 
-void exchange_note_close(struct exchange *exchange, enum close_reason reason)
+/* A client is spared sending a body that would be refused. */
+static void admit_body(struct exchange *exchange)
 {
-    if (reason == CLOSE_DRAIN_TIMEOUT)
-        exchange_refuse(exchange, exchange_drain_timeout);
-    else if (reason == CLOSE_NO_MEMORY)
-        exchange_refuse(exchange, exchange_no_memory);
-}
+    const struct body *body = &exchange->body;
+    enum refusal why;
 
-void exchange_refuse_size(struct exchange *exchange)
-{
-    const char *cause = exchange->request.input.route->max_body != 0
-                            ? "the body is larger than this route takes"
-                            : "the body is larger than --max-body";
-
-    exchange_refuse(exchange, (struct exchange_refusal){REFUSAL_TOO_LARGE, 413, cause});
-}
-
-static void admit_upgrade(struct exchange *exchange)
-{
-    const struct exchange_refusal *refusal = upgrade_check(exchange);
-
-    if (refusal != NULL)
-        exchange_refuse(exchange, *refusal);
+    if (body->length > 0 && (uint64_t)body->length > body->limit)
+        exchange_refuse_size(exchange);
+    else if (!exchange_runs_on_loop(exchange) &&
+             (dispatch_is_refusing(dispatcher_of(exchange), &why) || route_is_full(exchange, &why)))
+        refuse_for_pool(exchange, why);
+    else if (!body->is_streamed && exchange->state == EXCHANGE_RECEIVING)
+        make_room(exchange);
 }
 
 void exchange_admit(struct exchange *exchange)
 {
-    const struct exchanges *all = exchange->wire->all;
-    const struct body *body = &exchange->body;
+    const struct budget *budget = exchange->wire->all->budget;
+    const struct exchange_refusal *refusal = NULL;
 
-    if (!exchange_runs_on_loop(exchange) && budget_used(all->budget) > budget_limit(all->budget))
-        exchange_refuse(exchange, exchange_no_memory);
+    if (budget_used(budget) > budget_limit(budget) && !exchange_runs_on_loop(exchange))
+        refusal = &exchange_no_memory;
     else if (upgrade_is_asked(&exchange->request.input))
-        admit_upgrade(exchange);
-    else if (body->length == 0)
-        return;
-    else if (body->length > 0 && (uint64_t)body->length > body->limit)
-        exchange_refuse_size(exchange);
-    else if (!exchange_runs_on_loop(exchange) && dispatch_is_refusing(all->service->dispatcher))
-        exchange_refuse(exchange,
-                        (struct exchange_refusal){REFUSAL_QUEUE_FULL, 503,
-                                                  dispatch_refusal_cause(REFUSAL_QUEUE_FULL)});
-    else if (!life_refuse_if_route_is_full(exchange) && !body->is_streamed &&
-             !exchange->needs_screening)
-        life_make_room(exchange);
+        refusal = upgrade_check(exchange);
+    else if (exchange->body.length != 0)
+        admit_body(exchange);
+    if (refusal != NULL)
+        exchange_refuse(exchange, *refusal);
 }
 
-bool exchange_needs_body(const struct exchange *exchange)
+/* ---- Steps ---- */
+
+static void take_output(struct exchange *exchange);
+
+static void run_on_loop(struct exchange *exchange)
 {
-    if (exchange->body.is_streamed)
-        return (exchange->awaits & EXCHANGE_INPUT) != 0;
-    return exchange->state == EXCHANGE_RECEIVING && !exchange->body.has_ended &&
-           !exchange->waits_for_room && !exchange->needs_screening;
+    body_hand_over(&exchange->body, &exchange->request.input);
+    exchange->item.queued_ns = clock_now_ns();
+    item_restart(&exchange->item, exchange->item.queued_ns);
+    run_item(&exchange->item);
+    take_output(exchange);
 }
+
+static void run_step(struct exchange *exchange)
+{
+    if (exchange->state != EXCHANGE_UNSCREENED)
+        exchange->state = EXCHANGE_RECEIVING;
+    if (exchange_runs_on_loop(exchange))
+        run_on_loop(exchange);
+    else
+        lend(exchange);
+}
+
+void exchange_submit(struct exchange *exchange)
+{
+    enum refusal why;
+
+    if (!exchange->request.state.has_started && route_is_full(exchange, &why)) {
+        refuse_for_pool(exchange, why);
+        return;
+    }
+    stop_waiting(exchange);
+    run_step(exchange);
+}
+
+static bool has_what_it_waits_for(const struct exchange *exchange)
+{
+    const struct request_input *input = &exchange->request.input;
+    const struct request_next *next = &exchange->request.next;
+
+    if (next->topic != 0 &&
+        subscribers_have_news(&exchange->wire->all->subscribers, next->topic, input->started_ns))
+        return true;
+    return next->reads ? body_has_news(&exchange->body, input)
+                       : next->topic == 0 && next->delay_ns == 0;
+}
+
+/* Once a step's bytes are out, which is when its delay begins. */
+static void await_next_step(struct exchange *exchange)
+{
+    const struct request_next *next = &exchange->request.next;
+
+    if (exchange->wire->after_step != NULL)
+        exchange->wire->after_step(exchange);
+    if (has_what_it_waits_for(exchange)) {
+        run_step(exchange);
+        return;
+    }
+    if (next->topic != 0 &&
+        !subscribers_add(&exchange->wire->all->subscribers, &exchange->subscriber, next->topic,
+                         exchange->request.input.started_ns)) {
+        exchange_refuse(exchange, exchange_no_memory);
+        return;
+    }
+
+    exchange->state = EXCHANGE_WAITING;
+    if (exchange->has_replied)
+        exchange->outcome.useful_ns = exchange->outcome.handler_ns;
+    if (next->reads && exchange->body.is_streamed)
+        body_fit_to_pace(&exchange->body);
+    if (next->delay_ns != 0)
+        alarm_set(&exchange->alarm, alarm_after(clock_now_ns(), next->delay_ns));
+}
+
+void exchange_on_timer(struct alarm *alarm, uint64_t now_ns)
+{
+    struct exchange *exchange = CONTAINER_OF(alarm, struct exchange, alarm);
+
+    (void)now_ns;
+    exchange_submit(exchange);
+    if (exchange->output != NULL)
+        exchange->wire->wake(exchange);
+}
+
+void exchange_on_news(struct subscriber *subscriber)
+{
+    exchange_submit(CONTAINER_OF(subscriber, struct exchange, subscriber));
+}
+
+void exchange_written(struct exchange *exchange)
+{
+    const struct reply *output = exchange->output;
+
+    exchange->output = NULL;
+    if (!output->is_last) {
+        assert(exchange->state == EXCHANGE_SENDING);
+        await_next_step(exchange);
+        return;
+    }
+    exchange->state = exchange_is_lent(exchange) ? EXCHANGE_DONE_LENT : EXCHANGE_DONE;
+    outcome_count(exchange, reply_is_whole(output) ? RECORD_SERVED : RECORD_CUT);
+}
+
+const char *exchange_failure_word(const struct exchange *exchange)
+{
+    if (exchange_is_refused(exchange))
+        return refusal_word(exchange->outcome.refusal.reason);
+    if (exchange->request.state.failure == FAILURE_INPUT)
+        return refusal_word(REFUSAL_BAD_REQUEST);
+    if (exchange->request.state.failure != 0 || exchange->output->ending >= REPLY_CUT)
+        return "handler_failed";
+    return NULL;
+}
+
+void exchange_move(struct exchange *exchange, struct exchange_wire *wire)
+{
+    assert(!exchange_is_lent(exchange) && wire->size <= exchange->maker->size);
+    exchange->wire = wire;
+}
+
+/* ---- The body ---- */
 
 bool exchange_invites_body(const struct exchange *exchange)
 {
@@ -258,10 +504,28 @@ struct iovec exchange_body_space(struct exchange *exchange)
     struct body *body = &exchange->body;
     bool is_wanted = body->is_streamed ? !body->has_ended : exchange_needs_body(exchange);
 
-    if (!is_wanted || exchange_ignores_body(exchange) || !life_make_room(exchange) ||
+    if (!is_wanted || exchange_ignores_body(exchange) || !make_room(exchange) ||
         body_wanted(body) == 0)
         return (struct iovec){NULL, 0};
     return (struct iovec){body->inbox.data + body->inbox.size, body_wanted(body)};
+}
+
+bool exchange_keeps_framing(const struct exchange *exchange)
+{
+    return (exchange->request.input.route->flags & ROUTE_RAW_BODY) != 0;
+}
+
+/* A step gets all that has come by the time that a thread takes it. */
+static void offer_body(struct exchange *exchange)
+{
+    if (exchange_awaits_input(exchange)) {
+        exchange_submit(exchange);
+    } else if (exchange->state == EXCHANGE_RUNNING &&
+               item_started_ns(&exchange->batch.leader->item) == 0 &&
+               dispatch_pin(dispatcher_of(exchange), &exchange->batch.leader->item)) {
+        body_hand_over(&exchange->body, &exchange->request.input);
+        dispatch_unpin(dispatcher_of(exchange));
+    }
 }
 
 void exchange_add_body(struct exchange *exchange, struct span bytes)
@@ -277,10 +541,9 @@ void exchange_add_body(struct exchange *exchange, struct span bytes)
         exchange_refuse_size(exchange);
     else if (!body_add(body, bytes))
         exchange_refuse(exchange, exchange_no_memory);
-    else if (exchange->is_holder)
-        room_note_progress(exchange, bytes.size);
-    if (exchange->awaits & EXCHANGE_INPUT)
-        life_note(exchange, EXCHANGE_INPUT);
+    else
+        room_note_progress(exchange);
+    offer_body(exchange);
 }
 
 void exchange_shorten_body(struct exchange *exchange, size_t size)
@@ -302,100 +565,158 @@ void exchange_end_body(struct exchange *exchange)
     body->has_ended = true;
     if (body->length != 0)
         room_note_body_end(exchange);
-    if (exchange->awaits & EXCHANGE_INPUT)
-        life_note(exchange, EXCHANGE_INPUT);
+    if (body->is_streamed)
+        offer_body(exchange);
 }
 
-void exchange_submit(struct exchange *exchange)
+void exchanges_on_room(struct alarm *alarm, uint64_t now_ns)
 {
-    life_submit(exchange);
+    static const struct exchange_refusal gave_way = {
+        REFUSAL_CLIENT_TIMEOUT, 408,
+        "at this pace the transfer would hold its memory for too long, and others need it"};
+    struct exchanges *all = CONTAINER_OF(alarm, struct exchanges, room_alarm);
+    struct exchange *exchange = NULL;
+    enum room_answer answer;
+
+    while ((exchange = room_decide(all, &answer, now_ns)) != NULL) {
+        if (exchange->room == ROOM_GIVEN_UP)
+            refuse(exchange, gave_way, REPLY_RESET);
+        else if (answer != ROOM_GRANTED)
+            exchange_refuse(exchange, answer == ROOM_NEVER ? never_fits : exchange_no_memory);
+        exchange->wire->wake(exchange);
+    }
 }
 
-bool exchange_is_quick(const struct exchange *exchange)
+/* ---- What a crossing brings ---- */
+
+static void refuse_for_memory(struct exchange *exchange)
 {
-    const struct route *route = exchange->request.input.route;
+    static const struct exchange_refusal never_fit = {
+        REFUSAL_TOO_LARGE, 413, "the body and its reply could never fit in --max-buffered"};
 
-    return (route->flags & (TPOOLD_QUICK | ROUTE_ON_LOOP)) == TPOOLD_QUICK &&
-           route->limit == NULL && !exchange->needs_screening;
+    if (room_starves_handler(exchange)) {
+        exchange_refuse(exchange, never_fit);
+    } else {
+        room_note_shortage(exchange->wire->all);
+        exchange_refuse(exchange, exchange_no_memory);
+    }
 }
 
-bool exchange_seems_brief(const struct exchange *exchange)
+static void begin_sending(struct exchange *exchange, enum exchange_state state)
 {
-    return exchange_is_quick(exchange) ||
-           (dispatch_expects_brief(exchange_service(exchange)->dispatcher) &&
-            exchange->request.input.route->limit == NULL);
+    exchange->state = state;
+    exchange->output = &exchange->request.reply;
+    exchange->has_replied |= exchange->output->has_head;
+    outcome_note_output(exchange);
+    room_note_reply(exchange);
 }
 
-bool exchange_keeps_framing(const struct exchange *exchange)
+/* One that the hooks have let through may now have its body. */
+static void take_output(struct exchange *exchange)
 {
-    return (exchange->request.input.route->flags & ROUTE_RAW_BODY) != 0;
+    bool has_started = exchange->request.state.has_started;
+
+    if (!has_started && exchange->body.has_ended)
+        exchange_submit(exchange);
+    else if (!has_started)
+        make_room(exchange);
+    else if (exchange->run.lacked_memory)
+        refuse_for_memory(exchange);
+    else if (exchange->run.has_output)
+        begin_sending(exchange, EXCHANGE_SENDING);
+    else
+        await_next_step(exchange);
 }
 
-void exchange_follow(struct exchange *exchange, struct exchange *last)
+/* Its client may have left while the hooks ran, but after all of the body had come. It then fares
+ * as it would have if that body had come with the head. */
+static void take_late_return(struct exchange *exchange)
 {
-    life_follow(exchange, last);
+    enum refusal why;
+
+    if (!exchange->request.state.has_started && exchange->body.has_ended &&
+        !exchange_is_refused(exchange) && !route_is_full(exchange, &why)) {
+        lend(exchange);
+        withdraw(exchange);
+    }
+    wind_up(exchange);
 }
 
-bool exchange_is_in_screening(const struct exchange *exchange)
+static void take_times(struct exchange *exchange, const struct item *item)
 {
-    return exchange->state == EXCHANGE_IN_POOL && exchange->request.input.is_screening &&
-           exchange->item.has_thread &&
-           clock_now_ns() - exchange->item.queued_ns < SCREENING_GRACE_NS;
+    struct exchange_run *run = &exchange->run;
+
+    if (run->ended_ns == run->started_ns && exchange->outcome.queued_ns != 0)
+        return;
+    note_wait(exchange, item, run->started_ns);
+    exchange->outcome.handler_ns += run->ended_ns - run->started_ns;
+    run->started_ns = run->ended_ns; /* so that they are taken once */
 }
 
-bool exchange_note_hangup(struct exchange *exchange)
+/* The leader's item may cross again, or be freed, before its followers are seen to. The wire is
+ * woken last, and once, as it may then detach them all. */
+static void on_done(struct item *item)
 {
-    struct item *item = &exchange->item;
-    if (exchange->state != EXCHANGE_IN_POOL || exchange->batch.leader != exchange)
-        return false;
+    struct exchange *leader = CONTAINER_OF(item, struct exchange, item);
+    struct exchange *exchange = leader;
+    struct exchange *to_wake = NULL;
 
-    uint64_t now_ns = clock_now_ns();
-    bool is_late = now_ns - item->queued_ns >= HANGUP_GRACE_NS;
-    if (is_late)
-        item->left_ns = now_ns;
-    return is_late || !item->has_thread;
+    for (; exchange != NULL && exchange->run.started_ns != 0; exchange = exchange->batch.next)
+        take_times(exchange, item);
+    for (exchange = leader; exchange != NULL && exchange->run.started_ns != 0;) {
+        struct exchange *next = end_crossing(exchange);
+
+        if (exchange->state == EXCHANGE_RECEIVING) {
+            take_output(exchange);
+            to_wake = to_wake == NULL ? exchange : to_wake;
+        } else {
+            take_late_return(exchange);
+        }
+        exchange = next;
+    }
+    disband(exchange);
+    if (to_wake != NULL)
+        to_wake->wire->wake(to_wake);
 }
 
-const char *exchange_failure_word(const struct exchange *exchange)
+static void on_refused(struct item *item, enum refusal why)
 {
-    if (exchange_is_refused(exchange))
-        return refusal_word(exchange->outcome.refusal.reason);
-    if (exchange->request.state.failure == FAILURE_INPUT)
-        return refusal_word(REFUSAL_BAD_REQUEST);
-    if (exchange->request.state.failure != 0 || exchange->output->ending >= REPLY_CUT)
-        return "handler_failed";
-    return NULL;
+    struct exchange *exchange = CONTAINER_OF(item, struct exchange, item);
+
+    /* One that merely did not fit has not waited. */
+    if (!item->is_overflow)
+        note_wait(exchange, item, clock_now_ns());
+    disband(end_crossing(exchange));
+    if (exchange->state != EXCHANGE_RECEIVING) {
+        wind_up(exchange);
+        return;
+    }
+    refuse_for_pool(exchange, why);
+    exchange->wire->wake(exchange);
 }
 
-void exchange_sent(struct exchange *exchange, size_t body_bytes)
+/* The replies that a batch has finished go out ahead of the 504. */
+static void on_overdue(struct item *item)
 {
-    outcome_note_sent(exchange, body_bytes);
-    if (exchange->is_holder)
-        room_note_progress(exchange, body_bytes);
+    static const struct exchange_refusal late = {
+        REFUSAL_HANDLER_TIMEOUT, 504, "the handler did not return within --handler-timeout"};
+    struct exchange *exchange = CONTAINER_OF(item, struct exchange, item);
+    struct exchange *running = atomic_load_explicit(&exchange->batch.running, memory_order_acquire);
+
+    if (exchange_ignores_body(running) || item_started_ns(item) != item->overdue_ns)
+        return;
+    for (; exchange != running; exchange = exchange->batch.next) {
+        take_times(exchange, item);
+        if (exchange->state == EXCHANGE_RUNNING)
+            begin_sending(exchange, EXCHANGE_SENDING_LENT);
+    }
+    exchange_refuse(running, late);
+    running->wire->wake(running);
 }
 
-void exchange_written(struct exchange *exchange)
-{
-    life_note(exchange, EXCHANGE_WRITTEN);
-}
-
-void exchange_move(struct exchange *exchange, struct exchange_wire *wire)
-{
-    assert(!exchange->is_lent && wire->size <= exchange->maker->size);
-    exchange->wire = wire;
-}
-
-void exchange_finish(struct exchange *exchange)
-{
-    life_finish(exchange);
-}
-
-void exchange_detach(struct exchange *exchange)
-{
-    life_detach(exchange, true);
-}
-
-void exchange_drop(struct exchange *exchange)
-{
-    life_detach(exchange, exchange->is_accepted && exchange->state != EXCHANGE_RECEIVING);
-}
+static const struct item_type item_type = {
+    .run = run_item,
+    .done = on_done,
+    .refuse = on_refused,
+    .overdue = on_overdue,
+};

@@ -12,10 +12,9 @@
 
 #include <sys/uio.h>
 
-#include "server/exchange/state.h"
-#include "server/net/connection.h"
+#include "server/exchange/room.h"
 
-/* ---- Once in a process ---- */
+/* ---- Once in a process: exchanges.c, which also has exchange_open ---- */
 
 /* `router` must outlive it. */
 void exchanges_open(struct exchanges *all, struct service *service, const struct router *router,
@@ -66,20 +65,28 @@ void exchange_refuse_size(struct exchange *exchange);
 
 extern const struct exchange_refusal exchange_slow_head;
 extern const struct exchange_refusal exchange_slow_body;
-extern const struct exchange_refusal exchange_drain_timeout;
-
-/* Its connection is closing: refuses it, if that is the server's doing. */
-void exchange_note_close(struct exchange *exchange, enum close_reason reason);
 
 struct exchange_refusal exchange_refusal_for(const struct http_error *error);
 
 /* ---- The body ---- */
 
+/* Whether its next step waits for input. */
+static inline bool exchange_awaits_input(const struct exchange *exchange)
+{
+    return exchange->state == EXCHANGE_WAITING && exchange->request.next.reads;
+}
+
 /* Whether it has been asked for, so that a wire may send "100 Continue". */
 bool exchange_invites_body(const struct exchange *exchange);
 
 /* Whether the request cannot go on without more of it, so that the client's silence is a stall. */
-bool exchange_needs_body(const struct exchange *exchange);
+static inline bool exchange_needs_body(const struct exchange *exchange)
+{
+    if (exchange->body.is_streamed)
+        return exchange_awaits_input(exchange);
+    return exchange->state == EXCHANGE_RECEIVING && !exchange->body.has_ended &&
+           !room_is_awaited(exchange);
+}
 
 /* Whether its route wants it as it was sent, in chunks. The wire then keeps it within its limit. */
 bool exchange_keeps_framing(const struct exchange *exchange);
@@ -99,7 +106,7 @@ static inline bool exchange_shuns_body(const struct exchange *exchange)
 /* Whether what is left of it will not be used. */
 static inline bool exchange_ignores_body(const struct exchange *exchange)
 {
-    return exchange->state == EXCHANGE_DONE || exchange->outcome.refusal.status != 0;
+    return exchange_is_done(exchange) || exchange_is_refused(exchange);
 }
 
 /* Where its next bytes may be read to, and how many are wanted now: perhaps none, and then `wake`
@@ -131,30 +138,45 @@ void exchange_end_body(struct exchange *exchange);
  * and again when its body has ended. */
 static inline bool exchange_is_ready(const struct exchange *exchange)
 {
-    return exchange->state == EXCHANGE_RECEIVING &&
-           (exchange->body.has_ended || exchange->body.is_streamed || exchange->needs_screening);
+    return exchange->state == EXCHANGE_UNSCREENED ||
+           (exchange->state == EXCHANGE_RECEIVING &&
+            (exchange->body.has_ended || exchange->body.is_streamed));
 }
 
-/* Sends it across the pool at the end of the pass. A probe or an admin page is answered at once. */
+/* Sends it across the pool at the end of the pass; a probe or an admin page is answered at once.
+ * A wire that fills the inbox itself calls this too, for a step that awaits input. */
 void exchange_submit(struct exchange *exchange);
 
 /* Whether it may lead or join a batch. */
-bool exchange_is_quick(const struct exchange *exchange);
+static inline bool exchange_is_quick(const struct exchange *exchange)
+{
+    const struct route *route = exchange->request.input.route;
 
-/* Whether its step is likely to be back within microseconds: it is quick, or all have been. */
-bool exchange_seems_brief(const struct exchange *exchange);
+    return (route->flags & (TPOOLD_QUICK | ROUTE_ON_LOOP)) == TPOOLD_QUICK &&
+           route->limit == NULL && exchange->state != EXCHANGE_UNSCREENED;
+}
+
+/* Whether it is in that state, and found a thread free. */
+static inline bool exchange_has_thread(const struct exchange *exchange, enum exchange_state state)
+{
+    return exchange->state == state && exchange->batch.leader->item.has_thread;
+}
+
+/* Whether its step is due back within microseconds. */
+static inline bool exchange_is_prompt(const struct exchange *exchange)
+{
+    return exchange_has_thread(exchange, EXCHANGE_RUNNING) && exchange->batch.leader->item.brief;
+}
 
 /* Has a ready exchange run after `last`, which was submitted or added so in this pass. If the batch
  * stops short, as after a reply that closes or streams, the rest become ready again. */
 void exchange_follow(struct exchange *exchange, struct exchange *last);
 
-/* Whether its hooks found a thread free, and have had it for under a second. Its body is then not
- * being read, and a client that has left may have sent all of it. */
-bool exchange_is_in_screening(const struct exchange *exchange);
-
-/* The client has sent its last byte, and may have left. Returns whether it is worth finding out at
- * once; otherwise the reply may be ready in a moment. Call it once, when the wire learns of it. */
-bool exchange_note_hangup(struct exchange *exchange);
+/* Makes tpoold_cancelled true, for a wire that cannot yet detach it. */
+static inline void exchange_note_gone(struct exchange *exchange)
+{
+    atomic_store_explicit(&exchange->request.is_cancelled, true, memory_order_relaxed);
+}
 
 /* ---- The reply ---- */
 
@@ -163,11 +185,6 @@ bool exchange_note_hangup(struct exchange *exchange);
 static inline const struct reply *exchange_output(const struct exchange *exchange)
 {
     return exchange->output;
-}
-
-static inline bool exchange_is_refused(const struct exchange *exchange)
-{
-    return exchange->outcome.refusal.status != 0;
 }
 
 static inline struct exchange_refusal exchange_refusal(const struct exchange *exchange)
@@ -198,7 +215,13 @@ static inline void exchange_note_call(struct exchange *exchange)
 }
 
 /* Some of the output has been sent, among it this many more bytes of the body. */
-void exchange_sent(struct exchange *exchange, size_t body_bytes);
+static inline void exchange_sent(struct exchange *exchange, size_t body_bytes)
+{
+    if (exchange->output->has_head)
+        exchange->outcome.status = exchange->output->status;
+    exchange->outcome.body_bytes += body_bytes;
+    room_note_progress(exchange);
+}
 
 static inline bool exchange_has_sent_head(const struct exchange *exchange)
 {
@@ -208,7 +231,7 @@ static inline bool exchange_has_sent_head(const struct exchange *exchange)
 /* Whether it waits on a topic, which may never have news. */
 static inline bool exchange_awaits_news(const struct exchange *exchange)
 {
-    return (exchange->awaits & EXCHANGE_NEWS) != 0;
+    return exchange->state == EXCHANGE_WAITING && exchange->request.next.topic != 0;
 }
 
 static inline uint64_t exchange_bytes_sent(const struct exchange *exchange)
@@ -219,12 +242,7 @@ static inline uint64_t exchange_bytes_sent(const struct exchange *exchange)
 /* All of it has been sent. The next step follows, or the exchange is done. */
 void exchange_written(struct exchange *exchange);
 
-static inline bool exchange_is_done(const struct exchange *exchange)
-{
-    return exchange->state == EXCHANGE_DONE;
-}
-
-/* ---- After a reply of REPLY_UPGRADE: see also inbox.h ---- */
+/* ---- After a reply of REPLY_UPGRADE ---- */
 
 /* Gives it to another wire, which takes over the wire's part of the struct. */
 void exchange_move(struct exchange *exchange, struct exchange_wire *wire);
@@ -234,7 +252,9 @@ void exchange_finish(struct exchange *exchange);
 
 /* ---- The end: after either, the wire may not touch it ---- */
 
-/* Unless it is done, its client is gone: it is cancelled, and counted so. */
+/* Unless it is done, its client is gone: it is cancelled, and counted so. If it is waiting for its
+ * first thread, it never runs; unless a thread was free for it, as its client may have meant to
+ * send it and leave, or the queue is a plain one. */
 void exchange_detach(struct exchange *exchange);
 
 /* For a request behind one that ended the connection. It counts only if it was submitted. */

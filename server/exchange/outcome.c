@@ -1,11 +1,12 @@
-#include "server/exchange/outcome.h"
-
+/* Tells the counters, the access log and the record what became of a request. */
+#include "proto/ascii.h"
 #include "proto/grpc.h"
-#include "proto/websocket.h"
 #include "server/base/clock.h"
-#include "server/exchange/access_log.h"
-#include "server/route/route.h"
+#include "server/config/options.h"
+#include "server/exchange/private.h"
 #include "server/stats/series.h"
+
+#define HEADER_PREFIX "http_"
 
 /* As in nginx, for a client that left before its reply began. */
 #define STATUS_CLIENT_LEFT 499
@@ -23,7 +24,7 @@ static bool is_counted(const struct exchange *exchange)
 static struct exchange_outcome outcome_so_far(const struct exchange *exchange)
 {
     struct exchange_outcome outcome = exchange->outcome;
-    if (!exchange->is_lent || outcome.was_queued)
+    if (!exchange_is_lent(exchange) || outcome.queued_ns != 0)
         return outcome;
 
     const struct item *item = &exchange->batch.leader->item;
@@ -98,7 +99,7 @@ static void record(struct exchange *exchange, int status, unsigned end)
     const struct request_input *input = &exchange->request.input;
     struct exchange_outcome outcome = outcome_so_far(exchange);
     struct record_ending ending = {status, end, outcome.handler_ns / NS_PER_US,
-                                   .is_final = exchange->state == EXCHANGE_DONE};
+                                   .is_final = exchange_is_done(exchange)};
 
     if (outcome.record_id != 0) {
         record_amend(service->record, outcome.record_id, ending);
@@ -127,8 +128,6 @@ void outcome_note_output(struct exchange *exchange)
 {
     const struct reply *output = exchange->output;
 
-    exchange->outcome.output_sent = 0;
-    exchange->outcome.output_counted = 0;
     if (exchange->outcome.is_call)
         exchange->outcome.call_status = reply_is_whole(output) ? status_of_call(output) : 0;
     if (exchange_service(exchange)->record == NULL || !(output->has_head || output->is_last) ||
@@ -141,20 +140,58 @@ void outcome_note_output(struct exchange *exchange)
     record(exchange, call_status_or(exchange, status, end), refusal_or(exchange, end));
 }
 
-void outcome_note_sent(struct exchange *exchange, size_t body_bytes)
-{
-    struct exchange_outcome *outcome = &exchange->outcome;
-    const struct reply *output = exchange->output;
+/* ---- The access log ---- */
 
-    if (output->has_head)
-        outcome->status = output->status;
-    outcome->body_bytes += body_bytes;
-    if (!reply_is_websocket(output))
-        return;
-    outcome->output_sent += body_bytes;
-    stats_add(&exchange_service(exchange)->counters->messages_out,
-              websocket_count_messages(buffer_span(&output->body), outcome->output_sent,
-                                       &outcome->output_counted));
+static log_field_t text_field(const char *name, struct span text)
+{
+    return (log_field_t){.name = name, .text = text.size > 0 ? text.data : "", .size = text.size};
+}
+
+static log_field_t number_field(const char *name, uint64_t number)
+{
+    return (log_field_t){.name = name, .number = (long long)number};
+}
+
+/* As nginx names it, which keeps it apart from the other fields: http_x_request_id. */
+static log_field_t header_field(const struct head *head, const char *header, char *name)
+{
+    char *end = stpcpy(name, HEADER_PREFIX);
+
+    for (const char *at = header; *at != '\0'; at++)
+        *end++ = (char)(*at == '-' ? '_' : ascii_lower(*at));
+    *end = '\0';
+    return text_field(name, head_find(head, span_of(header)));
+}
+
+static void log_access(const struct exchange *exchange, const struct exchange_outcome *outcome,
+                       const char *reason)
+{
+    const struct service *service = exchange_service(exchange);
+    const struct string_list *headers = &service->config->log_headers;
+    const struct request_input *input = &exchange->request.input;
+    char host[INET6_ADDRSTRLEN];
+    const log_field_t usual[] = {
+        text_field("client", span_of(peer_host(input->peer, host))),
+        text_field("method", input->head.method),
+        text_field("target", input->head.target),
+        number_field("status", (uint64_t)outcome->status),
+        number_field("bytes_in", exchange->body.received),
+        number_field("bytes_out", outcome->body_bytes),
+        number_field("queue_us", outcome->queue_ns / NS_PER_US),
+        number_field("handler_us", outcome->handler_ns / NS_PER_US),
+        text_field("protocol", span_of(input->head.protocol ? input->head.protocol : "")),
+        number_field("connection", input->peer->connection_id),
+    };
+    log_field_t fields[ARRAY_SIZE(usual) + CONFIG_MAX_LOG_HEADERS + 1];
+    char names[CONFIG_MAX_LOG_HEADERS][sizeof(HEADER_PREFIX) + OPTIONS_NAME_SIZE];
+    size_t count = ARRAY_SIZE(usual);
+
+    memcpy(fields, usual, sizeof(usual));
+    for (size_t i = 0; i < headers->count; i++)
+        fields[count++] = header_field(&input->head, headers->items[i], names[i]);
+    if (reason != NULL)
+        fields[count++] = text_field("reason", span_of(reason));
+    log_record(service->access_log, TPOOL_LOG_INFO, "request", fields, count);
 }
 
 /* ---- The end ---- */
@@ -162,7 +199,7 @@ void outcome_note_sent(struct exchange *exchange, size_t body_bytes)
 /* A request that was served ended with its last step, whose time is known already. */
 static uint64_t duration_ns(const struct exchange *exchange, unsigned end)
 {
-    if (end == RECORD_SERVED && !exchange->is_lent && exchange->request.reply.is_last)
+    if (end == RECORD_SERVED && !exchange_is_lent(exchange) && exchange->request.reply.is_last)
         return exchange->run.ended_ns - exchange->outcome.queued_ns;
 
     uint64_t queued_ns = outcome_so_far(exchange).queued_ns;
@@ -195,8 +232,8 @@ void outcome_count(struct exchange *exchange, enum record_outcome end)
         struct exchange_outcome outcome = outcome_so_far(exchange);
 
         outcome.status = status;
-        access_log_write(exchange, &outcome,
-                         result == RECORD_SERVED ? NULL : record_outcome_word(result));
+        log_access(exchange, &outcome,
+                   result == RECORD_SERVED ? NULL : record_outcome_word(result));
     }
 }
 
@@ -205,7 +242,7 @@ void outcome_count_times(const struct exchange *exchange)
     struct stats_counters *counters = exchange_service(exchange)->counters;
     const struct exchange_outcome *outcome = &exchange->outcome;
 
-    if (!outcome->was_queued || !is_counted(exchange))
+    if (outcome->queued_ns == 0 || !is_counted(exchange))
         return;
     stats_observe(&counters->queue_wait, outcome->queue_ns);
     if (exchange->request.state.has_started)

@@ -1,13 +1,9 @@
-#include "server/exchange/run.h"
-
+/* One crossing of an exchange, and of any that follow it in a batch. This is all that a pool thread
+ * does with one. */
 #include "server/base/clock.h"
 #include "server/base/crash.h"
+#include "server/exchange/private.h"
 #include "server/handler/step.h"
-#include "server/route/route.h"
-
-/* After this long, a crossing starts on no further message, unless its route is quick. So a slow
- * handler holds back neither its earlier answers nor the queue. */
-#define MESSAGES_NS NS_PER_MS
 
 static bool has_output(const struct reply *reply)
 {
@@ -25,35 +21,16 @@ static bool run_steps(struct tpoold_request *request)
     return true;
 }
 
-static bool takes_next_message(const struct tpoold_request *request, uint64_t started_ns)
-{
-    return request->next.reads && request->input.unread.size > 0 &&
-           reply_size(&request->reply) < BUDGET_SMALL_BYTES &&
-           ((request->input.route->flags & TPOOLD_QUICK) != 0 ||
-            clock_now_ns() - started_ns < MESSAGES_NS);
-}
-
-/* Only a crossing that begins with a read takes messages, as the loop knows by that whether the
- * handler is still reading. */
-static bool run_message_steps(struct tpoold_request *request, uint64_t started_ns)
-{
-    bool reads = request->next.reads;
-    bool had_memory = step_run(request);
-
-    while (had_memory && reads && takes_next_message(request, started_ns))
-        had_memory = step_run_more(request);
-    return had_memory;
-}
-
 /* False for lack of memory. */
-static bool run_code(struct tpoold_request *request, uint64_t now_ns)
+static bool run_code(struct exchange *exchange)
 {
+    struct tpoold_request *request = &exchange->request;
+
     if (!request->state.is_screened && !request->state.has_started && !step_screen(request))
         return step_finish(request);
     if (request->input.is_screening && !request->state.has_started)
         return true;
-    return reply_is_websocket(&request->reply) ? run_message_steps(request, now_ns)
-                                               : run_steps(request);
+    return exchange->wire->run != NULL ? exchange->wire->run(request) : run_steps(request);
 }
 
 static void run_one(struct exchange *exchange, uint64_t queued_ns, uint64_t now_ns)
@@ -66,7 +43,7 @@ static void run_one(struct exchange *exchange, uint64_t queued_ns, uint64_t now_
     run->started_ns = now_ns;
     request->input.started_ns = now_ns;
     crash_activity = request->input.route->label;
-    run->lacked_memory = !run_code(request, now_ns);
+    run->lacked_memory = !run_code(exchange);
     run->has_output =
         !run->lacked_memory && request->state.has_started && has_output(&request->reply);
     if (run->has_output && exchange->wire->frame != NULL && !exchange->wire->frame(exchange)) {

@@ -4,13 +4,9 @@
 
 #include "server/base/spares.h"
 #include "server/exchange/body.h"
-#include "server/exchange/pace.h"
 #include "server/exchange/subscribers.h"
-#include "server/net/listener_class.h"
-#include "server/route/route.h"
-#include "server/work/alarm.h"
+#include "server/net/connection.h"
 #include "server/work/item.h"
-#include "server/work/service.h"
 
 struct exchange;
 
@@ -22,17 +18,17 @@ struct exchanges {
     const struct router *router;
     struct listener_class class;
     uint64_t max_body_bytes;
-    struct spares *spares;         /* a chain of all that the wires keep */
-    struct spares message_buffers; /* of WebSockets that are between messages */
+    struct spares *spares; /* a chain of all that the wires keep */
 
     /* NULL outside --max-buffered. */
     struct budget *budget;
     struct budget *uploads;
-    struct budget upload_account;
+    struct budget *overdraft; /* for what it takes to answer a probe, or to say no */
+    struct budget accounts[2];
 
     struct exchange_list holders; /* of large bodies or replies */
     struct exchange_list waiters; /* for room, oldest first */
-    struct exchange *favourite;   /* may use the headroom that other growing bodies leave */
+    struct exchange *finisher;    /* may use the headroom that other growing bodies leave */
     size_t leaving;               /* holders that have given way, and are not yet freed */
     bool lacked_room;             /* a reply did, since room was last shared out */
     struct alarm room_alarm;
@@ -56,22 +52,38 @@ struct exchange_wire {
     /* A detached exchange is about to be freed, and no longer needs its `peer`. */
     void (*release)(struct exchange *exchange);
 
+    /* For a wire whose steps are not those of an ordinary request; else NULL. `run` takes the place
+     * of step_run. The others are called on the loop: before each crossing, whose kind it gives;
+     * and once a step's output is written. */
+    bool (*run)(struct tpoold_request *request);
+    enum crossing (*before_step)(struct exchange *exchange);
+    void (*after_step)(struct exchange *exchange);
+
     struct spares spares;
 };
 
+/* exchange.c has the ways between these. */
 enum exchange_state {
-    EXCHANGE_RECEIVING, /* not yet submitted */
-    EXCHANGE_IN_POOL,
-    EXCHANGE_WAITING, /* for one of the events in `awaits` */
-    EXCHANGE_DONE,    /* counted and logged */
+    EXCHANGE_RECEIVING,  /* its head or its body */
+    EXCHANGE_UNSCREENED, /* it may have no memory for its body until the hooks have seen its head */
+    EXCHANGE_SENDING,    /* `output` */
+    EXCHANGE_WAITING,    /* for what its next step asked for: a time, input or news */
+    EXCHANGE_DONE,       /* counted and logged */
+
+    /* In these it is lent to the pool, and waits for a thread or has one. */
+    EXCHANGE_SCREENING,    /* for the hooks alone */
+    EXCHANGE_RUNNING,      /* for a step */
+    EXCHANGE_SENDING_LENT, /* it was refused meanwhile, or the rest of its batch is overdue */
+    EXCHANGE_DONE_LENT,    /* its client has gone, or has had that output */
 };
 
-enum exchange_event {
-    EXCHANGE_NOTHING = 0,
-    EXCHANGE_WRITTEN = 1 << 0, /* `output`; then, for a next step, the first of any of the others */
-    EXCHANGE_INPUT = 1 << 1,
-    EXCHANGE_TIMER = 1 << 2,
-    EXCHANGE_NEWS = 1 << 3, /* on its topic */
+/* Its claim on memory for a large body or reply: see room.h. */
+enum exchange_room {
+    ROOM_UNNEEDED,
+    ROOM_AWAITED,
+    ROOM_HELD,
+    ROOM_MORE_AWAITED,
+    ROOM_GIVEN_UP, /* to others, who get it once the exchange is freed */
 };
 
 /* A request that is not served, and why. */
@@ -87,17 +99,15 @@ extern const struct exchange_refusal exchange_no_memory;
 struct exchange_outcome {
     int status;          /* once a byte of the head has been sent */
     uint64_t body_bytes; /* sent */
-    bool was_queued;
-    uint64_t queued_ns; /* when it first was */
-    uint64_t queue_ns;
+    uint64_t queued_ns;  /* when it was first submitted; 0 until that crossing has ended */
+    uint64_t queue_ns;   /* the wait before its handler began */
+    uint64_t step_wait_ns;
     uint64_t handler_ns;
+    uint64_t useful_ns; /* the part of that whose output was of use, though the rest never comes */
+    uint64_t left_ns;   /* when its client went, if that wastes the rest */
     struct exchange_refusal refusal;
     bool is_call;    /* by gRPC, whose status on the wire is always 200 */
     int call_status; /* what its code stands for; 0 until it has one */
-
-    /* Of a WebSocket's latest output: the bytes sent, and those of them in whole frames. */
-    size_t output_sent;
-    size_t output_counted;
 
     /* Under --record. */
     uint64_t time_ns;   /* since 1970, when its head arrived */
@@ -125,25 +135,18 @@ struct exchange_run {
 struct exchange {
     /* The loop's, and zeros for each request. */
     enum exchange_state state;
-    unsigned awaits;
-    uint16_t since_read;  /* crossings since one for a step that reads; it stops at its maximum */
-    bool is_attached;     /* to its wire */
-    bool is_lent;         /* to the pool, which a refused request can still be */
-    bool had_read;        /* of a WebSocket: its `has_read` as that crossing began */
-    bool is_accepted;     /* its next crossing cannot be refused */
-    bool has_replied;     /* the wire has been given a head */
-    bool needs_screening; /* by the `before` hooks, until its first crossing is back */
-    bool is_limited;      /* its crossing counts against its route's limit */
-    bool is_holder;
-    bool waits_for_room;
-    bool gave_way;
+    enum exchange_room room;
+    bool is_attached;           /* to its wire */
+    bool is_admitted;           /* it has had its turn in the queue */
+    bool has_replied;           /* the wire has been given a head */
     const struct reply *output; /* for the wire to send; NULL if there is none */
-    struct reply *refusal;      /* the server's own reply, outside the budget */
+    struct reply *refusal;      /* the server's own reply */
     struct exchange_outcome outcome;
 
     /* The loop's; fixed while it is lent. */
     struct exchange_wire *wire;
-    struct exchange_wire *maker; /* its first wire, whose struct it is */
+    struct exchange_wire *maker;   /* its first wire, whose struct it is */
+    struct connection *connection; /* for the wire to set, if it has one */
     struct exchange_batch batch;
     struct buffer head_bytes; /* for the wire to keep the head in */
 
@@ -163,6 +166,21 @@ struct exchange {
     struct subscriber subscriber;
     struct alarm alarm;
 };
+
+static inline bool exchange_is_lent(const struct exchange *exchange)
+{
+    return exchange->state >= EXCHANGE_SCREENING;
+}
+
+static inline bool exchange_is_done(const struct exchange *exchange)
+{
+    return exchange->state == EXCHANGE_DONE || exchange->state == EXCHANGE_DONE_LENT;
+}
+
+static inline bool exchange_is_refused(const struct exchange *exchange)
+{
+    return exchange->outcome.refusal.status != 0;
+}
 
 static inline bool exchange_runs_on_loop(const struct exchange *exchange)
 {

@@ -30,6 +30,8 @@ static bool accept_one(struct acceptor *acceptor)
 
     int fd = accept4(acceptor->fd, &address.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0) {
+        if (acceptor->protocol->class.uses_pool)
+            balance_note_taken(&acceptor->connections->balance, &acceptor->shared);
         connections_add(acceptor->connections, fd, &address, acceptor->protocol, acceptor->source);
         return true;
     }
@@ -51,11 +53,14 @@ static bool has_backlog(const struct acceptor *acceptor)
     return poll(&backlog, 1, 0) > 0 && backlog.revents == POLLIN;
 }
 
-static bool gives_way(struct connections *all)
+static size_t work_of(const struct acceptor *acceptor)
 {
-    return !balance_is_alone(&all->balance) &&
-           balance_gives_way(&all->balance, dispatch_outstanding(all->service->dispatcher),
-                             clock_now_ns());
+    return dispatch_outstanding(acceptor->connections->service->dispatcher);
+}
+
+static bool gives_way(const struct acceptor *acceptor)
+{
+    return balance_gives_way(&acceptor->connections->balance, &acceptor->shared, work_of(acceptor));
 }
 
 static bool may_accept(struct acceptor *acceptor)
@@ -63,13 +68,13 @@ static bool may_accept(struct acceptor *acceptor)
     const struct listener_class *class = &acceptor->protocol->class;
 
     acceptor->gave_way = false;
-    acceptor->at_limit = !connections_have_room(acceptor->connections, class->has_reserve);
+    acceptor->at_limit = !connections_have_room(acceptor->connections, *class);
     if (!class->uses_pool)
         return !acceptor->at_limit;
 
     bool able = !acceptor->at_limit && turns_admit(&acceptor->connections->turns, &acceptor->turn);
     set_accepting(acceptor, able);
-    if (able && gives_way(acceptor->connections)) {
+    if (able && gives_way(acceptor)) {
         acceptor->gave_way = true;
         retry_after(acceptor, GIVE_WAY_NS);
         return false;
@@ -105,8 +110,8 @@ static void on_retry(struct alarm *alarm, uint64_t now_ns)
     struct acceptor *acceptor = CONTAINER_OF(alarm, struct acceptor, retry);
     bool is_unclaimed = has_backlog(acceptor);
 
-    if (acceptor->gave_way)
-        balance_note_backlog(&acceptor->connections->balance, is_unclaimed, now_ns);
+    balance_note_unclaimed(&acceptor->connections->balance, &acceptor->shared,
+                           is_unclaimed && acceptor->gave_way, work_of(acceptor), now_ns);
     acceptor->gave_way = false;
     if (is_unclaimed)
         take_turn(&acceptor->turn);
@@ -140,10 +145,10 @@ void acceptors_check_room(struct acceptor_list *acceptors)
     struct acceptor *acceptor = NULL;
 
     TAILQ_FOREACH (acceptor, acceptors, link) {
-        if (acceptor->gave_way && !gives_way(acceptor->connections))
+        if (acceptor->gave_way && !gives_way(acceptor))
             take_turn(&acceptor->turn);
         if (acceptor->at_limit &&
-            connections_have_room(acceptor->connections, acceptor->protocol->class.has_reserve)) {
+            connections_have_room(acceptor->connections, acceptor->protocol->class)) {
             turns_defer(&acceptor->connections->turns, &acceptor->turn);
             first = first == NULL ? acceptor : first;
         }

@@ -17,6 +17,7 @@ struct acceptor {
     struct event event;
     struct alarm retry;
     struct turn turn;
+    struct balance_socket shared;
     bool at_limit;
     bool gave_way; /* to another worker, which may not have taken the connection yet */
     bool is_closing;

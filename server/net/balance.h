@@ -1,41 +1,30 @@
-/* Shares clients among workers, by the work that each has in hand. They all wake for a connection
- * on their common socket, and the busier leave it to the others. Their numbers are in the shared
- * gauges.
+/* Shares clients among workers. They all wake for a connection on their common socket, and leave it
+ * to the least loaded; among equals, to the one with the fewest lasting connections, and then they
+ * take turns. Their numbers are in the shared gauges.
  *
- * A newcomer is a connection that has yet to send its first request. It counts as work for a
- * moment, or one worker would take a whole burst before it saw any of the requests. Those that
- * arrive in the same fifth of a second are a cohort, and cease to count together. */
+ * A worker's load is its work items, and its newcomers: connections that have yet to send their
+ * first request. Without those, one worker would take a whole burst before it saw any request. A
+ * lasting connection is one of HTTP/2 or a WebSocket, which may bring any amount of work later. */
 #ifndef SERVER_NET_BALANCE_H
 #define SERVER_NET_BALANCE_H
 
+#include "server/base/clock.h"
 #include "server/stats/stats.h"
 
-/* The worker that this one last gave way to, and since when it has accepted nothing. */
-struct favourite {
-    struct stats_gauges *gauges;
-    uint64_t turns;
-    uint64_t since_ns;
-    uint64_t patience_ns;
-};
-
-/* The worker that was less busy when this one last looked, as a request had to wait. */
-struct idler {
-    struct stats_gauges *gauges;
-    uint64_t seen_ns;
-    uint64_t finished; /* its work items, by then */
-    uint64_t own_finished;
-    unsigned sightings; /* in a row */
-    uint64_t moves;     /* clients that may go to it before the next look */
-};
+/* How long a newcomer counts, and a worker that could only refuse waits for another to act. */
+#define BALANCE_LONG_NS (250 * NS_PER_MS)
 
 /* Starts as zeros, with `stats` and `own` set. */
 struct balance {
     struct stats *stats;
     struct stats_gauges *own;
-    uint32_t cohort;
-    uint64_t newcomers[2]; /* of that cohort, and of the one before */
-    struct favourite favourite;
-    struct idler idler;
+    uint64_t moved_ns; /* when a client was last asked to move */
+};
+
+/* A worker's view of one socket that they all read. Starts as zeros, with the first set. */
+struct balance_socket {
+    bool has_datagrams;    /* which go by the room that a worker has, and by nothing else */
+    uint64_t unclaimed_ns; /* since when something has been seen waiting there; or 0 */
 };
 
 static inline bool balance_is_alone(const struct balance *balance)
@@ -43,28 +32,24 @@ static inline bool balance_is_alone(const struct balance *balance)
     return stats_slot_count(balance->stats) == 1;
 }
 
-/* Tells the others whether to give way to this worker. */
+/* Tells the others whether to leave connections to this worker. */
 void balance_set_accepting(struct balance *balance, bool accepting);
 
-/* Counts an accepted connection, and returns its cohort. */
-uint32_t balance_add_newcomer(struct balance *balance, uint64_t now_ns);
-void balance_remove_newcomer(struct balance *balance, uint32_t cohort);
+/* It has taken something from the socket. */
+void balance_note_taken(struct balance *balance, struct balance_socket *socket);
 
-/* Whether to leave the next connection to another worker. If so, look again shortly. `work` is
+/* Whether to leave what waits at the socket to another worker. If so, look again shortly. `work` is
  * this worker's outstanding items. */
-bool balance_gives_way(struct balance *balance, uint64_t work, uint64_t now_ns);
+bool balance_gives_way(const struct balance *balance, const struct balance_socket *socket,
+                       uint64_t work);
 
-/* Says whether a connection that was left to another worker is still there. In time this gives up
- * on that worker, until it next looks at a listener. */
-void balance_note_backlog(struct balance *balance, bool is_unclaimed, uint64_t now_ns);
+/* On that next look: says whether it is still there. A worker that takes nothing for too long is
+ * passed over, until it next looks at a socket. */
+void balance_note_unclaimed(struct balance *balance, struct balance_socket *socket,
+                            bool is_unclaimed, uint64_t work, uint64_t now_ns);
 
-/* For input that needs no connection, on a socket that all workers read: whether to leave it to one
- * with a free thread or, failing that, with room. If so, look again shortly. In time this gives up
- * on a worker that submits nothing. Clear `favourite` when the socket is found empty. */
-bool balance_leaves_input(struct balance *balance, struct favourite *favourite, uint64_t work,
-                          uint64_t now_ns);
-
-/* For a request that must wait for a thread: whether its client, of `cohort`, should move. */
-bool balance_moves(struct balance *balance, uint32_t cohort, uint64_t work, uint64_t now_ns);
+/* For a request that must wait for a thread: whether its client should move, as another worker has
+ * had a thread free for a while. With `evens_lasting`, only if that one has far fewer of those. */
+bool balance_moves(struct balance *balance, bool evens_lasting, uint64_t now_ns);
 
 #endif

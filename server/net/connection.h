@@ -1,6 +1,10 @@
 /* A connection, as a protocol sees it. It belongs to the loop: no other thread may touch it, but
- * for reading `peer`. No call blocks. Any call that does I/O may close the connection, whose memory
- * then lasts until the end of the pass. */
+ * for reading `peer`. No call blocks. The memory of one that is closed lasts until the end of the
+ * pass.
+ *
+ * Its client is open, has ended its input, or is gone. No read or write closes the connection. Once
+ * the client is gone, the protocol has one more turn, to take what was sent before; and then the
+ * connection is closed for it. */
 #ifndef SERVER_NET_CONNECTION_H
 #define SERVER_NET_CONNECTION_H
 
@@ -8,12 +12,29 @@
 #include <event2/event_struct.h>
 
 #include "proto/span.h"
-#include "server/net/listener_class.h"
+#include "server/net/pace.h"
 #include "server/net/transport.h"
 #include "server/net/turns.h"
 #include "server/work/service.h"
 
 struct connection;
+
+/* How the connections of a listener are treated. */
+struct listener_class {
+    bool has_reserve; /* may open CONFIG_ADMIN_CONNECTIONS beyond --max-connections */
+    bool uses_pool;   /* is paused while the pool is full, and shared among workers by their load */
+    bool is_counted;  /* appears in the counters and the access log */
+    bool is_budgeted; /* its buffers count towards --max-buffered */
+    bool is_proxied;  /* starts with a PROXY header, under --proxy-protocol */
+};
+
+/* For the clients that the server exists for. */
+#define LISTENER_CLASS_SERVICE \
+    ((struct listener_class){  \
+        .uses_pool = true, .is_counted = true, .is_budgeted = true, .is_proxied = true})
+
+/* For operators, who must get through when nobody else does. */
+#define LISTENER_CLASS_ADMIN ((struct listener_class){.has_reserve = true})
 
 enum close_reason {
     CLOSE_FINISHED,
@@ -26,38 +47,11 @@ enum close_reason {
     CLOSE_DRAIN_TIMEOUT, /* resets it if it has a session */
 };
 
-/* A protocol embeds this in its state for the process. */
-struct protocol {
-    struct service *service;
-    struct listener_class class;
-
-    /* The transport is ready, or connection_switch has been called. `leftover` is input that the
-     * last protocol read and did not use, and lasts for this call. `advance` follows. May be NULL,
-     * if no connection switches to the protocol. */
-    void (*open)(struct connection *connection, struct span leftover);
-
-    /* Does all that can be done now. It may be called when there is nothing. */
-    void (*advance)(struct connection *connection);
-
-    /* The connection's deadline has passed, and `advance` has seen any input that was waiting.
-     * DEADLINE_IO does not pass while the peer may still be reading. */
-    void (*expire)(struct connection *connection);
-
-    /* Whether it still wants what a peer that has gone sent first. While it does, a reset reads as
-     * the end of input, and a write that fails gives IO_AGAIN: see connection_is_orphan. May be
-     * NULL. */
-    bool (*outlasts_peer)(const struct connection *connection);
-
-    /* The connection is no longer the protocol's. Called once, from within the call that ended
-     * it, so whoever made that call must not touch what this frees. */
-    void (*close)(struct connection *connection, enum close_reason reason);
-};
-
 /* What a call that moves a session on has done. */
 enum progress {
     PROGRESS_STUCK,
     PROGRESS_MOVED,
-    PROGRESS_CLOSED, /* and the session has been freed */
+    PROGRESS_CLOSED, /* or switched; and the session has been freed */
 };
 
 /* What a connection is waiting for. In a drain, the quiet ones get only a moment. */
@@ -68,9 +62,37 @@ enum deadline {
     DEADLINE_ECHO,  /* quiet: more to echo */
     DEADLINE_HEAD,
     DEADLINE_IO,
-    DEADLINE_KNOCK, /* the moment to find out whether a peer whose input has ended is still there */
     DEADLINE_LINGER,
     DEADLINE_COUNT
+};
+
+/* A protocol embeds this in its state for the process. */
+struct protocol {
+    struct service *service;
+    struct listener_class class;
+
+    /* The transport is ready, or connection_switch has been called. `leftover` is input that the
+     * last protocol read and did not use, and lasts for this call. `advance` follows. May be NULL,
+     * if no connection switches to the protocol. */
+    void (*open)(struct connection *connection, struct span leftover);
+
+    /* Takes one step, if it can. A turn calls it until it is stuck, and then `rest`, which says
+     * what the session waits for, and may free it. Output that is blocked has DEADLINE_IO instead,
+     * and the connection is reset when that passes. */
+    enum progress (*advance)(struct connection *connection);
+    enum deadline (*rest)(struct connection *connection);
+
+    /* That deadline has passed, and `advance` has seen any input that was waiting. Unless this
+     * closes the connection, a turn follows. */
+    enum progress (*expire)(struct connection *connection);
+
+    /* Asked at the end of each turn once the client is gone: whether the connection must stay, for
+     * input that is still to be handled. May be NULL. */
+    bool (*outlasts_client)(struct connection *connection);
+
+    /* The connection is no longer the protocol's. Called once, from within the call that ended
+     * it, so whoever made that call must not touch what this frees. */
+    void (*close)(struct connection *connection, enum close_reason reason);
 };
 
 enum stage {
@@ -94,7 +116,6 @@ struct connection {
     struct socket socket;
     struct connections *all;
     TAILQ_ENTRY(connection) link;
-    LIST_ENTRY(connection) unasked_link;
     struct turn turn;
     struct event io;
     struct alarm alarm;
@@ -102,15 +123,15 @@ struct connection {
     enum stage stage;
     enum deadline deadline;
     uint32_t holds;
-    uint32_t cohort;    /* see balance.h */
-    int64_t taken;      /* bytes that its peer had taken, at the last look */
+    struct pace pace;   /* of its reading */
     uint8_t calls_left; /* reads and writes, in this turn */
     uint8_t rounds;     /* of its deadline, in a handshake or in lingering */
-    uint8_t extensions; /* of DEADLINE_IO, which its peer has earned by reading */
-    bool is_newcomer;
-    bool submitted_brief; /* in this turn */
+    bool is_flushing;   /* the last write fell short; the protocol may read this */
+    bool is_newcomer;   /* see balance.h, for the next too */
+    bool is_lasting;
+    bool expects_write; /* since this turn began */
     bool has_had_event;
-    bool is_unasked; /* whether it has been reset */
+    bool is_unasked; /* whether its client has gone, since its last event */
     bool overdue;    /* its deadline has passed, but it gets a turn first */
     bool heard;      /* in this round of lingering */
 };
@@ -118,6 +139,17 @@ struct connection {
 static inline bool connection_is_open(const struct connection *connection)
 {
     return connection->stage == STAGE_OPEN;
+}
+
+/* Whether the client has sent its last byte, which need not have been read yet. */
+static inline bool connection_has_ended(const struct connection *connection)
+{
+    return connection->socket.client != CLIENT_OPEN;
+}
+
+static inline bool connection_is_gone(const struct connection *connection)
+{
+    return connection->socket.client == CLIENT_GONE;
 }
 
 /* Whether a read might give bytes, or the end of input. */
@@ -140,16 +172,12 @@ bool connection_admit(struct connection *connection);
 /* The same for a protocol that must read on meanwhile: `turn` waits in the connection's place. */
 bool connection_admit_turn(struct connection *connection, struct turn *turn);
 
-/* Returns a count; 0 at the end of input; IO_AGAIN, and `advance` is called when there may be more;
- * or IO_FAILED, and the connection is closed. */
+/* Returns a count; IO_AGAIN, and a turn follows when there may be more; or, at the end of input, 0
+ * if the client has only ended it, and IO_FAILED if it is gone. */
 ssize_t connection_read(struct connection *connection, void *data, size_t size);
 
-/* Says that input has taken this much memory beyond its own size. A pass ends before its input
- * outgrows the cache. */
-void connection_note_memory(struct connection *connection, size_t bytes);
-
-/* Sends `parts`, and moves each past what was sent. Returns 0 once all is out; IO_AGAIN, under
- * --io-timeout, and `advance` is called when there may be room; or IO_FAILED, as above. */
+/* Sends `parts`, and moves each past what was sent. Returns 0 once all is out; or IO_AGAIN, and a
+ * turn follows when there may be room. For a client that is gone, it is always IO_AGAIN. */
 int connection_send(struct connection *connection, struct iovec *parts, int count);
 
 static inline bool connection_sends_files(const struct connection *connection)
@@ -168,48 +196,22 @@ static inline void connection_expect_close(struct connection *connection)
     connection->socket.closing = true;
 }
 
-/* Says that a brief work item has just been submitted, whose reply should soon be written. */
-static inline void connection_expect_write(struct connection *connection)
-{
-    connection->submitted_brief = true;
-}
+/* Says that a work item has just been submitted; and whether its reply is due within microseconds.
+ */
+void connection_note_work(struct connection *connection, bool is_prompt);
 
-/* Whether the peer has sent its last byte, which need not have been read yet. */
-static inline bool connection_input_has_ended(const struct connection *connection)
-{
-    return connection->socket.hung_up;
-}
-
-/* Whether the peer is known to take no more output. After a close, a Unix socket says so at once,
- * and a TCP socket only once something has been written to it. */
-bool connection_peer_is_gone(const struct connection *connection);
-
-/* The same, as far as earlier calls have shown it. */
-static inline bool connection_has_failed(const struct connection *connection)
-{
-    return connection->socket.has_failed;
-}
-
-/* Whether it has failed, and stays only for its input. Its protocol must then write no more, and
- * must close it in the end. */
-static inline bool connection_is_orphan(const struct connection *connection)
-{
-    return connection_has_failed(connection) && connection_is_open(connection) &&
-           connection->protocol->outlasts_peer != NULL &&
-           connection->protocol->outlasts_peer(connection);
-}
-
-/* Has TCP ask after the peer while nothing is written. A peer that has closed resets the connection
- * once its kernel has forgotten it: on Linux, after a minute. */
-void connection_watch_peer(struct connection *connection);
+/* For a protocol with nothing to write, in each turn: finds out whether a client that has ended its
+ * input is gone. That takes no time on a Unix socket, and about a minute on TCP. */
+void connection_watch_client(struct connection *connection);
 
 /* While this is on, any close but connection_linger resets the connection, even the kernel's after
  * a crash. It is for output whose end only the close would mark. */
 void connection_reset_if_cut(struct connection *connection, bool on);
 
 /* Asked as each request arrives, before it is submitted. True if the client would be served sooner
- * by another worker: end the connection politely after the reply, so that it connects again. */
-bool connection_should_move(struct connection *connection);
+ * by another worker: end the connection politely after the reply, so that it connects again. One
+ * for which that `is_costly` moves only to even out the lasting connections. */
+bool connection_should_move(struct connection *connection, bool is_costly);
 
 /* Hands an open connection to another protocol of the same class. The caller's `close` is not
  * called, and `session` must be NULL, or what that protocol says it takes over. The deadline runs
@@ -217,27 +219,40 @@ bool connection_should_move(struct connection *connection);
 void connection_switch(struct connection *connection, struct protocol *protocol,
                        struct span leftover);
 
-/* Calls `advance`, in a new turn: for when the item is back, or a delay is over. */
+/* Takes a turn: for when the item is back, or a delay is over. */
 void connection_resume(struct connection *connection);
 
 /* The same, once the loop has looked at its other sockets. Several calls give one turn. */
 void connection_defer(struct connection *connection);
 
-/* The first starts the deadline anew. The second lets it run on, if it is running. */
 void connection_restart_deadline(struct connection *connection, enum deadline deadline);
-void connection_keep_deadline(struct connection *connection, enum deadline deadline);
 
-/* Ends the output, clears connection_reset_if_cut, and closes once the peer has had time to read
+/* Has the deadline that `rest` gives start anew, though it may be of the same kind as before. */
+static inline void connection_note_progress(struct connection *connection)
+{
+    if (connection->is_flushing)
+        return;
+    connection->deadline = DEADLINE_NONE;
+    connection->due_ns = ALARM_NEVER;
+    connection->overdue = false;
+}
+
+/* Ends the output, clears connection_reset_if_cut, and closes once the client has had time to read
  * it. Closing with unread input would send a reset, which destroys output that is still on its way.
+ * This and the next return PROGRESS_CLOSED.
  */
-void connection_linger(struct connection *connection);
+enum progress connection_linger(struct connection *connection);
 
 /* Takes the connection from its protocol at once, and does nothing if that has happened. Unless the
- * close is a reset, the socket stays until the peer has the output that was sent. */
-void connection_close(struct connection *connection, enum close_reason reason);
+ * close is a reset, the socket stays until the client has the output that was sent. */
+enum progress connection_close(struct connection *connection, enum close_reason reason);
 
 /* A work item holds its connection, whose memory then outlasts its closing. */
-void connection_hold(struct connection *connection);
+static inline void connection_hold(struct connection *connection)
+{
+    connection->holds++;
+}
+
 void connection_drop(struct connection *connection);
 
 #endif

@@ -8,19 +8,12 @@
 
 TAILQ_HEAD(connection_list, connection);
 
-/* Connections that may have been reset, by the round in which they had input. See resets.c. */
-struct resets {
-    LIST_HEAD(, connection) unasked[2];
-    bool round;
-    struct alarm alarm;
-};
-
 struct connections {
     struct service *service;
     struct turns turns;
     struct balance balance;
     struct share handshakes;
-    struct resets resets;
+    struct budget account;
 
     struct connection_list open;      /* in any stage but the next two */
     struct connection_list lingering; /* oldest first */
@@ -32,14 +25,14 @@ struct connections {
 
     uint64_t timeouts_ns[DEADLINE_COUNT]; /* 0: off */
 
-    size_t pass_bytes; /* read in this pass */
     struct report_limit memory_limit;
 };
 
 /* The service must have its dispatcher. There is nothing to undo. */
 void connections_init(struct connections *all, struct service *service, struct stats *stats);
 
-bool connections_have_room(const struct connections *all, bool has_reserve);
+/* Within --max-connections, and --max-buffered. */
+bool connections_have_room(const struct connections *all, struct listener_class class);
 
 /* Takes over an accepted socket. `source` is NULL for a plain one. */
 void connections_add(struct connections *all, int fd, const union peer_address *address,

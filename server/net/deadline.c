@@ -2,18 +2,12 @@
 #include <string.h>
 
 #include "server/base/clock.h"
-#include "server/net/state.h"
+#include "server/net/private.h"
 
-#define KNOCK_NS (10 * NS_PER_MS)
 #define LINGER_ROUND_NS NS_PER_S
 
 /* In a drain, how long a quiet connection gets for bytes that may be on their way. */
 #define DRAIN_GRACE_NS NS_PER_S
-
-/* An extension is one more --io-timeout. At the default of 30 s, this asks for 2.2 kB/s. Linux
- * stays silent until a sixteenth of its buffer is free, so the most is enough for one of 16 MiB. */
-#define BYTES_PER_EXTENSION (INT64_C(64) * 1024)
-#define MAX_EXTENSIONS 16
 
 static uint64_t shorter(uint64_t a_ns, uint64_t b_ns)
 {
@@ -29,7 +23,6 @@ void deadlines_init(struct connections *all)
         [DEADLINE_ECHO] = config->echo_idle_timeout_ns,
         [DEADLINE_HEAD] = config->header_timeout_ns,
         [DEADLINE_IO] = config->io_timeout_ns,
-        [DEADLINE_KNOCK] = KNOCK_NS,
         [DEADLINE_LINGER] = LINGER_ROUND_NS,
     };
 
@@ -59,13 +52,11 @@ static void arm(struct connection *connection)
 
 void connection_restart_deadline(struct connection *connection, enum deadline deadline)
 {
-    if (deadline == DEADLINE_NONE)
-        connection_end_newcomer(connection);
     connection->deadline = deadline;
     arm(connection);
 }
 
-void connection_keep_deadline(struct connection *connection, enum deadline deadline)
+void deadline_keep(struct connection *connection, enum deadline deadline)
 {
     const struct connections *all = connection->all;
 
@@ -73,7 +64,7 @@ void connection_keep_deadline(struct connection *connection, enum deadline deadl
     if (connection->deadline == DEADLINE_FRESH && deadline == DEADLINE_HEAD &&
         timeout_of(all, DEADLINE_FRESH) == timeout_of(all, DEADLINE_HEAD))
         connection->deadline = deadline;
-    if (connection->deadline != deadline)
+    else if (connection->deadline != deadline)
         connection_restart_deadline(connection, deadline);
 }
 
@@ -82,23 +73,16 @@ bool deadline_has_passed(const struct connection *connection)
     return connection->overdue || clock_now_ns() >= connection->due_ns;
 }
 
-/* A peer's kernel takes output in gulps, and shows nothing while its reader works through one. So
- * what it has taken since the last look earns it time. */
+/* What a client's kernel has taken is progress. */
 bool deadline_extend_for_reader(struct connection *connection)
 {
+    uint64_t written = connection->socket.written;
     size_t untaken = socket_untaken(&connection->socket);
-    if (untaken == 0)
-        return false;
+    struct pace_rule rule = PACE_OF_READER(connection->all->timeouts_ns[DEADLINE_IO]);
 
-    int64_t taken = (int64_t)connection->socket.written - (int64_t)untaken;
-    int64_t gulp = MAX(taken - connection->taken, 0);
-    int64_t earned = (gulp + BYTES_PER_EXTENSION - 1) / BYTES_PER_EXTENSION;
-    int64_t extensions = MIN(connection->extensions + earned, MAX_EXTENSIONS);
-
-    connection->taken = taken;
-    if (extensions == 0)
+    if (untaken == 0 ||
+        !pace_note(&connection->pace, written - MIN(written, untaken), rule, clock_now_ns()))
         return false;
-    connection->extensions = (uint8_t)(extensions - 1);
     arm(connection);
     return true;
 }

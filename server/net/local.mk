@@ -3,23 +3,19 @@ tpoold_SOURCES += \
 	server/net/acceptor.h \
 	server/net/balance.c \
 	server/net/balance.h \
-	server/net/close.c \
 	server/net/connection.c \
 	server/net/connection.h \
-	server/net/connections.c \
 	server/net/connections.h \
 	server/net/deadline.c \
 	server/net/ending.c \
 	server/net/io.c \
-	server/net/listener_class.h \
 	server/net/opening.c \
-	server/net/resets.c \
+	server/net/pace.h \
+	server/net/private.h \
 	server/net/share.c \
 	server/net/share.h \
 	server/net/socket.c \
 	server/net/socket.h \
-	server/net/state.h \
-	server/net/transport.c \
 	server/net/transport.h \
 	server/net/turns.c \
 	server/net/turns.h

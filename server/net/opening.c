@@ -4,7 +4,7 @@
 
 #include "proto/proxy.h"
 #include "server/base/clock.h"
-#include "server/net/state.h"
+#include "server/net/private.h"
 
 /* How often a handshake gets its time again, when that ran out while it was our turn. */
 #define MAX_RESTARTS 3
@@ -44,19 +44,19 @@ static void read_proxy_header(struct connection *connection)
     ssize_t count = recv(socket->fd, data, sizeof(data), MSG_PEEK);
     if (count <= 0) {
         if (count == 0 || errno != EAGAIN)
-            close_now(connection, count == 0 ? CLOSE_FINISHED : CLOSE_BROKEN);
+            ending_close_now(connection, count == 0 ? CLOSE_FINISHED : CLOSE_BROKEN);
         return;
     }
 
     enum proxy_result result = proxy_parse(&header, data, (size_t)count);
     if (result == PROXY_BAD) {
         service_count_refusal(connection->all->service, REFUSAL_BAD_REQUEST, header.error);
-        close_now(connection, CLOSE_REFUSED);
+        ending_close_now(connection, CLOSE_REFUSED);
     } else if (result == PROXY_DONE && consume(socket, data, header.size)) {
         adopt_address(&connection->peer.address, &header);
         connection->stage = STAGE_HANDSHAKE;
-    } else if (result == PROXY_DONE || socket->hung_up) {
-        close_now(connection, CLOSE_BROKEN);
+    } else if (result == PROXY_DONE || socket->client != CLIENT_OPEN) {
+        ending_close_now(connection, CLOSE_BROKEN);
     }
 }
 
@@ -72,7 +72,7 @@ static int shake_hands(struct connection *connection)
     if (socket->readable && deadline_has_passed(connection) && connection->rounds++ < MAX_RESTARTS)
         connection_restart_deadline(connection, DEADLINE_FRESH);
     if (!share_has_time(&all->handshakes)) {
-        turns_defer(&all->turns, &connection->turn);
+        connection_defer(connection);
         return IO_AGAIN;
     }
 
@@ -95,7 +95,10 @@ void opening_advance(struct connection *connection)
                               "plain HTTP was sent to an HTTPS port");
     if (result == IO_FAILED || result == IO_NOT_TLS) {
         connection_linger(connection); /* the transport may have said why */
-    } else if (io_settle(connection, result) == 0) {
+        return;
+    }
+    io_watch_if_blocked(connection);
+    if (result == 0) {
         connection->stage = STAGE_OPEN;
         if (connection->protocol->open != NULL)
             connection->protocol->open(connection, (struct span){0});

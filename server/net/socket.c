@@ -1,5 +1,3 @@
-#include "server/net/socket.h"
-
 #include <errno.h>
 #include <linux/sockios.h>
 #include <netinet/in.h>
@@ -11,8 +9,12 @@
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 
+#include "server/net/transport.h"
+
 /* Unsent bytes that a socket may hold, in place of the kernel's megabytes. */
 #define UNSENT_BYTES (256 * 1024)
+
+#define WATCH_SECONDS 10
 
 static void set_option(int fd, int level, int name, int value)
 {
@@ -54,12 +56,12 @@ static bool has_more(const struct socket *socket, const struct msghdr *message)
     return left > 0;
 }
 
-/* A write can fail with the peer still there, and waiting for it: as for lack of memory. */
+/* A write can fail with the client still there, and waiting for it: as for lack of memory. */
 ssize_t socket_fail(struct socket *socket)
 {
-    if (!socket->has_failed)
+    if (socket->client != CLIENT_GONE)
         shutdown(socket->fd, SHUT_RD);
-    socket->has_failed = true;
+    socket->client = CLIENT_GONE;
     return IO_FAILED;
 }
 
@@ -68,7 +70,7 @@ ssize_t socket_read(struct socket *socket, void *data, size_t size)
     if (!socket->readable)
         return IO_AGAIN;
 
-    /* A Unix peer would use room for notes to pass descriptors. */
+    /* A Unix client would use room for notes to pass descriptors. */
     alignas(struct cmsghdr) char notes[CMSG_SPACE(sizeof(int))];
     struct msghdr message = {
         .msg_iov = &(struct iovec){data, size},
@@ -84,8 +86,9 @@ ssize_t socket_read(struct socket *socket, void *data, size_t size)
         return socket_fail(socket);
 
     /* The end of input, if it came with these bytes, gets no event of its own. */
-    socket->hung_up |= count == 0 && size > 0;
-    socket->readable = count >= 0 && (socket->hung_up || has_more(socket, &message));
+    if (count == 0 && size > 0)
+        socket_note_end(socket);
+    socket->readable = count >= 0 && (socket->client != CLIENT_OPEN || has_more(socket, &message));
     return count < 0 ? IO_AGAIN : count;
 }
 
@@ -138,7 +141,8 @@ bool socket_poll(struct socket *socket)
     if (poll(&state, 1, 0) <= 0)
         return false;
     socket->readable |= (state.revents & ~POLLOUT) != 0;
-    socket->hung_up |= (state.revents & POLLRDHUP) != 0;
+    if (state.revents & POLLRDHUP)
+        socket_note_end(socket);
     return true;
 }
 
@@ -157,22 +161,31 @@ void socket_set_reset(struct socket *socket, bool on)
     socket->resets = on;
 }
 
-bool socket_has_failed(struct socket *socket)
+static bool has_condition(const struct socket *socket, int condition)
 {
-    int error = 0;
-    socklen_t size = sizeof(error);
+    struct pollfd state = {.fd = socket->fd};
 
-    socket->has_failed |=
-        getsockopt(socket->fd, SOL_SOCKET, SO_ERROR, &error, &size) != 0 || error != 0;
-    return socket->has_failed;
+    return poll(&state, 1, 0) > 0 && (state.revents & condition) != 0;
 }
 
-bool socket_find_input(struct socket *socket)
+bool socket_is_reset(const struct socket *socket)
 {
-    if (socket->readable || socket_unread(socket) == 0)
-        return false;
-    socket->readable = true;
-    return true;
+    return has_condition(socket, POLLERR);
+}
+
+bool socket_is_closed(const struct socket *socket)
+{
+    return socket->is_unix && has_condition(socket, POLLHUP);
+}
+
+void socket_watch_client(struct socket *socket)
+{
+    if (socket->is_watched || socket->is_unix)
+        return;
+    socket->is_watched = true;
+    set_option(socket->fd, IPPROTO_TCP, TCP_KEEPIDLE, WATCH_SECONDS);
+    set_option(socket->fd, IPPROTO_TCP, TCP_KEEPINTVL, WATCH_SECONDS);
+    set_option(socket->fd, SOL_SOCKET, SO_KEEPALIVE, 1);
 }
 
 static bool is_connected(const struct socket *socket)
@@ -200,3 +213,32 @@ size_t socket_untaken(const struct socket *socket)
         return 0;
     return (size_t)(queued - fin);
 }
+
+/* ---- The plain transport ---- */
+
+static bool holds_no_input(const struct socket *socket)
+{
+    (void)socket;
+    return false;
+}
+
+static int holds_no_output(struct socket *socket)
+{
+    (void)socket;
+    return 0;
+}
+
+static void release_nothing(struct socket *socket)
+{
+    (void)socket;
+}
+
+const struct transport plain_transport = {
+    .read = socket_read,
+    .has_input = holds_no_input,
+    .write = socket_write,
+    .write_file = socket_write_file,
+    .flush = holds_no_output,
+    .finish = holds_no_output,
+    .release = release_nothing,
+};

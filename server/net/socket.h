@@ -17,19 +17,27 @@ enum {
     IO_SHORT_FILE = -4, /* the file has no more to give; the connection is sound */
 };
 
+/* A client that has closed and one that has only half-closed both seem ENDED, until something is
+ * written. Then the first is GONE. */
+enum client_state {
+    CLIENT_OPEN,
+    CLIENT_ENDED, /* it has sent its last byte */
+    CLIENT_GONE,  /* and takes no more; what it sent before can still be read */
+};
+
 /* Events are edge-triggered, so this remembers what the socket is known to be good for. */
 struct socket {
     int fd;
+    enum client_state client;
     bool is_unix;
     bool readable;     /* false: empty, as of the last event */
-    bool hung_up;      /* the peer has finished sending */
     bool blocked;      /* a write fell short: the loop must watch for room */
     bool closing;      /* the socket is shut right after this output, so they can share a packet */
     bool file_follows; /* this output, and they can too */
-    bool has_failed;   /* a call has said so; the kernel reports a reset only once */
-    bool is_shut;      /* our side is */
-    bool resets;       /* closing it sends a reset */
-    uint64_t written;  /* bytes */
+    bool is_watched;
+    bool is_shut;     /* our side is */
+    bool resets;      /* closing it sends a reset */
+    uint64_t written; /* bytes */
     const struct transport *transport;
     void *state; /* the transport's */
 };
@@ -38,7 +46,7 @@ struct socket {
 void socket_prepare_listener(int fd);
 
 /* An accepted socket leaves the acknowledgement of its first bytes to the reply, which saves a
- * packet. This sends it now, for a peer that may be waiting for it before it sends the rest. */
+ * packet. This sends it now, for a client that may be waiting for it before it sends the rest. */
 void socket_acknowledge(const struct socket *socket);
 
 /* Sets those that an accepted Unix socket does not. */
@@ -57,24 +65,32 @@ void socket_shut(struct socket *socket);
 
 void socket_set_reset(struct socket *socket, bool on);
 
-/* Sets `has_failed`, and makes its input end with what has arrived. Returns IO_FAILED. */
+static inline void socket_note_end(struct socket *socket)
+{
+    if (socket->client == CLIENT_OPEN)
+        socket->client = CLIENT_ENDED;
+}
+
+/* Takes the client as gone, and makes its input end with what has arrived. Returns IO_FAILED. */
 ssize_t socket_fail(struct socket *socket);
 
-/* Whether the peer has reset the connection. What it sent before that can still be read. */
-bool socket_has_failed(struct socket *socket);
+/* Whether the client has reset the connection; and whether it has closed a Unix socket, which
+ * unlike TCP can tell that from a half-close. */
+bool socket_is_reset(const struct socket *socket);
+bool socket_is_closed(const struct socket *socket);
 
-/* Whether bytes have come since a read emptied the socket. They can then be read, ahead of their
- * event. */
-bool socket_find_input(struct socket *socket);
+/* Has TCP ask after the client while nothing is written. One that has closed resets the connection
+ * once its kernel has forgotten it: on Linux, after a minute. */
+void socket_watch_client(struct socket *socket);
 
 /* The bytes that have arrived, and that the kernel still holds. */
 size_t socket_unread(const struct socket *socket);
 
-/* The written bytes that a live peer has yet to take: unacknowledged on TCP, unread (with the
+/* The written bytes that a live client has yet to take: unacknowledged on TCP, unread (with the
  * kernel's overhead) on a Unix socket. */
 size_t socket_untaken(const struct socket *socket);
 
-/* Whether a close could destroy written bytes. A Unix socket's are with the peer already. */
+/* Whether a close could destroy written bytes. A Unix socket's are with the client already. */
 static inline bool socket_is_delivering(const struct socket *socket)
 {
     return !socket->is_unix && socket_untaken(socket) > 0;

@@ -65,9 +65,10 @@ struct stats_gauges {
 
     /* Read by the other workers' loops, to share out new connections. */
     stats_value accepting;
-    stats_value accept_turns;
-    stats_value newcomers; /* connections that have yet to send a request */
-    stats_value newcomers_until_ns;
+    stats_value newcomers; /* see net/balance.h, for the next too */
+    stats_value lasting;
+    stats_value took_ns;        /* when it last took a connection or datagrams */
+    stats_value queued_ns;      /* when a request last had to wait for a thread */
     stats_value passed_over_ns; /* set by them: how long it has left a connection waiting */
 
     /* Written by its pool threads. Waiting is submitted - started; busy is started - finished. */

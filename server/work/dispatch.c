@@ -8,60 +8,96 @@
 #include "server/base/clock.h"
 #include "server/config/machine.h"
 #include "server/work/admission.h"
-#include "server/work/brevity.h"
-#include "server/work/patience.h"
-#include "server/work/watchdog.h"
-
-/* How soon pending items are looked at again, if no finished item wakes the loop first. */
-#define RETRY_NS (ADMISSION_GRACE_NS / 4)
+#include "server/work/timeouts.h"
 
 /* How soon the pool tries again to start a thread that the system refused. */
 #define REGROW_NS (50 * NS_PER_MS)
 
+/* The least time over which the threads' use of the CPUs is judged: several ticks of the kernel. */
+#define CPU_SAMPLE_NS (20 * NS_PER_MS)
+
+/* Items that are not marked brief may be so all the same, as when a handler that may block never
+ * does. Each run earns the time by which it was under BRIEF_NS, or loses what it was over, and half
+ * of MAX_CREDIT_NS makes the guess. So that needs dozens of brief runs, and one that blocks or
+ * computes ends it. BRIEF_NS is less than the loop spends on an item, so one thread keeps up. */
+#define BRIEF_NS INT64_C(5000)
+#define MAX_CREDIT_NS INT64_C(400000)
+
 /* How long items that seem brief may wait for one thread. */
 #define GUESS_NS NS_PER_MS
-#define MIN_TIMEOUT_FOR_GUESS_NS (20 * GUESS_NS)
 
 struct dispatcher {
     const struct config *config;
+    struct stats_counters *counters;
     struct dispatch_options options;
     size_t stand_ins; /* threads beyond --threads, for those that are stuck */
 
-    struct handoff handoff;
+    struct bound bound;
     struct admission admission;
-    struct alarm retry;
+    struct timeouts timeouts;
+    struct alarm wake;
     struct alarm regrow;
-    struct expiry expiry;
-    struct watchdog watchdog;
-    struct patience patience;
-    struct brevity brevity;
-    uint64_t spread_ns; /* when to stop trusting it, for the items in the pool; else 0 */
+    bool has_submitted;    /* since items were last accepted */
+    size_t tasks_owed;     /* to a pool that had no room for them */
+    bool newest_is_prompt; /* it is brief, and has a thread */
+
+    int64_t brief_credit_ns;
+    uint64_t spread_ns; /* when to stop trusting the guess, for the items in the pool; else 0 */
+
+    double cpus; /* this worker's part of the machine's */
+    uint64_t sampled_ns;
+    uint64_t sampled_cpu_ns;
+    bool threads_compute;
 
     alignas(64) struct threads threads;
 };
 
-static size_t thread_count(const struct dispatcher *dispatcher)
+static size_t item_count(const struct dispatcher *dispatcher)
 {
-    return dispatcher->config->threads + dispatcher->stand_ins;
+    return dispatcher->threads.queue.count;
 }
 
+static bool learns(const struct dispatcher *dispatcher)
+{
+    return dispatcher->config->queue_target_ns == CONFIG_AUTO_NS;
+}
+
+static void publish_bound(struct dispatcher *dispatcher)
+{
+    stats_set(&dispatcher->threads.gauges->learned_bound, dispatcher->bound.learned);
+    stats_set(&dispatcher->threads.gauges->learned_wait_ns, dispatcher->bound.wait_ns);
+}
+
+/* ---- Its size ---- */
+
 /* A process with a stuck thread will be replaced, but must first serve its queue: a new thread
- * stands in for each lost one, up to as many again. */
+ * stands in for each lost one, up to as many again. What was learned of an overload holds only for
+ * the pool that had it. */
 static void resize(struct dispatcher *dispatcher)
 {
     const struct config *config = dispatcher->config;
-    size_t stuck = MAX(watchdog_stuck(&dispatcher->watchdog), dispatcher->stand_ins);
+    struct bound *bound = &dispatcher->bound;
+    size_t stuck = MAX(timeouts_stuck(&dispatcher->timeouts), dispatcher->stand_ins);
 
     dispatcher->stand_ins = MIN(stuck, config->threads);
-    dispatcher->admission.capacity = thread_count(dispatcher) + config->queue;
-    (void)tpool_resize(dispatcher->threads.pool, (int)thread_count(dispatcher), (int)config->queue);
+    size_t threads = config->threads + dispatcher->stand_ins;
+    size_t most = threads + config->queue;
+
+    if (threads != bound->threads || most != bound->most || !learns(dispatcher))
+        bound_forget(bound);
+    if (most != bound->most)
+        dispatcher->admission = (struct admission){.capacity = most};
+    bound->threads = threads;
+    bound->most = most;
+    (void)tpool_resize(dispatcher->threads.pool, (int)threads, (int)config->queue);
     stats_set(&dispatcher->threads.gauges->max_threads, config->threads);
     stats_set(&dispatcher->threads.gauges->max_queue, config->queue);
+    publish_bound(dispatcher);
 }
 
-static void on_stuck(void *context)
+static void on_stuck(struct timeouts *timeouts)
 {
-    struct dispatcher *dispatcher = context;
+    struct dispatcher *dispatcher = CONTAINER_OF(timeouts, struct dispatcher, timeouts);
 
     resize(dispatcher);
     if (dispatcher->options.on_stuck != NULL)
@@ -70,7 +106,7 @@ static void on_stuck(void *context)
 }
 
 /* It has ended the loop's wait, and the pass does the rest. */
-static void on_retry(struct alarm *alarm, uint64_t now_ns)
+static void on_wake(struct alarm *alarm, uint64_t now_ns)
 {
     (void)alarm;
     (void)now_ns;
@@ -91,24 +127,21 @@ struct dispatcher *dispatch_new(struct service *service, const struct dispatch_o
 
     *dispatcher = (struct dispatcher){
         .config = config,
+        .counters = service->counters,
         .options = *options,
-        .admission.capacity = (size_t)config->threads + (size_t)config->queue,
-        .watchdog = {.config = config,
-                     .handoff = &dispatcher->handoff,
-                     .expiry = &dispatcher->expiry,
-                     .on_stuck = on_stuck,
-                     .context = dispatcher},
+        .timeouts = {.config = config, .threads = &dispatcher->threads, .on_stuck = on_stuck},
+        .cpus = (double)machine_cpus() / config->workers,
         .threads = {.gauges = service->gauges, .hooks = options->thread_hooks},
     };
     if (machine_quota_cpus() <= config->workers)
         tandem_rule_out(&dispatcher->threads.tandem);
-    handoff_init(&dispatcher->handoff, &dispatcher->threads);
-    alarm_open(&dispatcher->retry, &service->alarms, on_retry);
+    alarm_open(&dispatcher->wake, &service->alarms, on_wake);
     alarm_open(&dispatcher->regrow, &service->alarms, on_regrow);
-    expiry_open(&dispatcher->expiry, config, &dispatcher->handoff, &service->alarms);
-    watchdog_open(&dispatcher->watchdog, &service->alarms);
-    if (threads_start(&dispatcher->threads, config, service->base) == 0)
+    timeouts_open(&dispatcher->timeouts, &service->alarms);
+    if (threads_start(&dispatcher->threads, config, service->base) == 0) {
+        resize(dispatcher);
         return dispatcher;
+    }
 
     int cause = errno;
     dispatch_free(dispatcher);
@@ -118,257 +151,172 @@ struct dispatcher *dispatch_new(struct service *service, const struct dispatch_o
 
 void dispatch_free(struct dispatcher *dispatcher)
 {
-    assert(handoff_count(&dispatcher->handoff) == 0);
+    assert(item_count(dispatcher) == 0);
     threads_stop(&dispatcher->threads);
-    watchdog_close(&dispatcher->watchdog);
-    expiry_close(&dispatcher->expiry);
+    alarm_cancel(&dispatcher->timeouts.alarm);
     alarm_cancel(&dispatcher->regrow);
-    alarm_cancel(&dispatcher->retry);
+    alarm_cancel(&dispatcher->wake);
     free(dispatcher);
 }
 
-/* What was learned of an overload holds only for the capacity that had it. */
 void dispatch_follow_config(struct dispatcher *dispatcher)
 {
-    size_t capacity = dispatcher->admission.capacity;
-
     resize(dispatcher);
-    if (dispatcher->admission.capacity != capacity)
-        dispatcher->admission = (struct admission){.capacity = dispatcher->admission.capacity};
-    if (dispatcher->config->queue_target_ns != CONFIG_AUTO_NS) {
-        dispatcher->patience = (struct patience){0};
-        dispatcher->expiry.learned_ns = 0;
-        stats_set(&dispatcher->threads.gauges->learned_wait_ns, 0);
-    }
-    expiry_review(&dispatcher->expiry);
-    watchdog_review(&dispatcher->watchdog);
+    alarm_set(&dispatcher->timeouts.alarm, 0);
 }
+
+/* ---- Into the pool ---- */
 
 /* Brief items ahead of it are as good as finished. */
-bool dispatch_has_thread(const struct dispatcher *dispatcher)
-{
-    const struct handoff *handoff = &dispatcher->handoff;
-    const struct item *newest = TAILQ_LAST(&handoff->pending, item_list);
-
-    if (newest == NULL)
-        newest = TAILQ_LAST(&handoff->accepted, item_list);
-    return handoff_count(handoff) < thread_count(dispatcher) ||
-           (newest->brief && newest->has_thread);
-}
-
 void dispatch_submit(struct dispatcher *dispatcher, struct item *item, enum crossing crossing)
 {
+    size_t ahead = item_count(dispatcher);
+
     item->crossing = crossing;
-    item->has_thread = dispatch_has_thread(dispatcher);
-    item->stuck = false;
-    item->queued_ns = clock_now_ns();
-    item->left_ns = 0;
-    handoff_add(&dispatcher->handoff, item);
+    item->stuck = item->is_overflow = false;
+    item->queued_ns = clock_now_ns() - item->waited_ns;
+    queue_add(&dispatcher->threads.queue, item);
+    dispatcher->has_submitted = true;
+
+    if (item->place == ITEM_AT_ROUTE) {
+        item->has_thread = false;
+    } else {
+        item->has_thread = ahead < dispatcher->bound.threads || dispatcher->newest_is_prompt;
+        dispatcher->newest_is_prompt = item->brief && item->has_thread;
+    }
+    if (crossing == CROSSING_REQUEST ||
+        (crossing == CROSSING_ADMITTED && item->place == ITEM_AT_ROUTE)) {
+        item->bound = item->place == ITEM_AT_ROUTE ? &item->limit->bound : &dispatcher->bound;
+        item->finished_before = item->bound->finished;
+    }
 }
 
 bool dispatch_withdraw(struct dispatcher *dispatcher, struct item *item)
 {
-    return handoff_withdraw(&dispatcher->handoff, item);
+    return queue_withdraw(&dispatcher->threads.queue, item);
 }
 
-static void refuse_overflow(struct dispatcher *dispatcher)
+bool dispatch_pin(struct dispatcher *dispatcher, const struct item *item)
 {
-    struct handoff *handoff = &dispatcher->handoff;
-    struct item *next = NULL;
-
-    for (struct item *item = TAILQ_FIRST(&handoff->pending); item != NULL; item = next) {
-        next = TAILQ_NEXT(item, link);
-        if (item->crossing == CROSSING_REQUEST || item->crossing == CROSSING_NEWCOMER)
-            handoff_set_aside(handoff, item);
-    }
-    handoff_refuse(handoff, REFUSAL_QUEUE_FULL);
-    admission_note_fit(&dispatcher->admission);
+    return queue_pin(&dispatcher->threads.queue, item);
 }
 
-/* By the loop's count, which can be a moment ahead of the pool's own. */
-static bool pool_should_have_room(const struct dispatcher *dispatcher)
+void dispatch_unpin(struct dispatcher *dispatcher)
 {
-    return dispatcher->handoff.accepted_count < dispatcher->admission.capacity;
+    queue_unpin(&dispatcher->threads.queue);
 }
 
-/* Some pending items do not fit. Each item in the pool wakes the loop as it finishes, so only a
- * refusal that is not yet due needs a timer. */
-static void handle_overflow(struct dispatcher *dispatcher)
+/* Says whether one thread is to run all of it. */
+static bool plan_batch(struct dispatcher *dispatcher, struct queue_batch batch)
 {
-    if (pool_should_have_room(dispatcher)) {
-        sched_yield(); /* to a thread that has posted its item, and has yet to free its place */
-    } else if (!dispatcher->config->block_when_full) {
-        uint64_t now_ns = clock_now_ns();
-        if (admission_refuses(&dispatcher->admission, now_ns, dispatch_is_saturated(dispatcher)))
-            refuse_overflow(dispatcher);
-        else
-            alarm_set(&dispatcher->retry, now_ns + RETRY_NS);
-    }
-}
-
-/* Says whether one thread is to run all the pending items. */
-static bool plan_batch(struct dispatcher *dispatcher)
-{
-    const struct handoff *handoff = &dispatcher->handoff;
-    bool is_guess = handoff->pending_ordinary > 0 && dispatch_expects_brief(dispatcher);
-    bool brief = handoff->pending_ordinary == 0 || is_guess;
+    bool is_guess = !batch.is_brief && dispatch_expects_brief(dispatcher);
+    bool brief = batch.is_brief || is_guess;
     uint64_t now_ns = clock_now_ns();
 
-    if (!brief || pool_should_have_room(dispatcher))
-        tandem_note_batch(&dispatcher->threads.tandem, handoff->pending_count, brief, now_ns);
+    tandem_note_batch(&dispatcher->threads.tandem, batch.count, brief, now_ns);
     if (is_guess && dispatcher->spread_ns == 0)
         dispatcher->spread_ns = now_ns + GUESS_NS;
-    return brief;
+    return brief && batch.is_in_turn;
 }
 
+/* Whether anything could move on now. The loop's count of the pool's tasks can be a moment ahead of
+ * the pool's own. */
+static bool can_offer(const struct dispatcher *dispatcher)
+{
+    const struct queue *queue = &dispatcher->threads.queue;
+
+    return !TAILQ_EMPTY(&queue->pending.begun) ||
+           (queue->count > queue->accepted && queue->accepted < bound_limit(&dispatcher->bound)) ||
+           (dispatcher->tasks_owed > 0 &&
+            queue->accepted < dispatcher->bound.most + dispatcher->tasks_owed);
+}
+
+/* True if all that was pending has been accepted. */
 static bool offer_pending(struct dispatcher *dispatcher)
 {
-    if (dispatcher->handoff.pending_count > 0) {
-        expiry_watch(&dispatcher->expiry);
-        watchdog_watch(&dispatcher->watchdog);
-        if (!handoff_offer(&dispatcher->handoff, plan_batch(dispatcher)))
-            return false;
+    struct threads *threads = &dispatcher->threads;
+
+    if (dispatcher->has_submitted)
+        timeouts_watch(&dispatcher->timeouts);
+    dispatcher->has_submitted = false;
+    if (can_offer(dispatcher)) {
+        struct queue_batch batch = queue_accept(&threads->queue, bound_limit(&dispatcher->bound));
+        bool brief = batch.count > 0 && plan_batch(dispatcher, batch);
+
+        dispatcher->tasks_owed = threads_add_tasks(threads, batch.tasks, brief);
+        if (batch.tasks < batch.count) /* the tasks that were left over may be brief ones */
+            (void)tpool_spread(threads->pool);
     }
+    if (item_count(dispatcher) > threads->queue.accepted)
+        return false;
     admission_note_fit(&dispatcher->admission);
     return true;
 }
 
-static void learn_from_run(struct dispatcher *dispatcher, const struct item *item)
+/* ---- Refusing ---- */
+
+static void refuse_pending(struct dispatcher *dispatcher, enum refusal why)
 {
-    if ((item->left_ns == 0 && patience_is_blank(&dispatcher->patience)) ||
-        item->crossing != CROSSING_REQUEST || dispatcher->config->queue_target_ns != CONFIG_AUTO_NS)
-        return;
+    struct queue *queue = &dispatcher->threads.queue;
+    struct item *next = NULL;
 
-    struct patience_run run = {item->queued_ns, item_started_ns(item), item->left_ns};
-    patience_note_run(&dispatcher->patience, run, clock_now_ns());
-}
-
-static void learn_from_load(struct dispatcher *dispatcher)
-{
-    struct patience *patience = &dispatcher->patience;
-    if (patience_is_blank(patience))
-        return;
-
-    patience_note_load(patience, handoff_count(&dispatcher->handoff), thread_count(dispatcher),
-                       clock_now_ns());
-    if (patience->limit_ns != dispatcher->expiry.learned_ns) {
-        dispatcher->expiry.learned_ns = patience->limit_ns;
-        stats_set(&dispatcher->threads.gauges->learned_wait_ns, patience->limit_ns);
-        expiry_review(&dispatcher->expiry);
+    for (struct item *item = TAILQ_FIRST(&queue->pending.others); item != NULL; item = next) {
+        next = TAILQ_NEXT(item, link);
+        item->is_overflow = (item->crossing & CROSSING_NEEDS_ROOM) != 0;
+        if (item->is_overflow)
+            queue_set_aside(queue, item);
     }
+    queue_refuse(queue, why);
+    admission_note_fit(&dispatcher->admission);
 }
 
-static void collect(struct dispatcher *dispatcher)
+static bool has_learned_less(const struct bound *bound)
 {
-    struct item *item = mailbox_take(&dispatcher->threads.mailbox);
-    if (item == NULL)
-        return;
-
-    for (struct item *next = NULL; item != NULL; item = next) {
-        next = item->next_done;
-        handoff_remove(&dispatcher->handoff, item);
-        dispatcher->watchdog.stuck_items -= item->stuck;
-        admission_note_finished(&dispatcher->admission, dispatcher->handoff.accepted_count);
-        learn_from_run(dispatcher, item);
-        if (!item->brief)
-            brevity_note_run(&dispatcher->brevity, item->run_ns);
-        item->type->done(item);
-    }
-    tandem_note_work(&dispatcher->threads.tandem, clock_now_ns());
+    return bound_limit(bound) < bound->most;
 }
 
-/* If an item that only seemed brief blocks, those behind it need threads of their own. */
-static void check_guess(struct dispatcher *dispatcher)
+/* Some pending items do not fit. Each item in the pool wakes the loop as it finishes, so only a
+ * refusal that is not yet due needs an alarm. */
+static void handle_overflow(struct dispatcher *dispatcher)
 {
-    const struct item *oldest = TAILQ_FIRST(&dispatcher->handoff.accepted);
-
-    if (oldest == NULL)
-        dispatcher->spread_ns = 0;
-    if (dispatcher->spread_ns == 0)
-        return;
-
-    uint64_t started_ns = item_started_ns(oldest);
     uint64_t now_ns = clock_now_ns();
-    if (now_ns < dispatcher->spread_ns) {
-        alarm_set(&dispatcher->retry, dispatcher->spread_ns);
+
+    if (has_learned_less(&dispatcher->bound))
+        refuse_pending(dispatcher, REFUSAL_QUEUE_TARGET);
+    else if (dispatcher->config->block_when_full)
         return;
-    }
-    dispatcher->spread_ns = 0;
-    (void)tpool_spread(dispatcher->threads.pool);
-    if (started_ns != 0 && !item_has_returned(oldest))
-        brevity_note_run(&dispatcher->brevity, now_ns - started_ns);
-}
-
-void dispatch_pass(struct dispatcher *dispatcher)
-{
-    mailbox_awake(&dispatcher->threads.mailbox);
-    bool all_fit = offer_pending(dispatcher);
-    tandem_yield(&dispatcher->threads.tandem);
-    collect(dispatcher);
-    learn_from_load(dispatcher);
-    if ((!all_fit || !dispatch_has_room(dispatcher)) && !offer_pending(dispatcher))
-        handle_overflow(dispatcher);
-    check_guess(dispatcher);
-    if (threads_have_failed(&dispatcher->threads))
-        alarm_set(&dispatcher->regrow, clock_now_ns() + REGROW_NS);
-}
-
-bool dispatch_may_sleep(struct dispatcher *dispatcher)
-{
-    bool could_offer = dispatcher->handoff.pending_count > 0 && pool_should_have_room(dispatcher);
-    return !could_offer && !tandem_is_on(&dispatcher->threads.tandem) &&
-           mailbox_may_sleep(&dispatcher->threads.mailbox);
-}
-
-size_t dispatch_outstanding(const struct dispatcher *dispatcher)
-{
-    return handoff_count(&dispatcher->handoff) + dispatcher->watchdog.stuck_hooks;
-}
-
-size_t dispatch_stuck(const struct dispatcher *dispatcher)
-{
-    return watchdog_stuck(&dispatcher->watchdog);
-}
-
-bool dispatch_has_room(const struct dispatcher *dispatcher)
-{
-    return handoff_count(&dispatcher->handoff) < dispatcher->admission.capacity;
-}
-
-/* A wrong guess must not make a request miss its deadline. */
-bool dispatch_expects_brief(const struct dispatcher *dispatcher)
-{
-    uint64_t timeout_ns = dispatcher->config->queue_timeout_ns;
-
-    return brevity_is_likely(&dispatcher->brevity) &&
-           (timeout_ns == 0 || timeout_ns >= MIN_TIMEOUT_FOR_GUESS_NS);
-}
-
-bool dispatch_is_saturated(const struct dispatcher *dispatcher)
-{
-    return threads_are_busy(&dispatcher->threads);
+    else if (admission_refuses(&dispatcher->admission, now_ns,
+                               threads_are_busy(&dispatcher->threads)))
+        refuse_pending(dispatcher, REFUSAL_QUEUE_FULL);
+    else
+        alarm_set(&dispatcher->wake, now_ns + ADMISSION_GRACE_NS / 4);
 }
 
 /* A pool that has taken nothing in for the grace of a burst, and is still full, has used it up. */
-bool dispatch_is_refusing(const struct dispatcher *dispatcher)
+bool dispatch_is_refusing(const struct dispatcher *dispatcher, enum refusal *why)
 {
-    if (dispatcher->config->block_when_full || dispatch_has_room(dispatcher) ||
-        !dispatch_is_saturated(dispatcher))
+    if (dispatch_has_room(dispatcher))
         return false;
-    if (dispatcher->admission.overloaded)
+    *why = has_learned_less(&dispatcher->bound) ? REFUSAL_QUEUE_TARGET : REFUSAL_QUEUE_FULL;
+    if (*why == REFUSAL_QUEUE_TARGET)
         return true;
-    if (pool_should_have_room(dispatcher))
+    if (dispatcher->config->block_when_full || !threads_are_busy(&dispatcher->threads))
         return false;
 
-    const struct item *newest = TAILQ_LAST(&dispatcher->handoff.accepted, item_list);
-    return !newest->brief && clock_now_ns() - newest->queued_ns >= ADMISSION_GRACE_NS;
+    const struct item *newest = TAILQ_LAST(&dispatcher->threads.queue.all, item_list);
+    return dispatcher->admission.overloaded ||
+           (!newest->brief && clock_now_ns() - newest->queued_ns >= ADMISSION_GRACE_NS);
 }
 
-/* Steps alone do not block input, or a few endless replies could shut everyone else out. */
-bool dispatch_is_blocked(const struct dispatcher *dispatcher)
+bool dispatch_route_is_full(const struct dispatcher *dispatcher, struct route_limit *limit,
+                            enum refusal *why)
 {
-    return dispatcher->config->block_when_full && dispatcher->handoff.pending_inputs > 0 &&
-           handoff_count(&dispatcher->handoff) > dispatcher->admission.capacity;
+    if (!learns(dispatcher))
+        bound_forget(&limit->bound);
+    if (limit->bound.learned != 0)
+        bound_review(&limit->bound, route_limit_count(limit), clock_now_ns());
+    *why = has_learned_less(&limit->bound) ? REFUSAL_QUEUE_TARGET : REFUSAL_ROUTE_FULL;
+    return route_limit_count(limit) >= bound_limit(&limit->bound);
 }
 
 const char *dispatch_refusal_cause(enum refusal why)
@@ -377,10 +325,197 @@ const char *dispatch_refusal_cause(enum refusal why)
     case REFUSAL_QUEUE_TIMEOUT:
         return "the request waited in the queue for --queue-timeout";
     case REFUSAL_QUEUE_TARGET:
-        return "the queue is standing, and the request waited for --queue-target";
+        return "the queue is standing, and is longer than --queue-target allows";
     case REFUSAL_HANDLER_TIMEOUT:
         return "a thread_start hook did not return within --handler-timeout";
+    case REFUSAL_ROUTE_FULL:
+        return "this route has as many requests as it may run and keep waiting";
     default:
         return "every thread is busy and the queue is full";
     }
+}
+
+/* ---- Learning ---- */
+
+/* Whether they have lately used over half of this worker's CPUs. */
+static bool threads_compute(struct dispatcher *dispatcher, uint64_t now_ns)
+{
+    uint64_t passed_ns = now_ns - dispatcher->sampled_ns;
+    if (passed_ns < CPU_SAMPLE_NS)
+        return dispatcher->threads_compute;
+
+    uint64_t loop_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - loop_ns;
+    double used_ns = (double)cpu_ns - (double)dispatcher->sampled_cpu_ns;
+
+    dispatcher->threads_compute = used_ns > dispatcher->cpus / 2 * (double)passed_ns;
+    dispatcher->sampled_ns = now_ns;
+    dispatcher->sampled_cpu_ns = cpu_ns;
+    return dispatcher->threads_compute;
+}
+
+static size_t count_under(const struct dispatcher *dispatcher, struct bound *bound)
+{
+    if (bound == &dispatcher->bound)
+        return item_count(dispatcher);
+    return route_limit_count(CONTAINER_OF(bound, struct route_limit, bound));
+}
+
+/* The oldest requests are the likeliest to be wasted. They are refused at the end of the pass. */
+static void set_excess_aside(struct dispatcher *dispatcher, struct bound *bound)
+{
+    struct queue *queue = &dispatcher->threads.queue;
+    struct item *item = queue_next_request(TAILQ_FIRST(&queue->all));
+
+    while (item != NULL && count_under(dispatcher, bound) > bound->learned) {
+        struct item *next = TAILQ_NEXT(item, by_age);
+
+        if (item->bound == bound)
+            queue_set_aside(queue, item);
+        item = queue_next_request(next);
+    }
+}
+
+void dispatch_note_departure(struct dispatcher *dispatcher, const struct item *item,
+                             struct departure run)
+{
+    struct bound *bound = item->bound;
+    uint64_t now_ns = clock_now_ns();
+
+    stats_add(&dispatcher->counters->wasted_ns, run.thread_ns);
+    if (!learns(dispatcher) || bound == NULL)
+        return;
+    run.finished_before = item->finished_before;
+    if (threads_compute(dispatcher, now_ns))
+        run.busy_cpus = MAX((size_t)dispatcher->cpus, 1);
+    if (bound_note_departure(bound, run, count_under(dispatcher, bound), now_ns))
+        set_excess_aside(dispatcher, bound);
+}
+
+static void review_bound(struct dispatcher *dispatcher)
+{
+    struct bound *bound = &dispatcher->bound;
+    uint64_t now_ns = clock_now_ns();
+
+    bound_review(bound, item_count(dispatcher), now_ns);
+    publish_bound(dispatcher);
+    alarm_set(&dispatcher->wake, bound->needed_ns + bound->stay_ns);
+}
+
+static void note_run(struct bound *bound, const struct item *item, bool is_first)
+{
+    bound->finished += is_first;
+    bound->busy_ns += item->run_ns;
+}
+
+static void note_brevity(struct dispatcher *dispatcher, uint64_t run_ns)
+{
+    int64_t credit_ns = dispatcher->brief_credit_ns + BRIEF_NS - (int64_t)run_ns;
+
+    dispatcher->brief_credit_ns = MAX(MIN(credit_ns, MAX_CREDIT_NS), 0);
+}
+
+/* A wrong guess must not make a request miss its deadline. */
+bool dispatch_expects_brief(const struct dispatcher *dispatcher)
+{
+    uint64_t timeout_ns = dispatcher->config->queue_timeout_ns;
+
+    return dispatcher->brief_credit_ns >= MAX_CREDIT_NS / 2 &&
+           (timeout_ns == 0 || timeout_ns >= 20 * GUESS_NS);
+}
+
+/* If an item that only seemed brief blocks, those behind it need threads of their own. */
+static void check_guess(struct dispatcher *dispatcher)
+{
+    const struct item *oldest = TAILQ_FIRST(&dispatcher->threads.queue.all);
+    if (oldest == NULL) {
+        dispatcher->spread_ns = 0;
+        return;
+    }
+
+    uint64_t started_ns = item_started_ns(oldest);
+    uint64_t now_ns = clock_now_ns();
+    if (now_ns < dispatcher->spread_ns) {
+        alarm_set(&dispatcher->wake, dispatcher->spread_ns);
+        return;
+    }
+    dispatcher->spread_ns = 0;
+    (void)tpool_spread(dispatcher->threads.pool);
+    if (started_ns != 0 && !item_has_returned(oldest))
+        note_brevity(dispatcher, now_ns - started_ns);
+}
+
+/* ---- A pass ---- */
+
+static void collect(struct dispatcher *dispatcher)
+{
+    struct queue *queue = &dispatcher->threads.queue;
+    struct item *item = mailbox_take(&dispatcher->threads.mailbox);
+    if (item == NULL)
+        return;
+
+    dispatcher->newest_is_prompt = false;
+    for (struct item *next = NULL; item != NULL; item = next) {
+        next = item->next_done;
+        queue_remove(queue, item);
+        dispatcher->timeouts.stuck_items -= item->stuck;
+        admission_note_finished(&dispatcher->admission, queue->accepted);
+        note_run(&dispatcher->bound, item, !(item->crossing & CROSSING_IS_BEGUN));
+        if (item->limit != NULL)
+            note_run(&item->limit->bound, item, item->crossing != CROSSING_STEP);
+        if (!item->brief)
+            note_brevity(dispatcher, item->run_ns);
+        item->type->done(item);
+    }
+    tandem_note_work(&dispatcher->threads.tandem, clock_now_ns());
+}
+
+void dispatch_pass(struct dispatcher *dispatcher)
+{
+    mailbox_awake(&dispatcher->threads.mailbox);
+    bool all_fit = offer_pending(dispatcher);
+    tandem_yield(&dispatcher->threads.tandem);
+    collect(dispatcher);
+    queue_refuse(&dispatcher->threads.queue, REFUSAL_QUEUE_TARGET);
+    if (dispatcher->bound.learned != 0)
+        review_bound(dispatcher);
+    if ((!all_fit || !dispatch_has_room(dispatcher)) && !offer_pending(dispatcher))
+        handle_overflow(dispatcher);
+    if (dispatcher->tasks_owed > 0 && can_offer(dispatcher))
+        sched_yield(); /* to a thread that has posted its item, and has yet to free its place */
+    if (dispatcher->spread_ns != 0)
+        check_guess(dispatcher);
+    if (threads_have_failed(&dispatcher->threads))
+        alarm_set(&dispatcher->regrow, clock_now_ns() + REGROW_NS);
+}
+
+bool dispatch_may_sleep(struct dispatcher *dispatcher)
+{
+    return !dispatcher->has_submitted && !can_offer(dispatcher) &&
+           TAILQ_EMPTY(&dispatcher->threads.queue.leaving) &&
+           !tandem_is_on(&dispatcher->threads.tandem) &&
+           mailbox_may_sleep(&dispatcher->threads.mailbox);
+}
+
+size_t dispatch_outstanding(const struct dispatcher *dispatcher)
+{
+    return item_count(dispatcher) + dispatcher->timeouts.stuck_hooks;
+}
+
+size_t dispatch_stuck(const struct dispatcher *dispatcher)
+{
+    return timeouts_stuck(&dispatcher->timeouts);
+}
+
+bool dispatch_has_room(const struct dispatcher *dispatcher)
+{
+    return item_count(dispatcher) < bound_limit(&dispatcher->bound);
+}
+
+/* Steps alone do not block input, or a few endless replies could shut everyone else out. */
+bool dispatch_is_blocked(const struct dispatcher *dispatcher)
+{
+    return dispatcher->config->block_when_full &&
+           !TAILQ_EMPTY(&dispatcher->threads.queue.pending.others) &&
+           item_count(dispatcher) > dispatcher->bound.most;
 }

@@ -3,7 +3,7 @@
 #ifndef SERVER_WORK_DISPATCH_H
 #define SERVER_WORK_DISPATCH_H
 
-#include "server/work/item.h"
+#include "server/work/route_limit.h"
 #include "server/work/service.h"
 #include "server/work/threads.h"
 
@@ -25,12 +25,21 @@ void dispatch_free(struct dispatcher *dispatcher);
  * the new deadlines for those that are here too. No item is dropped for lack of room. */
 void dispatch_follow_config(struct dispatcher *dispatcher);
 
-/* Queues an item whose `type` and `brief` are set, for the end of this pass. Until then no thread
- * can have it. */
+/* Queues an item for the end of this pass. Until then no thread can have it. */
 void dispatch_submit(struct dispatcher *dispatcher, struct item *item, enum crossing crossing);
 
 /* Takes back a submitted item, which frees its place. False if a thread has it. */
 bool dispatch_withdraw(struct dispatcher *dispatcher, struct item *item);
+
+/* Keeps threads from a submitted item until dispatch_unpin, so that its owner may change it. That
+ * must be quick, and call nothing here. False, with nothing to undo, if a thread has it. */
+bool dispatch_pin(struct dispatcher *dispatcher, const struct item *item);
+void dispatch_unpin(struct dispatcher *dispatcher);
+
+/* Counts the thread time of a request whose client left without its reply, and learns from it. Its
+ * item is back. The first four fields of `run` are set. */
+void dispatch_note_departure(struct dispatcher *dispatcher, const struct item *item,
+                             struct departure run);
 
 /* Ends a pass of the loop: hands the pool this pass's items as one batch, refuses what it must,
  * and takes back finished items. */
@@ -39,28 +48,26 @@ void dispatch_pass(struct dispatcher *dispatcher);
 /* Whether the loop may block until its next event. A finished item then counts as one. */
 bool dispatch_may_sleep(struct dispatcher *dispatcher);
 
-/* Whether one more item would fit; and whether it would not have to wait for a thread. */
+/* Whether one more item would fit. */
 bool dispatch_has_room(const struct dispatcher *dispatcher);
-bool dispatch_has_thread(const struct dispatcher *dispatcher);
 
 /* Whether even items that are not marked brief have lately been so. */
 bool dispatch_expects_brief(const struct dispatcher *dispatcher);
 
-/* Whether every thread is inside a task or its start hook, so that a new item will wait. */
-bool dispatch_is_saturated(const struct dispatcher *dispatcher);
-
-/* Whether a request submitted now would be refused. */
-bool dispatch_is_refusing(const struct dispatcher *dispatcher);
+/* Whether the pool would refuse a request that was submitted now; and whether its route must. */
+bool dispatch_is_refusing(const struct dispatcher *dispatcher, enum refusal *why);
+bool dispatch_route_is_full(const struct dispatcher *dispatcher, struct route_limit *limit,
+                            enum refusal *why);
 
 /* Under --when-full block: whether the loop must stop taking input. */
 bool dispatch_is_blocked(const struct dispatcher *dispatcher);
 
-/* Items submitted that have not come back, and those among them that are stuck. A thread that is
- * stuck in its start hook counts as one of each. */
+/* Items that are past their route and not back, and those among them that are stuck. A thread that
+ * is stuck in its start hook counts as one of each. */
 size_t dispatch_outstanding(const struct dispatcher *dispatcher);
 size_t dispatch_stuck(const struct dispatcher *dispatcher);
 
-/* The line that explains one of the refusals given to item_type.refuse. */
+/* The line that explains a refusal of the dispatcher's. */
 const char *dispatch_refusal_cause(enum refusal why);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/queue.h>
 
@@ -29,33 +30,54 @@ struct item_type {
 
 /* Why an item crosses the pool, which decides what may befall it on the way. */
 enum crossing {
-    CROSSING_REQUEST,  /* can be refused, and has a deadline */
-    CROSSING_NEWCOMER, /* can be refused */
-    CROSSING_INPUT,    /* of a client that has been let in: waits for room */
-    CROSSING_STEP,     /* the same, but --when-full block does not stop other input for it */
+    CROSSING_NEEDS_ROOM = 1 << 0, /* is refused if it does not fit; any other waits for room */
+    CROSSING_EXPIRES = 1 << 1,    /* is refused if it waits too long */
+    CROSSING_IS_BEGUN = 1 << 2,   /* goes ahead of all that is not, even in a full pool */
+
+    CROSSING_INPUT = 0, /* a message or a block, from a client that has been let in */
+    CROSSING_REQUEST = CROSSING_NEEDS_ROOM | CROSSING_EXPIRES,
+    CROSSING_ADMITTED = CROSSING_IS_BEGUN | CROSSING_EXPIRES, /* a request that has had its turn */
+    CROSSING_STEP = CROSSING_IS_BEGUN,
+};
+
+enum item_place {
+    ITEM_AT_ROUTE,
+    ITEM_PENDING,  /* until the end of the pass, or until it fits */
+    ITEM_ACCEPTED, /* waiting for a thread, running, or in the mailbox */
+    ITEM_LEAVING,  /* about to be refused */
 };
 
 TAILQ_HEAD(item_list, item);
 
+/* Items in the order in which they go on. */
+struct item_line {
+    struct item_list begun;
+    struct item_list others;
+};
+
 struct item {
     /* Set by the owner before each crossing. */
     const struct item_type *type;
-    bool brief; /* `run` never waits, and takes microseconds */
+    struct route_limit *limit; /* NULL: none */
+    uint64_t waited_ns;        /* before this crossing, which counts towards its deadline */
+    bool brief;                /* `run` never waits, and takes microseconds */
 
     /* The loop's. */
+    bool has_thread;  /* one was free for it when it was submitted */
+    bool is_overflow; /* it is refused as it did not fit */
+    bool stuck;       /* has run for twice --handler-timeout */
     enum crossing crossing;
-    bool has_thread; /* one was free for it when it was submitted */
-    bool stuck;      /* has run for twice --handler-timeout */
+    enum item_place place;
     uint64_t queued_ns;
-    uint64_t left_ns;       /* when its client seemed to leave, if it did; the owner sets this */
-    uint64_t overdue_ns;    /* the `started_ns` for which `overdue` has been called */
-    struct item_list *list; /* in which it stands; NULL once it is the owner's again */
-    TAILQ_ENTRY(item) link;
+    uint64_t overdue_ns;      /* the `started_ns` for which `overdue` has been called */
+    struct bound *bound;      /* of the queue in which its request waited */
+    uint64_t finished_before; /* that queue's count, when the request joined it */
+    TAILQ_ENTRY(item) by_age;
+    TAILQ_ENTRY(item) link; /* in its place; the queue's lock covers it while it is accepted */
 
-    /* The pool thread's. Relaxed, as the pool's queue and the mailbox order all other memory. */
-    struct threads *threads;
+    /* The pool thread's. Relaxed, as the queue's lock and the mailbox order all other memory. */
     struct item *next_done;
-    uint64_t run_ns;             /* of one that is not brief, once it is back */
+    uint64_t run_ns;             /* once it is back; 0 if it is brief */
     _Atomic uint64_t started_ns; /* 0 until a thread has it */
     atomic_bool has_returned;
 };
@@ -75,6 +97,12 @@ static inline void item_restart(struct item *item, uint64_t now_ns)
 static inline bool item_has_returned(const struct item *item)
 {
     return atomic_load_explicit(&item->has_returned, memory_order_relaxed);
+}
+
+static inline void item_line_init(struct item_line *line)
+{
+    TAILQ_INIT(&line->begun);
+    TAILQ_INIT(&line->others);
 }
 
 #endif

@@ -26,13 +26,13 @@ struct service {
     struct report_limit refusal_limits[REFUSAL_COUNT];
 
     struct budget budget; /* any thread */
-    atomic_bool draining; /* any thread */
 };
 
-/* Relaxed: a reply that misses the news keeps its connection, which the drain then finds idle. */
+/* Any thread. A reply that misses the news keeps its connection, which the drain then finds idle.
+ */
 static inline bool service_is_draining(const struct service *service)
 {
-    return atomic_load_explicit(&service->draining, memory_order_relaxed);
+    return stats_get(&service->gauges->retiring);
 }
 
 /* Counts a refusal, and logs it at a limited rate. */

@@ -4,13 +4,15 @@
 
 #include "server/base/clock.h"
 
+#define TASKS_PER_CALL 256
+
 struct hook_call {
     uint64_t entered_ns;
     TAILQ_ENTRY(hook_call) link;
 };
 
 /* Relaxed: gauges order no other memory. */
-static void count(stats_value *gauge, int change)
+static void add_to(stats_value *gauge, int change)
 {
     atomic_fetch_add_explicit(gauge, (uint64_t)change, memory_order_relaxed);
 }
@@ -25,10 +27,10 @@ static int on_thread_start(void *context)
     TAILQ_INSERT_TAIL(&threads->starting, &call, link);
     pthread_mutex_unlock(&threads->lock);
 
-    count(&threads->gauges->starting, 1);
+    add_to(&threads->gauges->starting, 1);
     int result = threads->hooks.start(threads->hooks.context);
-    count(&threads->gauges->starting, -1);
-    count(&threads->gauges->threads, result == 0);
+    add_to(&threads->gauges->starting, -1);
+    add_to(&threads->gauges->threads, result == 0);
 
     pthread_mutex_lock(&threads->lock);
     TAILQ_REMOVE(&threads->starting, &call, link);
@@ -40,7 +42,7 @@ static void on_thread_stop(void *context)
 {
     struct threads *threads = context;
 
-    count(&threads->gauges->threads, -1);
+    add_to(&threads->gauges->threads, -1);
     threads->hooks.stop(threads->hooks.context);
 }
 
@@ -68,6 +70,7 @@ int threads_start(struct threads *threads, const struct config *config, struct e
 
     threads->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     TAILQ_INIT(&threads->starting);
+    queue_init(&threads->queue, threads->gauges);
     if (mailbox_open(&threads->mailbox, base) != 0)
         return -1;
 
@@ -90,22 +93,41 @@ void threads_stop(struct threads *threads)
     if (threads->pool != NULL)
         tpool_destroy(threads->pool, 1);
     mailbox_close(&threads->mailbox);
+    queue_destroy(&threads->queue);
     pthread_mutex_destroy(&threads->lock);
 }
 
-void threads_run_item(void *arg)
+static void run_next_item(void *arg)
 {
-    struct item *item = arg;
-    struct threads *threads = item->threads;
+    struct threads *threads = arg;
+    struct item *item = queue_take(&threads->queue);
+    if (item == NULL)
+        return;
 
-    count(&threads->gauges->started, 1);
-    item_restart(item, clock_now_ns());
+    uint64_t started_ns = item_started_ns(item);
     item->type->run(item);
-    if (!item->brief)
-        item->run_ns = clock_now_ns() - item_started_ns(item);
+    item->run_ns = item->brief ? 0 : clock_now_ns() - started_ns;
     atomic_store_explicit(&item->has_returned, true, memory_order_relaxed);
-    count(&threads->gauges->finished, 1);
+    add_to(&threads->gauges->finished, 1);
     mailbox_post(&threads->mailbox, item);
+}
+
+size_t threads_add_tasks(struct threads *threads, size_t count, bool brief)
+{
+    tpool_task_t tasks[TASKS_PER_CALL];
+    size_t offered = 0;
+    size_t taken = 0;
+
+    for (size_t i = 0; i < MIN(count, TASKS_PER_CALL); i++)
+        tasks[i] = (tpool_task_t){run_next_item, threads};
+    for (; count > 0 && taken == offered; count -= taken) {
+        offered = MIN(count, TASKS_PER_CALL);
+        taken = brief ? tpool_try_add_brief(threads->pool, tasks, offered)
+                      : tpool_try_add_batch(threads->pool, tasks, offered);
+    }
+    if (count > 0)
+        queue_return_tasks(&threads->queue, count);
+    return count;
 }
 
 bool threads_have_failed(struct threads *threads)

@@ -9,6 +9,7 @@
 #include "server/config/config.h"
 #include "server/stats/stats.h"
 #include "server/work/mailbox.h"
+#include "server/work/queue.h"
 #include "server/work/tandem.h"
 
 /* Run on each pool thread, first and last. `start` returns 0, or -1 to refuse the thread. */
@@ -29,6 +30,7 @@ struct threads {
     pthread_mutex_t lock;   /* over `starting` */
     TAILQ_HEAD(, hook_call) starting; /* threads inside the start hook, oldest first */
     struct tandem tandem;
+    struct queue queue;
     struct mailbox mailbox;
 };
 
@@ -37,8 +39,9 @@ struct threads {
 int threads_start(struct threads *threads, const struct config *config, struct event_base *base);
 void threads_stop(struct threads *threads);
 
-/* The pool's task for an item whose `threads` is set. It ends by posting the item. */
-void threads_run_item(void *arg);
+/* Gives the pool tasks that each run the queue's next item, and post it. One thread may run them
+ * all in turn if they are `brief`. Returns how many did not fit. */
+size_t threads_add_tasks(struct threads *threads, size_t count, bool brief);
 
 /* Whether the system has refused a thread since the last call. The pool tries again only when it
  * is used, so the caller should then call threads_retry in a while. */

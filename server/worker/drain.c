@@ -79,7 +79,6 @@ static void begin_drain(struct loop *loop)
 {
     if (loop->phase < PHASE_DRAINING) {
         enter_phase(loop, PHASE_DRAINING, loop->service.config->drain_timeout_ns);
-        atomic_store_explicit(&loop->service.draining, true, memory_order_relaxed);
         stats_set(&loop->service.gauges->retiring, 1);
         atomic_store(&loop->app->modules.is_draining, true);
         exchanges_begin_drain(&loop->exchanges);

@@ -4,12 +4,12 @@
 
 #define THREADS 2
 #define CAPACITY 5
-#define START_NS (1000 * NS_PER_S)
-#define OLD_COHORT 0
 
 static struct stats *stats;
 static struct balance own;
 static struct balance other;
+static struct balance_socket listener;
+static uint64_t start_ns;
 
 static struct balance new_worker(void)
 {
@@ -26,6 +26,8 @@ static void set_up(void)
     stats = stats_new(1);
     own = new_worker();
     other = new_worker();
+    listener = (struct balance_socket){0};
+    start_ns = clock_now_ns() + 3600 * NS_PER_S;
 }
 
 static void tear_down(void)
@@ -33,108 +35,112 @@ static void tear_down(void)
     stats_free(stats);
 }
 
-static void finish_items(struct balance *worker, uint64_t count)
+static bool gives_way(uint64_t work)
 {
-    stats_add(&worker->own->submitted, count);
-    stats_add(&worker->own->finished, count);
+    return balance_gives_way(&own, &listener, work);
 }
 
-/* A request that must wait comes every millisecond, and each worker finishes so many meanwhile. */
-static int moves_in_300_ms(uint32_t cohort, uint64_t own_items, uint64_t other_items)
+/* A connection waits, and this worker looks at it every millisecond. */
+static void leave_unclaimed(uint64_t work, uint64_t for_ms)
+{
+    for (uint64_t ms = 0; ms <= for_ms; ms++)
+        balance_note_unclaimed(&own, &listener, true, work, start_ns + ms * NS_PER_MS);
+}
+
+/* A request that must wait comes every millisecond. */
+static int moves_in_300_ms(bool evens_lasting, bool other_queues)
 {
     int moves = 0;
 
     for (uint64_t ms = 0; ms < 300; ms++) {
-        finish_items(&own, own_items);
-        finish_items(&other, other_items);
-        moves += balance_moves(&own, cohort, THREADS, START_NS + ms * NS_PER_MS);
+        if (other_queues && ms % 10 == 0)
+            stats_set(&other.own->queued_ns, start_ns);
+        moves += balance_moves(&own, evens_lasting, start_ns);
+        start_ns += NS_PER_MS;
     }
     return moves;
 }
 
-START_TEST(a_free_thread_comes_before_a_queue_and_a_queue_before_a_refusal)
+START_TEST(the_least_loaded_takes_a_connection)
 {
-    ck_assert(!balance_gives_way(&own, THREADS - 1, START_NS));
-    ck_assert(balance_gives_way(&own, THREADS, START_NS));
-    stats_set(&other.own->submitted, CAPACITY - 1);
-    ck_assert(!balance_gives_way(&own, CAPACITY - 1, START_NS));
-    ck_assert(balance_gives_way(&own, CAPACITY, START_NS));
-    stats_set(&other.own->submitted, CAPACITY);
-    ck_assert(!balance_gives_way(&own, CAPACITY, START_NS));
+    stats_set(&other.own->submitted, THREADS);
+    ck_assert(!gives_way(THREADS - 1) && gives_way(THREADS + 1));
+    stats_set(&other.own->newcomers, 2);
+    ck_assert(!gives_way(THREADS + 1));
 }
 END_TEST
 
-START_TEST(a_newcomer_is_work_until_it_asks_or_its_moment_passes)
+START_TEST(room_that_is_only_promised_comes_before_a_refusal)
 {
-    uint32_t cohort = balance_add_newcomer(&own, START_NS);
-
-    ck_assert(balance_gives_way(&own, THREADS - 1, START_NS));
-    ck_assert(!balance_gives_way(&own, THREADS - 1, START_NS + NS_PER_S));
-    balance_remove_newcomer(&own, cohort);
-    ck_assert(!balance_gives_way(&own, THREADS - 1, START_NS));
+    stats_set(&other.own->newcomers, 100);
+    ck_assert(!gives_way(CAPACITY - 1) && gives_way(CAPACITY));
+    stats_set(&own.own->learned_bound, CAPACITY - 1);
+    ck_assert(gives_way(CAPACITY - 1));
 }
 END_TEST
 
-START_TEST(a_newcomer_that_asks_late_is_not_removed_twice)
+START_TEST(equals_go_by_their_lasting_connections_and_then_take_turns)
 {
-    uint32_t late = balance_add_newcomer(&own, START_NS);
+    ck_assert(!gives_way(0));
+    balance_note_taken(&own, &listener);
+    ck_assert(gives_way(0));
+    stats_set(&other.own->lasting, 1);
+    ck_assert(!gives_way(0));
+}
+END_TEST
 
-    balance_add_newcomer(&own, START_NS + NS_PER_S);
-    balance_remove_newcomer(&own, late);
-    ck_assert_uint_eq(stats_get(&own.own->newcomers), 1);
+START_TEST(datagrams_go_by_room_alone)
+{
+    listener.has_datagrams = true;
+    balance_set_accepting(&other, false);
+    ck_assert(!gives_way(THREADS - 1) && gives_way(THREADS));
 }
 END_TEST
 
 START_TEST(a_worker_that_takes_nothing_is_passed_over_until_it_is_back)
 {
-    ck_assert(balance_gives_way(&own, CAPACITY, START_NS));
-    balance_note_backlog(&own, true, START_NS);
-    balance_note_backlog(&own, true, START_NS + NS_PER_S);
-    ck_assert(!balance_gives_way(&own, CAPACITY, START_NS));
+    leave_unclaimed(THREADS, 19);
+    ck_assert(gives_way(THREADS));
+    leave_unclaimed(THREADS, 20);
+    ck_assert(!gives_way(THREADS));
     balance_set_accepting(&other, true);
-    ck_assert(balance_gives_way(&own, CAPACITY, START_NS));
+    ck_assert(gives_way(THREADS));
 }
 END_TEST
 
-START_TEST(a_full_worker_still_waits_for_one_that_was_passed_over_sooner)
+START_TEST(a_full_worker_waits_longer_for_it)
 {
-    ck_assert(balance_gives_way(&own, THREADS, START_NS));
-    balance_note_backlog(&own, true, START_NS);
-    balance_note_backlog(&own, true, START_NS + 20 * NS_PER_MS);
-    ck_assert(!balance_gives_way(&own, THREADS, START_NS));
-    ck_assert(balance_gives_way(&own, CAPACITY, START_NS));
+    leave_unclaimed(THREADS, 20);
+    leave_unclaimed(CAPACITY, 249);
+    ck_assert(gives_way(CAPACITY));
+    leave_unclaimed(CAPACITY, 250);
+    ck_assert(!gives_way(CAPACITY));
 }
 END_TEST
 
-START_TEST(clients_move_to_an_idle_worker_at_a_limited_rate)
+START_TEST(clients_move_to_a_free_thread_at_a_limited_rate)
 {
-    ck_assert_int_eq(moves_in_300_ms(OLD_COHORT, 1, 0), 10);
+    ck_assert_int_eq(moves_in_300_ms(false, false), 15);
 }
 END_TEST
 
-START_TEST(nobody_moves_to_a_worker_that_is_as_busy)
+START_TEST(nobody_moves_to_a_worker_that_is_busy_or_between_batches_or_not_accepting)
 {
+    ck_assert_int_eq(moves_in_300_ms(false, true), 0);
     stats_set(&other.own->submitted, THREADS);
-    ck_assert_int_eq(moves_in_300_ms(OLD_COHORT, 1, 1), 0);
-}
-END_TEST
-
-START_TEST(nobody_moves_to_a_worker_that_is_only_between_batches)
-{
-    ck_assert_int_eq(moves_in_300_ms(OLD_COHORT, 100, 100), 0);
-}
-END_TEST
-
-START_TEST(nobody_moves_to_a_worker_that_does_not_accept)
-{
+    ck_assert_int_eq(moves_in_300_ms(false, false), 0);
+    stats_set(&other.own->finished, THREADS);
     balance_set_accepting(&other, false);
-    ck_assert_int_eq(moves_in_300_ms(OLD_COHORT, 1, 0), 0);
+    ck_assert_int_eq(moves_in_300_ms(false, false), 0);
 }
 END_TEST
 
-START_TEST(a_client_that_has_just_come_stays)
+START_TEST(a_costly_move_must_even_out_the_lasting_connections)
 {
-    ck_assert_int_eq(moves_in_300_ms(balance_add_newcomer(&own, START_NS), 1, 0), 0);
+    stats_set(&own.own->lasting, 1);
+    ck_assert_int_eq(moves_in_300_ms(true, false), 0);
+    stats_set(&own.own->lasting, 2);
+    ck_assert_int_eq(moves_in_300_ms(true, false), 15);
 }
 END_TEST
 
@@ -144,15 +150,15 @@ Suite *test_suite(void)
     Suite *suite = suite_with_case("balance", &tests);
 
     tcase_add_checked_fixture(tests, set_up, tear_down);
-    tcase_add_test(tests, a_free_thread_comes_before_a_queue_and_a_queue_before_a_refusal);
-    tcase_add_test(tests, a_newcomer_is_work_until_it_asks_or_its_moment_passes);
-    tcase_add_test(tests, a_newcomer_that_asks_late_is_not_removed_twice);
+    tcase_add_test(tests, the_least_loaded_takes_a_connection);
+    tcase_add_test(tests, room_that_is_only_promised_comes_before_a_refusal);
+    tcase_add_test(tests, equals_go_by_their_lasting_connections_and_then_take_turns);
+    tcase_add_test(tests, datagrams_go_by_room_alone);
     tcase_add_test(tests, a_worker_that_takes_nothing_is_passed_over_until_it_is_back);
-    tcase_add_test(tests, a_full_worker_still_waits_for_one_that_was_passed_over_sooner);
-    tcase_add_test(tests, clients_move_to_an_idle_worker_at_a_limited_rate);
-    tcase_add_test(tests, nobody_moves_to_a_worker_that_is_as_busy);
-    tcase_add_test(tests, nobody_moves_to_a_worker_that_is_only_between_batches);
-    tcase_add_test(tests, nobody_moves_to_a_worker_that_does_not_accept);
-    tcase_add_test(tests, a_client_that_has_just_come_stays);
+    tcase_add_test(tests, a_full_worker_waits_longer_for_it);
+    tcase_add_test(tests, clients_move_to_a_free_thread_at_a_limited_rate);
+    tcase_add_test(tests,
+                   nobody_moves_to_a_worker_that_is_busy_or_between_batches_or_not_accepting);
+    tcase_add_test(tests, a_costly_move_must_even_out_the_lasting_connections);
     return suite;
 }

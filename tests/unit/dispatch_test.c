@@ -44,10 +44,15 @@ static void overdue(struct item *item)
 
 static const struct item_type type = {run, done, refuse, overdue};
 
+static void submit_at(struct route_limit *limit, int index, enum crossing crossing)
+{
+    tasks[index] = (struct task){.item = {.type = &type, .limit = limit}, .refusal = NOT_REFUSED};
+    dispatch_submit(service.dispatcher, &tasks[index].item, crossing);
+}
+
 static void submit(int index, enum crossing crossing)
 {
-    tasks[index] = (struct task){.item.type = &type, .refusal = NOT_REFUSED};
-    dispatch_submit(service.dispatcher, &tasks[index].item, crossing);
+    submit_at(NULL, index, crossing);
 }
 
 /* Task 0 takes the one thread, and the others wait behind it. */
@@ -71,10 +76,11 @@ START_TEST(what_does_not_fit_is_refused_unless_it_was_let_in)
     start_service("-t1 -q1");
     hold(3);
     submit(3, CROSSING_INPUT);
-    submit(4, CROSSING_NEWCOMER);
+    submit(4, CROSSING_NEEDS_ROOM);
     RUN_UNTIL(tasks[4].refusal == REFUSAL_QUEUE_FULL);
     ck_assert_int_eq(tasks[2].refusal, REFUSAL_QUEUE_FULL);
-    ck_assert(dispatch_is_refusing(service.dispatcher));
+    enum refusal why;
+    ck_assert(dispatch_is_refusing(service.dispatcher, &why) && why == REFUSAL_QUEUE_FULL);
 
     finish();
     ck_assert_int_eq(tasks[1].place, 2);
@@ -94,6 +100,45 @@ START_TEST(under_block_it_waits_and_stops_input)
 
     finish();
     ck_assert_int_eq(tasks[3].place, 4);
+}
+END_TEST
+
+START_TEST(begun_work_goes_first_even_in_a_full_pool_and_input_takes_its_turn)
+{
+    start_service("-t1 -q2");
+    hold(2);
+    submit(2, CROSSING_INPUT);
+    run_pass();
+    submit(3, CROSSING_STEP);
+    submit(4, CROSSING_ADMITTED);
+    run_pass();
+
+    finish();
+    ck_assert(tasks[3].place == 2 && tasks[4].place == 3);
+    ck_assert(tasks[1].place == 4 && tasks[2].place == 5);
+}
+END_TEST
+
+START_TEST(one_deadline_covers_the_route_and_the_pool)
+{
+    struct route_limit limit;
+
+    start_service("-t1 --queue-timeout=10s");
+    route_limit_init(&limit, 1, 1);
+    submit_at(&limit, 0, CROSSING_STEP);
+    RUN_UNTIL(started == 1);
+    submit_at(&limit, 1, CROSSING_REQUEST);
+    usleep(1);
+    submit(2, CROSSING_STEP);
+    submit(3, CROSSING_REQUEST);
+    run_pass();
+    open_gate(1);
+    RUN_UNTIL(started == 2 && tasks[0].is_done);
+
+    alarms_ring(&service.alarms, tasks[1].item.queued_ns + 10 * NS_PER_S);
+    ck_assert_int_eq(tasks[1].refusal, REFUSAL_QUEUE_TIMEOUT);
+    ck_assert_int_eq(tasks[3].refusal, NOT_REFUSED);
+    ck_assert_uint_eq(route_limit_count(&limit), 0);
 }
 END_TEST
 
@@ -189,6 +234,8 @@ Suite *test_suite(void)
     tcase_add_checked_fixture(tests, NULL, stop_service);
     tcase_add_test(tests, what_does_not_fit_is_refused_unless_it_was_let_in);
     tcase_add_test(tests, under_block_it_waits_and_stops_input);
+    tcase_add_test(tests, begun_work_goes_first_even_in_a_full_pool_and_input_takes_its_turn);
+    tcase_add_test(tests, one_deadline_covers_the_route_and_the_pool);
     tcase_add_test(tests, withdrawing_frees_a_place_and_keeps_the_order);
     tcase_add_test(tests, an_item_knows_whether_a_thread_was_free_for_it);
     tcase_add_test(tests, only_requests_expire);

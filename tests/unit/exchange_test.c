@@ -166,9 +166,9 @@ START_TEST(a_request_passes_through_each_state_and_counts_when_written)
     exchange_end_body(exchange);
     ck_assert_int_eq(exchange->state, EXCHANGE_RECEIVING);
     exchange_submit(exchange);
-    ck_assert_int_eq(exchange->state, EXCHANGE_IN_POOL);
+    ck_assert_int_eq(exchange->state, EXCHANGE_RUNNING);
 
-    RUN_UNTIL(exchange->state == EXCHANGE_WAITING);
+    RUN_UNTIL(exchange->state == EXCHANGE_SENDING);
     ck_assert(exchange_output(exchange)->has_head && exchange_output(exchange)->length == 5);
     ck_assert_uint_eq(stats_get(&slot.counters.requests), 0);
     expect(exchange, "hello", true);
@@ -224,6 +224,7 @@ START_TEST(input_gathers_while_output_waits)
     RUN_UNTIL(exchange_needs_body(exchange));
 
     exchange_add_body(exchange, SPAN("a"));
+    RUN_UNTIL(exchange_output(exchange) != NULL);
     exchange_add_body(exchange, SPAN("b"));
     exchange_add_body(exchange, SPAN("c"));
     expect(exchange, "a", false);
@@ -232,6 +233,24 @@ START_TEST(input_gathers_while_output_waits)
     exchange_end_body(exchange);
     expect(exchange, "", true);
     exchange_detach(exchange);
+}
+END_TEST
+
+START_TEST(a_step_gets_all_that_has_come_when_a_thread_takes_it)
+{
+    start("-t1");
+    struct exchange *ahead = ask("/gated");
+    struct exchange *exchange = receive("/copy", HEAD_LENGTH_UNKNOWN);
+    exchange_submit(exchange);
+    run_pass();
+
+    exchange_add_body(exchange, SPAN("a"));
+    exchange_add_body(exchange, SPAN("b"));
+    exchange_end_body(exchange);
+    open_gate(1);
+    expect(exchange, "ab", true);
+    exchange_detach(exchange);
+    exchange_detach(ahead);
 }
 END_TEST
 
@@ -307,6 +326,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_detached_exchange_lasts_until_its_step_has_cleaned_up);
     tcase_add_test(tests, a_detached_request_runs_only_if_a_thread_was_free);
     tcase_add_test(tests, input_gathers_while_output_waits);
+    tcase_add_test(tests, a_step_gets_all_that_has_come_when_a_thread_takes_it);
     tcase_add_test(tests, a_refusal_cuts_a_reply_that_has_begun);
     tcase_add_test(tests, a_batch_shares_one_place_and_stops_at_a_stream);
     tcase_add_test(tests, an_overdue_request_is_answered_while_its_thread_has_it);

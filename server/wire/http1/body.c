@@ -1,9 +1,8 @@
-#include "server/wire/http1/body.h"
+/* Reads a request's body, by its length or in chunks, into its exchange. What an exchange has not
+ * taken when it ends is read and dropped, so that the connection can go on. */
+#include "server/wire/http1/session.h"
 
 #include "proto/http_reply.h"
-
-/* Decoding moves what was read, so keep that within the cache. */
-#define CHUNKED_READ_BYTES ((size_t)256 * 1024)
 
 #define DROP_BYTES ((size_t)64 * 1024)
 
@@ -97,13 +96,13 @@ void http1_body_invite(struct session *session)
 {
     struct session_body *body = &session->body;
 
-    if (session->expects != INPUT_BODY || body->is_invited || body->receiver == NULL ||
+    if (body->is_invited || body->receiver == NULL ||
         !exchange_invites_body(&body->receiver->exchange))
         return;
 
     body->is_invited = true;
     if (body->owes_continue && !exchange_has_sent_head(&body->receiver->exchange) &&
-        session->knock != KNOCK_SENT)
+        !session->has_knocked)
         session->ahead = span_iovec(SPAN(HTTP_CONTINUE));
     body->owes_continue = false;
 }
@@ -111,11 +110,11 @@ void http1_body_invite(struct session *session)
 static enum progress read_into(struct session *session, struct iovec space)
 {
     struct session_body *body = &session->body;
-    size_t size = MIN(space.iov_len, body->is_chunked ? CHUNKED_READ_BYTES : body->bytes_left);
+    size_t size = MIN(space.iov_len, body->is_chunked ? BODY_PIECE_BYTES : body->bytes_left);
     ssize_t count = connection_read(session->connection, space.iov_base, size);
 
     if (count == IO_FAILED)
-        return PROGRESS_CLOSED;
+        return session_close(session, CLOSE_BROKEN);
     if (count == IO_AGAIN)
         return PROGRESS_STUCK;
     if (count == 0 && body->receiver == NULL)
@@ -135,10 +134,7 @@ static enum progress read_into(struct session *session, struct iovec space)
         return PROGRESS_MOVED;
     }
 
-    /* The body's deadline starts anew. One that is being dropped leaves the connection idle. */
-    if (!session->is_flushing)
-        connection_keep_deadline(session->connection,
-                                 session->first == NULL ? DEADLINE_IDLE : DEADLINE_NONE);
+    connection_note_progress(session->connection);
     return deliver(session, piece) ? PROGRESS_MOVED : session_linger(session);
 }
 

@@ -1,4 +1,5 @@
-#include "server/wire/http1/frame.h"
+/* The one encoder of HTTP/1 replies. Any thread may call it. */
+#include "server/wire/http1/session.h"
 
 #include "proto/http_reply.h"
 #include "server/base/macros.h"
@@ -71,10 +72,11 @@ static void add_part(struct frame *frame, struct span bytes)
     frame->size += bytes.size;
 }
 
+/* The messages that come with a 101 are for the WebSocket to send. */
 bool frame_reply(struct frame *frame, const struct reply *reply, struct frame_terms terms,
                  struct buffer *bytes)
 {
-    size_t body_size = reply_size(reply);
+    size_t body_size = reply_is_websocket(reply) ? 0 : reply_size(reply);
     size_t bound = CHUNK_BYTES + reply->trailers.size + (body_size <= COPY_BYTES ? body_size : 0) +
                    (reply->has_head ? HEAD_BYTES + reply->headers.size : 0) +
                    (reply->hints.size > 0 ? HEAD_BYTES + reply->hints.size : 0);
@@ -96,13 +98,13 @@ bool frame_reply(struct frame *frame, const struct reply *reply, struct frame_te
     frame->body_at = (size_t)(out - start);
     frame->count = 0;
     frame->size = frame->sent = 0;
-    if (body_size <= COPY_BYTES) {
-        out = span_put(span_put(out, buffer_span(&reply->body)), reply->borrowed);
-    } else {
+    if (body_size > COPY_BYTES) {
         add_part(frame, span_between(start, out));
         add_part(frame, buffer_span(&reply->body));
         add_part(frame, reply->borrowed);
         start = out;
+    } else if (body_size > 0) {
+        out = span_put(span_put(out, buffer_span(&reply->body)), reply->borrowed);
     }
     add_part(frame, span_between(start, chunked ? put_chunk_end(out, reply) : out));
     frame->size += reply->file.size;

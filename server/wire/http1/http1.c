@@ -3,51 +3,54 @@
 
 #include <stdlib.h>
 
-#include "server/wire/http1/body.h"
-#include "server/wire/http1/knock.h"
-#include "server/wire/http1/receive.h"
-#include "server/wire/http1/send.h"
+#include "server/wire/http1/session.h"
 
-static enum deadline deadline_of(const struct session *session)
+/* ---- A client that may have left ---- */
+
+/* A close and a half-close look the same until something is written. So when the reply is not
+ * ready, the bytes that it must start with are sent early: "HTTP/1.1 ", or a leading zero of the
+ * next chunk's size. A client that has closed answers with a reset; any other sees an ordinary
+ * reply. Where no byte is known in advance, the next write tells, or TCP's keep-alive.
+ *
+ * A request that has not had to wait is spared, if its reply is about to tell, or if it would be
+ * cancelled before it had read the body that it was sent. */
+static enum progress knock(struct session *session)
 {
-    const struct http1_exchange *receiver = session->body.receiver;
+    const struct exchange *exchange = &session->first->exchange;
 
-    if (session->expects == INPUT_BODY &&
-        (receiver == NULL || exchange_needs_body(&receiver->exchange)))
-        return DEADLINE_IO;
-    if (session->first == NULL)
-        return DEADLINE_HEAD;
-    return session->knock == KNOCK_SCHEDULED ? DEADLINE_KNOCK : DEADLINE_NONE;
-}
+    if (session->has_knocked)
+        connection_watch_client(session->connection);
+    if (session->has_knocked || session->connection->is_flushing ||
+        connection_is_gone(session->connection) || exchange_is_prompt(exchange) ||
+        (exchange->body.is_streamed && exchange_has_thread(exchange, EXCHANGE_RUNNING)))
+        return PROGRESS_STUCK;
 
-/* Nothing more can be done now. Output that is blocked has its deadline already. */
-static enum progress rest(struct session *session)
-{
-    if (session->is_flushing || session->expects == INPUT_IGNORED)
-        return PROGRESS_STUCK;
-    if (session->first == NULL && session->expects == INPUT_HEAD &&
-        session_unused(session).size == 0) {
-        session_free(session);
-        return PROGRESS_STUCK;
+    session->has_knocked = true;
+    if (session->is_in_chunks) {
+        session->ahead = span_iovec(SPAN("0"));
+    } else if (!exchange_has_sent_head(exchange)) {
+        session->ahead = span_iovec(SPAN("HTTP/1.1 "));
+        session->early_bytes = session->ahead.iov_len;
     }
-
-    enum progress result = session->first != NULL ? http1_knock(session) : PROGRESS_STUCK;
-    if (result == PROGRESS_STUCK)
-        connection_keep_deadline(session->connection, deadline_of(session));
-    return result;
+    return PROGRESS_MOVED;
 }
 
-static enum progress advance_once(struct session *session)
+/* A request whose hooks have a thread has yet to read its body. And in a plain queue, one whose
+ * client merely closed goes on until it has something to say; but no wait for news need end. */
+static bool outlasts_client(struct connection *connection)
 {
-    enum progress result = PROGRESS_STUCK;
+    const struct session *session = connection->session;
+    if (session == NULL || session->first == NULL)
+        return false;
 
-    http1_body_invite(session);
-    if (http1_has_output(session))
-        result = http1_send(session);
-    if (result == PROGRESS_STUCK)
-        result = http1_receive(session);
-    return result == PROGRESS_STUCK ? rest(session) : result;
+    struct exchange *exchange = &session->first->exchange;
+    if (session_config(session)->queue_target_ns == 0 && session->has_knocked)
+        return exchange_output(exchange) == NULL && !exchange_awaits_news(exchange);
+    exchange_note_gone(exchange);
+    return exchange_has_thread(exchange, EXCHANGE_SCREENING);
 }
+
+/* ---- Turns ---- */
 
 static void open_connection(struct connection *connection, struct span leftover)
 {
@@ -57,46 +60,60 @@ static void open_connection(struct connection *connection, struct span leftover)
         connection_switch(connection, http1_of(connection)->successors.http2, leftover);
 }
 
-static void advance(struct connection *connection)
+static enum progress advance(struct connection *connection)
 {
     struct session *session = connection->session;
+    enum progress result = PROGRESS_STUCK;
 
-    if (session == NULL && connection_has_input(connection) && connection_admit(connection))
-        session = session_new(connection);
-    while (session != NULL && advance_once(session) == PROGRESS_MOVED) {
-    }
+    if (session == NULL && (!connection_has_input(connection) || !connection_admit(connection)))
+        return PROGRESS_STUCK;
+    if (session == NULL && (session = session_new(connection)) == NULL)
+        return PROGRESS_CLOSED;
+
+    if (session->expects == INPUT_BODY)
+        http1_body_invite(session);
+    if (http1_has_output(session))
+        result = http1_send(session);
+    if (result == PROGRESS_STUCK)
+        result = http1_receive(session);
+    if (result == PROGRESS_STUCK && connection_has_ended(connection) && session->first != NULL)
+        result = knock(session);
+    return result;
 }
 
-static enum progress expire_session(struct session *session)
+static enum deadline rest(struct connection *connection)
 {
-    if (session->is_flushing)
-        return session_close(session, CLOSE_STALLED);
+    struct session *session = connection->session;
+    enum deadline quiet =
+        connection->deadline == DEADLINE_NONE ? DEADLINE_IDLE : connection->deadline;
 
-    enum deadline deadline = deadline_of(session);
-    if (deadline == DEADLINE_HEAD)
-        return http1_refuse_head(session, exchange_slow_head);
-    if (deadline == DEADLINE_KNOCK)
-        session->knock = KNOCK_DUE;
-    else if (deadline == DEADLINE_IO && session->body.receiver == NULL)
-        return session_linger(session);
-    else if (deadline == DEADLINE_IO)
-        exchange_refuse(&session->body.receiver->exchange, exchange_slow_body);
-    return PROGRESS_MOVED;
+    if (session == NULL || session->expects == INPUT_IGNORED)
+        return quiet;
+    if (session->expects == INPUT_BODY &&
+        (session->body.receiver == NULL || exchange_needs_body(&session->body.receiver->exchange)))
+        return DEADLINE_IO;
+    if (session->first != NULL)
+        return DEADLINE_NONE;
+    if (session_unused(session).size > 0)
+        return DEADLINE_HEAD;
+    session_free(session);
+    return quiet;
 }
 
-static void expire(struct connection *connection)
+static enum progress expire(struct connection *connection)
 {
     struct session *session = connection->session;
 
     if (session == NULL || session->expects == INPUT_IGNORED)
-        connection_close(connection, CLOSE_QUIET);
-    else if (expire_session(session) == PROGRESS_MOVED)
-        connection_resume(connection);
-}
-
-static bool outlasts_peer(const struct connection *connection)
-{
-    return http1_puts_off_leaving(connection->session);
+        return connection_close(connection, CLOSE_QUIET);
+    if (session->expects == INPUT_HEAD)
+        return session->first == NULL ? http1_refuse_head(session, exchange_slow_head)
+                                      : PROGRESS_MOVED;
+    if (session->body.receiver == NULL)
+        return session_linger(session);
+    if (exchange_needs_body(&session->body.receiver->exchange))
+        exchange_refuse(&session->body.receiver->exchange, exchange_slow_body);
+    return PROGRESS_MOVED;
 }
 
 /* Requests behind the one that ended the connection get no reply. */
@@ -110,12 +127,10 @@ static void close_session(struct connection *connection, enum close_reason reaso
     while (session->first != NULL) {
         struct exchange *exchange = session_take_exchange(session);
 
-        if (has_ended) {
+        if (has_ended)
             exchange_drop(exchange);
-            continue;
-        }
-        exchange_note_close(exchange, reason);
-        exchange_detach(exchange);
+        else
+            wire_close_exchange(exchange, reason);
     }
     session_free(session);
 }
@@ -132,16 +147,6 @@ static bool frame(struct exchange *exchange)
     return frame_reply(&request->frame, &exchange->request.reply, terms, &exchange->framed);
 }
 
-static void wake(struct exchange *exchange)
-{
-    connection_resume(http1_exchange_of(exchange)->connection);
-}
-
-static void release(struct exchange *exchange)
-{
-    connection_drop(http1_exchange_of(exchange)->connection);
-}
-
 struct protocol *http1_new(struct exchanges *all, struct http1_successors successors)
 {
     struct http1 *http1 = malloc(sizeof(*http1));
@@ -149,22 +154,17 @@ struct protocol *http1_new(struct exchanges *all, struct http1_successors succes
         return NULL;
 
     *http1 = (struct http1){
-        .protocol = {.service = all->service,
-                     .class = all->class,
-                     .open = open_connection,
-                     .advance = advance,
-                     .expire = expire,
-                     .outlasts_peer = outlasts_peer,
-                     .close = close_session},
-        .wire = {.size = sizeof(struct http1_exchange),
-                 .frame = frame,
-                 .wake = wake,
-                 .release = release},
+        .wire = {{.open = open_connection,
+                  .advance = advance,
+                  .rest = rest,
+                  .expire = expire,
+                  .outlasts_client = outlasts_client,
+                  .close = close_session},
+                 {.size = sizeof(struct http1_exchange), .frame = frame}},
         .successors = successors,
         .sessions.destroy = session_destroy,
-        .overdraft = {.whole = all->budget, .may_overdraw = true},
     };
-    exchanges_add_wire(all, &http1->wire);
+    wire_open(&http1->wire, all);
     exchanges_add_spares(all, &http1->sessions);
-    return &http1->protocol;
+    return &http1->wire.protocol;
 }

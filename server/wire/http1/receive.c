@@ -1,6 +1,5 @@
-#include "server/wire/http1/receive.h"
-
-#include "server/wire/http1/body.h"
+/* From a connection's bytes to submitted exchanges. */
+#include "server/wire/http1/session.h"
 
 #define FIRST_READ_BYTES ((size_t)2048)
 
@@ -32,7 +31,6 @@ static void accept_request(struct session *session, struct http1_exchange *reque
 {
     struct http_head head = session->head;
 
-    connection_note_memory(session->connection, sizeof(*request));
     session_add_exchange(session, request);
     if (!exchange_is_refused(&request->exchange))
         exchange_admit(&request->exchange);
@@ -75,7 +73,7 @@ static void gather_batch(struct session *session)
 
     if (!look_ahead(session)) {
         if (session_unused(session).size == 0 && !exchange_runs_on_loop(&first->exchange) &&
-            connection_should_move(session->connection))
+            connection_should_move(session->connection, false))
             first->terms.keep_alive = false;
         return;
     }
@@ -91,9 +89,7 @@ static enum progress submit(struct session *session)
 
     if (request->next == NULL)
         gather_batch(session);
-    if (session->expects == INPUT_HEAD && exchange_seems_brief(&request->exchange))
-        connection_expect_write(session->connection);
-    exchange_submit(&request->exchange);
+    wire_submit(&request->exchange);
     for (; request->next != NULL && exchange_is_ready(&request->next->exchange);
          request = request->next)
         exchange_follow(&request->next->exchange, &request->exchange);
@@ -103,16 +99,15 @@ static enum progress submit(struct session *session)
 /* A head doubles its room. */
 static bool make_room(struct session *session)
 {
-    struct http1 *http1 = http1_of(session->connection);
     struct buffer *input = &session->input;
-    struct budget *budget = http1->wire.all->budget;
+    struct budget *budget = wire_of(session->connection)->exchanges.all->budget;
 
     buffer_remove(input, 0, session->used);
     session->used = 0;
     if (input->capacity > 0 && input->capacity - input->size > input->capacity / 4)
         return true;
 
-    input->budget = input->capacity == 0 && budget != NULL ? &http1->overdraft : budget;
+    input->budget = input->capacity == 0 ? wire_overdraft(session->connection) : budget;
     bool grew = buffer_grow_to(input, MAX(input->capacity * 2, FIRST_READ_BYTES));
     input->budget = budget;
     return grew || input->size < input->capacity;
@@ -130,9 +125,7 @@ static enum progress read_head(struct session *session)
 
     ssize_t count =
         connection_read(connection, input->data + input->size, input->capacity - input->size);
-    if (count == IO_FAILED)
-        return PROGRESS_CLOSED;
-    if (count == IO_AGAIN)
+    if (count < 0)
         return PROGRESS_STUCK;
     if (count == 0 && input->size == 0)
         return session_close(session, CLOSE_FINISHED);
@@ -182,9 +175,7 @@ static enum progress ignore_input(struct session *session)
 
     if (count == 0)
         return session_close(session, CLOSE_FINISHED);
-    if (count == IO_FAILED)
-        return PROGRESS_CLOSED;
-    return count == IO_AGAIN ? PROGRESS_STUCK : PROGRESS_MOVED;
+    return count < 0 ? PROGRESS_STUCK : PROGRESS_MOVED;
 }
 
 enum progress http1_receive(struct session *session)

@@ -1,6 +1,5 @@
-#include "server/wire/http1/send.h"
-
-#include "server/wire/http1/body.h"
+/* Writes what a session's exchanges have to say, in order, and acts on how each reply ends. */
+#include "server/wire/http1/session.h"
 
 #define JOIN_BYTES 8192
 
@@ -106,7 +105,6 @@ static enum progress end_connection(struct session *session, enum reply_ending e
     while (session->first != NULL)
         exchange_drop(session_take_exchange(session));
     session->expects = INPUT_IGNORED;
-    connection_restart_deadline(session->connection, DEADLINE_IDLE);
     return PROGRESS_MOVED;
 }
 
@@ -121,24 +119,21 @@ static enum progress move_on(struct session *session)
     if (reply_is_websocket(reply))
         return session_switch(session, http1_of(session->connection)->successors.websocket);
     exchange_written(&request->exchange);
+    connection_note_progress(session->connection);
     if (is_final)
         return end_connection(session, ending);
-    if (!exchange_is_done(&request->exchange)) {
-        connection_keep_deadline(session->connection, DEADLINE_NONE);
+    if (!exchange_is_done(&request->exchange))
         return PROGRESS_MOVED;
-    }
 
     exchange_detach(session_take_exchange(session));
     if (session->expects == INPUT_BODY && session->first == NULL && !http1_body_give_up(session))
         return session_linger(session);
-    if (session->first == NULL)
-        connection_restart_deadline(session->connection, DEADLINE_IDLE);
     return PROGRESS_MOVED;
 }
 
 /* Shares out the bytes that were sent. The last frame is written only once the transport holds none
  * of it. */
-static enum progress account(struct session *session, int frame_count, size_t sent)
+static enum progress account(struct session *session, int frame_count, size_t sent, bool is_out)
 {
     size_t size = MIN(sent, session->ahead.iov_len);
 
@@ -152,12 +147,12 @@ static enum progress account(struct session *session, int frame_count, size_t se
         size = MIN(sent, frame->size - frame->sent);
         if (size > 0)
             exchange_sent(exchange, frame_advance(frame, size, exchange_output(exchange)));
-        if (frame->sent < frame->size || (--frame_count == 0 && session->is_flushing))
+        if (frame->sent < frame->size || (--frame_count == 0 && !is_out))
             break;
         if (move_on(session) == PROGRESS_CLOSED)
             return PROGRESS_CLOSED;
     }
-    return session->is_flushing ? PROGRESS_STUCK : PROGRESS_MOVED;
+    return is_out ? PROGRESS_MOVED : PROGRESS_STUCK;
 }
 
 /* The kernel spends more on each part of a write than a copy of a small one takes. */
@@ -198,14 +193,9 @@ static enum progress write_out(struct session *session, struct write *write)
                      : connection_send(session->connection, write->parts, write->count);
     size_t sent = write->size;
 
-    if (result == IO_FAILED)
-        return PROGRESS_CLOSED;
     for (int i = 0; result != 0 && i < write->count; i++)
         sent -= write->parts[i].iov_len;
-    session->is_flushing = result != 0;
-    if (sent > 0 && connection_input_has_ended(session->connection))
-        session->knock = KNOCK_SENT;
-    return account(session, write->frame_count, sent);
+    return account(session, write->frame_count, sent, result == 0);
 }
 
 /* A reply that the server cuts must not wait for a client that takes nothing. */

@@ -1,17 +1,14 @@
 #include "server/wire/http1/session.h"
 
-#include <stdlib.h>
-
 struct session *session_new(struct connection *connection)
 {
     struct spare *spare = spares_take(&http1_of(connection)->sessions);
-    struct session *session =
-        spare != NULL ? CONTAINER_OF(spare, struct session, spare) : calloc(1, sizeof(*session));
+    struct session *session = spare != NULL ? CONTAINER_OF(spare, struct session, spare)
+                                            : wire_new_session(connection, sizeof(*session));
 
-    if (session == NULL) {
-        connection_close(connection, CLOSE_NO_MEMORY);
+    if (session == NULL)
         return NULL;
-    }
+    session->refusal_bytes.budget = wire_overdraft(connection);
     memset(session, 0, offsetof(struct session, connection));
     session->connection = connection;
     connection->session = session;
@@ -47,7 +44,7 @@ void session_destroy(struct spare *spare)
     struct session *session = CONTAINER_OF(spare, struct session, spare);
 
     buffer_free(&session->input);
-    free(session);
+    budget_free(session->refusal_bytes.budget, session, sizeof(*session));
 }
 
 /* The exchange may outlast the session, so it gets a copy. */
@@ -73,20 +70,17 @@ static bool copy_head(struct exchange *exchange, const struct session *session)
 struct http1_exchange *session_open_exchange(struct session *session)
 {
     struct connection *connection = session->connection;
-    struct exchange *exchange =
-        exchange_open(&http1_of(connection)->wire, &connection->peer, connection->memo + 1);
+    struct exchange *exchange = wire_open_exchange(connection);
     if (exchange == NULL)
         return NULL;
 
     struct http1_exchange *request = http1_exchange_of(exchange);
-    request->connection = connection;
     request->terms = (struct frame_terms){session->head.minor_version, session->head.keep_alive,
                                           session->head.is_head};
     request->asks_to_close = !session->head.keep_alive;
     request->has_successor = false;
     request->closes_if_unread = false;
     request->next = NULL;
-    connection_hold(connection);
     if (connection_sends_files(connection))
         exchange_allow_files(exchange);
 
@@ -116,7 +110,7 @@ struct exchange *session_take_exchange(struct session *session)
         session->last = NULL;
     if (session->body.receiver == request)
         session->body.receiver = NULL;
-    session->knock = KNOCK_UNNEEDED;
+    session->has_knocked = false;
     session->is_in_chunks = false;
     return &request->exchange;
 }

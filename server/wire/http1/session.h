@@ -7,25 +7,46 @@
 #define SERVER_WIRE_HTTP1_SESSION_H
 
 #include "proto/http_chunked.h"
-#include "server/wire/http1/frame.h"
 #include "server/wire/http1/http1.h"
+#include "server/wire/wire.h"
 
 #define SESSION_BATCH 16
 
+/* What comes before the body, its two segments, and what comes after. */
+#define FRAME_PARTS 4
+
+/* What the request allows its reply. */
+struct frame_terms {
+    uint8_t minor_version;
+    bool keep_alive;
+    bool is_head;
+};
+
+/* One step of a reply, as bytes. */
+struct frame {
+    /* Chosen with the head. */
+    bool chunked;
+    bool delimited; /* the client can tell the body's end without a close */
+    bool keep_alive;
+
+    struct iovec parts[FRAME_PARTS];
+    int count;
+    size_t size;    /* with the reply's file, which follows the parts */
+    size_t body_at; /* where the body's own bytes start */
+    size_t sent;
+};
+
 /* For the process. */
 struct http1 {
-    struct protocol protocol;
-    struct exchange_wire wire;
+    struct wire wire;
     struct http1_successors successors;
     struct spares sessions;
-    struct budget overdraft; /* so that a probe can be read whatever else is held */
 };
 
 struct http1_exchange {
     struct exchange exchange;
 
     /* Fixed once it is submitted. */
-    struct connection *connection;
     struct frame_terms terms;
     bool asks_to_close;
     bool has_successor;    /* whose head has been read, and which a drain must answer too */
@@ -40,14 +61,6 @@ enum session_input {
     INPUT_HEAD,
     INPUT_BODY,
     INPUT_IGNORED, /* a fault: waiting for the client to leave */
-};
-
-/* Finding out whether a client whose input has ended is still there. */
-enum session_knock {
-    KNOCK_UNNEEDED,
-    KNOCK_SCHEDULED,
-    KNOCK_DUE,
-    KNOCK_SENT, /* or any other byte, which serves as well */
 };
 
 /* The body that is arriving. */
@@ -70,11 +83,9 @@ struct session {
     enum http_result parsed; /* what `head` is so far */
     struct http_head head;
 
-    struct iovec ahead; /* goes out before any reply: "100 Continue", or a knock */
-    size_t early_bytes; /* of the next head, which a knock has sent */
-    enum session_knock knock;
-    bool is_watched;     /* by connection_watch_peer */
-    bool is_flushing;    /* the last write fell short */
+    struct iovec ahead;  /* goes out before any reply: "100 Continue", or a knock */
+    size_t early_bytes;  /* of the next head, which a knock has sent */
+    bool has_knocked;    /* since its first exchange began */
     bool is_in_chunks;   /* the reply that is under way */
     bool is_undelimited; /* the same */
     bool has_refusal;    /* in `refusal` */
@@ -83,14 +94,13 @@ struct session {
     struct buffer input;
     struct session_body body;
     struct frame refusal;
-    struct buffer
-        refusal_bytes; /* outside the budget, so that it can say that the budget is spent */
+    struct buffer refusal_bytes;
     struct spare spare;
 };
 
 static inline struct http1 *http1_of(const struct connection *connection)
 {
-    return CONTAINER_OF(connection->protocol, struct http1, protocol);
+    return CONTAINER_OF(wire_of(connection), struct http1, wire);
 }
 
 static inline struct http1_exchange *http1_exchange_of(struct exchange *exchange)
@@ -111,15 +121,15 @@ static inline struct span session_unused(const struct session *session)
 
 static inline enum progress session_close(struct session *session, enum close_reason reason)
 {
-    connection_close(session->connection, reason);
-    return PROGRESS_CLOSED;
+    return connection_close(session->connection, reason);
 }
 
 static inline enum progress session_linger(struct session *session)
 {
-    connection_linger(session->connection);
-    return PROGRESS_CLOSED;
+    return connection_linger(session->connection);
 }
+
+/* ---- session.c ---- */
 
 /* Gives the connection a session. On failure, closes it and returns NULL. */
 struct session *session_new(struct connection *connection);
@@ -143,5 +153,57 @@ void session_add_exchange(struct session *session, struct http1_exchange *reques
 
 /* Takes the first out of the session, for the caller to detach. */
 struct exchange *session_take_exchange(struct session *session);
+
+/* ---- frame.c ---- */
+
+/* `frame` is as the last step left it. It points into `bytes`, which this fills anew, and into
+ * `reply`. False for lack of memory. */
+bool frame_reply(struct frame *frame, const struct reply *reply, struct frame_terms terms,
+                 struct buffer *bytes);
+
+/* Fills `parts` with what is still to be sent, and returns how many. */
+int frame_rest(const struct frame *frame, struct iovec parts[FRAME_PARTS]);
+
+/* What is still to be sent of the reply's file. */
+struct file_range frame_file_rest(const struct frame *frame, const struct reply *reply);
+
+/* Notes that `size` more bytes were sent, and returns how many of them were the body's. */
+size_t frame_advance(struct frame *frame, size_t size, const struct reply *reply);
+
+/* ---- body.c ---- */
+
+/* For the session's last exchange, whose head was `head`. Gives it what came with that. */
+void http1_body_begin(struct session *session, const struct http_head *head);
+
+/* Under INPUT_BODY: once the exchange wants its body, makes "100 Continue" the next output if that
+ * is owed. */
+void http1_body_invite(struct session *session);
+
+/* Under INPUT_BODY. */
+enum progress http1_body_read(struct session *session);
+
+/* The receiver has ended. Whether the rest of the body can be dropped; if not, close. */
+bool http1_body_give_up(struct session *session);
+
+extern const struct http_error http1_cut_short;
+
+/* ---- send.c ---- */
+
+static inline bool http1_has_output(const struct session *session)
+{
+    return session->connection->is_flushing || session->ahead.iov_len > 0 ||
+           (session->first != NULL && exchange_output(&session->first->exchange) != NULL);
+}
+
+/* When there is output. */
+enum progress http1_send(struct session *session);
+
+/* ---- receive.c ---- */
+
+/* Takes one step: reads, frames a request, or submits. */
+enum progress http1_receive(struct session *session);
+
+/* Refuses the request whose head is being read. */
+enum progress http1_refuse_head(struct session *session, struct exchange_refusal refusal);
 
 #endif

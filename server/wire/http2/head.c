@@ -1,4 +1,6 @@
-#include "server/wire/http2/head.h"
+/* A stream's header blocks. Its first is written out as the text of an HTTP/1 head and judged by
+ * that parser's rules, so that both protocols have one set, and handlers see no difference. */
+#include "server/wire/http2/session.h"
 
 #include "proto/http_reply.h"
 #include "server/base/clock.h"

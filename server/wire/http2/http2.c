@@ -4,9 +4,7 @@
 #include <stdlib.h>
 
 #include "server/base/clock.h"
-#include "server/wire/http2/receive.h"
-#include "server/wire/http2/send.h"
-#include "server/wire/http2/stream.h"
+#include "server/wire/http2/session.h"
 
 /* How long a client that was warned may go on opening streams, if it does not answer the PING. */
 #define WARNING_NS NS_PER_S
@@ -45,70 +43,74 @@ static void open_session(struct connection *connection, struct span leftover)
         http2_streams_advance(connection->session); /* before a read can find the client gone */
 }
 
-static enum deadline deadline_of(const struct http2_session *session)
+/* In a drain, a connection that has yet to ask for anything gets a moment to, like any other. One
+ * that is to move is told between requests, if it sends them one at a time. */
+static void say_goodbye(struct http2_session *session)
 {
+    const struct connection *connection = session->connection;
+
+    if (session->phase == HTTP2_WARNED && clock_now_ns() - session->warned_ns >= WARNING_NS)
+        http2_name_last_stream(session);
+    else if (service_is_draining(connection->protocol->service)
+                 ? connection->memo > 0
+                 : session->is_moving && session->stream_count != 1)
+        http2_warn(session);
+}
+
+static enum progress end_if_over(struct http2_session *session)
+{
+    struct connection *connection = session->connection;
+
+    if (session->fault == REPLY_RESET)
+        return connection_close(connection, CLOSE_ABORTED);
+    if (session->backlog == NULL &&
+        (session->fault == REPLY_DROP || session->phase == HTTP2_FAILED ||
+         (!nghttp2_session_want_read(session->frames) &&
+          !nghttp2_session_want_write(session->frames))))
+        return connection_linger(connection);
+    return PROGRESS_STUCK;
+}
+
+static enum progress advance(struct connection *connection)
+{
+    struct http2_session *session = connection->session;
+    enum progress received = http2_receive(session);
+    if (received == PROGRESS_CLOSED)
+        return received;
+
+    size_t streams = session->stream_count;
+    say_goodbye(session);
+    http2_streams_advance(session);
+
+    enum progress sent = http2_send(session);
+    if (sent != PROGRESS_STUCK)
+        return sent;
+    if (received == PROGRESS_MOVED || !TAILQ_EMPTY(&session->streams[STREAM_DUE]) ||
+        (session->is_moving && session->stream_count != streams))
+        return PROGRESS_MOVED;
+    return end_if_over(session);
+}
+
+static enum deadline rest(struct connection *connection)
+{
+    struct http2_session *session = connection->session;
+
+    http2_streams_watch(session);
     if (session->phase == HTTP2_OPENING || session->block.stream != NULL)
         return DEADLINE_HEAD;
     return session->stream_count > 0 ? DEADLINE_NONE : DEADLINE_IDLE;
 }
 
-/* Nothing more can be done now. Output that is blocked has its deadline already. */
-static void rest(struct http2_session *session)
-{
-    struct connection *connection = session->connection;
-
-    http2_streams_watch(session);
-    if (session->fault == REPLY_RESET) {
-        connection_close(connection, CLOSE_ABORTED);
-    } else if (session->is_flushing) {
-        return;
-    } else if (session->fault == REPLY_DROP || session->phase == HTTP2_FAILED ||
-               (!nghttp2_session_want_read(session->frames) &&
-                !nghttp2_session_want_write(session->frames))) {
-        connection_linger(connection);
-    } else if (session->has_progressed && deadline_of(session) != DEADLINE_NONE) {
-        session->has_progressed = false;
-        connection_restart_deadline(connection, deadline_of(session));
-    } else {
-        connection_keep_deadline(connection, deadline_of(session));
-    }
-}
-
-static void advance(struct connection *connection)
-{
-    struct http2_session *session = connection->session;
-    enum progress received = PROGRESS_STUCK;
-    enum progress sent = PROGRESS_STUCK;
-
-    do {
-        if ((received = http2_receive(session)) == PROGRESS_CLOSED)
-            return;
-        if (session->phase == HTTP2_WARNED && clock_now_ns() - session->warned_ns >= WARNING_NS)
-            http2_name_last_stream(session);
-        else if (service_is_draining(connection->protocol->service))
-            http2_warn(session);
-        http2_streams_advance(session);
-        if ((sent = http2_send(session)) == PROGRESS_CLOSED)
-            return;
-    } while (received == PROGRESS_MOVED || sent == PROGRESS_MOVED ||
-             !TAILQ_EMPTY(&session->streams[STREAM_DUE]));
-    rest(session);
-}
-
 /* No other frame may come between those of a header block, so a stalled one ends the connection. */
-static void expire(struct connection *connection)
+static enum progress expire(struct connection *connection)
 {
     struct http2_session *session = connection->session;
 
-    if (session->is_flushing) {
-        connection_close(connection, CLOSE_STALLED);
-        return;
-    }
     if (session->block.stream != NULL)
         exchange_refuse(&session->block.stream->exchange, exchange_slow_head);
     http2_fail(session,
                session->block.stream != NULL ? NGHTTP2_ENHANCE_YOUR_CALM : NGHTTP2_NO_ERROR);
-    connection_resume(connection);
+    return PROGRESS_MOVED;
 }
 
 static void close_session(struct connection *connection, enum close_reason reason)
@@ -119,10 +121,8 @@ static void close_session(struct connection *connection, enum close_reason reaso
         return;
 
     for (size_t i = 0; i < STREAM_LISTS; i++) {
-        while ((stream = TAILQ_FIRST(&session->streams[i])) != NULL) {
-            exchange_note_close(&stream->exchange, reason);
-            http2_stream_detach(stream);
-        }
+        while ((stream = TAILQ_FIRST(&session->streams[i])) != NULL)
+            http2_stream_close(stream, reason);
     }
     http2_session_free(session);
 }
@@ -134,14 +134,9 @@ static void wake(struct exchange *exchange)
 
     http2_stream_move(stream, STREAM_DUE);
     if (http2_session_of(stream)->stream_count == 1)
-        connection_resume(stream->connection);
+        connection_resume(stream->exchange.connection);
     else
-        connection_defer(stream->connection);
-}
-
-static void release(struct exchange *exchange)
-{
-    connection_drop(CONTAINER_OF(exchange, struct http2_stream, exchange)->connection);
+        connection_defer(stream->exchange.connection);
 }
 
 /* Resets are limited with the other wasted frames: nghttp2's own 33 a second would cut off a proxy
@@ -167,26 +162,26 @@ struct protocol *http2_new(struct exchanges *all)
     if (http2 == NULL)
         return NULL;
 
-    http2->protocol = (struct protocol){.service = all->service,
-                                        .class = all->class,
-                                        .open = open_session,
-                                        .advance = advance,
-                                        .expire = expire,
-                                        .close = close_session};
     if (nghttp2_session_callbacks_new(&http2->callbacks) != 0 ||
         nghttp2_option_new(&http2->options) != 0) {
-        http2_free(&http2->protocol);
+        http2_free(&http2->wire.protocol);
         return NULL;
     }
     http2_set_receive_callbacks(http2->callbacks);
     http2_set_send_callbacks(http2->callbacks);
     set_options(http2->options, all->service->config);
 
-    http2->wire = (struct exchange_wire){
-        .size = sizeof(struct http2_stream), .wake = wake, .release = release};
-    exchanges_add_wire(all, &http2->wire);
+    http2->wire = (struct wire){
+        {.open = open_session,
+         .advance = advance,
+         .rest = rest,
+         .expire = expire,
+         .close = close_session},
+        {.size = sizeof(struct http2_stream), .wake = wake},
+    };
+    wire_open(&http2->wire, all);
     http2_memory_open(&http2->memory, all);
-    return &http2->protocol;
+    return &http2->wire.protocol;
 }
 
 void http2_free(struct protocol *protocol)
@@ -194,7 +189,7 @@ void http2_free(struct protocol *protocol)
     if (protocol == NULL)
         return;
 
-    struct http2 *http2 = CONTAINER_OF(protocol, struct http2, protocol);
+    struct http2 *http2 = CONTAINER_OF(protocol, struct http2, wire.protocol);
     nghttp2_session_callbacks_del(http2->callbacks);
     nghttp2_option_del(http2->options);
     buffer_free(&http2->fields);

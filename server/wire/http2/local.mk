@@ -1,17 +1,11 @@
 tpoold_SOURCES += \
 	server/wire/http2/head.c \
-	server/wire/http2/head.h \
 	server/wire/http2/http2.c \
 	server/wire/http2/http2.h \
 	server/wire/http2/memory.c \
-	server/wire/http2/memory.h \
 	server/wire/http2/receive.c \
-	server/wire/http2/receive.h \
 	server/wire/http2/reply.c \
-	server/wire/http2/reply.h \
 	server/wire/http2/send.c \
-	server/wire/http2/send.h \
 	server/wire/http2/session.c \
 	server/wire/http2/session.h \
-	server/wire/http2/stream.c \
-	server/wire/http2/stream.h
+	server/wire/http2/stream.c

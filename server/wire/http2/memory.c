@@ -1,4 +1,6 @@
-#include "server/wire/http2/memory.h"
+/* nghttp2's allocator. It charges --max-buffered, and keeps small blocks for reuse, as each request
+ * takes several. Only the loop's thread uses it. */
+#include "server/wire/http2/session.h"
 
 #include <stdalign.h>
 #include <stdlib.h>
@@ -20,12 +22,17 @@ static struct block *block_of(void *data)
     return (struct block *)data - 1;
 }
 
+static struct budget *account_for(struct http2_memory *memory, size_t size)
+{
+    return size > POOLED_BYTES ? &memory->sessions : memory->budget;
+}
+
 static void destroy(struct spare *spare)
 {
     struct block *block = block_of(spare);
 
-    block->memory->held_bytes -= sizeof(*block) + block->size;
-    budget_give(block->memory->budget, sizeof(*block) + block->size);
+    budget_give(account_for(block->memory, block->size),
+                budget_block_bytes(sizeof(*block) + block->size));
     free(block);
 }
 
@@ -36,8 +43,7 @@ static void *new_block(struct http2_memory *memory, size_t size)
         return NULL;
 
     *block = (struct block){size, memory};
-    memory->held_bytes += sizeof(*block) + size;
-    budget_overdraw(memory->budget, sizeof(*block) + size);
+    budget_overdraw(account_for(memory, size), budget_block_bytes(sizeof(*block) + size));
     return block + 1;
 }
 
@@ -71,7 +77,8 @@ static void *on_malloc(size_t size, void *context)
 {
     struct http2_memory *memory = context;
 
-    if (size > SESSION_BYTES && size > budget_room(memory->budget))
+    if ((size > POOLED_BYTES && budget_is_exhausted(memory->budget)) ||
+        (size > SESSION_BYTES && size > budget_room(memory->budget)))
         return NULL;
     return http2_memory_insist(memory, size);
 }
@@ -105,17 +112,14 @@ void http2_memory_open(struct http2_memory *memory, struct exchanges *all)
 {
     memory->calls = (nghttp2_mem){memory, on_malloc, on_free, on_calloc, on_realloc};
     memory->budget = all->budget;
+    memory->sessions = (struct budget){.whole = all->budget, .share = BUDGET_CONNECTION};
     for (size_t i = 0; i < HTTP2_MEMORY_CLASSES; i++) {
         memory->spares[i].destroy = destroy;
         exchanges_add_spares(all, &memory->spares[i]);
     }
 }
 
-/* Connections that merely stay open must leave half of the budget to requests. */
 bool http2_memory_admits_session(const struct http2_memory *memory)
 {
-    size_t limit = budget_limit(memory->budget);
-
-    return memory->held_bytes + SESSION_BYTES <= limit / 2 &&
-           budget_used(memory->budget) + SESSION_BYTES <= limit;
+    return budget_admits_connection(memory->budget, SESSION_BYTES);
 }

@@ -1,6 +1,5 @@
-#include "server/wire/http2/receive.h"
-
-#include "server/wire/http2/head.h"
+/* The frames that arrive. They leave the streams that they concern in STREAM_DUE. */
+#include "server/wire/http2/session.h"
 
 /* A header block may pass --max-header by this much, and still be refused on its stream alone. */
 #define BLOCK_EXCESS_BYTES ((size_t)256 * 1024)
@@ -9,21 +8,17 @@
 #define MAX_QUEUED_FRAMES 1000
 #define FRAMES_PER_STREAM 8
 
-static void count_surplus_stream(struct http2_session *session)
-{
-    service_count_refusal(session->connection->protocol->service, REFUSAL_QUEUE_FULL,
-                          "the connection has --max-streams requests already");
-}
-
-/* A stream that was reset holds its connection until its exchange is released, and so counts. */
+/* nghttp2 has refused any beyond --max-streams. */
 static struct http2_stream *accept_stream(struct http2_session *session, int32_t id)
 {
     if (session->phase >= HTTP2_CLOSING)
         return NULL;
-    if (session->connection->holds < http2_max_streams(session))
-        return http2_stream_open(session, id);
-    count_surplus_stream(session);
-    return NULL;
+
+    struct http2_stream *stream = http2_stream_open(session, id);
+    if (stream == NULL)
+        service_count_refusal(session->connection->protocol->service, exchange_no_memory.reason,
+                              exchange_no_memory.cause);
+    return stream;
 }
 
 static int on_begin_block(nghttp2_session *frames, const nghttp2_frame *frame, void *context)
@@ -163,7 +158,8 @@ static int on_bad_frame(nghttp2_session *frames, const nghttp2_frame *frame, int
         exchange_refuse(&stream->exchange, refusal);
         http2_stream_detach(stream);
     } else if (error == NGHTTP2_ERR_REFUSED_STREAM) {
-        count_surplus_stream(session);
+        service_count_refusal(session->connection->protocol->service, REFUSAL_QUEUE_FULL,
+                              "the connection has --max-streams requests already");
     } else {
         service_count_refusal(session->connection->protocol->service, refusal.reason,
                               refusal.cause);
@@ -195,10 +191,11 @@ void http2_set_receive_callbacks(nghttp2_session_callbacks *callbacks)
 
 enum progress http2_take_input(struct http2_session *session, struct span bytes)
 {
-    size_t max_queued = MAX_QUEUED_FRAMES + (size_t)FRAMES_PER_STREAM * http2_max_streams(session);
+    size_t max_queued = MAX_QUEUED_FRAMES + (size_t)FRAMES_PER_STREAM * session->max_streams;
 
-    if (session->is_flushing &&
-        nghttp2_session_get_outbound_queue_size(session->frames) > max_queued) {
+    if (session->connection->is_flushing &&
+        (nghttp2_session_get_outbound_queue_size(session->frames) > max_queued ||
+         budget_is_exhausted(http2_of(session->connection)->memory.budget))) {
         http2_fail_for_flood(session, "an HTTP/2 client keeps asking, and does not read");
         return PROGRESS_MOVED;
     }
@@ -222,9 +219,7 @@ enum progress http2_receive(struct http2_session *session)
 
     char *bytes = http2_of(session->connection)->input;
     ssize_t count = connection_read(session->connection, bytes, HTTP2_READ_BYTES);
-    if (count == IO_FAILED)
-        return PROGRESS_CLOSED;
-    if (count == IO_AGAIN)
+    if (count < 0)
         return PROGRESS_STUCK;
     if (count == 0)
         return http2_close(session, CLOSE_FINISHED);

@@ -1,4 +1,5 @@
-#include "server/wire/http2/reply.h"
+/* A step's output, made into frames. Any of these may detach the stream. */
+#include "server/wire/http2/session.h"
 
 #include "proto/http_reply.h"
 #include "server/exchange/date.h"
@@ -8,7 +9,7 @@
 /* One is built at a time, and nghttp2 copies it. */
 static struct buffer *new_block(const struct http2_stream *stream)
 {
-    struct buffer *block = &http2_of(stream->connection)->fields;
+    struct buffer *block = &http2_of(stream->exchange.connection)->fields;
 
     buffer_recycle(block);
     return block;
@@ -201,6 +202,7 @@ static ssize_t measure_data(nghttp2_session *frames, int32_t id, uint8_t *unused
         return NGHTTP2_ERR_DEFERRED;
 
     size_t left = reply_size(stream->output) - stream->sent;
+    room = MIN(room, http2_of(stream->exchange.connection)->output_limit);
     *flags |= NGHTTP2_DATA_FLAG_NO_COPY;
     if (left <= room)
         *flags |= NGHTTP2_DATA_FLAG_EOF;

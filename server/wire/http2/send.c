@@ -1,7 +1,10 @@
-#include "server/wire/http2/send.h"
+/* The frames that leave. They are gathered in the process's buffer, and what one write does not
+ * take is copied to the session. So a reply counts as written once its frames are gathered. */
+#include "server/wire/http2/session.h"
+
+#include <stdlib.h>
 
 #include "proto/http_reply.h"
-#include "server/wire/http2/reply.h"
 
 /* What of `part` lies in the `*size` bytes from `*offset`. Moves those on to the next part. */
 static struct span take_part(struct span part, size_t *offset, size_t *size)
@@ -97,25 +100,23 @@ static bool gather(struct http2_session *session)
 
 static enum progress send_backlog(struct http2_session *session)
 {
-    int result = connection_send(session->connection, &session->unsent, 1);
-    if (result != 0)
-        return result == IO_FAILED ? PROGRESS_CLOSED : PROGRESS_STUCK;
-
-    http2_memory_release(session->backlog);
-    session->backlog = NULL;
-    session->is_flushing = false;
+    if (connection_send(session->connection, &session->unsent, 1) != 0)
+        return PROGRESS_STUCK;
+    http2_drop_backlog(session);
     return PROGRESS_MOVED;
 }
 
+/* --max-buffered counts it but cannot refuse it, as all of the connection's streams would fail. */
 static enum progress keep_backlog(struct http2_session *session, struct iovec rest)
 {
-    session->backlog = http2_memory_insist(&http2_of(session->connection)->memory, rest.iov_len);
+    session->backlog = malloc(MAX(rest.iov_len, 1));
     if (session->backlog == NULL)
         return http2_close(session, CLOSE_NO_MEMORY);
 
+    session->backlog_size = rest.iov_len;
+    budget_overdraw(http2_of(session->connection)->memory.budget, rest.iov_len);
     session->unsent =
         (struct iovec){memcpy(session->backlog, rest.iov_base, rest.iov_len), rest.iov_len};
-    session->is_flushing = true;
     return PROGRESS_STUCK;
 }
 
@@ -123,9 +124,9 @@ enum progress http2_send(struct http2_session *session)
 {
     struct http2 *http2 = http2_of(session->connection);
 
-    if (session->is_flushing)
+    if (session->backlog != NULL)
         return send_backlog(session);
-    if (session->fault != REPLY_WHOLE)
+    if (session->fault != REPLY_WHOLE || connection_is_gone(session->connection))
         return PROGRESS_STUCK;
     if (!gather(session))
         return http2_close(session, CLOSE_NO_MEMORY);
@@ -133,10 +134,7 @@ enum progress http2_send(struct http2_session *session)
         return PROGRESS_STUCK;
 
     struct iovec bytes = {http2->output, http2->output_size};
-    int result = connection_send(session->connection, &bytes, 1);
-    if (result == IO_FAILED)
-        return PROGRESS_CLOSED;
-    if (result == IO_AGAIN)
+    if (connection_send(session->connection, &bytes, 1) != 0)
         return keep_backlog(session, bytes);
     return http2->output_size < http2->output_limit ? PROGRESS_STUCK : PROGRESS_MOVED;
 }

@@ -1,5 +1,7 @@
 #include "server/wire/http2/session.h"
 
+#include <stdlib.h>
+
 #include "server/base/clock.h"
 
 /* Only streams' windows push back, so that a stalled one slows no other. */
@@ -8,13 +10,21 @@
 /* In a second, beyond one for each stream, which a client may cancel all at once. */
 #define MAX_WASTED_FRAMES 2000
 
-/* About what a small request touches in its buffers and in nghttp2's. */
-#define STREAM_BUFFER_BYTES 1024
+/* Under --max-streams auto, one connection can carry what the pool holds, and this many more: so a
+ * client meets the pool's refusals, and builds no queue of its own, where its deadlines run out
+ * unseen. */
+#define SPARE_STREAMS 128
+
+static unsigned max_streams(const struct config *config)
+{
+    return config->max_streams != 0 ? config->max_streams
+                                    : config->threads + config->queue + SPARE_STREAMS;
+}
 
 static bool greet(struct http2_session *session)
 {
     const nghttp2_settings_entry settings[] = {
-        {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, http2_max_streams(session)},
+        {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, session->max_streams},
         {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1},
     };
 
@@ -37,6 +47,7 @@ struct http2_session *http2_session_new(struct connection *connection)
     }
 
     *session = (struct http2_session){.connection = connection, .frames = frames};
+    session->max_streams = max_streams(http2_config(session));
     for (size_t i = 0; i < STREAM_LISTS; i++)
         TAILQ_INIT(&session->streams[i]);
     connection->session = session;
@@ -46,12 +57,20 @@ struct http2_session *http2_session_new(struct connection *connection)
     return NULL;
 }
 
+void http2_drop_backlog(struct http2_session *session)
+{
+    budget_give(http2_of(session->connection)->memory.budget, session->backlog_size);
+    free(session->backlog);
+    session->backlog = NULL;
+    session->backlog_size = 0;
+}
+
 void http2_session_free(struct http2_session *session)
 {
     session->connection->session = NULL;
     turns_cancel(&session->admission);
     nghttp2_session_del(session->frames);
-    http2_memory_release(session->backlog);
+    http2_drop_backlog(session);
     http2_memory_release(session);
 }
 
@@ -66,6 +85,8 @@ static void check_goaway(struct http2_session *session, int result)
 
 void http2_warn(struct http2_session *session)
 {
+    if (session->stream_count == 0 && session->phase < HTTP2_WARNED)
+        http2_name_last_stream(session);
     if (session->phase >= HTTP2_WARNED)
         return;
     session->phase = HTTP2_WARNED;
@@ -101,7 +122,7 @@ void http2_note_waste(struct http2_session *session)
 {
     if (session->waste++ == 0)
         session->waste_since_ns = clock_now_ns();
-    if (session->waste <= MAX_WASTED_FRAMES + http2_max_streams(session))
+    if (session->waste <= MAX_WASTED_FRAMES + session->max_streams)
         return;
     if (clock_now_ns() - session->waste_since_ns < NS_PER_S)
         http2_fail_for_flood(session,
@@ -114,28 +135,24 @@ void http2_note_waste(struct http2_session *session)
 struct http2_stream *http2_stream_open(struct http2_session *session, int32_t id)
 {
     struct connection *connection = session->connection;
-    struct exchange *exchange =
-        exchange_open(&http2_of(connection)->wire, &connection->peer, connection->memo + 1);
+    struct exchange *exchange = wire_open_exchange(connection);
     if (exchange == NULL)
         return NULL;
 
     struct http2_stream *stream = CONTAINER_OF(exchange, struct http2_stream, exchange);
     size_t zeros_at = offsetof(struct http2_stream, id);
     memset((char *)stream + zeros_at, 0, sizeof(*stream) - zeros_at);
-    stream->connection = connection;
     stream->id = id;
     TAILQ_INSERT_TAIL(&session->streams[STREAM_RESTING], stream, link);
     nghttp2_session_set_stream_user_data(session->frames, id, stream);
     session->stream_count++;
     session->recent = stream;
-    session->has_progressed = true;
     connection->memo++;
-    connection_hold(connection);
-    connection_note_memory(connection, sizeof(*stream) + STREAM_BUFFER_BYTES);
+    connection_note_progress(connection);
     return stream;
 }
 
-void http2_stream_detach(struct http2_stream *stream)
+void http2_stream_close(struct http2_stream *stream, enum close_reason reason)
 {
     struct http2_session *session = http2_session_of(stream);
 
@@ -148,7 +165,7 @@ void http2_stream_detach(struct http2_stream *stream)
     TAILQ_REMOVE(&session->streams[stream->list], stream, link);
     nghttp2_session_set_stream_user_data(session->frames, stream->id, NULL);
     session->stream_count--;
-    exchange_detach(&stream->exchange);
+    wire_close_exchange(&stream->exchange, reason);
 }
 
 void http2_stream_reset(struct http2_stream *stream, uint32_t error_code)

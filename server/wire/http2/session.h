@@ -8,14 +8,17 @@
  *   send.c     the frames that leave
  *   reply.c    a step's output, made into frames
  *   session.c  the start and end of sessions and streams
+ *   memory.c   nghttp2's allocator
  *
  * nghttp2's callbacks do no I/O and close nothing. They leave that to their caller. */
 #ifndef SERVER_WIRE_HTTP2_SESSION_H
 #define SERVER_WIRE_HTTP2_SESSION_H
 
+#include <nghttp2/nghttp2.h>
+
 #include "proto/grpc.h"
 #include "server/wire/http2/http2.h"
-#include "server/wire/http2/memory.h"
+#include "server/wire/wire.h"
 
 #define HTTP2_FRAME_HEAD_BYTES 9
 #define HTTP2_PAYLOAD_BYTES ((size_t)16 * 1024)
@@ -25,10 +28,18 @@
 /* Frames are gathered for one write until they are this long. */
 #define HTTP2_WRITE_BYTES ((size_t)128 * 1024)
 
+#define HTTP2_MEMORY_CLASSES 16
+
+struct http2_memory {
+    nghttp2_mem calls;
+    struct budget *budget;
+    struct budget sessions; /* the account for the large blocks, which last as long as those */
+    struct spares spares[HTTP2_MEMORY_CLASSES]; /* by size */
+};
+
 /* For the process. */
 struct http2 {
-    struct protocol protocol;
-    struct exchange_wire wire;
+    struct wire wire;
     struct http2_memory memory;
     nghttp2_session_callbacks *callbacks;
     nghttp2_option *options;
@@ -54,7 +65,6 @@ struct http2_stream {
     struct exchange exchange;
 
     /* The loop's. */
-    struct connection *connection;
     TAILQ_ENTRY(http2_stream) link;
     struct alarm alarm;
 
@@ -76,9 +86,9 @@ struct http2_stream {
     size_t sent;                /* of its body */
     unsigned parts_left;        /* header blocks and bodies that nghttp2 has yet to send */
 
-    uint64_t deadline_ns;  /* from grpc-timeout; 0: none */
-    uint64_t stall_ns;     /* when the client will have kept it waiting too long; 0: it does not */
-    uint64_t session_sent; /* the session's `sent` when that was set */
+    uint64_t deadline_ns; /* from grpc-timeout; 0: none */
+    uint64_t stall_ns;    /* when the client will have kept it waiting too long; 0: it does not */
+    struct pace pace;     /* at which the client opens its window */
 };
 
 TAILQ_HEAD(http2_stream_list, http2_stream);
@@ -114,20 +124,22 @@ struct http2_session {
     enum http2_phase phase;
     uint64_t warned_ns;
     enum reply_ending fault; /* REPLY_DROP or REPLY_RESET, once a reply has asked for it */
-    bool has_progressed;     /* since the connection's deadline was set */
+    bool is_moving;          /* to another worker, as soon as it can be told */
 
-    bool is_flushing; /* the last write fell short */
-    char *backlog;    /* holds `unsent` */
+    char *backlog; /* what the last write left, if it fell short; it holds `unsent` */
+    size_t backlog_size;
     struct iovec unsent;
-    uint64_t sent; /* bytes of bodies */
+    uint64_t sent;    /* bytes of bodies */
+    struct pace pace; /* at which the client opens the connection's window for those */
 
+    unsigned max_streams;
     unsigned waste; /* frames that did no work, less those that did */
     uint64_t waste_since_ns;
 };
 
 static inline struct http2 *http2_of(const struct connection *connection)
 {
-    return CONTAINER_OF(connection->protocol, struct http2, protocol);
+    return CONTAINER_OF(wire_of(connection), struct http2, wire);
 }
 
 static inline const struct config *http2_config(const struct http2_session *session)
@@ -135,26 +147,24 @@ static inline const struct config *http2_config(const struct http2_session *sess
     return session->connection->protocol->service->config;
 }
 
-static inline unsigned http2_max_streams(const struct http2_session *session)
-{
-    unsigned given = http2_config(session)->max_streams;
-    return given != 0 ? given : 128;
-}
-
 static inline enum progress http2_close(struct http2_session *session, enum close_reason reason)
 {
-    connection_close(session->connection, reason);
-    return PROGRESS_CLOSED;
+    return connection_close(session->connection, reason);
 }
+
+/* ---- session.c ---- */
 
 /* Gives the connection a session, with our SETTINGS queued. NULL for lack of memory. */
 struct http2_session *http2_session_new(struct connection *connection);
+
+void http2_drop_backlog(struct http2_session *session);
 
 /* It must have no stream. */
 void http2_session_free(struct http2_session *session);
 
 /* Ends the connection in order (RFC 9113, 6.8): a warning first, and the last stream's number once
- * the client has seen that. Each does nothing the second time. */
+ * the client has seen that. With no stream open there is no warning, as some clients take any frame
+ * after a GOAWAY for an error. Each does nothing the second time. */
 void http2_warn(struct http2_session *session);
 void http2_name_last_stream(struct http2_session *session);
 
@@ -185,7 +195,7 @@ static inline struct http2_stream *http2_stream_find(struct http2_session *sessi
 
 static inline struct http2_session *http2_session_of(const struct http2_stream *stream)
 {
-    return stream->connection->session;
+    return stream->exchange.connection->session;
 }
 
 static inline void http2_stream_move(struct http2_stream *stream, enum stream_list list)
@@ -208,9 +218,83 @@ static inline bool http2_stream_would_linger(const struct http2_stream *stream)
 }
 
 /* Gives up the exchange, and `stream` with it. nghttp2 still sends what it has been given. */
-void http2_stream_detach(struct http2_stream *stream);
+void http2_stream_close(struct http2_stream *stream, enum close_reason reason);
+
+static inline void http2_stream_detach(struct http2_stream *stream)
+{
+    http2_stream_close(stream, CLOSE_FINISHED);
+}
 
 /* The same, with RST_STREAM. */
 void http2_stream_reset(struct http2_stream *stream, uint32_t error_code);
+
+/* ---- memory.c ---- */
+
+/* It starts as zeros, and must last until `all` is closed. */
+void http2_memory_open(struct http2_memory *memory, struct exchanges *all);
+
+/* Whether there is room for another connection. */
+bool http2_memory_admits_session(const struct http2_memory *memory);
+
+/* A block that --max-buffered counts but cannot refuse: all the streams of a connection would fail
+ * with it. NULL if the system has no memory. */
+void *http2_memory_insist(struct http2_memory *memory, size_t size);
+
+/* Takes NULL too. */
+void http2_memory_release(void *data);
+
+/* ---- reply.c ---- */
+
+/* Gives nghttp2 the exchange's output, which is new. */
+void http2_reply_begin(struct http2_stream *stream);
+
+/* nghttp2 has sent a header block, or the last of a step's body. */
+void http2_reply_note_part(struct http2_stream *stream);
+
+/* Sends "100 Continue". False if it has detached the stream. */
+bool http2_reply_continue(struct http2_stream *stream);
+
+/* Ends a gRPC call at any point of its reply, and detaches it. */
+void http2_reply_end_call(struct http2_stream *stream, enum grpc_code code, const char *message);
+
+/* False once a refusal has taken the place of the output, which may then not be read. */
+static inline bool http2_reply_is_current(const struct http2_stream *stream)
+{
+    return stream->output != NULL && stream->output == exchange_output(&stream->exchange);
+}
+
+/* ---- send.c ---- */
+
+void http2_set_send_callbacks(nghttp2_session_callbacks *callbacks);
+
+/* Writes one batch. PROGRESS_MOVED if another may follow. */
+enum progress http2_send(struct http2_session *session);
+
+/* ---- stream.c ---- */
+
+/* Does all that can be done for the streams in STREAM_DUE, and empties that. */
+void http2_streams_advance(struct http2_session *session);
+
+/* Starts the deadlines of those in STREAM_SENDING, and empties that. */
+void http2_streams_watch(struct http2_session *session);
+
+/* ---- head.c ---- */
+
+/* nghttp2 has checked the characters of each field, and their order. Either of these may refuse the
+ * request. */
+void http2_head_add(struct http2_block *block, struct span name, struct span value);
+void http2_trailer_add(struct http2_block *block, struct span name, struct span value);
+
+/* Routes and admits the request, or refuses it. */
+void http2_head_finish(struct http2_block *block, bool has_body);
+
+/* ---- receive.c ---- */
+
+void http2_set_receive_callbacks(nghttp2_session_callbacks *callbacks);
+
+enum progress http2_take_input(struct http2_session *session, struct span bytes);
+
+/* Makes one read. */
+enum progress http2_receive(struct http2_session *session);
 
 #endif

@@ -1,7 +1,7 @@
-#include "server/wire/http2/stream.h"
+/* Moving streams on. Nothing here does I/O. */
+#include "server/wire/http2/session.h"
 
 #include "server/base/clock.h"
-#include "server/wire/http2/reply.h"
 #include "server/work/dispatch.h"
 
 #define MAX_WINDOW_BYTES ((size_t)4 * 1024 * 1024)
@@ -10,24 +10,27 @@
 
 /* ---- Deadlines ---- */
 
-/* Whether its output waits only for its turn, on a connection that moves or has a deadline of its
- * own. */
-static bool is_behind_others(const struct http2_stream *stream)
+/* A window that the client has opened is progress, as bytes that its kernel has taken are. A stream
+ * whose own is open waits only for its turn, on a connection that has a pace of its own. */
+static bool keeps_pace(struct http2_stream *stream, uint64_t now_ns)
 {
     struct http2_session *session = http2_session_of(stream);
+    struct pace_rule rule = PACE_OF_READER(http2_config(session)->io_timeout_ns);
 
-    return nghttp2_session_get_stream_remote_window_size(session->frames, stream->id) > 0 &&
-           (session->is_flushing || session->sent != stream->session_sent);
+    if (nghttp2_session_get_stream_remote_window_size(session->frames, stream->id) <= 0)
+        return pace_note(&stream->pace, exchange_bytes_sent(&stream->exchange), rule, now_ns);
+    return session->connection->is_flushing ||
+           pace_note(&session->pace, session->sent, rule, now_ns);
 }
 
-static void end_stall(struct http2_stream *stream)
+static void end_stall(struct http2_stream *stream, uint64_t now_ns)
 {
     static const struct exchange_refusal quiet_call = {
-        REFUSAL_CLIENT_TIMEOUT, 408, "the call was quiet for longer than --idle-timeout"};
+        REFUSAL_CLIENT_TIMEOUT, 408, "the call was quiet for longer than --echo-idle-timeout"};
 
     if (stream->is_lingering)
         http2_stream_reset(stream, NGHTTP2_NO_ERROR);
-    else if (stream->is_hanging || (http2_reply_is_current(stream) && !is_behind_others(stream)))
+    else if (stream->is_hanging || (http2_reply_is_current(stream) && !keeps_pace(stream, now_ns)))
         http2_stream_reset(stream, NGHTTP2_CANCEL);
     else if (exchange_needs_body(&stream->exchange))
         exchange_refuse(&stream->exchange, stream->is_grpc ? quiet_call : exchange_slow_body);
@@ -42,12 +45,12 @@ static void end_call(struct http2_stream *stream)
 static void on_alarm(struct alarm *alarm, uint64_t now_ns)
 {
     struct http2_stream *stream = CONTAINER_OF(alarm, struct http2_stream, alarm);
-    struct connection *connection = stream->connection;
+    struct connection *connection = stream->exchange.connection;
 
     http2_stream_move(stream, STREAM_DUE);
     if (stream->stall_ns != 0 && stream->stall_ns <= now_ns) {
         stream->stall_ns = 0;
-        end_stall(stream);
+        end_stall(stream, now_ns);
     }
     connection_resume(connection);
 }
@@ -55,14 +58,15 @@ static void on_alarm(struct alarm *alarm, uint64_t now_ns)
 static void set_alarm(struct http2_stream *stream, uint64_t due_ns)
 {
     if (!stream->has_alarm)
-        alarm_open(&stream->alarm, &stream->connection->protocol->service->alarms, on_alarm);
+        alarm_open(&stream->alarm, &stream->exchange.connection->protocol->service->alarms,
+                   on_alarm);
     stream->has_alarm = true;
     alarm_set(&stream->alarm, due_ns);
 }
 
 /* How long the client may keep it waiting, as things are; 0 for no limit. Between the messages of a
- * gRPC call, silence is ordinary. */
-static uint64_t patience_ns(const struct http2_stream *stream)
+ * gRPC call, silence is as ordinary as on a WebSocket. */
+static uint64_t stall_limit_ns(const struct http2_stream *stream)
 {
     const struct config *config = http2_config(http2_session_of(stream));
 
@@ -74,18 +78,17 @@ static uint64_t patience_ns(const struct http2_stream *stream)
         return config->idle_timeout_ns;
     if (!exchange_needs_body(&stream->exchange))
         return 0;
-    return stream->is_grpc ? config->idle_timeout_ns : config->io_timeout_ns;
+    return stream->is_grpc ? config->echo_idle_timeout_ns : config->io_timeout_ns;
 }
 
 static void watch(struct http2_stream *stream)
 {
-    uint64_t limit_ns = patience_ns(stream);
+    uint64_t limit_ns = stall_limit_ns(stream);
 
     if (limit_ns == 0) {
         stream->stall_ns = 0;
     } else if (stream->stall_ns == 0) {
         stream->stall_ns = alarm_after(clock_now_ns(), limit_ns);
-        stream->session_sent = http2_session_of(stream)->sent;
     }
     if (stream->stall_ns != 0)
         set_alarm(stream, stream->stall_ns);
@@ -105,13 +108,13 @@ void http2_streams_watch(struct http2_session *session)
 
 /* ---- Submitting ---- */
 
+/* Some clients never connect again after a GOAWAY, so a move is costly. */
 static void submit(struct http2_stream *stream)
 {
-    struct exchange *exchange = &stream->exchange;
-
-    if (exchange_seems_brief(exchange))
-        connection_expect_write(stream->connection);
-    exchange_submit(exchange);
+    if (!exchange_runs_on_loop(&stream->exchange) &&
+        connection_should_move(stream->exchange.connection, true))
+        http2_session_of(stream)->is_moving = true;
+    wire_submit(&stream->exchange);
 }
 
 static void on_admission(struct turn *turn)
@@ -134,22 +137,22 @@ static void submit_or_hold(struct http2_stream *stream)
 
     session->admission.run = on_admission;
     if (exchange_runs_on_loop(&stream->exchange) ||
-        connection_admit_turn(stream->connection, &session->admission))
+        connection_admit_turn(stream->exchange.connection, &session->admission))
         submit(stream);
     else
         http2_stream_move(stream, STREAM_HELD);
 }
 
-/* Some clients never connect again after a GOAWAY, so only one that is being refused is moved. A
- * connection that brings most of its worker's load would only take that along. */
-static bool should_move(const struct http2_stream *stream)
+/* A client that is being refused has nothing to lose by one, unless it brings most of its worker's
+ * load, and would only take that along. */
+static bool is_refused_in_vain(const struct http2_stream *stream)
 {
-    struct connection *connection = stream->connection;
+    struct connection *connection = stream->exchange.connection;
 
     return exchange_refusal(&stream->exchange).status == 503 &&
            2 * (size_t)connection->holds <=
                dispatch_outstanding(connection->protocol->service->dispatcher) + 1 &&
-           connection_should_move(connection);
+           connection_should_move(connection, false);
 }
 
 /* ---- The body ---- */
@@ -200,8 +203,7 @@ static void advance(struct http2_stream *stream)
         watch(stream);
         return;
     }
-    if (should_move(stream))
-        http2_warn(http2_session_of(stream));
+    http2_session_of(stream)->is_moving |= is_refused_in_vain(stream);
     http2_reply_begin(stream);
 }
 

@@ -10,6 +10,11 @@
 #define MIN_BLOCK_BYTES (2 * BUDGET_SMALL_BYTES) /* leaves small requests their reserve */
 #define MAX_BLOCK_BYTES ((size_t)256 * 1024)
 
+struct echo {
+    struct protocol protocol;
+    struct budget overdraft; /* for the blocks themselves */
+};
+
 struct block {
     struct item item;
     struct connection *connection;
@@ -25,12 +30,17 @@ static struct block *block_of(struct item *item)
     return CONTAINER_OF(item, struct block, item);
 }
 
+static struct budget *overdraft_of(const struct connection *connection)
+{
+    return &CONTAINER_OF(connection->protocol, struct echo, protocol)->overdraft;
+}
+
 static void free_block(struct block *block)
 {
     block->connection->session = NULL;
     connection_drop(block->connection);
     buffer_free(&block->bytes);
-    free(block);
+    budget_free(overdraft_of(block->connection), block, sizeof(*block));
 }
 
 static void run(struct item *item)
@@ -68,13 +78,12 @@ static const struct item_type item_type = {.run = run, .done = done, .refuse = r
 /* Closes the connection on failure. */
 static struct block *new_block(struct connection *connection)
 {
-    struct block *block = malloc(sizeof(*block));
+    struct block *block = budget_alloc(overdraft_of(connection), sizeof(*block));
     if (block == NULL) {
         connection_close(connection, CLOSE_NO_MEMORY);
         return NULL;
     }
 
-    memset(block, 0, offsetof(struct block, tiny));
     block->item.type = &item_type;
     block->item.brief = true;
     block->connection = connection;
@@ -87,9 +96,8 @@ static struct block *new_block(struct connection *connection)
 static void submit(struct block *block, enum crossing crossing)
 {
     block->in_pool = true;
-    connection_expect_write(block->connection);
-    connection_keep_deadline(block->connection, DEADLINE_NONE);
     dispatch_submit(block->connection->protocol->service->dispatcher, &block->item, crossing);
+    connection_note_work(block->connection, block->item.has_thread);
 }
 
 static struct iovec make_room(struct block *block, size_t wanted)
@@ -108,40 +116,44 @@ static size_t next_block_size(size_t room, size_t count)
     return count < room / 64 ? room / 2 : room;
 }
 
-static void read_block(struct connection *connection)
+static enum progress read_block(struct connection *connection)
 {
     struct block *block = new_block(connection);
     if (block == NULL)
-        return;
+        return PROGRESS_CLOSED;
 
     struct iovec room = make_room(block, connection->memo);
     ssize_t count = connection_read(connection, room.iov_base, room.iov_len);
-    if (count > 0) {
-        connection->memo = next_block_size(room.iov_len, (size_t)count);
-        block->input = (struct iovec){room.iov_base, (size_t)count};
-        submit(block, CROSSING_INPUT);
-    } else if (count == IO_AGAIN) {
+    if (count == 0)
+        return connection_close(connection, CLOSE_FINISHED);
+    if (count < 0) {
         free_block(block);
-    } else {
-        connection_close(connection, CLOSE_FINISHED);
+        return PROGRESS_STUCK;
     }
+    connection->memo = next_block_size(room.iov_len, (size_t)count);
+    block->input = (struct iovec){room.iov_base, (size_t)count};
+    submit(block, CROSSING_INPUT);
+    return PROGRESS_STUCK;
 }
 
-static void advance(struct connection *connection)
+static enum progress advance(struct connection *connection)
 {
-    if (connection->session != NULL) {
-        struct block *block = connection->session;
-        if (block->in_pool || connection_send(connection, &block->output, 1) != 0)
-            return;
+    struct block *block = connection->session;
+
+    if (block != NULL && (block->in_pool || connection_send(connection, &block->output, 1) != 0))
+        return PROGRESS_STUCK;
+    if (block != NULL)
         free_block(block);
-    }
-    if (connection_has_input(connection) && connection_admit(connection))
-        read_block(connection);
-    if (connection_is_open(connection) && connection->session == NULL)
-        connection_keep_deadline(connection, DEADLINE_ECHO);
+    return connection_has_input(connection) && connection_admit(connection) ? read_block(connection)
+                                                                            : PROGRESS_STUCK;
 }
 
-/* A newcomer that finds the pool full stands in line as an empty item, so that the same rule
+static enum deadline rest(struct connection *connection)
+{
+    return connection->session == NULL ? DEADLINE_ECHO : DEADLINE_NONE;
+}
+
+/* A new client that finds the pool full stands in line as an empty item, so that the same rule
  * decides about it as about a request. */
 static void open_connection(struct connection *connection, struct span leftover)
 {
@@ -151,13 +163,13 @@ static void open_connection(struct connection *connection, struct span leftover)
     if (!service->config->block_when_full && !dispatch_has_room(service->dispatcher)) {
         struct block *block = new_block(connection);
         if (block != NULL)
-            submit(block, CROSSING_NEWCOMER);
+            submit(block, CROSSING_NEEDS_ROOM);
     }
 }
 
-static void expire(struct connection *connection)
+static enum progress expire(struct connection *connection)
 {
-    connection_close(connection, connection->session == NULL ? CLOSE_QUIET : CLOSE_STALLED);
+    return connection_close(connection, CLOSE_QUIET);
 }
 
 static void close_connection(struct connection *connection, enum close_reason reason)
@@ -173,17 +185,19 @@ static void close_connection(struct connection *connection, enum close_reason re
 
 struct protocol *echo_new(struct service *service)
 {
-    struct protocol *echo = malloc(sizeof(*echo));
+    struct echo *echo = malloc(sizeof(*echo));
+    if (echo == NULL)
+        return NULL;
 
-    if (echo != NULL) {
-        *echo = (struct protocol){
-            .service = service,
-            .class = LISTENER_CLASS_SERVICE,
-            .open = open_connection,
-            .advance = advance,
-            .expire = expire,
-            .close = close_connection,
-        };
-    }
-    return echo;
+    *echo = (struct echo){
+        .protocol = {.service = service,
+                     .class = LISTENER_CLASS_SERVICE,
+                     .open = open_connection,
+                     .advance = advance,
+                     .rest = rest,
+                     .expire = expire,
+                     .close = close_connection},
+        .overdraft = {.whole = &service->budget, .may_overdraw = true},
+    };
+    return &echo->protocol;
 }

@@ -181,6 +181,7 @@ static void read_into(struct udp_listener *listener, char *room, size_t slots)
 
     size_t count = (size_t)received;
     size_t kept = sift(listener, datagrams, count);
+    balance_note_taken(&listener->connections->balance, &listener->shared);
     if (kept > 0)
         submit(listener, datagrams, kept);
     count_drops_soon(listener);
@@ -208,14 +209,9 @@ static bool must_await_batch(const struct udp_listener *listener)
             (never_drops && budget_room(&service->budget) < udp_batch_size(1, DATAGRAM_MAX_BYTES)));
 }
 
-static bool gives_way(struct udp_listener *listener)
+static size_t work_of(const struct udp_listener *listener)
 {
-    struct balance *balance = &listener->connections->balance;
-
-    return !balance_is_alone(balance) &&
-           balance_leaves_input(balance, &listener->favourite,
-                                dispatch_outstanding(service_of(listener)->dispatcher),
-                                clock_now_ns());
+    return dispatch_outstanding(service_of(listener)->dispatcher);
 }
 
 static bool may_read(struct udp_listener *listener)
@@ -225,7 +221,7 @@ static bool may_read(struct udp_listener *listener)
     listener->awaits_batch = must_await_batch(listener);
     if (listener->awaits_batch || !turns_admit(&listener->connections->turns, &listener->turn))
         return false;
-    if (!gives_way(listener))
+    if (!balance_gives_way(&listener->connections->balance, &listener->shared, work_of(listener)))
         return true;
     read_after(listener, GIVE_WAY_NS);
     return false;
@@ -260,12 +256,12 @@ static void on_event(evutil_socket_t fd, short what, void *context)
 static void on_retry(struct alarm *alarm, uint64_t now_ns)
 {
     struct udp_listener *listener = CONTAINER_OF(alarm, struct udp_listener, retry);
+    bool is_unclaimed = has_input(listener);
 
-    (void)now_ns;
-    if (has_input(listener))
+    balance_note_unclaimed(&listener->connections->balance, &listener->shared, is_unclaimed,
+                           work_of(listener), now_ns);
+    if (is_unclaimed)
         read_soon(listener);
-    else
-        listener->favourite.gauges = NULL;
 }
 
 int udp_listener_start(struct udp_listener *listener)
@@ -274,6 +270,7 @@ int udp_listener_start(struct udp_listener *listener)
 
     TAILQ_INIT(&listener->batches);
     listener->may_join = datagrams_can_join(listener->fd);
+    listener->shared.has_datagrams = true;
     listener->turn.run = take_turn;
     alarm_open(&listener->retry, &service_of(listener)->alarms, on_retry);
     alarm_open(&listener->drops_alarm, &service_of(listener)->alarms, on_drops_alarm);

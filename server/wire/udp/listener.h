@@ -22,7 +22,7 @@ struct udp_listener {
     struct alarm retry;
     struct alarm drops_alarm;
     struct turn turn;
-    struct favourite favourite;
+    struct balance_socket shared;
     TAILQ_HEAD(, udp_batch) batches; /* oldest first */
     bool awaits_batch;               /* reads again when one has left */
     bool may_join;

@@ -1,8 +1,7 @@
 tpoold_SOURCES += \
+	server/wire/websocket/inbox.c \
 	server/wire/websocket/receive.c \
-	server/wire/websocket/receive.h \
 	server/wire/websocket/send.c \
-	server/wire/websocket/send.h \
 	server/wire/websocket/session.c \
 	server/wire/websocket/session.h \
 	server/wire/websocket/websocket.c \

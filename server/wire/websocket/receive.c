@@ -1,6 +1,5 @@
-#include "server/wire/websocket/receive.h"
-
-#include "server/exchange/inbox.h"
+/* Reads a client's frames: messages go to the exchange's inbox, and control frames are answered. */
+#include "server/wire/websocket/session.h"
 
 #define READ_BYTES BUDGET_SMALL_BYTES
 
@@ -34,7 +33,8 @@ static enum take unmask(struct websocket_session *session, char *out, struct spa
     if (session->exchange == NULL)
         return TAKE_MOVED;
 
-    session->has_progressed |= masked.size > 0;
+    if (masked.size > 0)
+        connection_note_progress(session->connection);
     inbox_add(session->exchange, masked.size);
     if (!session->reader.is_in_message)
         inbox_end(session->exchange);
@@ -138,11 +138,10 @@ static enum take take_all(struct websocket_session *session, struct span *input)
 
 static enum progress note_no_bytes(struct websocket_session *session, ssize_t count)
 {
-    if (count == 0)
-        websocket_stop(session, STOP_END_OF_INPUT, session->close);
-    if (count == IO_FAILED)
-        return PROGRESS_CLOSED;
-    return count == 0 ? PROGRESS_MOVED : PROGRESS_STUCK;
+    if (count == IO_AGAIN)
+        return PROGRESS_STUCK;
+    websocket_stop(session, STOP_END_OF_INPUT, session->close);
+    return PROGRESS_MOVED;
 }
 
 static enum progress read_payload(struct websocket_session *session)
@@ -176,10 +175,11 @@ static enum progress read_frames(struct websocket_session *session)
         memcpy(bytes, kept->data, kept->size);
         buffer_free(kept);
     }
-    session->has_progressed |= !session->reader.is_in_message;
+    if (!session->reader.is_in_message && session->stop == STOP_NONE)
+        connection_note_progress(session->connection);
     take_all(session, &input);
     if (!buffer_append(kept, input.data, input.size))
-        return websocket_abandon(session, CLOSE_NO_MEMORY);
+        return connection_close(session->connection, CLOSE_NO_MEMORY);
     return PROGRESS_MOVED;
 }
 

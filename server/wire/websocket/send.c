@@ -1,70 +1,56 @@
-#include "server/wire/websocket/send.h"
-
-#include "server/exchange/inbox.h"
-
-enum {
-    PART_CONTROL,
-    PART_BODY,
-    PART_BORROWED,
-    PART_COUNT
-};
+/* Writes a session's control frames and its exchange's output, and moves the exchange on. */
+#include "server/wire/websocket/session.h"
 
 static bool has_answered_all(const struct websocket_session *session)
 {
     return session->stop != STOP_NONE && inbox_is_settled(session->exchange);
 }
 
-enum progress websocket_note_written(struct websocket_session *session)
+static enum progress note_written(struct websocket_session *session)
 {
-    session->sent = 0;
+    session->sent = session->counted = 0;
     if (exchange_output(session->exchange)->is_last || has_answered_all(session))
         return websocket_let_go(session);
     exchange_written(session->exchange);
     return PROGRESS_MOVED;
 }
 
-/* Control frames go first, unless that would put them inside a frame of the output. */
-static void gather(const struct websocket_session *session, const struct reply *output,
-                   struct iovec parts[PART_COUNT])
+static void note_sent(struct websocket_session *session, const struct reply *output, size_t sent)
 {
-    if (session->sent == 0)
-        parts[PART_CONTROL] = span_iovec(buffer_span(&session->control));
-    if (output == NULL)
-        return;
-
-    size_t of_body = MIN(session->sent, output->body.size);
-    parts[PART_BODY] = span_iovec(span_after(buffer_span(&output->body), of_body));
-    parts[PART_BORROWED] = span_iovec(span_after(output->borrowed, session->sent - of_body));
+    exchange_sent(session->exchange, sent - session->sent);
+    session->sent = sent;
+    stats_add(&session->connection->protocol->service->counters->messages_out,
+              websocket_count_messages(buffer_span(&output->body), sent, &session->counted));
 }
 
+/* Control frames go first, unless that would put them inside a frame of the output. */
 static enum progress write_out(struct websocket_session *session, const struct reply *output)
 {
+    struct connection *connection = session->connection;
     struct buffer *control = &session->control;
-    struct iovec parts[PART_COUNT] = {0};
+    struct span parts[WIRE_MAX_PARTS] = {{control->data, session->sent == 0 ? control->size : 0}};
+    size_t sent = session->sent;
+    bool was_flushing = connection->is_flushing;
 
-    gather(session, output, parts);
-    size_t control_size = parts[PART_CONTROL].iov_len;
-    int result = connection_send(session->connection, parts, PART_COUNT);
-    if (result == IO_FAILED)
-        return PROGRESS_CLOSED;
-
-    if (control_size > 0 && parts[PART_CONTROL].iov_len == 0)
-        buffer_free(control);
-    else if (control_size > 0)
-        buffer_remove(control, 0, control_size - parts[PART_CONTROL].iov_len);
     if (output != NULL) {
-        size_t sent = reply_size(output) - parts[PART_BODY].iov_len - parts[PART_BORROWED].iov_len;
-        exchange_sent(session->exchange, sent - session->sent);
-        session->sent = sent;
+        parts[1] = buffer_span(&output->body);
+        parts[2] = output->borrowed;
     }
 
-    bool was_flushing = session->is_flushing;
-    session->is_flushing = result != 0;
-    if (session->is_flushing)
+    bool is_out = wire_send(connection, parts, &sent);
+    size_t of_control = MIN(sent, parts[0].size);
+    if (of_control == control->size)
+        buffer_free(control);
+    else
+        buffer_remove(control, 0, of_control);
+    if (output != NULL)
+        note_sent(session, output, sent - of_control);
+
+    if (!is_out)
         return PROGRESS_STUCK;
     if (was_flushing)
-        connection_keep_deadline(session->connection, DEADLINE_NONE);
-    return output != NULL ? websocket_note_written(session) : PROGRESS_MOVED;
+        connection_note_progress(connection);
+    return output != NULL ? note_written(session) : PROGRESS_MOVED;
 }
 
 /* The client has gone, but the handler still gets the messages that it sent. Nothing slows that
@@ -72,12 +58,12 @@ static enum progress write_out(struct websocket_session *session, const struct r
 static enum progress drop_output(struct websocket_session *session, const struct reply *output)
 {
     buffer_free(&session->control);
-    session->is_flushing = false;
     if (output == NULL)
         return PROGRESS_MOVED;
-    if (output->is_last || inbox_is_neglected(session->exchange))
-        return websocket_abandon(session, CLOSE_BROKEN);
-    return websocket_note_written(session);
+    if (output->is_last || !inbox_has_reader(session->exchange) ||
+        inbox_is_neglected(session->exchange))
+        return connection_close(session->connection, CLOSE_BROKEN);
+    return note_written(session);
 }
 
 enum progress websocket_send(struct websocket_session *session)
@@ -87,12 +73,12 @@ enum progress websocket_send(struct websocket_session *session)
 
     /* A refusal takes the output away, and a frame that has begun cannot be ended without it. */
     if (exchange != NULL && exchange_is_refused(exchange))
-        return session->sent > 0 ? websocket_abandon(session, CLOSE_ABORTED)
+        return session->sent > 0 ? connection_close(session->connection, CLOSE_ABORTED)
                                  : websocket_let_go(session);
     if (exchange != NULL && output == NULL && has_answered_all(session))
         return websocket_let_go(session);
-    if (output == NULL && session->control.size == 0 && !session->is_flushing)
+    if (output == NULL && session->control.size == 0 && !session->connection->is_flushing)
         return PROGRESS_STUCK;
-    return connection_is_orphan(session->connection) ? drop_output(session, output)
-                                                     : write_out(session, output);
+    return connection_is_gone(session->connection) ? drop_output(session, output)
+                                                   : write_out(session, output);
 }

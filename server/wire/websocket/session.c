@@ -1,7 +1,5 @@
 #include "server/wire/websocket/session.h"
 
-#include "server/exchange/inbox.h"
-
 /* More than a read and the transport can hold, beside what the kernel does. */
 #define HELD_BYTES ((size_t)64 * 1024)
 
@@ -13,8 +11,7 @@ void websocket_stop(struct websocket_session *session, enum websocket_stop why,
     if (session->exchange == NULL)
         return;
     inbox_drop(session->exchange);
-    if (!session->is_flushing)
-        connection_keep_deadline(session->connection, DEADLINE_NONE);
+    connection_note_progress(session->connection);
 }
 
 /* The end is fixed when the drain is first seen, so that a client cannot put it off. */
@@ -94,6 +91,6 @@ enum progress websocket_let_go(struct websocket_session *session)
 
     char *end = websocket_put_close(frame, session->close);
     if (!buffer_append(&session->control, frame, (size_t)(end - frame)))
-        return websocket_abandon(session, CLOSE_NO_MEMORY);
+        return connection_close(session->connection, CLOSE_NO_MEMORY);
     return PROGRESS_MOVED;
 }

@@ -6,7 +6,7 @@
 #include "server/net/connection.h"
 
 /* A connection that switches to it brings the upgraded exchange as its `session`. That holds the
- * connection, and its output has been sent but is not yet exchange_written.
+ * connection, and the head of its output has been sent.
  *
  * NULL for lack of memory. Once `all` is closed, free() undoes it. */
 struct protocol *websocket_new(struct exchanges *all);

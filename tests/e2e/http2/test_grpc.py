@@ -148,7 +148,7 @@ def test_grpc_timeout_ends_a_call_that_runs_and_one_that_waits(start):
 
 
 @pytest.mark.parametrize("flags, metadata", [([], {"grpc-timeout": "1S"}),
-                                             (["--idle-timeout", "1s"], {})])
+                                             (["--echo-idle-timeout", "1s"], {})])
 def test_a_quiet_call_ends_in_its_trailers(start, flags, metadata):
     client = start("--io-timeout", "50ms", *flags).connect_http2()
     stream = client.open("/a.B/C", "POST", CALL | metadata, end=False)
@@ -158,7 +158,7 @@ def test_a_quiet_call_ends_in_its_trailers(start, flags, metadata):
 
 
 @pytest.mark.parametrize("flags, metadata, status", [([], {"grpc-timeout": "1S"}, 499),
-                                                     (["--idle-timeout", "1s"], {}, 408)])
+                                                     (["--echo-idle-timeout", "1s"], {}, 408)])
 def test_a_call_that_fails_after_its_first_message_does_not_count_as_200(start, flags, metadata,
                                                                          status):
     server = start("--access-log", *flags)
@@ -172,3 +172,15 @@ def test_only_grpc_reaches_the_echo(server):
     types = "application/grpc-web", "application/json"
     assert [server.get("/a.B/C", "POST", {"Content-Type": kind}, "").status
             for kind in types] == [404, 404]
+
+
+def test_a_quiet_call_outlives_the_idle_timeout_as_a_websocket_does(start):
+    server = start("--idle-timeout", "1s", "--io-timeout", "1s")
+    client = server.connect_http2()
+    stream = client.open("/a.B/C", "POST", CALL, end=False)
+    client.send_body(stream, bytes(5), end=False)
+    client.sync()
+    for _ in range(2):
+        server.connect().expect_close()  # A connection that began later has timed out.
+    client.send_body(stream, bytes(5))
+    assert (client.reply_to(stream).body, stream.trailers["grpc-status"]) == (bytes(10), "0")

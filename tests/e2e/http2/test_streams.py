@@ -61,18 +61,34 @@ def test_a_waiting_stream_whose_client_left_never_runs(start, how):
     assert (running.reply().text, server.get("/gate").text) == ("1", "2")
 
 
-def test_a_reset_stream_counts_until_its_handler_returns(start):
+def test_a_reset_stream_frees_its_place_though_its_handler_runs_on(start):
     server = start("--max-streams", 2, gated=True)
     client = server.connect_http2()
     streams = [client.open("/gate") for _ in range(2)]
     server.wait_stats(busy=2)
     for stream in streams:
         client.cancel(stream)
-    assert client.error_of(client.open()) == Error.REFUSED_STREAM
-    assert client.settings[3] == 2
-    server.gate.open()
-    server.wait_stats(lambda stats: stats["handler_seconds"]["count"] == 2)
+    assert (client.get().status, client.settings[3]) == (200, 2)
+    server.wait_stats(busy=2, queue_full=0)
+
+
+def test_by_default_one_connection_can_overfill_the_pool(start):
+    server = start("-t", 2, "-q", 200, gated=True)
+    client = server.connect_http2()
+    streams = [client.open("/gate") for _ in range(203)]
+    assert client.reply_to(streams[-1]).headers["x-tpoold-refused"] == "queue_full"
+    assert client.settings[3] == 2 + 200 + 128
+    server.wait_stats(busy=2, queue_depth=200)
+
+
+def test_in_a_reload_a_connection_with_no_stream_gets_one_goaway_and_nothing_more(start):
+    server = start()
+    client = server.connect_http2()
     assert client.get().status == 200
+    client.sync()
+    server.signal(signal.SIGHUP)
+    goaway = bytes.fromhex("000008 07 00 00000000" "00000001 00000000")
+    client.raw.expect(goaway).expect_close()
 
 
 def test_bodies_cross_whole_side_by_side(server):
@@ -237,7 +253,7 @@ def test_a_handler_that_asks_to_close_ends_the_connection_in_order(server):
     client = server.connect_http2()
     reply = client.get("/response-headers?Connection=close")
     assert (reply.status, "connection" in reply.headers) == (200, False)
-    assert client.read_to_end() == [(ANY_STREAM, Error.NONE), (1, Error.NONE)]
+    assert client.read_to_end() == [(1, Error.NONE)]
 
 
 @pytest.mark.parametrize("path", ["/fault/stream-reset", "/status/stream-reset"])

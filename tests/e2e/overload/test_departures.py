@@ -129,37 +129,85 @@ def test_a_half_close_in_a_quiet_stream_gets_a_leading_zero(start):
     client.half_close().expect("0").reset()
 
 
-def waste_runs(server, count):
-    """Each client waits in the queue, gets the thread, and leaves before its run ends."""
-    clients = server.hold(count + 1)
-    time.sleep(1)  # A run counts as wasted only if its client had waited for longer than it took.
-    for done, client in enumerate(clients[1:], 1):
+def waste_runs(server, clients, leave, count=12):
+    """Each client but the first waits in the queue, gets the thread, and leaves before its run
+    ends. Returns how many have, once the server has learned a bound from it."""
+    time.sleep(0.5)  # A run counts as wasted only if its client stayed for longer than it took,
+    for done, client in enumerate(clients[1:count + 1], 1):
         server.gate.release()
+        stats = server.wait_stats(lambda stats: stats["handler_seconds"]["count"] == done)
+        if stats["learned_bound"]:
+            return done - 1
         server.gate.wait_arrivals(done + 1)
-        client.reset()
+        leave(client)
         server.wait_stats(cancelled=done)
+        time.sleep(0.03)  # and only if the clients do not all leave at once.
+    return None
 
 
-def test_auto_learns_from_wasted_runs_and_forgets_when_the_overload_ends(start):
+def test_auto_learns_a_bound_from_wasted_runs_and_forgets_it_when_the_overload_ends(start):
     server = start("-t1", gated=True)
-    waste_runs(server, 8)
-    [last] = server.hold(1)
-    server.gate.release()
-    assert server.get("/gate").headers["x-tpoold-refused"] == "queue_target"
-    assert server.stats()["learned_wait_seconds"] > 0
+    clients = server.hold(60)
+    wasted = waste_runs(server, clients, Client.reset)
+    stats = server.stats()
+    bound = stats["learned_bound"]
+    assert wasted >= 8 and stats["wasted_seconds"] >= wasted * 0.03
+    assert 0 < bound < 20 and stats["learned_wait_seconds"] > 0
 
-    server.gate.release()
-    assert last.reply().status == 200
-    server.wait_stats(learned_wait_seconds=0)
+    running, *waiting = clients[wasted + 1:]
+    oldest, newest = waiting[:len(waiting) - (bound - 1)], waiting[len(waiting) - (bound - 1):]
+    assert {client.reply().headers["x-tpoold-refused"] for client in oldest} == {"queue_target"}
+    assert server.get("/").headers["x-tpoold-refused"] == "queue_target"
+    server.gate.open()
+    assert {client.reply().status for client in [running, *newest]} == {200}
+    server.wait_stats(learned_bound=0, learned_wait_seconds=0)
 
 
 def test_off_learns_nothing(start):
     server = start("-t1", "--queue-target=off", gated=True)
-    waste_runs(server, 8)
-    server.hold(1)
-    server.gate.release()
-    stats = server.wait_stats(lambda stats: stats["handler_seconds"]["count"] == 9)
-    assert stats["learned_wait_seconds"] == 0
+    assert waste_runs(server, server.hold(13), Client.reset) is None
+    assert server.stats()["wasted_seconds"] >= 11 * 0.03
+
+
+def test_a_late_half_close_teaches_nothing_and_wastes_nothing(start):
+    server = start("-t1", gated=True)
+    clients = server.hold(13)
+    time.sleep(0.5)
+    for done, client in enumerate(clients, 1):
+        server.gate.wait_arrivals(done)
+        client.half_close()
+        time.sleep(0.03)
+        server.gate.release()
+        assert client.reply().status == 200
+    server.wait_stats(requests=13, cancelled=0, learned_bound=0, wasted_seconds=0)
+
+
+def test_a_client_that_leaves_a_stream_between_events_wastes_nothing(start):
+    server = start(*BODIES)
+    client = server.connect().ask("/begin-stream")
+    assert client.reply(to_head=True).status == 200 and client.read_chunk() == b"first"
+    client.close()
+    server.wait_stats(lambda stats: stats["handler_seconds"]["count"] == 1, wasted_seconds=0)
+
+
+@pytest.mark.parametrize("size", [1, 100_000, 1_000_000])
+def test_a_reply_to_a_client_that_has_closed_is_never_counted_as_served(on_each_socket, size):
+    server = on_each_socket()
+    client = server.connect()
+    with server.frozen():
+        client.ask(f"/bytes/{size}").close()
+    server.wait_stats(cancelled=1, requests=0, connections=0)
+
+
+@either_way
+def test_a_plain_queue_runs_it_all_the_same_and_counts_it_as_cancelled(on_each_socket, leave):
+    server = on_each_socket("-t1", "--queue-target=off")
+    _, leaver, last = server.hold(3)
+    leave(leaver)
+    server.wait_asleep()
+    server.gate.open()
+    assert last.reply().text == "3"
+    server.wait_stats(requests=2, cancelled=1)
 
 
 def test_clients_that_leave_the_queue_change_nothing_for_the_others(start):
@@ -222,17 +270,9 @@ def test_a_plain_queue_runs_the_work_of_a_client_that_closed(start):
 def test_auto_learns_from_streams_that_are_reset_as_they_run(start):
     server = start("-t", 1, gated=True)
     client = server.connect_http2()
-    streams = [client.open("/gate") for _ in range(9)]
-    server.wait_stats(busy=1, queue_depth=8)
-    time.sleep(1)  # A run counts as wasted only if its client had waited for longer than it took.
-    for done, stream in enumerate(streams[1:], 1):
-        server.gate.release()
-        server.gate.wait_arrivals(done + 1)
-        client.cancel(stream)
-        client.sync()
-
-    server.hold(1)
-    server.gate.release()
+    streams = [client.open("/gate") for _ in range(60)]
+    server.wait_stats(busy=1, queue_depth=59)
+    assert waste_runs(server, streams, client.cancel)
     assert client.get("/gate").headers["x-tpoold-refused"] == "queue_target"
 
 
@@ -276,16 +316,6 @@ def test_with_the_last_bytes_of_a_handshake(start, leave, protocol, speaker):
             leave(Client(sock))
         server.gate.wait_arrivals(count)
     server.wait_stats(cancelled=10, connections=0)
-
-
-@needs_tls
-def test_under_off_a_close_over_tls_is_no_reset(start):
-    """As it would be, if the client had a session ticket that it had not read."""
-    server = start("-t1", "--queue-target=off", listen=HTTPS, gated=True)
-    server.hold(2)[1].close()
-    server.wait_asleep()
-    server.gate.open()
-    server.wait_stats(requests=2)
 
 
 @either_way

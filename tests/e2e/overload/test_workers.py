@@ -71,34 +71,37 @@ def test_a_keep_alive_client_that_waits_is_moved_to_an_idle_worker(start):
     assert worker_of(server.connect()) == idle
 
 
-def test_an_http2_client_is_moved_only_once_it_is_refused(start):
-    server = start("-w", 2, "-t", 1, "-q", 2, gated=True)
-    idle = server.workers()[0]
-    first, second, third = clients_while_away(server, idle, 3, http2=True)
-    [witness] = clients_while_away(server, idle, 1)
+def test_http2_clients_that_wait_are_moved_until_the_workers_have_as_many(start):
+    server = start("-w", 2, "-t", 1, gated=True)
+    first, second = clients_while_away(server, server.workers()[0], 2, http2=True)
+    first.ask("/gate")
+    server.wait_stats(busy=1)
+    second.ask("/gate")
+    server.wait_stats(queue_depth=1)
+    server.gate.release(2)
+    assert (first.reply().status, second.reply().status, second.goaways) == (200, 200, [])
+    assert len(second.read_to_end()) == 1
 
-    def fill_the_pool():
-        first.ask("/gate")
-        server.wait_stats(busy=1)
-        for depth, client in enumerate([second, witness], 1):
-            client.ask("/gate")
-            server.wait_stats(queue_depth=depth)
-
-    def witness_is_moved():
-        fill_the_pool()
-        server.gate.release(3)
-        assert (first.reply().status, second.reply().status, second.goaways) == (200, 200, [])
-        return witness.reply().headers.get("connection") == "close"
-
-    def third_is_moved():
-        assert third.get("/gate").status == 503
-        return third.goaways
-
-    wait_until(witness_is_moved)
-    witness = second
-    fill_the_pool()
-    wait_until(third_is_moved)
+    streams = [first.open("/gate") for _ in range(5)]
+    server.wait_stats(busy=1, queue_depth=4)
     server.gate.open()
+    assert {first.reply_to(stream).status for stream in streams} == {200}
+    first.sync()
+    assert first.goaways == []
+
+
+def test_each_worker_gets_an_http2_connection_whatever_comes_between(start):
+    server = start("-w", 4, "-t", 2, "-q", 0, gated=True)
+    wait_until_each_accepts(server)
+    clients = []
+    for count in range(1, 5):
+        clients.append(server.connect_http2())
+        assert clients[-1].get().status == 200
+        for _ in range(count):
+            server.get()
+    for client in clients * 2:
+        client.open("/gate")
+    server.wait_stats(busy=8, queue_full=0)
 
 
 @pytest.mark.parametrize("at_once", [True, False], ids=["at once", "one by one"])

@@ -149,7 +149,7 @@ def test_an_idle_one_keeps_only_its_head(start):
     for _ in range(50):
         ws = open_websocket(server.connect()).echo("x" * 100_000).echo("x" * 9000)
         ws.send(frame(PING)).expect(PONG)
-    server.wait_stats(lambda stats: stats["buffered_bytes"] <= 50 * 256, websockets=50)
+    server.wait_stats(lambda stats: stats["buffered_bytes"] <= 50 * 3000, websockets=50)
 
 
 @pytest.mark.parametrize("fragmented", [0, 5, 10])

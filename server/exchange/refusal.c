@@ -1,8 +1,6 @@
-#include "server/exchange/refusal_reply.h"
-
-#include <stdlib.h>
-
-#include "server/route/router.h"
+/* The replies that the server makes itself, when a request is not served. Each names its reason and
+ * its cause. */
+#include "server/exchange/private.h"
 
 static void add_headers(struct buffer *lines, struct exchange_refusal refusal, bool has_run)
 {
@@ -22,11 +20,13 @@ struct reply *refusal_reply_new(const struct exchange *exchange, bool has_run)
 {
     const struct request_input *input = &exchange->request.input;
     struct exchange_refusal refusal = exchange->outcome.refusal;
-    struct reply *reply = malloc(sizeof(*reply));
+    struct budget *budget = exchange->wire->all->overdraft;
+    struct reply *reply = budget_alloc(budget, sizeof(*reply));
     if (reply == NULL)
         return NULL;
 
     *reply = (struct reply){.has_head = true, .status = refusal.status, .is_last = true};
+    reply->headers.budget = reply->body.budget = budget;
     add_headers(&reply->headers, refusal, has_run);
     router_add_headers(input->router, &input->head, &reply->headers);
     buffer_append_text(&reply->body, refusal_word(refusal.reason));
@@ -45,9 +45,7 @@ struct reply *refusal_reply_new(const struct exchange *exchange, bool has_run)
 
 void refusal_reply_free(struct reply *reply)
 {
-    if (reply != NULL) {
-        buffer_free(&reply->headers);
-        buffer_free(&reply->body);
-        free(reply);
-    }
+    buffer_free(&reply->headers);
+    buffer_free(&reply->body);
+    budget_free(reply->body.budget, reply, sizeof(*reply));
 }
