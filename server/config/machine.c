@@ -1,6 +1,8 @@
 #include "server/config/machine.h"
 
+#include <errno.h>
 #include <limits.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -144,6 +146,39 @@ unsigned machine_cpus(void)
     unsigned cpus = allowed_cpus();
     unsigned quota = machine_quota_cpus();
     return MIN(cpus, quota);
+}
+
+static size_t default_stack_bytes(void)
+{
+    pthread_attr_t attributes;
+    size_t size = 0;
+
+    if (pthread_attr_init(&attributes) == 0) {
+        (void)pthread_attr_getstacksize(&attributes, &size);
+        (void)pthread_attr_destroy(&attributes);
+    }
+    return size;
+}
+
+int machine_blame_stacks(int cause, unsigned threads, struct error *error)
+{
+    struct rlimit addresses = {RLIM_INFINITY, RLIM_INFINITY};
+    struct rlimit data = addresses;
+
+    (void)getrlimit(RLIMIT_AS, &addresses);
+    (void)getrlimit(RLIMIT_DATA, &data);
+
+    rlim_t limit = MIN(addresses.rlim_cur, data.rlim_cur);
+    if ((cause != EAGAIN && cause != ENOMEM) || limit == RLIM_INFINITY)
+        return -1;
+
+    unsigned long long stack_kib = default_stack_bytes() / 1024;
+    return error_set(error,
+                     "%s. Each thread's stack takes %llu KiB, or %llu KiB for --threads %u, of the "
+                     "%llu KiB that ulimit -%c allows: lower --threads or ulimit -s, or raise that "
+                     "limit",
+                     error->text, stack_kib, stack_kib * threads, threads,
+                     (unsigned long long)limit / 1024, limit == addresses.rlim_cur ? 'v' : 'd');
 }
 
 unsigned machine_raise_descriptors(void)

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include "server/base/error.h"
+
 /* The CPUs that it may run on, or fewer if its cgroup has a quota. At least 1. */
 unsigned machine_cpus(void);
 
@@ -17,6 +19,11 @@ unsigned machine_quota_cpus(void);
 /* The lowest limit on memory, found in the same two ways. Huge if there is none. */
 uint64_t machine_cgroup_memory_bytes(const char *root, const char *memberships);
 uint64_t machine_memory_bytes(void);
+
+/* Adds to the error of a thread that could not start, with errno `cause`, how the threads' stacks
+ * compare with the limit on the process's memory. Adds nothing if that cannot be why. Returns -1.
+ */
+int machine_blame_stacks(int cause, unsigned threads, struct error *error);
 
 /* Raises the limit on open descriptors to the hard limit, and returns it. */
 unsigned machine_raise_descriptors(void);

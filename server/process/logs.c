@@ -1,11 +1,13 @@
 #include "server/process/logs.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "server/base/report.h"
+#include "server/config/machine.h"
 
 /* The standard stream that `path` stands for, or -1. Opening it by name would fail on a socket, as
  * under systemd, and on another user's pipe or terminal. */
@@ -79,13 +81,17 @@ void logs_enter_worker(struct logs *logs, log_spool_t *access_spool)
     logs->path[LOGS_MASTER] = NULL;
 }
 
-int logs_start_writers(struct logs *logs, struct error *error)
+int logs_start_writers(struct logs *logs, const struct config *config, struct error *error)
 {
-    for (enum log_role role = 0; role < LOGS_COUNT; role++)
-        if (logs->log[role] != NULL &&
-            log_start_writer_in(logs->log[role], role == LOGS_ACCESS ? logs->access_spool : NULL) !=
-                0)
-            return error_set(error, "cannot start the log's thread: %m");
+    for (enum log_role role = 0; role < LOGS_COUNT; role++) {
+        log_spool_t *spool = role == LOGS_ACCESS ? logs->access_spool : NULL;
+
+        if (logs->log[role] != NULL && log_start_writer_in(logs->log[role], spool) != 0) {
+            int cause = errno;
+            error_set(error, "cannot start the log's thread: %m");
+            return machine_blame_stacks(cause, config->threads, error);
+        }
+    }
     return 0;
 }
 

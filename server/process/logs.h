@@ -30,7 +30,7 @@ int logs_open(struct logs *logs, const struct config *config, struct error *erro
 /* The one that the process which opened them reports to. */
 log_t *logs_own(const struct logs *logs);
 
-int logs_start_writers(struct logs *logs, struct error *error);
+int logs_start_writers(struct logs *logs, const struct config *config, struct error *error);
 
 /* Opens the files again by name. A failure is logged, and leaves that file as it was. */
 void logs_reopen(struct logs *logs);

@@ -75,7 +75,7 @@ static int watch_signals(struct worker_process *worker, struct error *error)
 int worker_process_start(struct worker_process *worker, struct error *error)
 {
     stats_enter(worker->slot);
-    if (logs_start_writers(&worker->generation->logs, error) != 0 ||
+    if (logs_start_writers(&worker->generation->logs, worker->generation->config, error) != 0 ||
         start_app(worker, error) != 0 || start_loop(worker, error) != 0 ||
         hand_over_sockets(worker, error) != 0)
         return -1;

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "server/base/clock.h"
+#include "server/config/machine.h"
 
 #define TASKS_PER_CALL 256
 
@@ -46,13 +47,15 @@ static void on_thread_stop(void *context)
     threads->hooks.stop(threads->hooks.context);
 }
 
-static void on_thread_failed(int error, void *context)
+static void on_thread_failed(int cause, void *context)
 {
     struct threads *threads = context;
+    struct error error;
 
-    errno = error;
-    report_limited(&threads->failure_limit, TPOOL_LOG_ERROR,
-                   "cannot start a pool thread: %m; the others do its work");
+    errno = cause;
+    error_set(&error, "cannot start a pool thread: %m; the others do its work");
+    machine_blame_stacks(cause, (unsigned)stats_get(&threads->gauges->max_threads), &error);
+    report_limited(&threads->failure_limit, TPOOL_LOG_ERROR, "%s", error.text);
     atomic_store_explicit(&threads->has_failed, true, memory_order_relaxed);
     mailbox_wake(&threads->mailbox);
 }

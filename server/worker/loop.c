@@ -1,8 +1,10 @@
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "server/app/app.h"
 #include "server/base/clock.h"
+#include "server/config/machine.h"
 #include "server/net/tls/tls.h"
 #include "server/wire/http1/http1.h"
 #include "server/wire/http2/http2.h"
@@ -76,7 +78,10 @@ static int start_pool(struct service *service, const struct loop_options *option
     service->dispatcher = dispatch_new(service, &pool);
     if (service->dispatcher != NULL)
         return 0;
+
+    int cause = errno;
     error_set(error, "cannot start %u pool threads: %m", options->config->threads);
+    machine_blame_stacks(cause, options->config->threads, error);
     modules_thread_failure(&options->app->modules, error);
     return -1;
 }

@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import signal
 import socket
 import subprocess
@@ -19,6 +20,20 @@ def test_start_up_logs_the_capacity_and_each_listener(start):
     assert "capacity 21 = 3 workers x (2 threads + 5 queue)" in server.log
     for kind in ("http", "echo", "admin"):
         assert f"listening {kind} {server.address(kind)}\n" in server.log
+
+
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer's own memory fits under no cap")
+@pytest.mark.parametrize("limit, letter", [(resource.RLIMIT_AS, "v"), (resource.RLIMIT_DATA, "d")])
+def test_threads_that_do_not_fit_a_memory_limit_blame_their_stacks(limit, letter):
+    def confine():
+        resource.setrlimit(resource.RLIMIT_STACK, (4 << 20, 4 << 20))
+        resource.setrlimit(limit, (300 << 20, 300 << 20))
+
+    done = run_tpoold("--http", "127.0.0.1:0", "-t", 100, preexec_fn=confine)
+    assert (done.returncode, done.stderr) == (
+        1, "tpoold: cannot start 100 pool threads: Resource temporarily unavailable. Each thread's "
+        "stack takes 4096 KiB, or 409600 KiB for --threads 100, of the 307200 KiB that "
+        f"ulimit -{letter} allows: lower --threads or ulimit -s, or raise that limit\n")
 
 
 def test_no_master_is_one_process_that_outlives_a_hup(start):
