@@ -11,7 +11,6 @@ tpoold_SOURCES += \
 	server/admin/pages.h \
 	server/admin/patch.c \
 	server/admin/probes.c \
-	server/admin/probes.h \
 	server/admin/requests.c \
 	server/admin/stats.c
 

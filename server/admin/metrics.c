@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "proto/utf8.h"
+#include "server/admin/admin.h"
 #include "server/admin/pages.h"
-#include "server/admin/probes.h"
 #include "server/base/clock.h"
 #include "server/handler/builtin.h"
 #include "server/stats/custom.h"

@@ -1,6 +1,6 @@
-#include "server/admin/probes.h"
-
+/* The health checks. */
 #include "proto/media_type.h"
+#include "server/admin/admin.h"
 #include "server/admin/pages.h"
 #include "server/config/config.h"
 #include "server/handler/builtin.h"

@@ -1,6 +1,6 @@
 /* /stats, as JSON. */
+#include "server/admin/admin.h"
 #include "server/admin/pages.h"
-#include "server/admin/probes.h"
 #include "server/config/config.h"
 #include "server/json/json.h"
 #include "server/stats/snapshot.h"

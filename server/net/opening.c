@@ -93,7 +93,10 @@ void opening_advance(struct connection *connection)
     if (result == IO_NOT_TLS)
         service_count_refusal(connection->all->service, REFUSAL_BAD_REQUEST,
                               "plain HTTP was sent to an HTTPS port");
-    if (result == IO_FAILED || result == IO_NOT_TLS) {
+    if (result == IO_NO_ROOM)
+        service_count_refusal(connection->all->service, REFUSAL_BUFFERS_FULL,
+                              "the server has no memory for a TLS handshake within --max-buffered");
+    if (result != 0 && result != IO_AGAIN) {
         connection_linger(connection); /* the transport may have said why */
         return;
     }

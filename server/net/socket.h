@@ -15,6 +15,7 @@ enum {
     IO_FAILED = -2,     /* the connection is of no more use */
     IO_NOT_TLS = -3,    /* the same, from a handshake that met plain text and answered it */
     IO_SHORT_FILE = -4, /* the file has no more to give; the connection is sound */
+    IO_NO_ROOM = -5,    /* as IO_FAILED, from a handshake that does not fit the budget */
 };
 
 /* A client that has closed and one that has only half-closed both seem ENDED, until something is

@@ -37,7 +37,7 @@ struct transport {
 
 /* Gives each new connection of a listener a transport other than the plain one. */
 struct transport_source {
-    /* The socket must not move afterwards. Output that waits for the socket is charged to `budget`.
+    /* The socket must not move afterwards. All that it holds is charged to `budget`.
      * Returns 0, or -1 for lack of memory. */
     int (*attach)(struct transport_source *source, struct socket *socket, struct budget *budget);
 };

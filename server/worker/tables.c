@@ -1,7 +1,6 @@
 #include "server/worker/tables.h"
 
 #include "server/admin/admin.h"
-#include "server/admin/probes.h"
 #include "server/endpoints/endpoints.h"
 #include "server/endpoints/shared/describe.h"
 

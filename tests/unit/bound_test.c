@@ -18,11 +18,11 @@ struct shape {
     double handler;
     double patience;
     size_t threads;
-    size_t cpus;          /* if the handlers compute */
-    bool is_exponential;  /* the handler's time */
-    bool stops_if_left;   /* the handler does */
-    int trivial;          /* requests that take no time, for each other one */
-    double hasty;         /* the part of the clients that have a tenth of the patience */
+    size_t cpus;           /* if the handlers compute */
+    bool is_exponential;   /* the handler's time */
+    bool stops_if_left;    /* the handler does */
+    int trivial;           /* requests that take no time, for each other one */
+    double hasty;          /* the part of the clients that have a tenth of the patience */
     double later_patience; /* from half time on, if it changes */
     double seconds;        /* if not 100 patiences */
 };
@@ -100,7 +100,8 @@ static void arrive(struct worker *worker, double patience)
     const struct shape *shape = &worker->shape;
     struct request request = {.arrived = worker->now, .finished_before = worker->bound.finished};
 
-    request.leaves = worker->now + (erand48(worker->seed) < shape->hasty ? patience / 10 : patience);
+    request.leaves =
+        worker->now + (erand48(worker->seed) < shape->hasty ? patience / 10 : patience);
     request.work = shape->is_exponential ? draw(worker, shape->handler) : shape->handler;
     if (erand48(worker->seed) * (shape->trivial + 1) >= 1)
         request.work = 1e-5;
@@ -116,9 +117,12 @@ static void finish(struct worker *worker, size_t index)
 {
     struct request request = worker->running[index];
     size_t cpus = worker->shape.cpus;
-    struct departure run = {ns(request.arrived), ns(request.leaves),
+    struct departure run = {ns(request.arrived),
+                            ns(request.leaves),
                             ns(request.started - request.arrived),
-                            ns(worker->now - request.started), request.finished_before, cpus};
+                            ns(worker->now - request.started),
+                            request.finished_before,
+                            cpus};
 
     worker->running[index] = worker->running[--worker->running_count];
     worker->bound.finished++;
@@ -241,16 +245,20 @@ END_TEST
 
 START_TEST(a_slow_route_beside_a_fast_one)
 {
-    expect_goodput((struct shape){.handler = 1, .patience = 1.5, .threads = 32, .trivial = 30,
-                                  .seconds = 40},
-                   0.85);
+    expect_goodput(
+        (struct shape){.handler = 1, .patience = 1.5, .threads = 32, .trivial = 30, .seconds = 40},
+        0.85);
 }
 END_TEST
 
 START_TEST(a_few_hasty_clients_cost_the_others_nothing)
 {
-    expect_no_refusal((struct shape){
-        .load = 0.9, .handler = 0.1, .patience = 1.2, .threads = 8, .hasty = 0.05, .seconds = 2000});
+    expect_no_refusal((struct shape){.load = 0.9,
+                                     .handler = 0.1,
+                                     .patience = 1.2,
+                                     .threads = 8,
+                                     .hasty = 0.05,
+                                     .seconds = 2000});
 }
 END_TEST
 
@@ -278,7 +286,8 @@ START_TEST(clients_that_all_leave_at_once_teach_nothing)
     struct bound bound = {.threads = 32, .most = 32 + QUEUE};
 
     for (uint64_t i = 0; i < 32; i++) {
-        struct departure run = {ns(10) + i * NS_PER_MS, ns(11) + i * NS_PER_US, ns(0.95), ns(0.1), 0, 0};
+        struct departure run = {
+            ns(10) + i * NS_PER_MS, ns(11) + i * NS_PER_US, ns(0.95), ns(0.1), 0, 0};
 
         bound.busy_ns += run.thread_ns;
         ck_assert(!bound_note_departure(&bound, run, 200, ns(11.1)));

@@ -98,7 +98,7 @@ static ssize_t feed(const void *data, size_t size)
     server.transport->flush(&server);
     is_counting = false;
     if (is_checking && result != IO_FAILED)
-        ck_assert_int_le(counted + (long long)sizeof(struct tls_socket), charge());
+        ck_assert_int_le(counted, charge());
     for (ssize_t got; client != NULL && (got = read(wire, bytes, sizeof(bytes))) > 0;)
         BIO_write(SSL_get_rbio(client), bytes, (int)got);
     return result;
@@ -345,8 +345,24 @@ START_TEST(output_that_is_not_read_is_charged)
     shake_hands(4096);
     while (server.transport->write(&server, &(struct iovec){text, sizeof(text)}, 1) > 0) {
     }
-    ck_assert_uint_gt(budget_used(&budget), 0);
-    ck_assert_uint_eq(budget_used(&budget), ((struct tls_socket *)server.state)->bio.held.capacity);
+
+    size_t held = ((struct tls_socket *)server.state)->bio.held.capacity;
+    ck_assert_uint_gt(held, 0);
+    ck_assert_uint_eq(budget_used(&budget), context->sockets.held + held);
+}
+END_TEST
+
+START_TEST(a_handshake_that_does_not_fit_is_refused_and_freed)
+{
+    static const unsigned char start[] = {22, 3, 1, 0, 4, 1, 0x02, 0x01, 0x44};
+    size_t others = 2 * MIB + budget.limit / 16 * 7 - (_i == 1 ? 100 * 1024 : 0);
+
+    context->held_bytes += others;
+    budget_overdraw(&context->account, others - 2 * MIB);
+    ck_assert_int_eq(feed(start, sizeof(start)), IO_NO_ROOM);
+    ck_assert_int_le(counted, 0);
+    budget_give(&context->account, others - 2 * MIB);
+    context->held_bytes -= others;
 }
 END_TEST
 
@@ -385,6 +401,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_resumed_session_with_a_certificate_is_covered, 0, 2);
     tcase_add_loop_test(tests, a_handshake_message_on_an_established_connection_is_covered, 0, 2);
     tcase_add_test(tests, output_that_is_not_read_is_charged);
+    tcase_add_loop_test(tests, a_handshake_that_does_not_fit_is_refused_and_freed, 0, 2);
     tcase_add_loop_test(tests, growth_ends_a_connection_only_once_the_budget_is_exhausted, 0, 2);
     return suite;
 }

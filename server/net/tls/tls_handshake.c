@@ -64,7 +64,7 @@ static int refuse(struct tls_socket *tls)
     tls->bio.batch->size = 0;
     tls_memory_release(tls);
     ERR_clear_error();
-    return IO_FAILED;
+    return IO_NO_ROOM;
 }
 
 /* As RFC 4514 writes it, in UTF-8 with control characters escaped. NULL for lack of memory. */

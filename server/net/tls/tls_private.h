@@ -24,10 +24,10 @@ struct tls_context {
     tls_policy_fn *default_policy; /* OpenSSL's, which applies the security level */
     bool is_temporary;             /* its certificate */
 
-    /* Each worker's own: what all of its sockets are taken to hold, and the part that is charged.
-     */
-    size_t held_bytes;
-    struct budget account;
+    /* Each worker's own. */
+    size_t held_bytes;     /* that OpenSSL is taken to hold for all of its sockets */
+    struct budget account; /* for the part of that which is charged */
+    struct budget sockets; /* for each struct tls_socket */
 
     /* Each worker's loop lends these to one socket at a time, for the length of a call. */
     char record[TLS_RECORD_BYTES];

@@ -151,7 +151,7 @@ static void release_tls(struct socket *socket)
     tls_bio_clear(&tls->bio);
     free(tls->server_name);
     free(tls->client_subject);
-    free(tls);
+    budget_free(&tls->context->sockets, tls, sizeof(*tls));
     socket->state = NULL;
 }
 
@@ -168,8 +168,14 @@ static const struct transport tls_transport = {
 static int attach(struct transport_source *source, struct socket *socket, struct budget *budget)
 {
     struct tls_context *context = CONTAINER_OF(source, struct tls_context, source);
-    struct tls_socket *tls = malloc(sizeof(*tls));
 
+    if (context->account.whole != budget) {
+        context->account = (struct budget){.whole = budget, .share = BUDGET_HANDSHAKE};
+        context->sockets =
+            (struct budget){.whole = budget, .share = BUDGET_CONNECTION, .may_overdraw = true};
+    }
+
+    struct tls_socket *tls = budget_alloc(&context->sockets, sizeof(*tls));
     if (tls == NULL)
         return -1;
     *tls = (struct tls_socket){
@@ -177,8 +183,6 @@ static int attach(struct transport_source *source, struct socket *socket, struct
         .input = TLS_INPUT_STARVED,
         .bio = {.socket = socket, .batch = &context->batch, .budget = budget},
     };
-    context->account.whole = budget;
-    context->account.share = BUDGET_HANDSHAKE;
     socket->transport = &tls_transport;
     socket->state = tls;
     return 0;

@@ -139,7 +139,7 @@ def test_stalled_tls_clients_stay_within_max_buffered_and_leave_room(start, stal
         with contextlib.suppress(ConnectionError):
             stall(server)
 
-    server.wait_stats(lambda stats: stats["connections"] <= 100)
+    server.wait_stats(lambda stats: stats["rejected"]["buffers_full"] >= 300)
     assert [server.get(path).status for path in ("/", "/healthz")] == [200, 200]
     assert server.connect_http2().get("/").status == 200
     if not SANITIZED:
