@@ -20,8 +20,6 @@ tpoold_SOURCES += \
 	server/base/report.c \
 	server/base/report.h \
 	server/base/shared.h \
-	server/base/spare_buffers.c \
-	server/base/spare_buffers.h \
 	server/base/spares.c \
 	server/base/spares.h
 

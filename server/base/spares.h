@@ -4,6 +4,7 @@
 #define SERVER_BASE_SPARES_H
 
 #include "server/base/budget.h"
+#include "server/base/buffer.h"
 
 /* Embedded in the object. */
 struct spare {
@@ -36,5 +37,19 @@ void spares_put(struct spares *spares, struct spare *spare);
 
 /* Destroys the objects of every list in a chain. True if there were any. */
 bool spares_free(struct spares *chain);
+
+/* ---- Buffers as spares ---- */
+
+/* The memory of small buffers, kept for reuse by owners that often have no use for it. It stays
+ * charged, so all the buffers that share a list must have the same whole budget as the list. */
+
+/* The list's `destroy`. */
+void spare_buffers_destroy(struct spare *spare);
+
+/* As buffer_free. */
+void spare_buffers_put(struct spares *spares, struct buffer *buffer);
+
+/* Gives memory to a buffer that has none, if there is any. */
+void spare_buffers_take(struct spares *spares, struct buffer *buffer);
 
 #endif

@@ -6,7 +6,7 @@
 #include "server/wire/websocket/session.h"
 
 #include "server/base/clock.h"
-#include "server/base/spare_buffers.h"
+#include "server/base/spares.h"
 #include "server/handler/message.h"
 #include "server/handler/step.h"
 

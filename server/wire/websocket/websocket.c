@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "server/base/spare_buffers.h"
+#include "server/base/spares.h"
 #include "server/wire/websocket/session.h"
 
 static enum progress advance(struct connection *connection)
