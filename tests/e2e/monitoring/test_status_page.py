@@ -208,7 +208,8 @@ def test_refusals_do_not_flatten_the_served_line_and_a_touch_or_key_reads_the_pa
 
 def test_routes_and_a_selection_that_outlasts_updates(start, page):
     page.open(server := start("--route", "GET /a /status/503", "--name", MARKUP))
-    page.evaluate("void (tap.edits.stats = (stats) => ({ ...stats, learned_wait_seconds: 0.25 }))")
+    page.evaluate("void (tap.edits.stats = (stats) => ({ ...stats, wasted_seconds: 2.5, "
+                  "learned_bound: 40, learned_wait_seconds: 0.25 }))")
     server.get("/a")
     page.wait_text("#routes td:nth-child(-n+2)", "GET /a", "503 × 1")
     rate, p50, _, mean = page.texts("#routes td:nth-child(n+3)")
@@ -219,7 +220,8 @@ def test_routes_and_a_selection_that_outlasts_updates(start, page):
     server.get("/a")
     page.wait_text("#routes td:nth-child(-n+2)", "GET /a", "503 × 2")
     assert page.evaluate("getSelection().toString()") == "GET /a"
-    assert page.texts("#detail")[0].endswith("Learned wait: 250 ms")
+    assert page.texts("#detail")[0].endswith(
+        "Wasted on clients that left: 2.5 s. Learned bound: 40. Learned wait: 250 ms")
     assert page.texts("#name") == [MARKUP]
     assert page.texts("#controls, #latest, #unlock") == []
 
