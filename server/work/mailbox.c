@@ -17,17 +17,6 @@ void mailbox_wake(struct mailbox *mailbox)
     eventfd_write(mailbox->waker.fd, 1);
 }
 
-void mailbox_post(struct mailbox *mailbox, struct item *item)
-{
-    struct item *newest = atomic_load_explicit(&mailbox->newest, memory_order_relaxed);
-    do {
-        item->next_done = newest;
-    } while (!atomic_compare_exchange_weak(&mailbox->newest, &newest, item));
-
-    if (atomic_load(&mailbox->asleep) && atomic_exchange(&mailbox->asleep, false))
-        mailbox_wake(mailbox);
-}
-
 bool mailbox_may_sleep(struct mailbox *mailbox)
 {
     atomic_store(&mailbox->asleep, true);
@@ -48,6 +37,7 @@ struct item *mailbox_take(struct mailbox *mailbox)
     struct item *oldest = NULL;
     struct item *item = atomic_exchange(&mailbox->newest, NULL);
 
+    tsan_acquire(mailbox);
     while (item != NULL) {
         struct item *older = item->next_done;
         item->next_done = oldest;

@@ -4,6 +4,7 @@
 
 #include <stdalign.h>
 
+#include "pool/tsan.h"
 #include "server/work/item.h"
 #include "server/work/waker.h"
 
@@ -20,11 +21,22 @@ struct mailbox {
 int mailbox_open(struct mailbox *mailbox, struct event_base *base);
 void mailbox_close(struct mailbox *mailbox);
 
-/* Any thread. Wakes the loop only if it sleeps, and only once a sleep. */
-void mailbox_post(struct mailbox *mailbox, struct item *item);
-
 /* Any thread. Makes the loop take a pass. */
 void mailbox_wake(struct mailbox *mailbox);
+
+/* Any thread. Wakes the loop only if it sleeps, and only once a sleep. */
+static inline void mailbox_post(struct mailbox *mailbox, struct item *item)
+{
+    struct item *newest = atomic_load_explicit(&mailbox->newest, memory_order_relaxed);
+
+    tsan_release(mailbox);
+    do {
+        item->next_done = newest;
+    } while (!atomic_compare_exchange_weak(&mailbox->newest, &newest, item));
+
+    if (atomic_load(&mailbox->asleep) && atomic_exchange(&mailbox->asleep, false))
+        mailbox_wake(mailbox);
+}
 
 /* Whether the loop may block. If so, the next post wakes it. */
 bool mailbox_may_sleep(struct mailbox *mailbox);
