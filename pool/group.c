@@ -20,8 +20,13 @@ tpool_group_t *tpool_group_new(tpool_t *pool)
         .watchers = TAILQ_HEAD_INITIALIZER(group->watchers),
         .helpers = TAILQ_HEAD_INITIALIZER(group->helpers),
     };
+    struct pool_thread *self = tpool__current_thread(pool);
+    tpool_group_t *parent = self != NULL ? self->frame.group : NULL;
+
     pthread_mutex_lock(&pool->lock);
-    LIST_INSERT_HEAD(&pool->groups, group, link);
+    group_link(group, parent);
+    if (parent != NULL)
+        group->cancel = parent->cancel;
     pthread_mutex_unlock(&pool->lock);
     return group;
 }
@@ -90,20 +95,59 @@ int tpool_group_wait(tpool_group_t *group, int64_t timeout_ms)
     return result_of(is_empty ? 0 : ETIMEDOUT);
 }
 
+/* Walks `top` and the groups below it, each before its children. NULL after the last. */
+static tpool_group_t *next_below(const tpool_group_t *top, const tpool_group_t *group)
+{
+    if (!LIST_EMPTY(&group->children))
+        return LIST_FIRST(&group->children);
+    while (group != top && LIST_NEXT(group, link) == NULL)
+        group = group->parent;
+    return group != top ? LIST_NEXT(group, link) : NULL;
+}
+
+/* The waiting tasks that one cancel has reached. */
+struct reach {
+    uint64_t cancel;
+    uint64_t search_from;
+    size_t most;
+};
+
+/* With the lock. */
+static struct reach mark_cancelled(tpool_group_t *top)
+{
+    struct reach reach = {.cancel = ++top->pool->cancels, .search_from = NONE_QUEUED};
+
+    for (tpool_group_t *group = top; group != NULL; group = next_below(top, group)) {
+        group->cancel = reach.cancel;
+        size_t tasks = (size_t)(group->uncounted + atomic_load(&group->balance));
+        if (tasks == 0 || group->search_from == NONE_QUEUED)
+            continue;
+        reach.most += tasks;
+        if (group->search_from < reach.search_from)
+            reach.search_from = group->search_from;
+    }
+    return reach;
+}
+
+/* A thread may have taken the task by now, but its group cannot be freed without the lock. */
+static bool is_reached(struct entry entry, const void *reach)
+{
+    return entry.group != NULL && entry.group->cancel == ((const struct reach *)reach)->cancel;
+}
+
 /* With the lock, which it releases for the callback. The tasks all leave the queue first, so that
  * none starts while the others are being dropped. Returns 0 or an error number. */
-static int drop_waiting(tpool_group_t *group)
+static int drop_waiting(tpool_t *pool, struct reach reach)
 {
-    tpool_t *pool = group->pool;
-    size_t most = (size_t)(group->uncounted + atomic_load(&group->balance));
-    if (most == 0 || group->search_from == NONE_QUEUED)
+    if (reach.most == 0)
         return 0;
-    struct entry *entries = calloc(most, sizeof(*entries));
+    struct entry *entries = calloc(reach.most, sizeof(*entries));
     if (entries == NULL)
         return ENOMEM;
 
     size_t count = 0;
-    while (count < most && remove_oldest(group, &entries[count]))
+    while (count < reach.most &&
+           queue_remove_next(&pool->queue, &reach.search_from, is_reached, &reach, &entries[count]))
         count++;
     for (size_t i = 0; i < count; i++)
         tpool__progress_drop(pool, entries[i]);
@@ -119,9 +163,9 @@ int tpool_group_cancel(tpool_group_t *group)
 
     tpool_t *pool = group->pool;
     pthread_mutex_lock(&pool->lock);
-    group->is_cancelled = true;
+    struct reach reach = mark_cancelled(group);
     tpool__waiter_rouse_all(&pool->adders);
-    error = drop_waiting(group);
+    error = drop_waiting(pool, reach);
     pthread_mutex_unlock(&pool->lock);
     return result_of(error);
 }
@@ -136,7 +180,7 @@ static bool leave_pool(tpool_group_t *group)
     pthread_mutex_lock(&pool->lock);
     if (can_wait) {
         await_empty(self, group, NO_DEADLINE);
-        LIST_REMOVE(group, link);
+        group_unlink(group);
     } else {
         group->is_abandoned = !tpool__progress_group_is_empty(group); /* it holds this task */
     }

@@ -226,8 +226,10 @@ int tpool_destroy(tpool_t *pool, int finish)
     begin_destroy(pool, finish != 0);
     await_everyone(pool);
 
-    for (tpool_group_t *group = LIST_FIRST(&pool->groups); group; group = LIST_NEXT(group, link))
+    for (tpool_group_t *group; (group = LIST_FIRST(&pool->groups)) != NULL;) {
+        group_unlink(group);
         group->pool = NULL;
+    }
     pthread_mutex_destroy(&pool->lock);
     tpool__queue_free(&pool->queue);
     free(pool);

@@ -39,6 +39,8 @@ enum phase {
     PHASE_DESTROYING
 };
 
+LIST_HEAD(group_list, tpool_group);
+
 struct tpool {
     struct queue queue;
 
@@ -78,9 +80,10 @@ struct tpool {
     struct waiter_list watchers; /* callers of tpool_wait() */
     struct waiter_list owner;    /* the caller of tpool_create() or tpool_destroy() */
     size_t adder_count;
-    size_t watcher_count;  /* those of groups included */
-    size_t reporter_count; /* callers inside the thread_failed hook */
-    LIST_HEAD(, tpool_group) groups;
+    size_t watcher_count;     /* those of groups included */
+    size_t reporter_count;    /* callers inside the thread_failed hook */
+    struct group_list groups; /* those that have no parent */
+    uint64_t cancels;
 
     struct {
         uint64_t rejected, taken_back, ran_inline, started, retired, start_failures;
@@ -100,18 +103,20 @@ struct tpool_group {
 
     /* Under the pool's lock. */
     int64_t uncounted;
-    uint64_t search_from; /* none of its waiting tasks has a lower number */
-    bool awaits_report;   /* and may not be freed until it comes */
-    bool is_cancelled;
+    uint64_t search_from;        /* none of its waiting tasks has a lower number */
+    uint64_t cancel;             /* the number of the last that reached it; 0 if none has */
+    bool awaits_report;          /* and may not be freed until it comes */
     bool is_abandoned;           /* by one of its own tasks: the report frees it */
     struct waiter_list watchers; /* callers that wait for it */
     struct waiter_list helpers;  /* those of them that can run its tasks */
-    LIST_ENTRY(tpool_group) link;
+    tpool_group_t *parent; /* the group of the task that made it, or its nearest living ancestor */
+    struct group_list children;
+    LIST_ENTRY(tpool_group) link; /* among its parent's children, or the pool's groups */
 };
 
 /* A task that a thread is running, and the one that it runs inside, if any. */
 struct frame {
-    const tpool_group_t *group;
+    tpool_group_t *group;
     const struct frame *outer;
 };
 
@@ -146,6 +151,25 @@ static inline int pool_check_group(const tpool_group_t *group)
     if (group == NULL)
         return EINVAL;
     return group->pool != NULL ? pool_check(group->pool) : ESHUTDOWN;
+}
+
+/* This and the next, with the lock. `parent` may be NULL. */
+static inline void group_link(tpool_group_t *group, tpool_group_t *parent)
+{
+    struct group_list *siblings = parent != NULL ? &parent->children : &group->pool->groups;
+
+    group->parent = parent;
+    LIST_INSERT_HEAD(siblings, group, link);
+}
+
+/* Its children pass to its parent, so that a cancel from above still reaches them. */
+static inline void group_unlink(tpool_group_t *group)
+{
+    for (tpool_group_t *child; (child = LIST_FIRST(&group->children)) != NULL;) {
+        LIST_REMOVE(child, link);
+        group_link(child, group->parent);
+    }
+    LIST_REMOVE(group, link);
 }
 
 #pragma GCC visibility pop

@@ -85,7 +85,7 @@ void tpool__progress_report(tpool_group_t *group)
     tpool__waiter_wake_all(&group->watchers);
     tpool__waiter_wake_all(&group->helpers);
     if (group->is_abandoned) {
-        LIST_REMOVE(group, link);
+        group_unlink(group);
         free(group);
     }
 }

@@ -41,7 +41,7 @@ static inline bool progress_count_down(tpool_group_t *group)
 /* Why an add would fail even with room, or 0. */
 static inline int progress_refusal(const tpool_t *pool, const tpool_group_t *group)
 {
-    if (group != NULL && group->is_cancelled)
+    if (group != NULL && group->cancel != 0)
         return ECANCELED;
     return pool->phase == PHASE_OPEN ? 0 : ESHUTDOWN;
 }

@@ -153,7 +153,8 @@ int tpool_stats(tpool_t *pool, tpool_stats_t *stats);
 
 /* ---- Groups: sets of a pool's tasks, to wait for or cancel together ---- */
 
-/* Returns an empty group, or fails with ENOMEM. */
+/* Returns an empty group, or fails with ENOMEM. If a task of another of this pool's groups makes
+ * it, it is below that group and all that are above it, and shares their cancel, past or future. */
 tpool_group_t *tpool_group_new(tpool_t *pool);
 
 /* As tpool_add_work(), and the task is the group's until it returns, or is dropped or taken back.
@@ -167,7 +168,8 @@ int tpool_group_add(tpool_group_t *group, void (*routine)(void *), void *arg);
 int tpool_group_wait(tpool_group_t *group, int64_t timeout_ms);
 
 /* Hands the group's waiting tasks to the drop callback, and makes every add to it fail from now
- * on, blocked ones too. Running tasks go on. With ENOMEM adds fail, but nothing was dropped. */
+ * on, blocked ones too; and the same for every group below it. Running tasks go on, and a wait
+ * still returns 0 once they have ended. With ENOMEM adds fail, but nothing was dropped. */
 int tpool_group_cancel(tpool_group_t *group);
 
 /* Waits for the group and frees it, before or after the pool's destroy. It may overlap only calls

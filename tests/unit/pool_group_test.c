@@ -203,6 +203,105 @@ START_TEST(cancel_releases_the_blocked_adds_of_the_group)
 }
 END_TEST
 
+static void make_group(void *made)
+{
+    *(tpool_group_t **)made = tpool_group_new(pool);
+}
+
+static tpool_group_t *made_by_task_of(tpool_group_t *parent)
+{
+    tpool_group_t *made = NULL;
+    ASSERT_OK(tpool_group_add(parent, make_group, &made));
+    ASSERT_OK(tpool_group_wait(parent, TPOOL_FOREVER));
+    ck_assert_ptr_nonnull(made);
+    return made;
+}
+
+static char dropped_names[16];
+
+static void note_drop(tpool_task_t task, void *unused)
+{
+    (void)unused;
+    dropped_names[tasks_dropped++] = *(const char *)task.arg;
+}
+
+START_TEST(cancel_goes_down_only_and_drops_the_oldest_first)
+{
+    static char names[] = "abcdefg";
+    create(OPTIONS(.threads = 1, .queue = 16, .drop = note_drop));
+    group = tpool_group_new(pool);
+    tpool_group_t *elder = made_by_task_of(group);
+    tpool_group_t *target = made_by_task_of(group);
+    tpool_group_t *younger = made_by_task_of(group);
+    tpool_group_t *child = made_by_task_of(target);
+    tpool_group_t *grandchild = made_by_task_of(child);
+    tpool_group_t *other_child = made_by_task_of(target);
+    tpool_group_t *all[] = {grandchild, elder, target, younger, other_child, child, group};
+
+    hold_every_thread();
+    for (int i = 0; i < 14; i++)
+        ASSERT_OK(tpool_group_add(all[i % 7], count, &names[i % 7]));
+    ASSERT_OK(tpool_group_cancel(target));
+    ck_assert_str_eq(dropped_names, "acefacef");
+    ASSERT_FAILS(tpool_group_add(grandchild, count, NULL), ECANCELED);
+    ASSERT_OK(tpool_group_wait(grandchild, 0));
+    ASSERT_OK(tpool_group_add(elder, count, NULL));
+
+    finish();
+    ck_assert_int_eq(tasks_run, 7);
+    for (int i = 0; i < 7; i++) {
+        ASSERT_FAILS(tpool_group_add(all[i], count, NULL), ESHUTDOWN);
+        tpool_group_free(all[i]);
+    }
+}
+END_TEST
+
+START_TEST(cancel_passes_over_a_group_that_was_freed)
+{
+    create_with_group(1, 1);
+    tpool_group_t *child = made_by_task_of(group);
+    tpool_group_t *grandchild = made_by_task_of(child);
+    tpool_group_free(child);
+    ASSERT_OK(tpool_group_cancel(group));
+    ASSERT_FAILS(tpool_group_add(grandchild, count, NULL), ECANCELED);
+    finish_with_group();
+    tpool_group_free(grandchild);
+}
+END_TEST
+
+struct late_groups {
+    tpool_t *other_pool;
+    tpool_group_t *own, *of_a_plain_task, *in_other_pool;
+};
+
+/* The pool is full, so the plain task runs inside this one. */
+static void cancel_and_make_groups(void *arg)
+{
+    struct late_groups *late = arg;
+    failures |= tpool_group_cancel(group);
+    failures |= tpool_add_work(pool, make_group, &late->of_a_plain_task);
+    late->own = tpool_group_new(pool);
+    late->in_other_pool = tpool_group_new(late->other_pool);
+}
+
+START_TEST(group_made_by_a_task_of_a_cancelled_group_starts_cancelled)
+{
+    struct late_groups late = {.other_pool = tpool_init(1, 1, TPOOL_BLOCK)};
+    create_with_group(1, 0);
+    ASSERT_OK(tpool_group_add(group, cancel_and_make_groups, &late));
+    ASSERT_OK(wait_for_group());
+    ASSERT_FAILS(tpool_group_add(late.own, count, NULL), ECANCELED);
+    ASSERT_OK(tpool_group_add(late.of_a_plain_task, count, NULL));
+    ASSERT_OK(tpool_group_add(late.in_other_pool, count, NULL));
+    tpool_group_free(late.own);
+    tpool_group_free(late.of_a_plain_task);
+    tpool_group_free(late.in_other_pool);
+    ASSERT_OK(tpool_destroy(late.other_pool, 1));
+    finish_with_group();
+    ck_assert_int_eq(tasks_run, 2);
+}
+END_TEST
+
 START_TEST(task_that_is_taken_back_leaves_its_group)
 {
     tpool_task_t task;
@@ -285,6 +384,32 @@ START_TEST(each_task_that_races_a_cancel_runs_or_is_dropped)
 }
 END_TEST
 
+/* Only a cancel ends this: each task makes a group of two more. */
+static void search(void *last)
+{
+    if (++tasks_run >= *(int *)last)
+        failures |= tpool_group_cancel(group);
+    tpool_group_t *children = tpool_group_new(pool);
+    for (int i = 0; i < 2; i++)
+        tasks_accepted += tpool_group_add(children, search, last) == 0;
+    tpool_group_free(children);
+}
+
+START_TEST(cancel_ends_a_recursion_whose_groups_come_and_go)
+{
+    for (int last = 1; last <= 200; last++) {
+        tasks_accepted = 1;
+        tasks_run = tasks_dropped = 0;
+        create_with_group(1 + last % 4, INT_MAX);
+        ASSERT_OK(tpool_group_add(group, search, &last));
+        ASSERT_OK(wait_for_group());
+        ck_assert_int_eq(tasks_run + tasks_dropped, tasks_accepted);
+        ck_assert_uint_eq(stats().waiting, 0);
+        finish_with_group();
+    }
+}
+END_TEST
+
 static bool refuses_every_call(void)
 {
     tpool_task_t task = {count, NULL};
@@ -341,5 +466,8 @@ Suite *test_suite(void)
         cancel_releases_the_blocked_adds_of_the_group, task_that_is_taken_back_leaves_its_group,
         group_outlives_a_destroy_that_drops_its_tasks, task_may_free_its_own_group,
         each_task_that_races_a_cancel_runs_or_is_dropped,
+        cancel_goes_down_only_and_drops_the_oldest_first, cancel_passes_over_a_group_that_was_freed,
+        group_made_by_a_task_of_a_cancelled_group_starts_cancelled,
+        cancel_ends_a_recursion_whose_groups_come_and_go,
         forked_child_gets_errors_and_the_parent_goes_on, null_arguments_are_refused);
 }
