@@ -7,4 +7,6 @@ EXTRA_DIST += \
 	examples/hello_main.c \
 	examples/hello_test.c \
 	examples/incident_test.py \
+	examples/job.c \
+	examples/relay.c \
 	examples/store.c
