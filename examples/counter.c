@@ -3,7 +3,8 @@
  *     tpoold --handler counter.so --tcp 7000
  *     printf 'ADD 5\nADD 2\nGET\nQUIT\n' | nc localhost 7000
  *
- * ADD has no reply, GET gives the total, and QUIT ends the connection. Each worker has its own. */
+ * ADD has no reply, GET gives the total, and QUIT ends the connection. Each worker has its own
+ * total, which ends with it. */
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -31,6 +32,17 @@ static bool is_number(const char *text)
     return text != NULL && strlen(text) <= 18 && text[strspn(text, "0123456789")] == '\0';
 }
 
+static bool add(uint64_t amount)
+{
+    uint64_t old = total;
+
+    while (amount <= UINT64_MAX - old) {
+        if (atomic_compare_exchange_weak(&total, &old, old + amount))
+            return true;
+    }
+    return false;
+}
+
 static void answer(tpoold_request_t *request)
 {
     char line[MAX_LINE_BYTES + 1];
@@ -39,11 +51,13 @@ static void answer(tpoold_request_t *request)
     (void)snprintf(line, sizeof(line), "%s", tpoold_body_text(request));
     const char *command = strtok_r(line, " \t\r\n", &rest);
     const char *number = strtok_r(NULL, " \t\r\n", &rest);
+    const char *excess = strtok_r(NULL, " \t\r\n", &rest);
 
     if (command == NULL)
         return;
-    if (strcasecmp(command, "ADD") == 0 && is_number(number)) {
-        total += strtoull(number, NULL, 10);
+    if (strcasecmp(command, "ADD") == 0 && is_number(number) && excess == NULL) {
+        if (!add(strtoull(number, NULL, 10)))
+            tpoold_error(request, 400, "ERROR the total would be too large");
     } else if (strcasecmp(command, "GET") == 0) {
         tpoold_printf(request, "%" PRIu64 "\n", (uint64_t)total);
     } else if (strcasecmp(command, "QUIT") == 0) {

@@ -5,13 +5,16 @@
 #define _GNU_SOURCE
 #endif
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <tpool/tpool.h>
+#include <unistd.h>
 #include <zlib.h>
 
 static tpool_group_t *group;
@@ -38,17 +41,22 @@ static int copy(FILE *from, gzFile to)
     return 0;
 }
 
+/* The copy is as private as its original, and never goes over a file that is there. */
 static int write_gz(FILE *from, const char *path)
 {
     char gz_path[PATH_MAX];
+    struct stat original;
     if (snprintf(gz_path, sizeof(gz_path), "%s.gz", path) >= (int)sizeof(gz_path))
         return ENAMETOOLONG;
-    gzFile to = gzopen(gz_path, "wbx"); /* x: never over a file that is there */
-    if (to == NULL)
+    if (fstat(fileno(from), &original) != 0)
+        return errno;
+    int fd = open(gz_path, O_WRONLY | O_CREAT | O_EXCL, original.st_mode & 0666);
+    if (fd < 0)
         return errno;
 
-    int error = copy(from, to);
-    if (gzclose(to) != Z_OK && error == 0)
+    gzFile to = gzdopen(fd, "wb");
+    int error = to != NULL ? copy(from, to) : ENOMEM;
+    if ((to != NULL ? gzclose(to) : close(fd)) != 0 && error == 0)
         error = errno;
     if (error != 0)
         (void)remove(gz_path);

@@ -3,11 +3,14 @@
  *     cc -shared -fPIC $(pkg-config --cflags tpoold) -o store.so store.c -lsqlite3
  *     tpoold --handler store.so --set database=store.db
  *
- * A write is answered only once it is on the disk. */
+ * A write is answered only once it is on the disk. With "If-None-Match: *" it only creates a key,
+ * and with "If-Match: *" it only changes one. Values have no tags, so any other If-Match fails. */
 #include <pthread.h>
 #include <sqlite3.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <tpoold.h>
 
 #define MAX_KEY_BYTES 512
@@ -18,6 +21,8 @@
 enum {
     GET,
     PUT,
+    CREATE,
+    CHANGE,
     DELETE,
     LIST,
     STATEMENTS
@@ -26,6 +31,8 @@ enum {
 static const char *const sql[STATEMENTS] = {
     [GET] = "SELECT value, type FROM store WHERE key = ?1",
     [PUT] = "REPLACE INTO store (key, value, type) VALUES (?1, ?2, ?3)",
+    [CREATE] = "INSERT INTO store (key, value, type) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
+    [CHANGE] = "UPDATE store SET value = ?2, type = ?3 WHERE key = ?1",
     [DELETE] = "DELETE FROM store WHERE key = ?1",
     [LIST] = "SELECT key FROM store WHERE key > ?1 ORDER BY key LIMIT ?2",
 };
@@ -153,17 +160,23 @@ static void get(tpoold_request_t *request)
         return;
 
     sqlite3_stmt *row = begin(request, GET, key);
-    if (sqlite3_step(row) == SQLITE_ROW) {
+    bool is_found = sqlite3_step(row) == SQLITE_ROW;
+    if (is_found) {
         const void *value = sqlite3_column_blob(row, 0);
         tpoold_write(request, value, (size_t)sqlite3_column_bytes(row, 0));
         tpoold_add_header(request, "Content-Type", (const char *)sqlite3_column_text(row, 1));
-    } else {
-        tpoold_error(request, 404, "no such key");
     }
-    finish(request, row);
+    if (finish(request, row) && !is_found)
+        tpoold_error(request, 404, "no such key");
 }
 
-static void commit(tpoold_request_t *request, sqlite3_stmt *statement)
+static void fail_condition(tpoold_request_t *request)
+{
+    tpoold_error(request, 412, "the key does not meet the request's conditions");
+}
+
+/* A statement holds its own condition, so no other writer can come between the two. */
+static void commit(tpoold_request_t *request, sqlite3_stmt *statement, bool is_conditional)
 {
     pthread_mutex_lock(&write_lock);
     sqlite3_step(statement);
@@ -173,31 +186,67 @@ static void commit(tpoold_request_t *request, sqlite3_stmt *statement)
         return;
     if (sqlite3_changes(sqlite3_db_handle(statement)) > 0)
         tpoold_set_status(request, 204);
+    else if (is_conditional)
+        fail_condition(request);
     else
         tpoold_error(request, 404, "no such key");
 }
 
+/* PUT if the request has no condition, else CREATE or CHANGE; -1 if nothing could meet them. */
+static int allowed_write(tpoold_request_t *request)
+{
+    const char *match = tpoold_header(request, "If-Match");
+    const char *none_match = tpoold_header(request, "If-None-Match");
+    bool must_be_new = none_match != NULL && strcmp(none_match, "*") == 0;
+
+    if (match == NULL)
+        return must_be_new ? CREATE : PUT;
+    return strcmp(match, "*") == 0 && !must_be_new ? CHANGE : -1;
+}
+
+/* The tail of a resumed upload must not replace the value. */
+static bool is_whole(tpoold_request_t *request, size_t size)
+{
+    const char *range = tpoold_header(request, "Content-Range");
+    char all[64];
+
+    (void)snprintf(all, sizeof all, "bytes 0-%lld/%zu", (long long)size - 1, size);
+    return range == NULL || strcasecmp(range, all) == 0;
+}
+
 static void put(tpoold_request_t *request)
 {
+    size_t size;
+    const void *value = tpoold_body(request, &size);
     const char *key = key_of(request);
     const char *type = tpoold_header(request, "Content-Type");
+    int which = allowed_write(request);
     if (key == NULL || tpoold_cancelled(request))
         return;
 
-    size_t size;
-    const void *value = tpoold_body(request, &size);
-    sqlite3_stmt *statement = begin(request, PUT, key);
-    sqlite3_bind_blob64(statement, 2, value, size, SQLITE_STATIC);
-    sqlite3_bind_text(statement, 3, type ? type : "application/octet-stream", -1, SQLITE_STATIC);
-    commit(request, statement);
+    if (!is_whole(request, size)) {
+        tpoold_error(request, 400, "an upload cannot be resumed: send the whole value");
+    } else if (which < 0) {
+        fail_condition(request);
+    } else {
+        sqlite3_stmt *row = begin(request, which, key);
+        sqlite3_bind_blob64(row, 2, value, size, SQLITE_STATIC);
+        sqlite3_bind_text(row, 3, type ? type : "application/octet-stream", -1, SQLITE_STATIC);
+        commit(request, row, which != PUT);
+    }
 }
 
 static void erase(tpoold_request_t *request)
 {
     const char *key = key_of(request);
+    int which = allowed_write(request);
+    if (key == NULL || tpoold_cancelled(request))
+        return;
 
-    if (key != NULL)
-        commit(request, begin(request, DELETE, key));
+    if (which == PUT || which == CHANGE)
+        commit(request, begin(request, DELETE, key), which == CHANGE);
+    else
+        fail_condition(request);
 }
 
 /* The next step may run on another thread, so its state is the last key and not an open cursor. */

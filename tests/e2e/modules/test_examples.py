@@ -1,12 +1,16 @@
 """The modules in examples/, built against the installed files."""
 
 import contextlib
+import fcntl
 import os
 import random
 import re
+import resource
 import signal
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 from control import reload
@@ -61,6 +65,46 @@ def test_store_refuses_bad_keys_and_stores_nothing(start_store):
         assert client.get(f"/kv/{key}", "PUT", body="value").status == 400
     reply = client.get("/kv")
     assert (reply.status, reply.text) == (200, "")
+
+
+@pytest.mark.parametrize("method, headers, for_absent, for_present", [
+    ("PUT", {"If-None-Match": "*"}, 204, 412),
+    ("PUT", {"If-None-Match": '"tag"'}, 204, 204),
+    ("PUT", {"If-Match": "*"}, 412, 204),
+    ("PUT", {"If-Match": '"tag"'}, 412, 412),
+    ("PUT", {"Content-Range": "bytes 3-5/6"}, 400, 400),
+    ("PUT", {"Content-Range": "bytes 0-2/3"}, 204, 204),
+    ("DELETE", {"If-Match": "*"}, 412, 204),
+    ("DELETE", {"If-Match": '"tag"'}, 412, 412),
+])
+def test_store_obeys_conditions(start_store, method, headers, for_absent, for_present):
+    client = start_store().connect()
+    assert client.get("/kv/present", "PUT", body="old").status == 204
+    for path, status in ("/kv/absent", for_absent), ("/kv/present", for_present):
+        before = client.get(path).text
+        assert client.get(path, method, headers, "new").status == status
+        after = "new" if method == "PUT" else "no such key\n"
+        assert client.get(path).text == (after if status == 204 else before)
+
+
+def test_store_opens_a_database_of_version_0_2_with_any_keys(start_store, tmp_path):
+    keys = sorted(["a", "a/", "/a", "a//b", "./a", "../a", "a/../b", "..", ".a", "%2F", "é ?#"])
+    with contextlib.closing(sqlite3.connect(tmp_path / "store.db")) as database, database:
+        database.execute("CREATE TABLE store (key TEXT PRIMARY KEY, value BLOB NOT NULL,"
+                         " type TEXT NOT NULL)")
+        database.executemany("INSERT INTO store VALUES (?, ?, 'a/b')",
+                             [(key, key.encode()) for key in keys])
+    client = start_store().connect()
+    assert client.get("/kv").text.splitlines() == keys
+    for safe in "/", "":
+        assert [client.get(f"/kv/{quote(key, safe)}").text for key in keys] == keys
+
+
+def test_store_does_not_take_a_failure_for_a_missing_key(start_store, tmp_path):
+    server = start_store()
+    with contextlib.closing(sqlite3.connect(tmp_path / "store.db")) as database:
+        database.execute("DROP TABLE store")
+    assert server.get("/kv/a").status == 500
 
 
 def test_store_streams_a_long_list(start_store, tmp_path):
@@ -123,8 +167,8 @@ def chat(installed, tmp_path):
     return "--handler", built, "--set", f"log={tmp_path}/room"
 
 
-def join(server, headers=()):
-    client = server.connect().ask("/events", headers=headers)
+def join(server, last_id=None):
+    client = server.connect().ask("/events", headers={"Last-Event-ID": last_id} if last_id else {})
     assert client.reply(to_head=True).headers["content-type"] == "text/event-stream"
     return client
 
@@ -134,6 +178,7 @@ def test_everyone_hears_everyone_and_a_reload_loses_no_line(start, chat):
     listeners = []
     while not all(worker["accepted"] for worker in server.stats()["workers"]):
         listeners.append(join(server))
+        assert listeners[-1].read_chunk() == b"id: 0\n\n"
     sockets = [open_websocket(server.connect(), "/socket") for _ in range(3)]
 
     assert server.get("/say", "POST", body="hello").status == 204
@@ -147,8 +192,53 @@ def test_everyone_hears_everyone_and_a_reload_loses_no_line(start, chat):
     reload(server)
     assert {listener.read_chunk() for listener in listeners} == {b""}
     assert server.get("/say", "POST", body="again").status == 204
-    assert join(server, {"Last-Event-ID": 9}).read_chunk() == b"id: 15\ndata: again\n\n"
+    assert join(server, "9").read_chunk() == b"id: 9\n\nid: 15\ndata: again\n\n"
     assert server.get("/say", "POST", body="two\nlines").status == 400
+
+
+@pytest.mark.parametrize("history", ["", "old\n"])
+def test_a_listener_that_has_had_no_event_misses_none_in_a_reload(start, chat, tmp_path, history):
+    (tmp_path / "room").write_text(history)
+    server = start(*chat)
+    listener = join(server)
+    last_id = re.fullmatch(r"id: (\d+)\n\n", listener.read_chunk().decode())[1]
+    reload(server)
+    assert listener.read_chunk() == b""
+    assert server.get("/say", "POST", body="meanwhile").status == 204
+    assert re.findall(rb"data: (.*)", join(server, last_id).read_chunk()) == [b"meanwhile"]
+
+
+@pytest.mark.parametrize("last_id", ["0", "2", "-4", "400", "4x", "9" * 30])
+def test_an_id_that_the_room_never_gave_gets_all_of_it(start, chat, tmp_path, last_id):
+    (tmp_path / "room").write_text("one\ntwo\n")
+    assert join(start(*chat), last_id).read_chunk() == (
+        b"id: 0\n\nid: 4\ndata: one\n\nid: 8\ndata: two\n\n")
+
+
+def test_a_line_does_not_run_into_what_a_crash_left(start, chat, tmp_path):
+    (tmp_path / "room").write_text("one\ntw")
+    server = start(*chat)
+    listener = join(server)
+    assert listener.read_chunk() == b"id: 4\n\n"
+    assert server.get("/say", "POST", body="three").status == 204
+    assert listener.read_chunk() == b"id: 7\ndata: tw\n\nid: 13\ndata: three\n\n"
+
+
+def test_a_line_that_does_not_fit_the_disk_is_refused_and_leaves_no_part(start, chat, tmp_path):
+    (tmp_path / "room").write_text(history := "old\n" * MIB)
+    server = start(*chat)
+    resource.prlimit(server.workers()[0], resource.RLIMIT_FSIZE, (len(history) + 5,) * 2)
+    assert server.get("/say", "POST", body="too long").status == 507
+    open_websocket(server.connect(), "/socket").send(frame(TEXT, "too long")).expect_close(1011)
+    assert server.get("/say", "POST", body="fits").status == 204
+    assert (tmp_path / "room").read_text().removeprefix(history) == "fits\n"
+
+
+def test_a_line_too_long_to_read_ends_the_stream(start, chat, tmp_path):
+    (tmp_path / "room").write_text("x" * 20_000 + "\n")
+    server = start(*chat)
+    assert server.get("/events", headers={"Last-Event-ID": 0}).text == "id: 0\n\n"
+    server.wait_log("cannot read a line at 0")
 
 
 def test_lines_that_arrived_before_a_reload_are_all_said(start, chat):
@@ -196,8 +286,13 @@ def folder(tmp_path):
 
 
 @pytest.fixture
-def server(start, files_module, folder):
-    return start("--handler", files_module, "--set", f"folder={folder}", "--set", "token=sesame")
+def files(files_module, folder):
+    return "--handler", files_module, "--set", f"folder={folder}", "--set", "token=sesame"
+
+
+@pytest.fixture
+def server(start, files):
+    return start(*files)
 
 
 def wait_metric(server, line):
@@ -230,6 +325,107 @@ def test_only_a_whole_upload_replaces_a_file(server, folder):
     assert (reply.text, reply.headers["content-security-policy"]) == ("old", "sandbox")
     assert server.get("/files/a.html", "PUT", TOKEN, "new").status == 204
     assert {file.name: file.read_text() for file in folder.iterdir()} == {"a.html": "new"}
+
+
+def contents(folder):
+    return {file.name: file.read_text() for file in folder.iterdir()}
+
+
+def put(server, body, headers=(), path="/files/a"):
+    return server.get(path, "PUT", [*TOKEN.items(), *headers], body)
+
+
+def test_a_part_never_replaces_a_file(server, folder):
+    (folder / "a").write_text("abcdef")
+    for part in "bytes 4-5/6", "bytes 0-1/6", "bytes 0-1/*", "bytes 0-5/6", "":
+        stated = [("Content-Range", part)]
+        assert put(server, None, [*stated, ("Content-Length", 2), ("Expect", "100-continue")]
+                   ).status == 400
+        assert put(server, "2\r\nef\r\n0\r\n\r\n", [*stated, ("Transfer-Encoding", "chunked")]
+                   ).status == 400
+    assert contents(folder) == {"a": "abcdef"}
+    assert put(server, "ef", [("Content-Range", "bytes 0-1/2")]).status == 204
+    assert contents(folder) == {"a": "ef"}
+
+
+def test_an_upload_obeys_its_conditions(server, folder):
+    before, exactly = "Sun, 09 Sep 2001 01:46:39 GMT", "Sun, 09 Sep 2001 01:46:40 GMT"
+    for lines, for_absent, for_present in [
+        (["If-Match: TAG"], 412, 204),
+        (['If-Match: "a", TAG'], 412, 204),
+        (['If-Match: "a"', "if-match: TAG"], 412, 204),
+        (["If-Match: *"], 412, 204),
+        (['If-Match: "stale"'], 412, 412),
+        (["If-Match: W/TAG"], 412, 412),
+        (["If-None-Match: *"], 204, 412),
+        (['If-None-Match: "a"', "If-None-Match: W/TAG"], 204, 412),
+        (['If-None-Match: "a"'], 204, 204),
+        (["If-Match: TAG", "If-None-Match: *"], 412, 412),
+        ([f"If-Unmodified-Since: {exactly}"], 204, 204),
+        ([f"If-Unmodified-Since: {before}"], 204, 412),
+        (["If-Unmodified-Since: Sunday, 09-Sep-01 01:46:39 GMT"], 204, 412),
+        (["If-Unmodified-Since: Sun Sep  9 01:46:39 2001"], 204, 412),
+        (["If-Unmodified-Since: never"], 204, 204),
+        ([f"If-Unmodified-Since: {before}", "If-Match: TAG"], 412, 204),
+    ]:
+        (folder / "absent").unlink(missing_ok=True)
+        (folder / "a").write_text("old")
+        os.utime(folder / "a", (10**9, 10**9))
+        tag = server.get("/files/a", headers=TOKEN).headers["etag"]
+        headers = [line.replace("TAG", tag).split(": ") for line in lines]
+        statuses = [put(server, "new", headers, f"/files/{name}").status for name in ("absent", "a")]
+        assert statuses == [for_absent, for_present], lines
+        assert contents(folder) == {"a": "new" if for_present == 204 else "old",
+                                    **({"absent": "new"} if for_absent == 204 else {})}, lines
+
+
+def test_an_upload_gives_the_tag_that_downloads_have(server):
+    tag = put(server, "one").headers["etag"]
+    assert server.get("/files/a", headers=TOKEN | {"If-None-Match": tag}).status == 304
+    assert put(server, "two", [("If-Match", tag)]).status == 204
+    waiting = [("If-Match", tag), ("Content-Length", 5), ("Expect", "100-continue")]
+    assert put(server, None, waiting).status == 412
+
+
+def test_a_folder_is_not_replaced(server, folder):
+    (folder / "a").mkdir()
+    assert put(server, "new").status == 409 and os.listdir(folder) == ["a"]
+
+
+@pytest.mark.parametrize("processes", [1, 2])
+@pytest.mark.parametrize("exists", [False, True])
+def test_of_two_writers_that_finish_together_one_wins(start, files, folder, processes, exists):
+    servers = [start(*files) for _ in range(processes)]
+    condition = ("If-Match", put(servers[0], "old").headers["etag"]) if exists else (
+        "If-None-Match", "*")
+    lock = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        writers = {body: server.connect().ask("/files/a", "PUT", [*TOKEN.items(), condition], body)
+                   for body, server in [("one", servers[0]), ("two", servers[-1])]}
+        blocked = rf"-> FLOCK .*:{folder.stat().st_ino} "
+        wait_until(lambda: len(re.findall(blocked, Path("/proc/locks").read_text())) == 2,
+                   "both writers at the lock")
+    finally:
+        os.close(lock)
+    bodies = {writer.reply().status: body for body, writer in writers.items()}
+    assert sorted(bodies) == [204, 412] and contents(folder) == {"a": bodies[204]}
+
+
+def test_writers_that_retry_lose_no_update(start, files, folder):
+    server = start(*files, "-w2")
+    (folder / "a").write_text("0")
+
+    def increase(_):
+        while True:
+            old = server.get("/files/a", headers=TOKEN)
+            status = put(server, str(int(old.text) + 1), [("If-Match", old.headers["etag"])]).status
+            if status != 412:
+                return status
+
+    with ThreadPoolExecutor(4) as executor:
+        assert set(executor.map(increase, range(60))) == {204}
+    assert contents(folder) == {"a": "60"}
 
 
 def test_a_large_upload_and_a_ranged_download_take_little_memory(server, folder):

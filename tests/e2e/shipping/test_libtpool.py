@@ -53,7 +53,9 @@ def test_gzip_example_compresses_a_tree_and_stops_at_the_first_error(shell, tmp_
     for path, data in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
+    (private := next(iter(files))).chmod(0o600)
     shell("./a.out tree")
+    assert private.with_suffix(".gz").stat().st_mode & 0o777 == 0o600
     assert {path: gzip.decompress(path.with_suffix(".gz").read_bytes()) for path in files} == files
 
     # With one CPU it has one thread, so nothing can start between the error and the cancel.

@@ -182,3 +182,6 @@ def test_the_counter_example(start, installed, tmp_path):
     assert ask(server, b"ADD 5\n add  2 \r\n\nGET\nADD x\nQUIT\nGET\n") == (
         b"7\nERROR expected ADD NUMBER, GET or QUIT\nBYE\n")
     assert ask(server, b"x" * 200) == ask(server, b"GET\0\n") == b"ERROR bad_request\n"
+    assert ask(server, b"ADD 1 000\nGET\n") == b"ERROR expected ADD NUMBER, GET or QUIT\n7\n"
+    assert ask(server, b"ADD %d\n" % (most := 10**18 - 1) * 19 + b"GET\n") == (
+        b"ERROR the total would be too large\n%d\n" % (7 + 18 * most))
