@@ -39,6 +39,15 @@ bool url_is_encoded(struct span text)
     return vector_find(text, ends_plain_text) < text.size;
 }
 
+bool url_has_encoded_slash(struct span path)
+{
+    for (span_cut(&path, '%'); path.data != NULL; span_cut(&path, '%')) {
+        if (span_starts_with_nocase(path, SPAN("2F")))
+            return true;
+    }
+    return false;
+}
+
 size_t url_decode(char *out, struct span text, enum url_part part)
 {
     char plus = part == URL_FORM ? ' ' : '+';

@@ -23,6 +23,9 @@ size_t url_decode(char *out, struct span text, enum url_part part);
 /* False only if decoding would leave it as it is. */
 bool url_is_encoded(struct span text);
 
+/* Whether it holds "%2F". */
+bool url_has_encoded_slash(struct span path);
+
 /* Takes the first pair off a query or a form. Empty ones ("a&&b") are skipped. */
 bool url_next_pair(struct span *rest, struct url_pair *pair);
 

@@ -156,6 +156,8 @@ static void wind_up(struct exchange *exchange)
 {
     if (exchange_is_lent(exchange))
         return;
+    if (exchange->request.state.deferred != NULL)
+        step_schedule_deferred(&exchange->request);
     if (exchange->request.next.step != NULL && exchange_runs_on_loop(exchange))
         step_discard(&exchange->request);
     if (exchange->request.next.step != NULL)

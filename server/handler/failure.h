@@ -23,6 +23,7 @@ enum mistake {
     MISTAKE_CALL,
     MISTAKE_NO_REPLY,
     MISTAKE_FILE,
+    MISTAKE_EXIT,
     MISTAKE_COUNT
 };
 
@@ -46,6 +47,15 @@ static inline const char *failure_end_string(struct tpoold_request *request, cha
 /* A FAILURE_HANDLER that is logged. The text goes on from "the handler of GET /path". */
 void failure_blame(struct tpoold_request *request, enum mistake mistake, const char *format, ...)
     PRINTF_LIKE(3, 4);
+
+/* Blames the handler if it has passed NULL to `call`. */
+static inline bool failure_is_null(struct tpoold_request *request, const void *argument,
+                                   const char *call)
+{
+    if (argument == NULL)
+        failure_blame(request, MISTAKE_CALL, "passed NULL to %s", call);
+    return argument == NULL;
+}
 
 /* Whether there has been one, counting a buffer of the reply that could not grow. */
 static inline bool failure_noticed(struct tpoold_request *request)

@@ -3,10 +3,8 @@
  * which can wait for it too. */
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -17,9 +15,6 @@
 #include "server/handler/builtin.h"
 #include "server/handler/failure.h"
 #include "server/handler/step.h"
-
-/* The kernel gives up on a path with ".." if anything is renamed meanwhile. */
-#define OPEN_ATTEMPTS 16
 
 #define ETAG_BYTES (2 * (size_t)HTTP_NUMBER_MAX + sizeof("\"-\""))
 
@@ -48,28 +43,9 @@ struct file_body {
     uint64_t size;
 };
 
-int tpoold_open_beneath(int folder, const char *path, int flags)
-{
-    bool creates = (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE;
-    int never_wait = (flags & O_PATH) != 0 ? 0 : O_NONBLOCK | O_NOCTTY;
-    struct open_how how = {
-        .flags = (unsigned)(flags | never_wait | O_CLOEXEC),
-        .mode = creates ? DEFFILEMODE : 0,
-        .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS,
-    };
-    long fd = -1;
-    int attempts = 0;
-
-    path += strspn(path, "/");
-    do {
-        fd = syscall(SYS_openat2, folder, *path != '\0' ? path : ".", &how, sizeof(how));
-    } while (fd < 0 && errno == EAGAIN && ++attempts < OPEN_ATTEMPTS);
-    return (int)fd;
-}
-
 const char *tpoold_file_type(const char *name)
 {
-    return media_type_of_file(span_of(name));
+    return name != NULL ? media_type_of_file(span_of(name)) : MEDIA_TYPE_BINARY;
 }
 
 /* ---- The body ---- */

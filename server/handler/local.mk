@@ -1,11 +1,15 @@
 tpoold_SOURCES += \
+	server/handler/beneath.c \
 	server/handler/builtin.h \
 	server/handler/cookie.c \
 	server/handler/dry_run.h \
 	server/handler/failure.c \
 	server/handler/failure.h \
 	server/handler/file.c \
+	server/handler/folder.c \
 	server/handler/grpc.c \
+	server/handler/guard.c \
+	server/handler/guard.h \
 	server/handler/message.c \
 	server/handler/message.h \
 	server/handler/parts.c \

@@ -91,6 +91,11 @@ const char *tpoold_arg(tpoold_request_t *request, const char *name)
     return value.data != NULL ? decode(request, value, URL_PATH) : NULL;
 }
 
+const tpoold_route_t *tpoold_route(tpoold_request_t *request)
+{
+    return request->input.route->declared;
+}
+
 const char *tpoold_query(tpoold_request_t *request)
 {
     if (request->state.query == NULL)

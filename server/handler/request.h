@@ -55,7 +55,8 @@ struct request_state {
     enum tpoold_message_type message_type; /* of `body` */
     tpoold_server_t *hook; /* the module whose `before` is running, or has answered */
     void *data;
-    bool is_screened; /* every `before` has let it through */
+    struct deferred *deferred; /* the last first */
+    bool is_screened;          /* every `before` has let it through */
     bool has_started;
     bool has_read;  /* it has asked for the body */
     bool cancelled; /* and a step has been told */
@@ -86,6 +87,16 @@ struct tpoold_request {
 static inline struct span request_routed_query(const struct request_input *input)
 {
     return input->route->target != NULL ? input->route->target->query : input->head.query;
+}
+
+/* Drops the leading slash if this is what tpoold_path gave. In a part of that, as in the subpath of
+ * "//a", a leading slash is one that the client doubled. `request` may be NULL. */
+static inline const char *request_relative_path(const struct tpoold_request *request,
+                                                const char *path)
+{
+    const char *whole = request != NULL ? request->state.path : NULL;
+
+    return path[0] == '/' && whole != NULL && strcmp(path, whole) == 0 ? path + 1 : path;
 }
 
 /* Whether tpoold_read has nothing more to give. */

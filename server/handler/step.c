@@ -1,11 +1,13 @@
 #include "server/handler/step.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "proto/http_reply.h"
 #include "proto/media_type.h"
 #include "server/handler/builtin.h"
 #include "server/handler/failure.h"
+#include "server/handler/guard.h"
 #include "server/handler/message.h"
 #include "server/module/module.h"
 
@@ -93,6 +95,56 @@ bool step_follow(struct tpoold_request *request, tpoold_step_t *step, void *stat
     return schedule(request, (struct request_next){step, state, .follows = true});
 }
 
+/* Not in the arena, as a cleanup must run even when --max-buffered is spent. */
+struct deferred {
+    struct deferred *next;
+    void (*cleanup)(void *);
+    void *arg;
+};
+
+void tpoold_defer(tpoold_request_t *request, void (*cleanup)(void *), void *arg)
+{
+    if (failure_is_null(request, (const void *)cleanup, __func__))
+        return;
+
+    struct deferred *deferred = malloc(sizeof(*deferred));
+    if (deferred == NULL) {
+        failure_set(request, FAILURE_MEMORY);
+        return;
+    }
+    *deferred = (struct deferred){request->state.deferred, cleanup, arg};
+    request->state.deferred = deferred;
+    tpoold_charge(request, sizeof(*deferred));
+}
+
+static void run_cleanup(struct tpoold_request *request, void *state)
+{
+    struct deferred deferred = *(struct deferred *)state;
+
+    free(state);
+    request->state.deferred = deferred.next;
+    deferred.cleanup(deferred.arg);
+}
+
+static void run_deferred(struct tpoold_request *request)
+{
+    while (request->state.deferred != NULL)
+        guard_call(request, run_cleanup, request->state.deferred);
+}
+
+static void do_nothing(struct tpoold_request *request, void *state)
+{
+    (void)request;
+    (void)state;
+}
+
+void step_schedule_deferred(struct tpoold_request *request)
+{
+    request->state.has_started = true;
+    if (request->next.step == NULL)
+        request->next = (struct request_next){.step = do_nothing};
+}
+
 /* Moves what has come of the body, or nothing, into the next step's view. */
 static inline void show_body(struct tpoold_request *request, bool takes_unread)
 {
@@ -107,13 +159,22 @@ static inline void show_body(struct tpoold_request *request, bool takes_unread)
     }
 }
 
+static void run_handler(struct tpoold_request *request, void *state)
+{
+    (void)state;
+    request->input.route->handler(request);
+}
+
 /* A streamed body waits until the handler asks for it. */
 static inline void call_handler(struct tpoold_request *request)
 {
     request->state.has_started = true;
     if (request->input.unread.data != NULL && !streams_body(request))
         show_body(request, true);
-    request->input.route->handler(request);
+    if (request->input.route->server != NULL)
+        guard_call(request, run_handler, NULL);
+    else
+        request->input.route->handler(request);
 }
 
 static void call_next_step(struct tpoold_request *request)
@@ -126,7 +187,10 @@ static void call_next_step(struct tpoold_request *request)
     else if (request->state.hook == NULL && streams_body(request))
         show_body(request, next.reads);
     request->next = (struct request_next){0};
-    next.step(request, next.state);
+    if (tpoold_server(request) != NULL)
+        guard_call(request, next.step, next.state);
+    else
+        next.step(request, next.state);
 }
 
 static NEVER_INLINE void check_length(struct tpoold_request *request, bool ended)
@@ -208,6 +272,7 @@ void step_discard(struct tpoold_request *request)
     request->state.unwanted = true;
     if (request->next.step != NULL)
         call_next_step(request);
+    run_deferred(request);
 }
 
 /* A head that allows no body is the whole reply, whatever a later step does to it. */
@@ -247,10 +312,18 @@ bool step_run_more(struct tpoold_request *request)
     return step_finish(request);
 }
 
+static void run_hook(struct tpoold_request *request, void *passes)
+{
+    *(bool *)passes = request->state.hook->declared.before(request);
+}
+
 static bool passes_hook(struct tpoold_request *request, tpoold_server_t *module)
 {
+    bool passes = false;
+
     request->state.hook = module;
-    if (!module->declared.before(request) || failure_noticed(request))
+    guard_call(request, run_hook, &passes);
+    if (!passes || failure_noticed(request))
         return false;
     if (request->reply.status == 0 && request->next.step == NULL)
         return true;
@@ -308,6 +381,8 @@ bool step_finish(struct tpoold_request *request)
     else if (reply->has_head && !reply_is_websocket(reply) &&
              (request->input.head.is_head || !http_status_has_body(reply->status)))
         end_at_head(request);
+    else if (state->deferred != NULL && reply->is_last)
+        run_deferred(request);
     return true;
 }
 

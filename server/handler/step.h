@@ -35,6 +35,10 @@ bool step_follow(struct tpoold_request *request, tpoold_step_t *step, void *stat
 /* Runs any next step as cancelled, so that it frees its state, and leaves `reply` void. */
 void step_discard(struct tpoold_request *request);
 
+/* For a request that has ended with `deferred` left, as when its hooks let it through and its
+ * handler never ran: sees that it has a next step, after which they run. The loop may call it. */
+void step_schedule_deferred(struct tpoold_request *request);
+
 /* Releases all but small buffers. Runs no handler code, so the loop may call it. */
 void step_end(struct tpoold_request *request);
 void step_free(struct tpoold_request *request);

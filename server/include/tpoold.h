@@ -74,6 +74,8 @@ typedef struct tpoold_route {
      * `max_waiting` more requests wait outside the pool, and the rest get 503. */
     unsigned max_running;
     unsigned max_waiting;
+
+    const void *data; /* the module's own, for whoever asks tpoold_route */
 } tpoold_route_t;
 
 #define TPOOLD_UNLIMITED UINT64_MAX
@@ -194,6 +196,10 @@ const char *tpoold_subpath(tpoold_request_t *request);
  * is not cleaned: it may be "..", and "%2F" gives it a slash. */
 const char *tpoold_arg(tpoold_request_t *request, const char *name);
 
+/* The server's copy of the route that matched, whichever module's it is; NULL for a built-in
+ * endpoint, or if none did. A `before` hook should decide by this, and not read the path again. */
+const tpoold_route_t *tpoold_route(tpoold_request_t *request);
+
 /* As it was sent, without the '?'; "" if there is none. */
 const char *tpoold_query(tpoold_request_t *request);
 
@@ -277,6 +283,12 @@ void *tpoold_alloc(tpoold_request_t *request, size_t size);
  * False if it does not fit, and the request has then failed with 503. */
 bool tpoold_charge(tpoold_request_t *request, size_t size);
 
+/* Runs cleanup(arg) once, on a pool thread, when the last of the request's hooks, handler and steps
+ * has returned, however the request ends. The last one deferred runs first. It may use the
+ * request's strings and memory, but not the request. If malloc fails here, it never runs, and the
+ * request fails with 503. */
+void tpoold_defer(tpoold_request_t *request, void (*cleanup)(void *), void *arg);
+
 /* ---- Replying ----
  *
  * A reply begins with a status or a write, and is sent when the handler returns. These calls copy
@@ -329,9 +341,10 @@ void tpoold_error(tpoold_request_t *request, int status, const char *format, ...
 
 /* ---- Files ---- */
 
-/* openat, for a path that a client gave: neither "..", a symbolic link nor a leading slash can lead
- * out of `folder` (EXDEV). It adds O_CLOEXEC and O_NONBLOCK, and creates a file with mode 0666 less
- * the umask. */
+/* openat, for a path that a client gave. A file has one spelling: ".", "..", a doubled slash and a
+ * leading one, but for tpoold_path's own, fail with EXDEV. So does a symbolic link that is absolute
+ * or leads out of `folder`. It adds O_CLOEXEC and O_NONBLOCK, and creates a file with mode 0666
+ * less the umask. */
 int tpoold_open_beneath(int folder, const char *path, int flags);
 
 /* A Content-Type for the name's extension, or application/octet-stream. It leaves errno alone. */
@@ -342,6 +355,11 @@ const char *tpoold_file_type(const char *name);
  * handler gives none, and their Range and conditions are obeyed. What is not a regular file gives
  * 404, and an `fd` of -1 gives 404, 403, 503 or 500, by errno. */
 void tpoold_send_file(tpoold_request_t *request, int fd, const char *type);
+
+/* tpoold_send_file for `path` beneath `folder`, which stays open, with the type that its name
+ * suggests. A folder gives its index.html, or a 301 if the client's path lacks the last slash. A
+ * name that starts with a dot gives 404, and so does "%2F" in the client's path. */
+void tpoold_send_folder(tpoold_request_t *request, int folder, const char *path);
 
 /* ---- Streaming and waiting ---- */
 

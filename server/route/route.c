@@ -303,8 +303,21 @@ struct search {
     route_visitor *visit;
     void *context;
     bool has_escapes;
-    bool is_decoded; /* the whole path is, so that only plain routes may take it */
+    bool is_decoded;      /* the whole path is, so that only plain routes may take it */
+    bool cuts_at_escapes; /* "%2F" ends a segment too */
 };
+
+static struct span cut_segment(const struct search *search, struct span *rest)
+{
+    for (size_t i = 0; search->cuts_at_escapes && i < rest->size && rest->data[i] != '/'; i++) {
+        if (span_starts_with_nocase(span_after(*rest, i), SPAN("%2F"))) {
+            struct span segment = {rest->data, i};
+            *rest = span_after(*rest, i + ESCAPE_BYTES);
+            return segment;
+        }
+    }
+    return span_cut(rest, '/');
+}
 
 static const struct node *follow_literal(const struct search *search, const struct node *node,
                                          struct span segment)
@@ -339,7 +352,7 @@ static const struct route *descend(const struct search *search, const struct nod
     if (rest.data == NULL)
         return visit_node(search, node, REACH_HERE);
 
-    struct span segment = span_cut(&rest, '/');
+    struct span segment = cut_segment(search, &rest);
     const struct node *child = follow_literal(search, node, segment);
     const struct route *found = child != NULL ? descend(search, child, rest) : NULL;
 
@@ -351,15 +364,6 @@ static const struct route *descend(const struct search *search, const struct nod
 static bool has_escapes(struct span path)
 {
     return memchr(path.data, '%', path.size) != NULL;
-}
-
-static bool has_encoded_slash(struct span path)
-{
-    for (span_cut(&path, '%'); path.data != NULL; span_cut(&path, '%')) {
-        if (span_starts_with_nocase(path, SPAN("2F")))
-            return true;
-    }
-    return false;
 }
 
 /* To a plain route, "%2F" is a slash. This decodes more of the path than any route can match. */
@@ -379,15 +383,55 @@ static bool takes_method(const struct route *route, void *method)
     return route_takes_method(route, *(const struct span *)method);
 }
 
+/* A plain path's segments are all literals, and what a prefix takes beyond them is the rest. */
+static enum pattern_kind take_kind(struct span *segments, const struct route *route)
+{
+    if (segments->data == NULL)
+        return PATTERN_REST;
+
+    struct span segment = span_cut(segments, '/');
+    bool is_last_slash = segment.size == 0 && segments->data == NULL;
+    return is_last_slash && (route->flags & TPOOLD_PREFIX) ? PATTERN_REST
+                                                           : pattern_kind_of(segment);
+}
+
+static bool beats(const struct route *route, const struct route *other)
+{
+    struct span ours = route->path;
+    struct span theirs = other->path;
+
+    while (ours.data != NULL && (theirs.data != NULL || (other->flags & TPOOLD_PREFIX))) {
+        enum pattern_kind kind = take_kind(&ours, route);
+        enum pattern_kind other_kind = take_kind(&theirs, other);
+
+        if (kind != other_kind)
+            return kind < other_kind;
+    }
+    return false;
+}
+
+/* A handler gets "%2F" as a slash. So "/private%2Fa" would otherwise lead a route for every path to
+ * what the routes below "/private" are there to guard. */
+static bool is_shadowed(struct search search, const struct route *route, struct span path)
+{
+    search.cuts_at_escapes = true;
+
+    const struct route *other = descend(&search, &search.set->root, span_after(path, 1));
+    return other != NULL && beats(other, route);
+}
+
 static NEVER_INLINE const struct route *search_for(const struct route_set *set, struct span method,
                                                    struct span path)
 {
     struct search search = {set, takes_method, &method, has_escapes(path)};
     const struct route *found = descend(&search, &set->root, span_after(path, 1));
-    if (search.has_escapes && (found == NULL || (found->flags & ROUTE_PLAIN) != 0) &&
-        has_encoded_slash(path))
-        return descend_decoded(search, path);
-    return found;
+    if (!search.has_escapes || !url_has_encoded_slash(path))
+        return found;
+
+    if (found == NULL || (found->flags & ROUTE_PLAIN) != 0)
+        found = descend_decoded(search, path);
+    return found != NULL && found->server != NULL && is_shadowed(search, found, path) ? NULL
+                                                                                      : found;
 }
 
 static inline const struct route *pick(const struct node *node, enum reach reach,
@@ -446,7 +490,7 @@ const struct route *route_set_visit(const struct route_set *set, struct span pat
         return NULL;
 
     struct search search = {set, visit, context, has_escapes(path)};
-    const struct route *found = has_encoded_slash(path) ? descend_decoded(search, path) : NULL;
+    const struct route *found = url_has_encoded_slash(path) ? descend_decoded(search, path) : NULL;
     return found != NULL ? found : descend(&search, &set->root, span_after(path, 1));
 }
 

@@ -48,6 +48,7 @@ struct route {
     const char *summary;
     const char *owner;       /* as errors name it; one address for all of an owner's routes */
     tpoold_server_t *server; /* its module's; NULL for the server's own routes */
+    const tpoold_route_t *declared; /* in that module's table; or NULL */
 
     /* "GET /users/{id}", or "/users/{id}" for any method; "fallback"; "grpc"; or "none" for the
      * router's own answers. It is the same in every worker, and holds nothing that a client sent.
@@ -105,7 +106,8 @@ struct route *route_set_add(struct route_set *set, const struct route *route, st
 /* The routes in the order they were added, and then NULL. */
 const struct route *route_set_at(const struct route_set *set, size_t index);
 
-/* The best route that takes the request, or NULL. An empty `method` finds one that takes any. */
+/* The best route that takes the request, or NULL. An empty `method` finds one that takes any.
+ * It is NULL too in place of a module's route that would lose if each "%2F" were a slash. */
 const struct route *route_set_find(const struct route_set *set, struct span method,
                                    struct span path);
 

@@ -84,6 +84,7 @@ static int read_route(struct route *route, const tpoold_route_t *declared, tpool
         .max_body = declared->max_body,
         .summary = declared->summary,
         .server = server,
+        .declared = server != NULL ? declared : NULL,
     };
     if (server != NULL && declared->max_running > 0)
         route->limit = &server->limits[declared - server->routes];
@@ -155,6 +156,11 @@ static const struct route *follow(const struct route *route, struct span method)
     return &target->routes[target->count + !span_equals(method, SPAN("OPTIONS"))];
 }
 
+static bool takes_method(const struct route *route, void *method)
+{
+    return route_takes_method(route, *(const struct span *)method);
+}
+
 /* For a request that neither a scripted route nor a fixed one takes. */
 static NEVER_INLINE const struct route *find_other(const struct router *router,
                                                    const struct head *head)
@@ -163,8 +169,11 @@ static NEVER_INLINE const struct route *find_other(const struct router *router,
     struct span path = head->path;
     const struct route *route;
 
+    /* If a fixed route has both the path and the method, it was ruled out for a "%2F". */
     if (route_set_visit(router->fixed, path, NULL, NULL) != NULL)
-        return router_method_answer(router, method);
+        return route_set_visit(router->fixed, path, takes_method, &method) != NULL
+                   ? &router->not_found
+                   : router_method_answer(router, method);
     if ((route = route_set_find(router->sets.fallback, method, path)) != NULL)
         return follow(route, method);
     if (route_set_visit(router->sets.routes, path, NULL, NULL) != NULL)

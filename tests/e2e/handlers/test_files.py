@@ -51,6 +51,9 @@ def root(tmp_path_factory):
     (root / "ten.HTML").write_text("0123456789")
     os.utime(root / "ten.HTML", (MODIFIED, MODIFIED))
     (root / "inside").symlink_to("folder/../ten.HTML")
+    (root / "folder/up").symlink_to(".//../inside")
+    (root / "folder/top").symlink_to("..")
+    (root / "folder/above").symlink_to("top/..")
     (root / "outside").symlink_to("../secret")
     (root / "absolute").symlink_to(root.parent / "secret")
     (root / "loop").symlink_to("loop")
@@ -153,14 +156,17 @@ def test_a_file_that_is_not_the_resource_is_sent_whole(server, method, query, st
 
 @pytest.mark.parametrize("path", ["../secret", "%2e%2e%2fsecret", "folder/../../secret", "outside",
                                   "absolute", "/ROOT/../secret", "loop", "fifo", "folder", "",
-                                  "missing", "1/x", "x" * 300])
+                                  "missing", "1/x", "x" * 300, "x/" * 3000, "folder/above/secret",
+                                  "folder/../1", "./1", "/1", "1/", "folder//up"],
+                         ids=lambda path: path[:24])
+@pytest.mark.also_http2
 def test_only_regular_files_beneath_the_folder_are_found(server, root, path):
     reply = server.get("/files/" + path.replace("/ROOT", str(root)))
     assert (reply.status, reply.text) == (404, "no such file\n")
 
 
-@pytest.mark.parametrize("path", ["inside", "folder/../ten.HTML", "/ten.HTML"])
-def test_a_path_may_wander_within_the_folder(server, path):
+@pytest.mark.parametrize("path", ["inside", "folder/up", "folder/top/folder/top/inside"])
+def test_a_link_may_wander_within_the_folder(server, path):
     assert server.get(f"/files/{path}").text == "0123456789"
 
 

@@ -19,7 +19,7 @@ def routed(start_shared):
     ("/users/%6De", "me id=- part=- rest="),
     ("/users/me/posts", "my_posts id=- part=- rest="),
     ("/users/me/likes", "user_part id=me part=likes rest="),
-    ("/users/me%2Fposts", "user id=me/posts part=- rest="),
+    ("/users/you%2Fposts", "user id=you/posts part=- rest="),
     ("/users/a%2fb/%2541+", "user_part id=a/b part=%41+ rest="),
     ("/users/7/files", "user_part id=7 part=files rest="),
     ("/users/7/files/", "user_files id=7 part=- rest="),
@@ -39,6 +39,11 @@ def test_the_first_segment_that_differs_decides(routed, path, answer):
 @pytest.mark.parametrize("path", ["/users", "/users/", "/users//x", "/users/7/", "/users%2F7",
                                   "/files", "/files%2Fa", "/users/7/a/b"])
 def test_a_pattern_takes_only_whole_segments(routed, path):
+    assert routed.get(path).status == 404
+
+
+@pytest.mark.parametrize("path", ["/users/me%2Fposts", "/files/kv%2Fa", "/files/%6Bv%2fa/b"])
+def test_an_encoded_slash_does_not_get_around_a_better_route(routed, path):
     assert routed.get(path).status == 404
 
 
