@@ -2,6 +2,7 @@
 #include "proto/http_reply.h"
 #include "server/app/app.h"
 #include "server/handler/builtin.h"
+#include "server/handler/error.h"
 
 /* The value of Allow, which ends `lines`. */
 struct allowed {
@@ -76,15 +77,16 @@ static void add_allow(tpoold_request_t *request)
 
 static void answer_not_found(tpoold_request_t *request)
 {
-    tpoold_set_status(request, 404);
-    tpoold_print(request, "no route has this path\n");
+    error_report(request, (struct problem){404, "not_found", "no route has this path"});
 }
 
 static void answer_wrong_method(tpoold_request_t *request)
 {
-    tpoold_set_status(request, 405);
+    error_report(
+        request,
+        (struct problem){405, "wrong_method",
+                         "this path does not take this method; Allow lists those that it does"});
     add_allow(request);
-    tpoold_print(request, "this path does not take this method; Allow lists those that it does\n");
 }
 
 static void answer_options(tpoold_request_t *request)

@@ -140,7 +140,7 @@ static int run_handler(const struct router *router, const struct route *route, s
     step_begin(&request);
     if (!step_run(&request))
         result = error_set(error, "out of memory");
-    else if (request.state.gave_error && request.reply.status == 400)
+    else if (request.state.error != NULL && request.reply.status == 400)
         result = error_set(error, "%.*s", (int)line->size - 1, line->data);
     step_end(&request);
     step_free(&request);

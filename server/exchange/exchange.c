@@ -11,9 +11,9 @@
 
 #include "server/base/clock.h"
 #include "server/exchange/private.h"
-#include "server/exchange/upgrade.h"
 #include "server/handler/failure.h"
 #include "server/handler/step.h"
+#include "server/handler/upgrade.h"
 #include "server/work/dispatch.h"
 
 const struct exchange_refusal exchange_slow_head = {
@@ -361,16 +361,16 @@ static void admit_body(struct exchange *exchange)
 void exchange_admit(struct exchange *exchange)
 {
     const struct budget *budget = exchange->wire->all->budget;
-    const struct exchange_refusal *refusal = NULL;
+    const struct http_error *flaw = NULL;
 
     if (budget_used(budget) > budget_limit(budget) && !exchange_runs_on_loop(exchange))
-        refusal = &exchange_no_memory;
+        exchange_refuse(exchange, exchange_no_memory);
     else if (upgrade_is_asked(&exchange->request.input))
-        refusal = upgrade_check(exchange);
+        flaw = upgrade_check(&exchange->request.input);
     else if (exchange->body.length != 0)
         admit_body(exchange);
-    if (refusal != NULL)
-        exchange_refuse(exchange, *refusal);
+    if (flaw != NULL)
+        exchange_refuse(exchange, exchange_refusal_for(flaw));
 }
 
 /* ---- Steps ---- */

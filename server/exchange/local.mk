@@ -14,9 +14,7 @@ tpoold_SOURCES += \
 	server/exchange/run.c \
 	server/exchange/state.h \
 	server/exchange/subscribers.c \
-	server/exchange/subscribers.h \
-	server/exchange/upgrade.c \
-	server/exchange/upgrade.h
+	server/exchange/subscribers.h
 
 unit_tests += tests/unit/exchange_test
 tests_unit_exchange_test_LDADD = $(whole_server) $(LDADD)

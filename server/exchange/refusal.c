@@ -1,10 +1,10 @@
 /* The replies that the server makes itself, when a request is not served. Each names its reason and
  * its cause. */
 #include "server/exchange/private.h"
+#include "server/handler/error.h"
 
 static void add_headers(struct buffer *lines, struct exchange_refusal refusal, bool has_run)
 {
-    buffer_append_text(lines, "Content-Type: text/plain\r\n");
     if (refusal.status == 503)
         buffer_append_text(lines, "Retry-After: 1\r\n");
     if (refusal.status == 426)
@@ -14,6 +14,20 @@ static void add_headers(struct buffer *lines, struct exchange_refusal refusal, b
         buffer_append_text(lines, refusal_word(refusal.reason));
         buffer_append_text(lines, "\r\n");
     }
+}
+
+static void add_body(struct reply *reply, const struct request_input *input,
+                     struct exchange_refusal refusal)
+{
+    struct problem problem = {refusal.status, refusal_word(refusal.reason), refusal.cause};
+
+    if (problem_format(input, problem, reply))
+        return;
+    buffer_append_text(&reply->headers, "Content-Type: text/plain\r\n");
+    buffer_append_text(&reply->body, problem.reason);
+    buffer_append_text(&reply->body, ": ");
+    buffer_append_text(&reply->body, problem.cause);
+    buffer_append_text(&reply->body, "\n");
 }
 
 struct reply *refusal_reply_new(const struct exchange *exchange, bool has_run)
@@ -27,12 +41,10 @@ struct reply *refusal_reply_new(const struct exchange *exchange, bool has_run)
 
     *reply = (struct reply){.has_head = true, .status = refusal.status, .is_last = true};
     reply->headers.budget = reply->body.budget = budget;
+    add_body(reply, input, refusal);
     add_headers(&reply->headers, refusal, has_run);
+    error_add_hook_headers(input, &reply->headers);
     router_add_headers(input->router, &input->head, &reply->headers);
-    buffer_append_text(&reply->body, refusal_word(refusal.reason));
-    buffer_append_text(&reply->body, ": ");
-    buffer_append_text(&reply->body, refusal.cause);
-    buffer_append_text(&reply->body, "\n");
     if (reply->headers.failed || reply->body.failed) {
         refusal_reply_free(reply);
         return NULL;

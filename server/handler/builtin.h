@@ -141,7 +141,8 @@ static inline void reply_fault(tpoold_request_t *request, enum reply_ending endi
     request->reply.ending = ending;
 }
 
-/* tpoold_set_cookie for a value that may hold any bytes. NULL `data` deletes the cookie. */
+/* tpoold_set_cookie with no defaults, for a value that may hold any bytes. NULL `data` deletes the
+ * cookie. */
 void cookie_set(tpoold_request_t *request, struct span name, struct span value,
                 const char *attributes);
 

@@ -54,3 +54,11 @@ void failure_blame(struct tpoold_request *request, enum mistake mistake, const c
                    route_method_name(route), route->path.data, cause,
                    request->state.head_sent ? "cut the reply short" : "answered 500");
 }
+
+void failure_warn(struct tpoold_request *request, enum mistake mistake, const char *text)
+{
+    const struct route *route = request->input.route;
+
+    report_limited(limit_for(route, mistake), TPOOL_LOG_WARN, "the handler of %s %s %s",
+                   route_method_name(route), route->path.data, text);
+}

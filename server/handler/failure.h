@@ -6,8 +6,9 @@
 #include "server/base/macros.h"
 #include "server/handler/request.h"
 
-/* Each is the status that it leads to. */
+/* Each but the first is the status that it leads to. */
 enum failure {
+    FAILURE_ERROR = 1, /* the handler's own answer, until its step ends */
     FAILURE_INPUT = 400,
     FAILURE_TYPE = 415,
     FAILURE_HANDLER = 500,
@@ -24,6 +25,9 @@ enum mistake {
     MISTAKE_NO_REPLY,
     MISTAKE_FILE,
     MISTAKE_EXIT,
+    MISTAKE_AFTER_ERROR,
+    MISTAKE_TWO_TYPES,
+    MISTAKE_UPGRADE,
     MISTAKE_COUNT
 };
 
@@ -47,6 +51,9 @@ static inline const char *failure_end_string(struct tpoold_request *request, cha
 /* A FAILURE_HANDLER that is logged. The text goes on from "the handler of GET /path". */
 void failure_blame(struct tpoold_request *request, enum mistake mistake, const char *format, ...)
     PRINTF_LIKE(3, 4);
+
+/* Logs likewise a mistake that leaves the reply fit to send. */
+void failure_warn(struct tpoold_request *request, enum mistake mistake, const char *text);
 
 /* Blames the handler if it has passed NULL to `call`. */
 static inline bool failure_is_null(struct tpoold_request *request, const void *argument,

@@ -1,47 +1,53 @@
-/* Opening a client's path, and answering with a file: its status, validators and range, and then
- * its bytes, a stretch in each step. Only steps wait for the disk, and only they close the file,
- * which can wait for it too. */
+/* Answering with a file: its status, validators and range, and then its bytes, a stretch in each
+ * step. Only steps wait for the disk, and only they close the file, which can wait for it too.
+ *
+ * The last stretch is sent only if the file is still the one that the others came from. So the
+ * bytes are copied: what sendfile has sent stays the file's own pages until the client reads them,
+ * and changes with the file after every check. */
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "proto/http_conditional.h"
 #include "proto/http_reply.h"
 #include "proto/media_type.h"
 #include "server/base/clock.h"
 #include "server/handler/builtin.h"
+#include "server/handler/error.h"
 #include "server/handler/failure.h"
 #include "server/handler/step.h"
 
 #define ETAG_BYTES (2 * (size_t)HTTP_NUMBER_MAX + sizeof("\"-\""))
 
-/* The most that a step leaves in the page cache for the wire. */
-#define CACHED_BYTES ((size_t)4 * 1024 * 1024)
-
-/* Up to this, reading costs less than the further step that sendfile needs. */
-#define SMALL_FILE_BYTES ((uint64_t)64 * 1024)
-
-#define SAMPLE_BYTES ((size_t)1024)
-
-/* The file as the reply's head describes it. */
-struct file_version {
-    struct timespec modified;
-    uint64_t size;
-    bool has_sample; /* from the first step that leaves bytes for another */
-    uint64_t sample; /* a checksum of its two ends */
+/* Of bytes that come in whole blocks, but for the last. It guards against accidents only. */
+struct checksum {
+    uint64_t lanes[8];
 };
+
+#define BLOCK_BYTES sizeof(struct checksum)
 
 struct file_body {
     int fd;
-    struct file_version version;
+    int open_error; /* if `fd` is -1 */
 
-    /* What is still to be sent. */
-    uint64_t offset;
+    /* The file as the reply's head describes it. */
     uint64_t size;
+    uint64_t modified_ns;
+    uint64_t changed_ns;
+
+    /* The reply's part of it, and how far that has been read. */
+    uint64_t start, end, at;
+    struct checksum sum;
+
+    /* Once a second reading has begun: the first one's last stretch, which is yet to be sent. */
+    size_t withheld;
+    struct checksum first_sum;
 };
+
+static uint64_t ns_of(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+}
 
 const char *tpoold_file_type(const char *name)
 {
@@ -50,129 +56,108 @@ const char *tpoold_file_type(const char *name)
 
 /* ---- The body ---- */
 
-/* Any thread may be the first to need it. Relaxed: it guards no other memory. */
-static int null_device(void)
+/* Each round is reversible, so two inputs that differ in one word never have one sum. */
+static inline void add_block(struct checksum *sum, const char *block)
 {
-    static atomic_int shared = -1;
-    int fd = atomic_load_explicit(&shared, memory_order_relaxed);
-    if (fd >= 0)
-        return fd;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < ARRAY_SIZE(sum->lanes); i++) {
+        uint64_t word;
 
-    int opened = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    if (opened < 0 || atomic_compare_exchange_strong(&shared, &fd, opened))
-        return opened;
-    close(opened);
-    return fd;
+        memcpy(&word, block + i * sizeof(word), sizeof(word));
+        word = (word ^ sum->lanes[i]) * UINT64_C(0x9e3779b97f4a7c15);
+        sum->lanes[i] = word << 29 | word >> 35;
+    }
 }
 
-/* Sending to /dev/null copies nothing, and unlike readahead it waits until the pages are there. The
- * last byte is kept back, for the step that closes the file. */
-static size_t cache_stretch(tpoold_request_t *request, const struct file_body *file)
+static struct checksum add_bytes(struct checksum sum, struct span bytes)
 {
-    off_t offset = (off_t)file->offset;
-    ssize_t count = sendfile(null_device(), file->fd, &offset, MIN(file->size - 1, CACHED_BYTES));
+    char last[BLOCK_BYTES] = {0};
 
-    request->reply.file = (struct file_range){file->fd, file->offset, (size_t)MAX(count, 0)};
-    return request->reply.file.size;
+    for (; bytes.size >= BLOCK_BYTES; bytes = span_after(bytes, BLOCK_BYTES))
+        add_block(&sum, bytes.data);
+    if (bytes.size > 0)
+        add_block(&sum, memcpy(last, bytes.data, bytes.size));
+    return sum;
 }
 
-static size_t read_stretch(tpoold_request_t *request, const struct file_body *file)
+static bool fail_to_read(tpoold_request_t *request, const char *cause)
+{
+    failure_blame(request, MISTAKE_FILE, "could not read its file (%s)", cause);
+    return false;
+}
+
+/* Into the reply's body. A second reading ends with the same stretch as the first. */
+static bool read_stretch(tpoold_request_t *request, struct file_body *file)
 {
     struct buffer *body = reply_body(request);
-    size_t size = MIN(file->size, reply_step_bytes(request));
+    uint64_t stop = file->end - file->withheld;
+    size_t most = reply_step_bytes(request) / BLOCK_BYTES * BLOCK_BYTES;
+    size_t size = file->at < stop ? MIN(stop - file->at, most) : file->withheld;
 
     if (!buffer_grow_to(body, size)) {
         failure_set(request, FAILURE_MEMORY);
-        return 0;
+        return false;
     }
     while (body->size < size) {
-        ssize_t count = pread(file->fd, body->data + body->size, size - body->size,
-                              (off_t)(file->offset + body->size));
-        if (count <= 0) {
-            failure_blame(request, MISTAKE_FILE, "could not read its file (%s)",
-                          count == 0 ? "it has shrunk" : strerror(errno));
-            return 0;
-        }
+        ssize_t count =
+            pread(file->fd, body->data + body->size, size - body->size, (off_t)file->at);
+        if (count <= 0)
+            return fail_to_read(request, count == 0 ? "it has shrunk" : strerror(errno));
         body->size += (size_t)count;
+        file->at += (size_t)count;
     }
-    return size;
+    return true;
 }
 
-/* Whatever stops sendfile, a read either gets past it or names the cause. */
-static size_t add_stretch(tpoold_request_t *request, const struct file_body *file)
+/* At the end of the first reading: whether only a second can tell if the bytes are of one file.
+ * Appending, renaming, and rewriting with the old time all change ctime alike. */
+static bool is_in_doubt(tpoold_request_t *request, const struct file_body *file)
 {
-    if (request->input.file_fell_short) {
-        failure_blame(request, MISTAKE_FILE, "could not read its file (it has shrunk)");
-        return 0;
-    }
-
-    bool may_cache = request->input.wire_sends_files && file->size > SMALL_FILE_BYTES;
-    size_t size = may_cache ? cache_stretch(request, file) : 0;
-    return size > 0 ? size : read_stretch(request, file);
-}
-
-static uint32_t checksum_at(int fd, uint64_t offset, size_t size)
-{
-    Bytef bytes[SAMPLE_BYTES];
-    ssize_t count = pread(fd, bytes, size, (off_t)offset);
-
-    return (uint32_t)crc32_z(0, bytes, (size_t)MAX(count, 0));
-}
-
-static uint64_t sample_ends(const struct file_body *file)
-{
-    size_t size = MIN(file->version.size, SAMPLE_BYTES);
-
-    return (uint64_t)checksum_at(file->fd, 0, size) << 32 |
-           checksum_at(file->fd, file->version.size - size, size);
-}
-
-/* NULL if it is the same file, or a longer one. Appending changes its time too, so only the old
- * ends tell that from a larger file written over it. */
-static const char *find_change(const struct file_body *file)
-{
-    const struct file_version *version = &file->version;
     struct stat now;
 
     if (fstat(file->fd, &now) != 0)
-        return strerror(errno);
-    if ((uint64_t)now.st_size < version->size)
-        return "it has shrunk";
-
-    bool is_same = (uint64_t)now.st_size > version->size
-                       ? sample_ends(file) == version->sample
-                       : now.st_mtim.tv_sec == version->modified.tv_sec &&
-                             now.st_mtim.tv_nsec == version->modified.tv_nsec;
-    return is_same ? NULL : "it was overwritten";
+        return fail_to_read(request, strerror(errno));
+    if ((uint64_t)now.st_size < file->size)
+        return fail_to_read(request, "it has shrunk");
+    if ((uint64_t)now.st_size == file->size && ns_of(now.st_mtim) != file->modified_ns)
+        return fail_to_read(request, "it was overwritten");
+    return (uint64_t)now.st_size != file->size || ns_of(now.st_ctim) != file->changed_ns;
 }
 
-/* A failure in the last step withholds that step's bytes, so the client sees it. */
-static void watch_version(tpoold_request_t *request, struct file_body *file)
+/* Leaves in the reply's body what may be sent of the stretch. True if another must be read. */
+static bool judge_stretch(tpoold_request_t *request, struct file_body *file)
 {
-    struct file_version *version = &file->version;
-    const char *change = file->size == 0 && version->has_sample ? find_change(file) : NULL;
+    struct buffer *body = &request->reply.body;
+    bool is_last = file->at == file->end;
 
-    if (change != NULL)
-        failure_blame(request, MISTAKE_FILE, "could not read its file (%s)", change);
-    if (file->size > 0 && !version->has_sample) {
-        version->sample = sample_ends(file);
-        version->has_sample = true;
+    if (is_last && file->withheld == 0 && !is_in_doubt(request, file))
+        return false;
+    file->sum = add_bytes(file->sum, buffer_span(body));
+    if (is_last && file->withheld > 0) {
+        if (memcmp(&file->sum, &file->first_sum, sizeof(file->sum)) != 0)
+            fail_to_read(request, "it was overwritten");
+        return false;
     }
+    if (is_last) {
+        file->withheld = body->size;
+        file->first_sum = file->sum;
+        file->sum = (struct checksum){{0}};
+        file->at = file->start;
+    }
+    if (file->withheld > 0)
+        buffer_clear(body);
+    return true;
 }
 
-/* A step whose state is a file_body in the request's memory. It adds the next stretch to the reply,
- * and schedules itself until it has closed the file. The reply must have declared its length, and
- * is cut short of that if the file has been overwritten meanwhile. */
+/* A step whose state is a file_body in the request's memory, and which schedules itself until it
+ * has closed the file. A failure withholds the step's bytes, so the client sees that the reply
+ * falls short of its length. */
 static void send_stretch(tpoold_request_t *request, void *state)
 {
     struct file_body *file = state;
-    size_t size = file->size > 0 && !tpoold_cancelled(request) ? add_stretch(request, file) : 0;
 
-    file->offset += size;
-    file->size -= size;
-    if (size > 0)
-        watch_version(request, file);
-    if (size == 0 || file->size == 0 || !tpoold_continue(request, send_stretch, file, 0))
+    if (file->at == file->end || tpoold_cancelled(request) || !read_stretch(request, file) ||
+        !judge_stretch(request, file) || !tpoold_continue(request, send_stretch, file, 0))
         close(file->fd);
 }
 
@@ -189,17 +174,20 @@ static void answer_errno(tpoold_request_t *request, int error)
     case ELOOP:
     case EXDEV:
     case ENXIO:
-        tpoold_error(request, 404, "no such file");
+        error_report(request, (struct problem){404, "not_found", "no such file"});
         break;
     case EACCES:
     case EPERM:
-        tpoold_error(request, 403, "the server may not read this file");
+        error_report(request,
+                     (struct problem){403, "forbidden", "the server may not read this file"});
         break;
     case EMFILE:
     case ENFILE:
     case ENOMEM:
     case EAGAIN:
-        tpoold_error(request, 503, "the server cannot open a file now: %s", strerror(error));
+        error_report(request,
+                     (struct problem){503, "unavailable",
+                                      "the server has no descriptor or memory for a file now"});
         tpoold_add_header(request, "Retry-After", "1");
         break;
     default:
@@ -207,15 +195,14 @@ static void answer_errno(tpoold_request_t *request, int error)
     }
 }
 
-/* The inode tells apart two files that were renamed into place within one tick of the clock. */
+/* By ctime, which no program can set back. The inode tells apart two files that were renamed into
+ * place within one tick of the clock. */
 static void add_etag(tpoold_request_t *request, const struct stat *facts)
 {
-    uint64_t modified_ns =
-        (uint64_t)facts->st_mtim.tv_sec * NS_PER_S + (uint64_t)facts->st_mtim.tv_nsec;
     char tag[ETAG_BYTES];
     char *out = span_put(tag, SPAN("\""));
 
-    out = span_put(http_put_number(out, modified_ns ^ facts->st_ino << 32), SPAN("-"));
+    out = span_put(http_put_number(out, ns_of(facts->st_ctim) ^ facts->st_ino << 32), SPAN("-"));
     out = span_put(http_put_number(out, (uint64_t)facts->st_size), SPAN("\""));
     reply_add_header(request, SPAN("ETag"), span_between(tag, out));
 }
@@ -250,9 +237,12 @@ static struct http_selection select_bytes(tpoold_request_t *request, const struc
     char range[HTTP_CONTENT_RANGE_MAX];
 
     if (selection.status == 412)
-        tpoold_error(request, 412, "the file does not meet the request's conditions");
+        error_report(request,
+                     (struct problem){412, "condition_failed",
+                                      "the file does not meet the conditions of the request"});
     else if (selection.status == 416)
-        tpoold_error(request, 416, "the range lies outside the file");
+        error_report(request,
+                     (struct problem){416, "bad_range", "the range lies outside the file"});
     else if (selection.status == 304)
         tpoold_set_header(request, "Content-Type", NULL);
 
@@ -279,21 +269,33 @@ static void make_head(tpoold_request_t *request, struct file_body *file, const s
     reply_set_type(request, MEDIA_TYPE_BINARY);
     if (is_the_resource(request))
         selection = select_bytes(request, facts);
+    if (failure_noticed(request))
+        return;
     tpoold_set_status(request, selection.status);
-    if (request->state.gave_error || !http_status_has_body(selection.status))
+    if (!http_status_has_body(selection.status))
         return;
     tpoold_set_length(request, selection.size);
-    file->version =
-        (struct file_version){.modified = facts->st_mtim, .size = (uint64_t)facts->st_size};
-    file->offset = selection.offset;
-    file->size = request->input.head.is_head ? 0 : selection.size;
+    if (request->input.head.is_head)
+        return;
+
+    file->size = (uint64_t)facts->st_size;
+    file->modified_ns = ns_of(facts->st_mtim);
+    file->changed_ns = ns_of(facts->st_ctim);
+    file->at = file->start = selection.offset;
+    file->end = selection.offset + selection.size;
+
+    /* A write sets the times before it copies, so one that is under way would pass unseen. Unlike a
+     * read, this waits for the inode's lock. */
+    (void)lseek(file->fd, 0, SEEK_DATA);
 }
 
 static void examine(tpoold_request_t *request, struct file_body *file)
 {
     struct stat facts;
 
-    if (request->state.head_sent || reply_size(&request->reply) > 0)
+    if (file->fd < 0)
+        answer_errno(request, file->open_error);
+    else if (request->state.head_sent || reply_size(&request->reply) > 0)
         failure_blame(request, MISTAKE_LENGTH, "sent a file in a reply that has another body");
     else if (fstat(file->fd, &facts) != 0)
         answer_errno(request, errno);
@@ -304,26 +306,28 @@ static void examine(tpoold_request_t *request, struct file_body *file)
 }
 
 /* Runs once the handler has returned, so that the order of its calls does not matter. */
-static void begin(tpoold_request_t *request, void *file)
+static void begin(tpoold_request_t *request, void *state)
 {
-    if (!tpoold_cancelled(request) && !request->state.gave_error)
+    struct file_body *file = state;
+
+    if (!tpoold_cancelled(request))
         examine(request, file);
-    send_stretch(request, file);
+    if (file->fd >= 0)
+        send_stretch(request, file);
 }
 
 void tpoold_send_file(tpoold_request_t *request, int fd, const char *type)
 {
-    if (fd < 0) {
-        answer_errno(request, errno);
-        return;
-    }
+    int error = errno;
+    struct file_body *file = failure_noticed(request) ? NULL : tpoold_alloc(request, sizeof(*file));
 
-    struct file_body *file = tpoold_alloc(request, sizeof(*file));
     if (file == NULL || !step_follow(request, begin, file)) {
-        close(fd);
+        if (fd >= 0)
+            close(fd);
         return;
     }
     file->fd = fd;
-    if (type != NULL)
+    file->open_error = error;
+    if (fd >= 0 && type != NULL)
         tpoold_set_header(request, "Content-Type", type);
 }

@@ -3,6 +3,8 @@ tpoold_SOURCES += \
 	server/handler/builtin.h \
 	server/handler/cookie.c \
 	server/handler/dry_run.h \
+	server/handler/error.c \
+	server/handler/error.h \
 	server/handler/failure.c \
 	server/handler/failure.h \
 	server/handler/file.c \
@@ -13,12 +15,16 @@ tpoold_SOURCES += \
 	server/handler/message.c \
 	server/handler/message.h \
 	server/handler/parts.c \
+	server/handler/problem.c \
+	server/handler/problem.h \
 	server/handler/reply.c \
 	server/handler/reply.h \
 	server/handler/request.c \
 	server/handler/request.h \
 	server/handler/step.c \
-	server/handler/step.h
+	server/handler/step.h \
+	server/handler/upgrade.c \
+	server/handler/upgrade.h
 
 unit_tests += tests/unit/arena_test
 tests_unit_arena_test_SOURCES = tests/unit/arena_test.c server/base/arena.c server/base/budget.c

@@ -72,6 +72,8 @@ const char *tpoold_form(tpoold_request_t *request, const char *name)
     enum encoding encoding = encoding_of(request);
     struct span value = {NULL, 0};
 
+    if (failure_is_null(request, name, __func__))
+        return "";
     if (is_streamed(request))
         failure_blame(request, MISTAKE_CALL, "called tpoold_form on a streamed body");
     else if (encoding == ENCODING_URL)

@@ -142,14 +142,6 @@ void tpoold_add_trailer(tpoold_request_t *request, const char *name, const char 
         reply_add_trailer(request, span_of(name), span_of(value));
 }
 
-void tpoold_add_header(tpoold_request_t *request, const char *name, const char *value)
-{
-    if (name == NULL || value == NULL)
-        failure_blame(request, MISTAKE_CALL, "passed NULL to tpoold_add_header");
-    else
-        reply_add_header(request, span_of(name), span_of(value));
-}
-
 static void remove_lines(struct buffer *lines, struct span name)
 {
     struct span rest = buffer_span(lines);
@@ -177,6 +169,20 @@ static void remove_header(tpoold_request_t *request, struct span name)
     request->state.has_type &= !is_named(name, SPAN("Content-Type"));
     reply->has_date &= !is_named(name, SPAN("Date"));
     remove_lines(&reply->headers, name);
+}
+
+void tpoold_add_header(tpoold_request_t *request, const char *name, const char *value)
+{
+    if (failure_is_null(request, name, __func__) || failure_is_null(request, value, __func__))
+        return;
+    if (request->state.has_type && !request->state.head_sent &&
+        is_named(span_of(name), SPAN("Content-Type"))) {
+        failure_warn(
+            request, MISTAKE_TWO_TYPES,
+            "added a second Content-Type, which replaces the first; use tpoold_set_header");
+        remove_header(request, SPAN("Content-Type"));
+    }
+    reply_add_header(request, span_of(name), span_of(value));
 }
 
 void tpoold_set_header(tpoold_request_t *request, const char *name, const char *value)
@@ -254,30 +260,11 @@ static void write_formatted(tpoold_request_t *request, const char *format, va_li
 
 void tpoold_printf(tpoold_request_t *request, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    write_formatted(request, format, arguments);
-    va_end(arguments);
-}
-
-void tpoold_error(tpoold_request_t *request, int status, const char *format, ...)
-{
-    if (request->state.head_sent) {
-        failure_set(request, FAILURE_HANDLER);
+    if (failure_is_null(request, format, __func__))
         return;
-    }
-    failure_noticed(request); /* before the discarding hides it */
-    reply_discard(request);
-    tpoold_set_status(request, status);
-    tpoold_sandbox(request);
-    request->state.gave_error = true;
 
     va_list arguments;
     va_start(arguments, format);
     write_formatted(request, format, arguments);
     va_end(arguments);
-
-    struct buffer *body = &request->reply.body;
-    if (body->size == 0 || body->data[body->size - 1] != '\n')
-        buffer_append_text(body, "\n");
 }

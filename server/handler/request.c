@@ -86,6 +86,9 @@ const char *tpoold_subpath(tpoold_request_t *request)
 
 const char *tpoold_arg(tpoold_request_t *request, const char *name)
 {
+    if (failure_is_null(request, name, __func__))
+        return "";
+
     struct span value =
         pattern_argument(request->input.route->path, routed_path(request), span_of(name));
     return value.data != NULL ? decode(request, value, URL_PATH) : NULL;
@@ -105,12 +108,18 @@ const char *tpoold_query(tpoold_request_t *request)
 
 const char *tpoold_param(tpoold_request_t *request, const char *name)
 {
+    if (failure_is_null(request, name, __func__))
+        return "";
+
     struct span value = url_find(request_params(request), span_of(name));
     return value.data != NULL ? decode(request, value, URL_FORM) : NULL;
 }
 
 const char *tpoold_header(tpoold_request_t *request, const char *name)
 {
+    if (failure_is_null(request, name, __func__))
+        return "";
+
     struct span value = request_header(request, name);
     return value.data != NULL ? copy(request, value) : NULL;
 }
@@ -118,6 +127,10 @@ const char *tpoold_header(tpoold_request_t *request, const char *name)
 bool tpoold_next_header(tpoold_request_t *request, size_t *cursor, const char **name,
                         const char **value)
 {
+    if (failure_is_null(request, cursor, __func__) || failure_is_null(request, name, __func__) ||
+        failure_is_null(request, value, __func__))
+        return false;
+
     struct span all = request->input.head.fields;
     struct span rest = span_after(all, MIN(*cursor, all.size));
     struct http_field field;
@@ -132,6 +145,12 @@ bool tpoold_next_header(tpoold_request_t *request, size_t *cursor, const char **
 
 const void *tpoold_body(tpoold_request_t *request, size_t *size)
 {
+    if (size == NULL) {
+        failure_blame(
+            request, MISTAKE_CALL,
+            "passed NULL to tpoold_body, whose bytes are no string; see tpoold_body_text");
+        return "";
+    }
     *size = request->state.body.size;
     return *size > 0 ? request->state.body.data : "";
 }
@@ -148,6 +167,8 @@ const char *tpoold_body_text(tpoold_request_t *request)
 
 const char *tpoold_trailer(tpoold_request_t *request, const char *name)
 {
+    if (failure_is_null(request, name, __func__))
+        return "";
     if (!request_has_read_all(request))
         return NULL;
 

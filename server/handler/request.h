@@ -32,6 +32,10 @@ struct request_input {
     bool is_complete;    /* nothing follows `unread` but `trailers` */
     struct span trailers;
     bool file_fell_short; /* the wire could not send all of the last step's */
+
+    /* Lines that the `before` hooks added, or NULL. A refusal reads them while a pool thread may
+     * have the request, so they never change; release and acquire. */
+    _Atomic(const char *) hook_headers;
 };
 
 /* What the next step waits for, once this one's bytes are written. */
@@ -52,6 +56,7 @@ struct request_state {
     uint64_t written;                      /* body bytes of the steps that have ended */
     int failure;                           /* the status of the first one: see failure.h */
     const char *failure_cause;             /* if it is the client's */
+    const struct problem *error;           /* tpoold_error's, or the like; or NULL */
     enum tpoold_message_type message_type; /* of `body` */
     tpoold_server_t *hook; /* the module whose `before` is running, or has answered */
     void *data;
@@ -65,7 +70,6 @@ struct request_state {
     bool head_sent;
     bool has_type;
     bool sandboxed;
-    bool gave_error; /* the reply is tpoold_error's */
 
     /* Strings that have been asked for, so that asking in every step costs nothing more. */
     const char *method, *path, *subpath, *query, *body_text, *peer;

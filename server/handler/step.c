@@ -6,6 +6,7 @@
 #include "proto/http_reply.h"
 #include "proto/media_type.h"
 #include "server/handler/builtin.h"
+#include "server/handler/error.h"
 #include "server/handler/failure.h"
 #include "server/handler/guard.h"
 #include "server/handler/message.h"
@@ -232,17 +233,6 @@ static RARE void cut(struct tpoold_request *request)
     request->reply.ending = REPLY_CUT;
 }
 
-static RARE void replace_reply(struct tpoold_request *request)
-{
-    const char *cause = request->state.failure_cause;
-
-    reply_discard(request);
-    request->reply.status = request->state.failure;
-    tpoold_printf(request, "%s\n",
-                  cause != NULL ? cause
-                                : "the handler made an invalid reply; the log has the cause");
-}
-
 static void complete_head(struct tpoold_request *request)
 {
     struct reply *reply = &request->reply;
@@ -323,6 +313,8 @@ static bool passes_hook(struct tpoold_request *request, tpoold_server_t *module)
 
     request->state.hook = module;
     guard_call(request, run_hook, &passes);
+    if (passes && !failure_noticed(request))
+        error_keep_hook_headers(request);
     if (!passes || failure_noticed(request))
         return false;
     if (request->reply.status == 0 && request->next.step == NULL)
@@ -367,7 +359,7 @@ bool step_finish(struct tpoold_request *request)
     if (state->cancelled || (failed && state->head_sent))
         cut(request);
     else if (failed && state->failure != FAILURE_MEMORY)
-        replace_reply(request);
+        error_make_reply(request);
 
     reply->is_last = request->next.step == NULL;
     if (reply->status != 0 && !state->head_sent)

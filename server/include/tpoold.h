@@ -80,10 +80,20 @@ typedef struct tpoold_route {
 
 #define TPOOLD_UNLIMITED UINT64_MAX
 #define TPOOLD_REFUSAL_BYTES 256
+#define TPOOLD_ERROR_BYTES 4096
 
 /* clang-format off */
 #define TPOOLD_ROUTES_END {NULL}
 /* clang-format on */
+
+/* What `format_error` is told. Each string is under 256 bytes of printable ASCII, with no quote,
+ * backslash, '<', '>' or '&', so it can stand as it is in JSON or HTML. */
+typedef struct tpoold_problem {
+    int status;
+    const char *reason;  /* one word for programs, such as "not_found" or "queue_full" */
+    const char *message; /* one line for people */
+    const char *path;    /* the request's, percent-encoded; "" if its head was not read */
+} tpoold_problem_t;
 
 /* Every hook is optional. A start hook returns 0, or tpoold_fail(...); the matching stop hook runs
  * only if it succeeded. A process that crashes or is stopped at once runs no stop hook. */
@@ -106,8 +116,8 @@ typedef struct tpoold_module {
     void (*thread_stop)(tpoold_server_t *server, void *state);
 
     /* On a pool thread, for every request but the probes, whoever's route it has. It sees the head,
-     * before the body is read or asked for. True lets the request go on, with any headers that were
-     * added; false means that the hook has made the reply. */
+     * before the body is read or asked for. True lets the request go on; false means that the
+     * hook has made the reply. Headers that it adds stay on any reply, errors and refusals too. */
     bool (*before)(tpoold_request_t *request);
 
     /* A protocol of its own, on --tcp. Each message is a request with a body and no head, which
@@ -121,6 +131,15 @@ typedef struct tpoold_module {
     int64_t (*tcp_length)(const char *data, size_t size, size_t seen);
     void (*tcp_handler)(tpoold_request_t *request);
     size_t (*tcp_refusal)(const char *reason, char *out);
+
+    /* Words an error that the server makes itself over HTTP, such as a 404, a mistake's 500 or a
+     * full pool's 503. It writes a string of up to `size` bytes, which is TPOOLD_ERROR_BYTES, to
+     * `body`, and returns a static Content-Type; or NULL, to keep the server's text. That of the
+     * route's module is asked if it has one, and otherwise the first.
+     *
+     * It may run on any thread, the worker's one I/O thread too, and most often when the server is
+     * overloaded: it must be quick, never block, and depend only on its arguments. */
+    const char *(*format_error)(const tpoold_problem_t *problem, char *body, size_t size);
 } tpoold_module_t;
 
 extern const tpoold_module_t tpoold_module;
@@ -181,7 +200,8 @@ void tpoold_gauge_set(tpoold_gauge_t *gauge, int64_t value);
  *
  * A string ends with a NUL and lasts until the request's last step returns. If there is no memory
  * for it (503), or decoding gives it a NUL of its own (400), the call returns "" and the request
- * has failed: the server makes the reply, and tpoold_cancelled is true. */
+ * has failed: the server makes the reply, and tpoold_cancelled is true. So it is too for a NULL
+ * where a name or a result's place belongs, which is a mistake (500). */
 
 const char *tpoold_method(tpoold_request_t *request);
 
@@ -301,16 +321,18 @@ void tpoold_defer(tpoold_request_t *request, void (*cleanup)(void *), void *arg)
 /* From 200, the default, to 599. */
 void tpoold_set_status(tpoold_request_t *request, int status);
 
-/* Adds a line, even if one has that name. Content-Type defaults to UTF-8 text/plain. The server
- * does the framing: Content-Length is tpoold_set_length, Connection may be "close" or
- * "keep-alive", and Transfer-Encoding is a mistake. */
+/* Adds a line, even if one has that name. But there is one Content-Type, by default UTF-8
+ * text/plain: a second replaces the first, with a warning. The server does the framing:
+ * Content-Length is tpoold_set_length, Connection may be "close" or "keep-alive", and
+ * Transfer-Encoding is a mistake. */
 void tpoold_add_header(tpoold_request_t *request, const char *name, const char *value);
 
 /* The same, in place of any lines that were added with that name. A NULL value only removes. */
 void tpoold_set_header(tpoold_request_t *request, const char *name, const char *value);
 
-/* The value may be any text, or NULL to delete the cookie. NULL `attributes` are "Path=/; HttpOnly;
- * SameSite=Lax", and "Secure" over TLS. */
+/* The value may be any text, or NULL to delete the cookie. `attributes`, such as "Max-Age=60", may
+ * be NULL. Those that it does not name are "Path=/; HttpOnly; SameSite=Lax", and "Secure" over TLS
+ * or with SameSite=None. "HttpOnly=no" and "Secure=no" leave those two out. */
 void tpoold_set_cookie(tpoold_request_t *request, const char *name, const char *value,
                        const char *attributes);
 
@@ -334,8 +356,9 @@ void tpoold_write(tpoold_request_t *request, const void *data, size_t size);
 void tpoold_print(tpoold_request_t *request, const char *text);
 void tpoold_printf(tpoold_request_t *request, const char *format, ...) TPOOLD_PRINTF(2, 3);
 
-/* Discards the reply so far, and makes it `status` with one sandboxed line of text; headers may
- * be added afterwards. If the head has been sent, cuts the reply short instead. */
+/* Discards the reply so far, but for the headers of `before` hooks, and makes it `status` with one
+ * sandboxed line of text. Those two are final: the request has failed, and only headers may follow.
+ * If the head has been sent, cuts the reply short instead. */
 void tpoold_error(tpoold_request_t *request, int status, const char *format, ...)
     TPOOLD_PRINTF(3, 4);
 

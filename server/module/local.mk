@@ -11,4 +11,4 @@ tpoold_SOURCES += \
 test_modules += tests/modules/bodies.so tests/modules/service.so
 test_modules += tests/modules/files.so tests/modules/forms.so tests/modules/process.so
 test_modules += tests/modules/calls.so tests/modules/hooks.so tests/modules/routes.so
-test_modules += tests/modules/guarded.so tests/modules/patterns.so
+test_modules += tests/modules/errors.so tests/modules/guarded.so tests/modules/patterns.so

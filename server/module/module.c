@@ -141,10 +141,22 @@ bool modules_thread_failure(struct modules *modules, struct error *error)
 
 /* ---- A module's calls ---- */
 
+/* These calls have no request to fail. */
+static bool is_null(const void *argument, const char *call)
+{
+    static struct report_limit limit;
+
+    if (argument == NULL)
+        report_limited(&limit, TPOOL_LOG_ERROR, "a module passed NULL to %s", call);
+    return argument == NULL;
+}
+
 int tpoold_fail(const char *format, ...)
 {
     va_list arguments;
 
+    if (is_null(format, __func__))
+        return -1;
     va_start(arguments, format);
     if (hook_cause != NULL)
         (void)vsnprintf(hook_cause->text, sizeof(hook_cause->text), format, arguments);
@@ -164,6 +176,8 @@ void tpoold_log(enum tpoold_level level, const char *format, ...)
     };
     va_list arguments;
 
+    if (is_null(format, __func__))
+        return;
     va_start(arguments, format);
     if (report_log() != NULL)
         log_vprintf(report_log(), levels[MIN((size_t)level, TPOOLD_ERROR)], format, arguments);
@@ -172,6 +186,9 @@ void tpoold_log(enum tpoold_level level, const char *format, ...)
 
 const char *tpoold_setting(const tpoold_server_t *server, const char *key)
 {
+    if (is_null(server, __func__) || is_null(key, __func__))
+        return NULL;
+
     const struct string_list *settings = &server->all->config->settings;
     const char *value = NULL;
     size_t size = strlen(key);
@@ -206,16 +223,20 @@ void modules_report_unread_settings(const struct modules *modules)
 
 void tpoold_notify(tpoold_server_t *server, const char *topic)
 {
-    topics_notify(server->all->topics, topics_key(topic));
+    if (!is_null(server, __func__) && !is_null(topic, __func__))
+        topics_notify(server->all->topics, topics_key(topic));
 }
 
 bool tpoold_draining(tpoold_server_t *server)
 {
-    return atomic_load(&server->all->is_draining);
+    return !is_null(server, __func__) && atomic_load(&server->all->is_draining);
 }
 
 void tpoold_set_ready(tpoold_server_t *server, bool ready)
 {
+    if (is_null(server, __func__))
+        return;
+
     /* Relaxed: the flag guards no other memory. */
     if (atomic_exchange_explicit(&server->ready, ready, memory_order_relaxed) != ready)
         report(ready ? TPOOL_LOG_INFO : TPOOL_LOG_WARN, "--handler %s reports that it is %s",

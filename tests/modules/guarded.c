@@ -1,5 +1,5 @@
 /* A site under `--set root=FOLDER` that a `before` hook guards in part: by its route, or with
- * `--set by=path` by its path. Its other routes make the slips that a first draft would. */
+ * `--set by=path` by its path. Its hook and /defer also defer, and call pthread_exit. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -34,14 +34,12 @@ static bool before(tpoold_request_t *request)
     tpoold_add_header(request, "X-Route", route != NULL ? route->path : "none");
     if (tpoold_header(request, "Defer") != NULL)
         tpoold_defer(request, note_cleanup, strdup(tpoold_header(request, "Defer")));
-    if (tpoold_header(request, "Type") != NULL)
-        tpoold_add_header(request, "Content-Type", tpoold_header(request, "Type"));
     if (tpoold_header(request, "Exit") != NULL)
         pthread_exit(NULL);
     if (!is_private(request) || tpoold_header(request, "Authorization") != NULL)
         return true;
     tpoold_error(request, 401, "log in");
-    return tpoold_header(request, "Slip") != NULL;
+    return false;
 }
 
 static void send_path(tpoold_request_t *request)

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 from client import request
-from harness import module, over, wait_until
+from harness import ROOT, module, over, wait_until
+from hyperframe.frame import WindowUpdateFrame
 
 KIB, MIB = 1 << 10, 1 << 20
 BYTES = random.Random(1).randbytes(9 * MIB)
@@ -142,6 +143,38 @@ def test_another_file_of_the_same_size_and_time_has_another_tag(server, root):
     assert len(tags) == 2
 
 
+def rewrite(path, data):
+    """In place, and with its old time, as `cp -p` may. Its ctime is sure to differ."""
+    before = path.stat().st_ctime_ns
+    with open(path, "r+b") as file:
+        file.write(data)
+    wait_until(lambda: os.utime(path, (MODIFIED, MODIFIED)) or path.stat().st_ctime_ns != before)
+
+
+@pytest.mark.also_http2
+def test_a_file_rewritten_with_its_old_size_and_time_has_another_tag(server, root):
+    (root / "rewritten").write_text("old")
+    os.utime(root / "rewritten", (MODIFIED, MODIFIED))
+    tag = server.get("/files/rewritten").headers["etag"]
+    rewrite(root / "rewritten", b"new")
+    reply = server.get("/files/rewritten", headers={"If-None-Match": tag})
+    assert (reply.status, reply.text) == (200, "new")
+
+
+@pytest.mark.parametrize("name, type", [
+    ("a.3gp", "video/3gpp"), ("a.tar.ZST", "application/zstd"), ("a.woff", "font/woff"),
+    ("a.webmanifest", "application/manifest+json"), ("a.webmanifests", "application/octet-stream"),
+    ("a.", "application/octet-stream"), ("css", "application/octet-stream")])
+def test_the_type_goes_by_the_last_extension(server, root, name, type):
+    (root / name).touch()
+    assert server.get(f"/files/{name}").headers["content-type"] == type
+
+
+def test_the_table_of_types_is_sorted():
+    extensions = re.findall(r'^    \{"(\w+)"', (ROOT / "proto/media_type.c").read_text(), re.M)
+    assert len(extensions) > 100 and extensions == sorted(set(extensions))
+
+
 def test_the_handlers_own_tag_is_the_one_that_counts(server):
     reply = server.get('/files/1?etag="v1"', headers={"If-None-Match": '"v1"'})
     assert reply.status == 304
@@ -212,6 +245,56 @@ def test_a_file_that_is_overwritten_cuts_the_reply(serve, tmp_path, size):
     with pytest.raises(EOFError):
         client.read(len(BYTES))
     server.wait_log(r"could not read its file \(it was overwritten\): cut the reply short")
+
+
+def begin_stalled(server, path):
+    """Returns a function that reads the rest of the body."""
+    if not server.http2:
+        client = server.connect(receive_buffer=16 * KIB).ask(path)
+        size = int(client.reply(to_head=True).headers["content-length"])
+        return lambda: client.read(size)
+    client = server.connect_http2(window=KIB)
+    stream = client.open(path)
+    client.wait(lambda: stream.body)
+
+    def finish():
+        client.write(WindowUpdateFrame(stream.id, 1 << 29))
+        return client.reply_to(stream).body
+
+    return finish
+
+
+@pytest.mark.parametrize("size", [100_000, 300_000, MIB, len(BYTES)])
+@pytest.mark.parametrize("growth", [b"", b"more"], ids=["same size", "larger"])
+@pytest.mark.also_http2
+def test_a_rewritten_file_arrives_as_it_was_or_not_at_all(server, root, size, growth):
+    """What the kernel has taken by then depends on its buffers, so either is right."""
+    old = BYTES[:size]
+    (root / "mixed").write_bytes(old)
+    os.utime(root / "mixed", (MODIFIED, MODIFIED))
+    finish = begin_stalled(server, "/files/mixed")
+    rewrite(root / "mixed", old[:2 * KIB] + bytes(size - 4 * KIB) + old[-2 * KIB:] + growth)
+    with contextlib.suppress(EOFError):
+        is_as_it_was = finish() == old
+        assert is_as_it_was
+
+
+@pytest.mark.parametrize("change", ["rename", "append", "chmod"])
+@pytest.mark.also_http2
+def test_a_download_outlasts_a_change_that_leaves_its_bytes(server, root, change):
+    path = root / change
+    path.write_bytes(BYTES[:-3])
+    finish = begin_stalled(server, f"/files/{change}")
+    if change == "rename":
+        (root / "next").write_text("new")
+        (root / "next").rename(path)
+    elif change == "append":
+        with open(path, "ab") as file:
+            file.write(b"more")
+    else:
+        path.chmod(0o400)
+    is_whole = finish() == BYTES[:-3]
+    assert is_whole
 
 
 def test_a_download_outlasts_a_reload_and_its_files_growth_and_removal(serve, tmp_path):

@@ -97,12 +97,19 @@ def test_streamed_parts_take_no_memory_each(server):
 
 @pytest.mark.parametrize("query, line", [
     ("name=a&value=1", "a=1{secure}; Path=/; HttpOnly; SameSite=Lax"),
-    ("name=a&value=1&attributes=Max-Age=60", "a=1; Max-Age=60"),
-    ("name=a&value=&attributes=", "a="),
-    ("name=a&attributes=Path=/", "a=; Expires=Thu, 01 Jan 1970 00:00:00 GMT; Max-Age=0; Path=/"),
-    ("name=__Host-a&value=1&attributes=Path=/", "__Host-a=1; Secure; Path=/"),
-    ("name=__Host-a&value=1&attributes=secure", "__Host-a=1; secure"),
+    ("name=a&value=1&attributes=Max-Age=60",
+     "a=1{secure}; Path=/; HttpOnly; SameSite=Lax; Max-Age=60"),
+    ("name=a&value=&attributes=", "a={secure}; Path=/; HttpOnly; SameSite=Lax"),
+    ("name=a&value=1&attributes=path=/x;samesite=Strict",
+     "a=1{secure}; HttpOnly; path=/x; samesite=Strict"),
+    ("name=a&value=1&attributes=HttpOnly=no;Secure=false", "a=1; Path=/; SameSite=Lax"),
+    ("name=a&value=1&attributes=SameSite=None", "a=1; Secure; Path=/; HttpOnly; SameSite=None"),
+    ("name=a&attributes=Path=/x;Max-Age=60", "a=; Expires=Thu, 01 Jan 1970 00:00:00 GMT; "
+     "Max-Age=0{secure}; HttpOnly; SameSite=Lax; Path=/x"),
+    ("name=__Host-a&value=1", "__Host-a=1; Secure; Path=/; HttpOnly; SameSite=Lax"),
+    ("name=__Host-a&value=1&attributes=secure", "__Host-a=1; Path=/; HttpOnly; SameSite=Lax; secure"),
 ])
+@pytest.mark.also_http2
 def test_a_cookie_is_set(server, query, line):
     secure = "; Secure" if server.kind == "https" else ""
     assert server.get(f"/cookie?{query}").headers["set-cookie"] == line.format(secure=secure)
@@ -111,8 +118,8 @@ def test_a_cookie_is_set(server, query, line):
 @pytest.mark.also_http2
 def test_any_text_comes_back_from_a_cookie(server):
     text = 'é "x"; Domain=\\\r\n'
-    line = server.get(f"/cookie?name=a&value={quote(text)}&attributes=").headers["set-cookie"]
-    assert ";" not in line
+    line = server.get(f"/cookie?name=a&value={quote(text)}").headers["set-cookie"]
+    line = line.partition(";")[0]
     headers = [("Cookie", "A=0; ab=1"), ("Cookie", f"c=2;{line} ; a=3")]
     assert server.get("/cookie?name=a", headers=headers).text == text
     assert server.get("/cookie?name=b", headers=headers).text == "(none)"

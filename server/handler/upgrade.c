@@ -1,9 +1,10 @@
-#include "server/exchange/upgrade.h"
+#include "server/handler/upgrade.h"
 
 #include <nettle/sha1.h>
 
 #include "proto/base64.h"
 #include "server/base/digest.h"
+#include "server/config/config.h"
 #include "server/handler/builtin.h"
 #include "server/handler/failure.h"
 #include "server/route/cors.h"
@@ -21,22 +22,21 @@ static bool is_key(struct span text)
     return text.size == sizeof(room) && base64_decode(room, text, &key) && key.size == KEY_BYTES;
 }
 
-const struct exchange_refusal *upgrade_check(const struct exchange *exchange)
+const struct http_error *upgrade_check(const struct request_input *input)
 {
-    static const struct exchange_refusal other_version = {
-        REFUSAL_BAD_REQUEST, 426, "the only Sec-WebSocket-Version supported is 13"};
-    static const struct exchange_refusal bad_key = {
-        REFUSAL_BAD_REQUEST, 400, "Sec-WebSocket-Key is missing, or is not 16 bytes in base64"};
-    static const struct exchange_refusal other_origin = {
-        REFUSAL_BAD_REQUEST, 403,
-        "the page's Origin is not this Host, and --cors-origin does not name it"};
-    const struct head *head = &exchange->request.input.head;
+    static const struct http_error other_version = {
+        426, "the only Sec-WebSocket-Version supported is 13"};
+    static const struct http_error bad_key = {
+        400, "Sec-WebSocket-Key is missing, or is not 16 bytes in base64"};
+    static const struct http_error other_origin = {
+        403, "the page's Origin is not this Host, and --cors-origin does not name it"};
+    const struct head *head = &input->head;
 
     if (!span_equals(head_find(head, SPAN("Sec-WebSocket-Version")), SPAN("13")))
         return &other_version;
     if (!is_key(head_find(head, KEY_NAME)))
         return &bad_key;
-    if (!cors_allows_page(&exchange_service(exchange)->config->cors_origins, head))
+    if (!cors_allows_page(&input->router->config->cors_origins, head))
         return &other_origin;
     return NULL;
 }
@@ -59,7 +59,13 @@ static void add_proof(tpoold_request_t *request)
 
 bool tpoold_accept_websocket(tpoold_request_t *request)
 {
-    if (!upgrade_is_asked(&request->input))
+    if (!upgrade_is_asked(&request->input)) {
+        if (request->input.head.asks_for_websocket && tpoold_server(request) != NULL)
+            failure_warn(request, MISTAKE_UPGRADE,
+                         "cannot accept a WebSocket, as its route lacks TPOOLD_WEBSOCKET");
+        return false;
+    }
+    if (request->state.error != NULL)
         return false;
 
     if (request->reply.status != 0) {

@@ -1,9 +1,9 @@
 /* WebSocket's opening handshake (RFC 6455, 4.2). */
-#ifndef SERVER_EXCHANGE_UPGRADE_H
-#define SERVER_EXCHANGE_UPGRADE_H
+#ifndef SERVER_HANDLER_UPGRADE_H
+#define SERVER_HANDLER_UPGRADE_H
 
-#include "server/exchange/state.h"
-#include "server/route/route.h"
+#include "proto/http_head.h"
+#include "server/handler/request.h"
 
 /* Whether the client asks for a WebSocket, and its route takes them. */
 static inline bool upgrade_is_asked(const struct request_input *input)
@@ -12,6 +12,6 @@ static inline bool upgrade_is_asked(const struct request_input *input)
 }
 
 /* Why such a request must not reach its handler; NULL if it may. */
-const struct exchange_refusal *upgrade_check(const struct exchange *exchange);
+const struct http_error *upgrade_check(const struct request_input *input);
 
 #endif
