@@ -84,6 +84,13 @@ static inline size_t budget_used(const struct budget *budget)
                           : atomic_load_explicit(&BUDGET_WHOLE(budget)->used, memory_order_relaxed);
 }
 
+/* For a whole budget: whether all but what open connections hold is under a sixteenth of it. */
+static inline bool budget_is_little_used(const struct budget *whole)
+{
+    return atomic_load_explicit(&whole->used, memory_order_relaxed) <=
+           whole->limit / 16 + atomic_load_explicit(&whole->connections, memory_order_relaxed);
+}
+
 /* Whether it is past the end of the overdraft, where only budget_overdraw can take it. */
 bool budget_is_exhausted(const struct budget *budget);
 

@@ -4,20 +4,6 @@
 
 #include "server/base/macros.h"
 
-#define MAX_SPARES 8192 /* in one list */
-
-void spares_put(struct spares *spares, struct spare *spare)
-{
-    if (spares->count == MAX_SPARES ||
-        budget_used(spares->budget) > budget_limit(spares->budget) / 16) {
-        spares->destroy(spare);
-        return;
-    }
-    spare->next = spares->newest;
-    spares->newest = spare;
-    spares->count++;
-}
-
 bool spares_free(struct spares *chain)
 {
     bool any = false;

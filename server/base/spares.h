@@ -6,6 +6,8 @@
 #include "server/base/budget.h"
 #include "server/base/buffer.h"
 
+#define SPARES_MAX 8192 /* in one list */
+
 /* Embedded in the object. */
 struct spare {
     struct spare *next;
@@ -14,7 +16,7 @@ struct spare {
 /* Starts as zeros, with the first two set. */
 struct spares {
     void (*destroy)(struct spare *spare);
-    const struct budget *budget; /* spares are kept only while little of it is in use */
+    const struct budget *budget; /* a whole one: spares are kept only while it is little used */
     struct spare *newest;
     size_t count;
     struct spares *next; /* in a chain of lists that are freed together */
@@ -33,7 +35,18 @@ static inline struct spare *spares_take(struct spares *spares)
 }
 
 /* Keeps the object, or destroys it. */
-void spares_put(struct spares *spares, struct spare *spare);
+static inline void spares_put(struct spares *spares, struct spare *spare)
+{
+    const struct budget *budget = spares->budget;
+
+    if (spares->count == SPARES_MAX || (budget != NULL && !budget_is_little_used(budget))) {
+        spares->destroy(spare);
+        return;
+    }
+    spare->next = spares->newest;
+    spares->newest = spare;
+    spares->count++;
+}
 
 /* Destroys the objects of every list in a chain. True if there were any. */
 bool spares_free(struct spares *chain);

@@ -65,7 +65,7 @@ void body_fit_to_pace(struct body *body)
     buffer_recycle(&body->inbox);
 }
 
-static void move_to_piece(struct body *body, struct request_input *input)
+void body_move_to_piece(struct body *body, struct request_input *input)
 {
     struct buffer taken = body->piece;
 
@@ -78,14 +78,4 @@ static void move_to_piece(struct body *body, struct request_input *input)
     }
     buffer_clear(&body->inbox);
     input->unread = buffer_span(&body->piece);
-}
-
-void body_hand_over(struct body *body, struct request_input *input)
-{
-    if (body->inbox.size > 0 && !body->is_partial)
-        move_to_piece(body, input);
-    if (body->has_ended && body->inbox.size == 0) {
-        input->is_complete = true;
-        input->trailers = buffer_span(&body->trailers);
-    }
 }

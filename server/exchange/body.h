@@ -58,8 +58,19 @@ static inline bool body_has_news(const struct body *body, const struct request_i
  * large too. */
 void body_fit_to_pace(struct body *body);
 
+/* The part of the next that moves bytes. */
+void body_move_to_piece(struct body *body, struct request_input *input);
+
 /* Gives the request what has arrived. If it has yet to take the last piece, only a little is added.
  */
-void body_hand_over(struct body *body, struct request_input *input);
+static inline void body_hand_over(struct body *body, struct request_input *input)
+{
+    if (body->inbox.size > 0 && !body->is_partial)
+        body_move_to_piece(body, input);
+    if (body->has_ended && body->inbox.size == 0) {
+        input->is_complete = true;
+        input->trailers = buffer_span(&body->trailers);
+    }
+}
 
 #endif

@@ -9,6 +9,7 @@
  * neither attached nor lent. */
 #include <assert.h>
 
+#include "proto/compiler.h"
 #include "server/base/clock.h"
 #include "server/exchange/private.h"
 #include "server/handler/failure.h"
@@ -119,7 +120,7 @@ static void note_wait(struct exchange *exchange, const struct item *item, uint64
 
 /* ---- Ending ---- */
 
-static void note_waste(struct exchange *exchange)
+static NEVER_INLINE void note_waste(struct exchange *exchange)
 {
     const struct exchange_outcome *outcome = &exchange->outcome;
     struct departure run = {
@@ -204,7 +205,7 @@ static void stop_waiting(struct exchange *exchange)
 }
 
 /* Leaves the handler's way, for SENDING or DONE. */
-static void cancel(struct exchange *exchange, enum exchange_state next)
+static NEVER_INLINE void cancel(struct exchange *exchange, enum exchange_state next)
 {
     exchange_note_gone(exchange);
     stop_waiting(exchange);
@@ -217,8 +218,8 @@ static void cancel(struct exchange *exchange, enum exchange_state next)
 }
 
 /* `ending` is for a reply that has begun. */
-static void refuse(struct exchange *exchange, struct exchange_refusal refusal,
-                   enum reply_ending ending)
+static NEVER_INLINE void refuse(struct exchange *exchange, struct exchange_refusal refusal,
+                                enum reply_ending ending)
 {
     static const struct reply cuts[] = {
         [REPLY_CUT] = {.is_last = true, .ending = REPLY_CUT},
@@ -344,7 +345,7 @@ static bool route_is_full(const struct exchange *exchange, enum refusal *why)
 }
 
 /* A client is spared sending a body that would be refused. */
-static void admit_body(struct exchange *exchange)
+static NEVER_INLINE void admit_body(struct exchange *exchange)
 {
     const struct body *body = &exchange->body;
     enum refusal why;
@@ -377,7 +378,7 @@ void exchange_admit(struct exchange *exchange)
 
 static void take_output(struct exchange *exchange);
 
-static void run_on_loop(struct exchange *exchange)
+static NEVER_INLINE void run_on_loop(struct exchange *exchange)
 {
     body_hand_over(&exchange->body, &exchange->request.input);
     exchange->item.queued_ns = clock_now_ns();
@@ -421,7 +422,7 @@ static bool has_what_it_waits_for(const struct exchange *exchange)
 }
 
 /* Once a step's bytes are out, which is when its delay begins. */
-static void await_next_step(struct exchange *exchange)
+static NEVER_INLINE void await_next_step(struct exchange *exchange)
 {
     const struct request_next *next = &exchange->request.next;
 
@@ -591,7 +592,7 @@ void exchanges_on_room(struct alarm *alarm, uint64_t now_ns)
 
 /* ---- What a crossing brings ---- */
 
-static void refuse_for_memory(struct exchange *exchange)
+static NEVER_INLINE void refuse_for_memory(struct exchange *exchange)
 {
     static const struct exchange_refusal never_fit = {
         REFUSAL_TOO_LARGE, 413, "the body and its reply could never fit in --max-buffered"};
@@ -609,7 +610,8 @@ static void begin_sending(struct exchange *exchange, enum exchange_state state)
     exchange->state = state;
     exchange->output = &exchange->request.reply;
     exchange->has_replied |= exchange->output->has_head;
-    outcome_note_output(exchange);
+    if (exchange->outcome.is_call || exchange_service(exchange)->record != NULL)
+        outcome_note_output(exchange);
     room_note_reply(exchange);
 }
 
@@ -632,7 +634,7 @@ static void take_output(struct exchange *exchange)
 
 /* Its client may have left while the hooks ran, but after all of the body had come. It then fares
  * as it would have if that body had come with the head. */
-static void take_late_return(struct exchange *exchange)
+static NEVER_INLINE void take_late_return(struct exchange *exchange)
 {
     enum refusal why;
 

@@ -1,4 +1,5 @@
 /* What the exchanges of one class of listener share, and the making of one. */
+#include "proto/compiler.h"
 #include "server/exchange/private.h"
 #include "server/handler/step.h"
 
@@ -72,7 +73,7 @@ void exchanges_add_wire(struct exchanges *all, struct exchange_wire *wire)
     exchanges_add_spares(all, &wire->spares);
 }
 
-static struct exchange *allocate(struct exchange_wire *wire)
+static NEVER_INLINE struct exchange *allocate(struct exchange_wire *wire)
 {
     struct exchange *exchange = budget_alloc(wire->all->overdraft, wire->size);
     if (exchange == NULL)
@@ -96,12 +97,14 @@ struct exchange *exchange_open(struct exchange_wire *wire, const struct peer *pe
         return NULL;
 
     struct tpoold_request *request = &exchange->request;
-    memset(exchange, 0, offsetof(struct exchange, wire));
+    zero_small(exchange, offsetof(struct exchange, wire));
     exchange->is_attached = true;
     if (wire->all->service->record != NULL)
         outcome_note_arrival(exchange);
-    request->input =
-        (struct request_input){.router = wire->all->router, .peer = peer, .number = number};
+    zero_small(&request->input, sizeof(request->input));
+    request->input.router = wire->all->router;
+    request->input.peer = peer;
+    request->input.number = number;
     request->state.has_started = false;
     request->account.may_overdraw = true; /* until it is known not to be a probe */
     atomic_store_explicit(&request->is_cancelled, false, memory_order_relaxed);

@@ -1,5 +1,6 @@
 /* Tells the counters, the access log and the record what became of a request. */
 #include "proto/ascii.h"
+#include "proto/compiler.h"
 #include "proto/grpc.h"
 #include "server/base/clock.h"
 #include "server/config/options.h"
@@ -93,7 +94,7 @@ void outcome_note_body(struct exchange *exchange, struct span bytes)
         buffer_append(start, bytes.data, MIN(bytes.size, RECORD_BODY_BYTES - start->size));
 }
 
-static void record(struct exchange *exchange, int status, unsigned end)
+static NEVER_INLINE void record(struct exchange *exchange, int status, unsigned end)
 {
     const struct service *service = exchange_service(exchange);
     const struct request_input *input = &exchange->request.input;
@@ -163,8 +164,8 @@ static log_field_t header_field(const struct head *head, const char *header, cha
     return text_field(name, head_find(head, span_of(header)));
 }
 
-static void log_access(const struct exchange *exchange, const struct exchange_outcome *outcome,
-                       const char *reason)
+static NEVER_INLINE void log_access(const struct exchange *exchange,
+                                    const struct exchange_outcome *outcome, const char *reason)
 {
     const struct service *service = exchange_service(exchange);
     const struct string_list *headers = &service->config->log_headers;

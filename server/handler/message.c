@@ -4,6 +4,9 @@
 #include "proto/websocket.h"
 #include "server/handler/failure.h"
 
+/* A message up to this size is copied behind its head, which makes it one part of a write. */
+#define COPY_BYTES ((size_t)4096)
+
 void message_show(struct tpoold_request *request, bool reads)
 {
     struct request_state *state = &request->state;
@@ -63,7 +66,7 @@ void tpoold_send_message(tpoold_request_t *request, enum tpoold_message_type typ
     struct reply *reply = &request->reply;
     struct span bytes = {data, size};
     bool is_received = data == state->body.data && size == state->body.size;
-    bool borrows = is_received && size > BUDGET_SMALL_BYTES;
+    bool borrows = is_received && size > COPY_BYTES;
 
     const char *flaw = flaw_of(type, bytes, is_received && state->message_type == TPOOLD_TEXT);
     if (flaw != NULL) {

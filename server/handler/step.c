@@ -28,11 +28,12 @@ void step_init(struct tpoold_request *request, struct budget *budget)
 
 void step_begin(struct tpoold_request *request)
 {
-    request->state = (struct request_state){
-        .is_screened = (request->input.route->flags & (ROUTE_ON_LOOP | ROUTE_MESSAGE)) != 0 ||
-                       !request_modules(request)->screens,
-        .sandboxed = (request->input.route->flags & TPOOLD_SANDBOX) != 0,
-    };
+    unsigned flags = request->input.route->flags;
+
+    zero_small(&request->state, sizeof(request->state));
+    request->state.is_screened =
+        (flags & (ROUTE_ON_LOOP | ROUTE_MESSAGE)) != 0 || !request_modules(request)->screens;
+    request->state.sandboxed = (flags & TPOOLD_SANDBOX) != 0;
     reply_discard(request);
 }
 

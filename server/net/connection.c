@@ -40,8 +40,10 @@ static void run_protocol(struct connection *connection)
         return;
 
     enum deadline deadline = connection->protocol->rest(connection);
-    if (!connection->is_flushing && deadline != connection->deadline)
-        deadline_keep(connection, deadline);
+    if (deadline == DEADLINE_NONE)
+        connection_note_progress(connection);
+    else if (!connection->is_flushing && deadline != connection->deadline)
+        deadline_change(connection, deadline);
     if (connection->is_unasked || connection_is_gone(connection))
         look_after_client(connection);
 }
@@ -136,7 +138,7 @@ bool connection_should_move(struct connection *connection, bool is_costly)
 {
     struct connections *all = connection->all;
 
-    return !balance_is_alone(&all->balance) && connection->protocol->class.uses_pool &&
+    return all->service->config->workers > 1 && connection->protocol->class.uses_pool &&
            dispatch_outstanding(all->service->dispatcher) >=
                stats_get(&all->service->gauges->max_threads) &&
            balance_moves(&all->balance, is_costly, clock_now_ns());

@@ -165,12 +165,14 @@ static inline size_t connection_unread(const struct connection *connection)
     return socket_unread(&connection->socket);
 }
 
-/* Whether the protocol may take input now. If not, `advance` is called when it may, and the
- * connection does not expire before then. */
-bool connection_admit(struct connection *connection);
-
-/* The same for a protocol that must read on meanwhile: `turn` waits in the connection's place. */
+/* Whether the protocol may take input now. If not, `turn` runs when it may. That is the
+ * connection's own, which then does not expire meanwhile; unless the protocol must read on. */
 bool connection_admit_turn(struct connection *connection, struct turn *turn);
+
+static inline bool connection_admit(struct connection *connection)
+{
+    return connection_admit_turn(connection, &connection->turn);
+}
 
 /* Returns a count; IO_AGAIN, and a turn follows when there may be more; or, at the end of input, 0
  * if the client has only ended it, and IO_FAILED if it is gone. */

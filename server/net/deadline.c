@@ -41,7 +41,7 @@ static uint64_t timeout_of(const struct connections *all, enum deadline deadline
     return all->timeouts_ns[deadline];
 }
 
-static void arm(struct connection *connection)
+static inline void arm(struct connection *connection)
 {
     uint64_t timeout_ns = timeout_of(connection->all, connection->deadline);
 
@@ -56,7 +56,7 @@ void connection_restart_deadline(struct connection *connection, enum deadline de
     arm(connection);
 }
 
-void deadline_keep(struct connection *connection, enum deadline deadline)
+void deadline_change(struct connection *connection, enum deadline deadline)
 {
     const struct connections *all = connection->all;
 
@@ -64,7 +64,7 @@ void deadline_keep(struct connection *connection, enum deadline deadline)
     if (connection->deadline == DEADLINE_FRESH && deadline == DEADLINE_HEAD &&
         timeout_of(all, DEADLINE_FRESH) == timeout_of(all, DEADLINE_HEAD))
         connection->deadline = deadline;
-    else if (connection->deadline != deadline)
+    else
         connection_restart_deadline(connection, deadline);
 }
 

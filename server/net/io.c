@@ -3,12 +3,11 @@
 
 bool connection_admit_turn(struct connection *connection, struct turn *turn)
 {
-    return !connection->protocol->class.uses_pool || turns_admit(&connection->all->turns, turn);
-}
+    struct turns *turns = &connection->all->turns;
 
-bool connection_admit(struct connection *connection)
-{
-    return connection_admit_turn(connection, &connection->turn);
+    if (!connection->all->service->config->block_when_full && TAILQ_EMPTY(&turns->paused))
+        return true;
+    return !connection->protocol->class.uses_pool || turns_admit(turns, turn);
 }
 
 void connection_defer(struct connection *connection)

@@ -54,8 +54,8 @@ void deadlines_init(struct connections *all);
 /* Gives each quiet connection its last moment. */
 void deadlines_begin_drain(struct connections *all);
 
-/* Starts the deadline, or lets it run on if it is running. */
-void deadline_keep(struct connection *connection, enum deadline deadline);
+/* For one that is not the connection's present deadline. */
+void deadline_change(struct connection *connection, enum deadline deadline);
 
 /* By the clock, whether or not its alarm has rung. */
 bool deadline_has_passed(const struct connection *connection);

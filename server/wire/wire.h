@@ -2,6 +2,7 @@
 #ifndef SERVER_WIRE_WIRE_H
 #define SERVER_WIRE_WIRE_H
 
+#include "proto/compiler.h"
 #include "server/exchange/exchange.h"
 
 /* A wire's state for the process starts with this. */

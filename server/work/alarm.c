@@ -68,12 +68,10 @@ void alarm_cancel(struct alarm *alarm)
     alarm_open(alarm, all, alarm->ring);
 }
 
-void alarm_set(struct alarm *alarm, uint64_t due_ns)
+void alarm_bring_forward(struct alarm *alarm, uint64_t due_ns)
 {
     struct alarms *all = alarm->all;
 
-    if (due_ns >= alarm->due_ns)
-        return;
     due_ns = MIN(MAX(due_ns, all->rung_ns + 1), alarm->due_ns);
     alarm_cancel(alarm);
     alarm->due_ns = due_ns;

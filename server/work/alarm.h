@@ -51,7 +51,13 @@ void alarms_prepare_sleep(struct alarms *all);
 void alarm_open(struct alarm *alarm, struct alarms *all, alarm_ring_t *ring);
 
 /* Rings at `due_ns`, unless it is set to ring before then. */
-void alarm_set(struct alarm *alarm, uint64_t due_ns);
+void alarm_bring_forward(struct alarm *alarm, uint64_t due_ns);
+
+static inline void alarm_set(struct alarm *alarm, uint64_t due_ns)
+{
+    if (due_ns < alarm->due_ns)
+        alarm_bring_forward(alarm, due_ns);
+}
 
 /* Call it before the alarm's memory goes. It may be set again. It also takes a struct of zeros. */
 void alarm_cancel(struct alarm *alarm);

@@ -107,7 +107,7 @@ static int set_up(struct loop *loop, const struct loop_options *options, struct 
     loop->protocols[LISTENER_HTTP] = http1_new(&loop->exchanges, loop->successors);
     loop->protocols[LISTENER_ADMIN] =
         http1_new(&loop->admin_exchanges, (struct http1_successors){0});
-    loop->protocols[LISTENER_ECHO] = echo_new(service);
+    loop->protocols[LISTENER_ECHO] = echo_new(&loop->exchanges);
     if (loop->protocols[LISTENER_HTTP] == NULL || loop->protocols[LISTENER_ADMIN] == NULL ||
         loop->protocols[LISTENER_ECHO] == NULL)
         return error_set(error, "cannot set up the protocols: %m");

@@ -70,11 +70,6 @@ void http1_body_begin(struct session *session, const struct http_head *head)
     struct http1_exchange *request = session->last;
     size_t available = session_unused(session).size;
 
-    if (!head->chunked && head->content_length == 0) {
-        exchange_end_body(&request->exchange);
-        return;
-    }
-
     session->expects = INPUT_BODY;
     session->body = (struct session_body){
         .receiver = request,

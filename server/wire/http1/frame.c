@@ -111,31 +111,7 @@ bool frame_reply(struct frame *frame, const struct reply *reply, struct frame_te
     return true;
 }
 
-int frame_rest(const struct frame *frame, struct iovec parts[FRAME_PARTS])
-{
-    size_t skip = frame->sent;
-    int count = 0;
-
-    for (int i = 0; i < frame->count; i++) {
-        struct iovec part = frame->parts[i];
-        if (skip < part.iov_len)
-            parts[count++] = (struct iovec){(char *)part.iov_base + skip, part.iov_len - skip};
-        skip -= MIN(skip, part.iov_len);
-    }
-    return count;
-}
-
 struct file_range frame_file_rest(const struct frame *frame, const struct reply *reply)
 {
     return file_range_after(reply->file, frame->sent - MIN(frame->sent, frame->body_at));
-}
-
-size_t frame_advance(struct frame *frame, size_t size, const struct reply *reply)
-{
-    size_t from = MAX(frame->sent, frame->body_at);
-
-    frame->sent += size;
-
-    size_t to = MIN(frame->sent, frame->body_at + reply_size(reply) + reply->file.size);
-    return to > from ? to - from : 0;
 }

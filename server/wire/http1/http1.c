@@ -74,7 +74,7 @@ static enum progress advance(struct connection *connection)
         http1_body_invite(session);
     if (http1_has_output(session))
         result = http1_send(session);
-    if (result == PROGRESS_STUCK)
+    if (result == PROGRESS_STUCK && http1_has_input(session))
         result = http1_receive(session);
     if (result == PROGRESS_STUCK && connection_has_ended(connection) && session->first != NULL)
         result = knock(session);

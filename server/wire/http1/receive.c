@@ -4,7 +4,7 @@
 #define FIRST_READ_BYTES ((size_t)2048)
 
 /* Looks at no byte twice, so it may be asked often. */
-static enum http_result parse_head(struct session *session)
+static inline enum http_result parse_head(struct session *session)
 {
     struct span input = session_unused(session);
 
@@ -14,7 +14,7 @@ static enum http_result parse_head(struct session *session)
     return session->parsed;
 }
 
-enum progress http1_refuse_head(struct session *session, struct exchange_refusal refusal)
+RARE enum progress http1_refuse_head(struct session *session, struct exchange_refusal refusal)
 {
     struct http1_exchange *request = session_open_exchange(session);
     if (request == NULL)
@@ -29,12 +29,18 @@ enum progress http1_refuse_head(struct session *session, struct exchange_refusal
 
 static void accept_request(struct session *session, struct http1_exchange *request)
 {
-    struct http_head head = session->head;
+    bool has_body = session->head.chunked || session->head.content_length > 0;
+    struct http_head head;
 
+    if (has_body)
+        head = session->head;
     session_add_exchange(session, request);
     if (!exchange_is_refused(&request->exchange))
         exchange_admit(&request->exchange);
-    http1_body_begin(session, &head);
+    if (has_body)
+        http1_body_begin(session, &head);
+    else
+        exchange_end_body(&request->exchange);
 }
 
 /* Takes the next request too if it is whole, sound and quick. */
@@ -93,7 +99,10 @@ static enum progress submit(struct session *session)
     for (; request->next != NULL && exchange_is_ready(&request->next->exchange);
          request = request->next)
         exchange_follow(&request->next->exchange, &request->exchange);
-    return PROGRESS_MOVED;
+
+    /* What has gone to the pool whole has nothing to do until it is woken. */
+    bool is_away = exchange_is_lent(&session->first->exchange) && session->expects == INPUT_HEAD;
+    return is_away && !http1_has_output(session) ? PROGRESS_STUCK : PROGRESS_MOVED;
 }
 
 /* A head doubles its room. */
@@ -102,7 +111,8 @@ static bool make_room(struct session *session)
     struct buffer *input = &session->input;
     struct budget *budget = wire_of(session->connection)->exchanges.all->budget;
 
-    buffer_remove(input, 0, session->used);
+    if (session->used > 0)
+        buffer_remove(input, 0, session->used);
     session->used = 0;
     if (input->capacity > 0 && input->capacity - input->size > input->capacity / 4)
         return true;
@@ -143,32 +153,40 @@ static bool is_http2_preface(const struct session *session)
            span_starts_with(session_unused(session), SPAN("PRI * HTTP/2.0\r\n"));
 }
 
-static enum progress receive_head(struct session *session)
+/* Empty lines alone, as some clients send after a body, begin no request. */
+static void skip_empty_lines(struct session *session)
 {
-    enum http_result result = parse_head(session);
-
-    if (result == HTTP_BAD && is_http2_preface(session))
-        return session_switch(session, http1_of(session->connection)->successors.http2);
-    if (result == HTTP_BAD)
-        return http1_refuse_head(session, exchange_refusal_for(session->head.error));
-    if (result == HTTP_DONE) {
-        struct http1_exchange *request = session_open_exchange(session);
-        if (request == NULL)
-            return session_close(session, CLOSE_NO_MEMORY);
-        accept_request(session, request);
-        return exchange_is_ready(&request->exchange) ? submit(session) : PROGRESS_MOVED;
-    }
-
-    /* Empty lines alone, as some clients send after a body, begin no request. */
     if (session->head.size > 0 && session->head.method.size == 0 &&
         session->head.size == session_unused(session).size) {
         session->used = session->input.size;
         session->head = (struct http_head){0};
     }
-    return read_head(session);
 }
 
-static enum progress ignore_input(struct session *session)
+static enum progress receive_head(struct session *session)
+{
+    enum http_result result;
+
+    while ((result = parse_head(session)) == HTTP_MORE) {
+        skip_empty_lines(session);
+
+        enum progress progress = read_head(session);
+        if (progress != PROGRESS_MOVED || session->first != NULL)
+            return progress;
+    }
+    if (result == HTTP_BAD && is_http2_preface(session))
+        return session_switch(session, http1_of(session->connection)->successors.http2);
+    if (result == HTTP_BAD)
+        return http1_refuse_head(session, exchange_refusal_for(session->head.error));
+
+    struct http1_exchange *request = session_open_exchange(session);
+    if (request == NULL)
+        return session_close(session, CLOSE_NO_MEMORY);
+    accept_request(session, request);
+    return exchange_is_ready(&request->exchange) ? submit(session) : PROGRESS_MOVED;
+}
+
+static RARE enum progress ignore_input(struct session *session)
 {
     char dropped[4096];
     ssize_t count = connection_read(session->connection, dropped, sizeof(dropped));
@@ -186,8 +204,5 @@ enum progress http1_receive(struct session *session)
         return submit(session);
     if (session->expects == INPUT_BODY)
         return http1_body_read(session);
-    if (session->first != NULL ||
-        (session_unused(session).size == 0 && !connection_has_input(session->connection)))
-        return PROGRESS_STUCK;
     return connection_admit(session->connection) ? receive_head(session) : PROGRESS_STUCK;
 }

@@ -18,7 +18,7 @@ static struct frame *frame_of(struct session *session, struct http1_exchange *re
 }
 
 /* A pool thread may be using the exchange's own frame. Every refusal ends the connection. */
-static bool frame_refusal(struct session *session, struct http1_exchange *request)
+static RARE bool frame_refusal(struct session *session, struct http1_exchange *request)
 {
     struct frame_terms terms = {.minor_version = 1, .is_head = request->terms.is_head};
 
@@ -89,7 +89,7 @@ static bool may_skip_lingering(const struct session *session, const struct http1
            exchange_bytes_sent(&request->exchange) <= BUDGET_SMALL_BYTES;
 }
 
-static enum progress end_connection(struct session *session, enum reply_ending ending)
+static NEVER_INLINE enum progress end_connection(struct session *session, enum reply_ending ending)
 {
     bool is_unfinished = ending >= REPLY_CUT && ending != REPLY_HANG;
 
@@ -152,7 +152,7 @@ static enum progress account(struct session *session, int frame_count, size_t se
         if (move_on(session) == PROGRESS_CLOSED)
             return PROGRESS_CLOSED;
     }
-    return is_out ? PROGRESS_MOVED : PROGRESS_STUCK;
+    return is_out && http1_has_output(session) ? PROGRESS_MOVED : PROGRESS_STUCK;
 }
 
 /* The kernel spends more on each part of a write than a copy of a small one takes. */
@@ -167,7 +167,7 @@ static void join_parts(struct write *write, char joined[JOIN_BYTES])
 }
 
 /* Takes what it leaves of the file off the write's size. */
-static int send_with_file(struct session *session, struct write *write)
+static NEVER_INLINE int send_with_file(struct session *session, struct write *write)
 {
     struct http1_exchange *owner = write->file_owner;
     struct file_range file = frame_file_rest(&owner->frame, exchange_output(&owner->exchange));

@@ -9,7 +9,7 @@ struct session *session_new(struct connection *connection)
     if (session == NULL)
         return NULL;
     session->refusal_bytes.budget = wire_overdraft(connection);
-    memset(session, 0, offsetof(struct session, connection));
+    zero_small(session, offsetof(struct session, connection));
     session->connection = connection;
     connection->session = session;
     return session;

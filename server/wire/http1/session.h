@@ -162,17 +162,38 @@ bool frame_reply(struct frame *frame, const struct reply *reply, struct frame_te
                  struct buffer *bytes);
 
 /* Fills `parts` with what is still to be sent, and returns how many. */
-int frame_rest(const struct frame *frame, struct iovec parts[FRAME_PARTS]);
+static inline int frame_rest(const struct frame *frame, struct iovec parts[FRAME_PARTS])
+{
+    size_t skip = frame->sent;
+    int count = 0;
+
+    for (int i = 0; i < frame->count; i++) {
+        struct iovec part = frame->parts[i];
+        if (skip < part.iov_len)
+            parts[count++] = (struct iovec){(char *)part.iov_base + skip, part.iov_len - skip};
+        skip -= MIN(skip, part.iov_len);
+    }
+    return count;
+}
 
 /* What is still to be sent of the reply's file. */
 struct file_range frame_file_rest(const struct frame *frame, const struct reply *reply);
 
 /* Notes that `size` more bytes were sent, and returns how many of them were the body's. */
-size_t frame_advance(struct frame *frame, size_t size, const struct reply *reply);
+static inline size_t frame_advance(struct frame *frame, size_t size, const struct reply *reply)
+{
+    size_t from = MAX(frame->sent, frame->body_at);
+
+    frame->sent += size;
+
+    size_t to = MIN(frame->sent, frame->body_at + reply_size(reply) + reply->file.size);
+    return to > from ? to - from : 0;
+}
 
 /* ---- body.c ---- */
 
-/* For the session's last exchange, whose head was `head`. Gives it what came with that. */
+/* For the session's last exchange, whose head was `head` and promised a body. Gives it what came
+ * with that. */
 void http1_body_begin(struct session *session, const struct http_head *head);
 
 /* Under INPUT_BODY: once the exchange wants its body, makes "100 Continue" the next output if that
@@ -195,12 +216,22 @@ static inline bool http1_has_output(const struct session *session)
            (session->first != NULL && exchange_output(&session->first->exchange) != NULL);
 }
 
-/* When there is output. */
+/* When there is output. PROGRESS_STUCK once no more can be sent for now. */
 enum progress http1_send(struct session *session);
 
 /* ---- receive.c ---- */
 
-/* Takes one step: reads, frames a request, or submits. */
+/* Whether there may be anything to read, or to submit. */
+static inline bool http1_has_input(const struct session *session)
+{
+    if (session->expects != INPUT_HEAD)
+        return true;
+    if (session->first != NULL)
+        return exchange_is_ready(&session->first->exchange);
+    return session_unused(session).size > 0 || connection_has_input(session->connection);
+}
+
+/* When there may be: reads, frames a request, or submits. */
 enum progress http1_receive(struct session *session);
 
 /* Refuses the request whose head is being read. */

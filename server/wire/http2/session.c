@@ -141,7 +141,7 @@ struct http2_stream *http2_stream_open(struct http2_session *session, int32_t id
 
     struct http2_stream *stream = CONTAINER_OF(exchange, struct http2_stream, exchange);
     size_t zeros_at = offsetof(struct http2_stream, id);
-    memset((char *)stream + zeros_at, 0, sizeof(*stream) - zeros_at);
+    zero_small((char *)stream + zeros_at, sizeof(*stream) - zeros_at);
     stream->id = id;
     TAILQ_INSERT_TAIL(&session->streams[STREAM_RESTING], stream, link);
     nghttp2_session_set_stream_user_data(session->frames, id, stream);

@@ -13,10 +13,13 @@
 struct echo {
     struct protocol protocol;
     struct budget overdraft; /* for the blocks themselves */
+    struct spares blocks;
 };
 
 struct block {
     struct item item;
+    struct echo *echo;
+    struct spare spare;
     struct connection *connection;
     bool in_pool;
     struct iovec input;
@@ -30,9 +33,16 @@ static struct block *block_of(struct item *item)
     return CONTAINER_OF(item, struct block, item);
 }
 
-static struct budget *overdraft_of(const struct connection *connection)
+static struct echo *echo_of(const struct connection *connection)
 {
-    return &CONTAINER_OF(connection->protocol, struct echo, protocol)->overdraft;
+    return CONTAINER_OF(connection->protocol, struct echo, protocol);
+}
+
+static void destroy_block(struct spare *spare)
+{
+    struct block *block = CONTAINER_OF(spare, struct block, spare);
+
+    budget_free(&block->echo->overdraft, block, sizeof(*block));
 }
 
 static void free_block(struct block *block)
@@ -40,7 +50,7 @@ static void free_block(struct block *block)
     block->connection->session = NULL;
     connection_drop(block->connection);
     buffer_free(&block->bytes);
-    budget_free(overdraft_of(block->connection), block, sizeof(*block));
+    spares_put(&block->echo->blocks, &block->spare);
 }
 
 static void run(struct item *item)
@@ -78,7 +88,10 @@ static const struct item_type item_type = {.run = run, .done = done, .refuse = r
 /* Closes the connection on failure. */
 static struct block *new_block(struct connection *connection)
 {
-    struct block *block = budget_alloc(overdraft_of(connection), sizeof(*block));
+    struct spare *spare = spares_take(&echo_of(connection)->blocks);
+    struct block *block = spare != NULL
+                              ? CONTAINER_OF(spare, struct block, spare)
+                              : budget_alloc(&echo_of(connection)->overdraft, sizeof(*block));
     if (block == NULL) {
         connection_close(connection, CLOSE_NO_MEMORY);
         return NULL;
@@ -86,7 +99,10 @@ static struct block *new_block(struct connection *connection)
 
     block->item.type = &item_type;
     block->item.brief = true;
+    block->echo = echo_of(connection);
     block->connection = connection;
+    block->in_pool = false;
+    block->input = block->output = (struct iovec){0};
     block->bytes.budget = &connection->protocol->service->budget;
     connection->session = block;
     connection_hold(connection);
@@ -183,8 +199,9 @@ static void close_connection(struct connection *connection, enum close_reason re
         free_block(block);
 }
 
-struct protocol *echo_new(struct service *service)
+struct protocol *echo_new(struct exchanges *all)
 {
+    struct service *service = all->service;
     struct echo *echo = malloc(sizeof(*echo));
     if (echo == NULL)
         return NULL;
@@ -198,6 +215,8 @@ struct protocol *echo_new(struct service *service)
                      .expire = expire,
                      .close = close_connection},
         .overdraft = {.whole = &service->budget, .may_overdraw = true},
+        .blocks.destroy = destroy_block,
     };
+    exchanges_add_spares(all, &echo->blocks);
     return &echo->protocol;
 }

@@ -2,9 +2,9 @@
 #ifndef SERVER_WIRE_TCP_ECHO_H
 #define SERVER_WIRE_TCP_ECHO_H
 
-#include "server/net/connection.h"
+#include "server/exchange/exchange.h"
 
-/* NULL for lack of memory. free() undoes it. */
-struct protocol *echo_new(struct service *service);
+/* NULL for lack of memory. Once `all` is closed, free() undoes it. */
+struct protocol *echo_new(struct exchanges *all);
 
 #endif

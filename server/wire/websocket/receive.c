@@ -1,8 +1,6 @@
 /* Reads a client's frames: messages go to the exchange's inbox, and control frames are answered. */
 #include "server/wire/websocket/session.h"
 
-#define READ_BYTES BUDGET_SMALL_BYTES
-
 /* A payload with this much to come is read straight into the inbox, a slice at a time, so that it
  * is unmasked while it is in the cache. */
 #define LONG_PAYLOAD_BYTES ((size_t)4096)
@@ -159,13 +157,16 @@ static enum progress read_payload(struct websocket_session *session)
     return PROGRESS_MOVED;
 }
 
-/* What the session has kept by now is less than a head or a control frame. */
+/* What the session has kept by now is less than a head or a control frame. What cannot be taken of
+ * this read must be kept too, so it is small unless memory is plentiful. */
 static enum progress read_frames(struct websocket_session *session)
 {
-    char bytes[READ_BYTES];
+    char *bytes = CONTAINER_OF(wire_of(session->connection), struct websocket, wire)->input;
     struct buffer *kept = &session->input;
-    ssize_t count =
-        connection_read(session->connection, bytes + kept->size, sizeof(bytes) - kept->size);
+    bool is_plentiful = budget_is_little_used(kept->budget) &&
+                        budget_room(kept->budget) >= 8 * WEBSOCKET_READ_BYTES;
+    size_t room = is_plentiful ? WEBSOCKET_READ_BYTES : BUDGET_SMALL_BYTES;
+    ssize_t count = connection_read(session->connection, bytes + kept->size, room - kept->size);
     if (count <= 0)
         return note_no_bytes(session, count);
 

@@ -1,7 +1,7 @@
 #include "server/wire/websocket/session.h"
 
 /* More than a read and the transport can hold, beside what the kernel does. */
-#define HELD_BYTES ((size_t)64 * 1024)
+#define HELD_BYTES (WEBSOCKET_READ_BYTES + (size_t)48 * 1024)
 
 void websocket_stop(struct websocket_session *session, enum websocket_stop why,
                     struct websocket_close close)

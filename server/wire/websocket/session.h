@@ -13,10 +13,14 @@
 #include "server/wire/websocket/websocket.h"
 #include "server/wire/wire.h"
 
+/* The most that one read takes of frames whose sizes are not yet known. */
+#define WEBSOCKET_READ_BYTES ((size_t)80 * 1024)
+
 /* For the process. */
 struct websocket {
     struct wire wire;
-    struct spares buffers; /* of WebSockets that are between messages */
+    struct spares buffers;            /* of WebSockets that are between messages */
+    char input[WEBSOCKET_READ_BYTES]; /* holds something only within one call */
 };
 
 /* It can outlast its session. */

@@ -18,7 +18,7 @@ static enum progress advance(struct connection *connection)
         return result;
     if (session->exchange != NULL && inbox_offer(session->exchange))
         result = PROGRESS_MOVED;
-    if (!session->reader.is_in_message &&
+    if (service_is_draining(connection->protocol->service) && !session->reader.is_in_message &&
         websocket_stop_for_drain(session, session->input.size > 0))
         result = PROGRESS_MOVED;
     if (result == PROGRESS_STUCK && session->exchange == NULL && session->stop != STOP_BY_SERVER &&
@@ -131,19 +131,17 @@ struct protocol *websocket_new(struct exchanges *all)
     if (websocket == NULL)
         return NULL;
 
-    *websocket = (struct websocket){
-        .wire = {{.open = open_session,
-                  .advance = advance,
-                  .rest = rest,
-                  .expire = expire,
-                  .outlasts_client = outlasts_client,
-                  .close = close_session},
-                 {.size = sizeof(struct websocket_exchange),
-                  .run = inbox_run_steps,
-                  .before_step = inbox_before_step,
-                  .after_step = inbox_after_step}},
-        .buffers.destroy = spare_buffers_destroy,
-    };
+    websocket->wire = (struct wire){{.open = open_session,
+                                     .advance = advance,
+                                     .rest = rest,
+                                     .expire = expire,
+                                     .outlasts_client = outlasts_client,
+                                     .close = close_session},
+                                    {.size = sizeof(struct websocket_exchange),
+                                     .run = inbox_run_steps,
+                                     .before_step = inbox_before_step,
+                                     .after_step = inbox_after_step}};
+    websocket->buffers = (struct spares){.destroy = spare_buffers_destroy};
     wire_open(&websocket->wire, all);
     exchanges_add_spares(all, &websocket->buffers);
     return &websocket->wire.protocol;
