@@ -1,9 +1,13 @@
 #include "server/work/bound.h"
 
+#include "server/base/clock.h"
 #include "server/base/macros.h"
 
-/* The part of the threads' time that may be wasted, and the wasted runs that show that more is. */
+/* The part of the threads' time that may be wasted. */
 #define TOLERATED 0.075
+
+/* The wasted runs that show that more is. Half as many will do if they were slow to gather, as they
+ * took a second of every thread's time. */
 #define EVIDENCE 8
 
 /* The part of the longest useful queue that is kept, which leaves room for chance. */
@@ -63,12 +67,13 @@ static void add_waste(struct bound *bound, struct departure run, uint64_t now_ns
 }
 
 /* Clients that all leave at one moment have not given up: their load test has ended. */
-static bool is_convincing(const struct waste *waste)
+static bool is_convincing(const struct waste *waste, size_t floor)
 {
     double spread_ns = (double)(waste->last_left_ns - waste->first_left_ns);
+    unsigned needed = waste->excess_ns >= (double)(floor * NS_PER_S) ? EVIDENCE / 2 : EVIDENCE;
 
-    return waste->runs >= EVIDENCE &&
-           waste->excess_ns * waste->runs >= (EVIDENCE - 1) * waste->thread_ns &&
+    return waste->runs >= needed &&
+           waste->excess_ns * waste->runs >= (needed - 1) * waste->thread_ns &&
            spread_ns * waste->runs >= waste->stay_ns / EVIDENCE;
 }
 
@@ -94,12 +99,12 @@ bool bound_note_departure(struct bound *bound, struct departure run, size_t item
     if (run.arrived_ns < bound->changed_ns || !is_wasted(run, items))
         return false;
     add_waste(bound, run, now_ns);
-    if (!is_convincing(waste))
-        return false;
 
     size_t limit = bound_limit(bound);
-    size_t floor =
-        MIN(run.busy_cpus != 0 ? MIN(run.busy_cpus, bound->threads) : bound->threads, limit);
+    size_t floor = MIN(MIN(run.busy_cpus != 0 ? run.busy_cpus : SIZE_MAX, bound->threads), limit);
+    if (!is_convincing(waste, floor))
+        return false;
+
     double queue = MIN(longest_useful_queue(bound, run.busy_cpus, items), (double)(limit - floor));
 
     bound->floor = floor;

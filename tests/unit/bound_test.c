@@ -253,12 +253,15 @@ END_TEST
 
 START_TEST(a_few_hasty_clients_cost_the_others_nothing)
 {
-    expect_no_refusal((struct shape){.load = 0.9,
-                                     .handler = 0.1,
-                                     .patience = 1.2,
-                                     .threads = 8,
-                                     .hasty = 0.05,
-                                     .seconds = 2000});
+    struct shape shape = {.load = 0.9, .handler = 0.1, .patience = 1.2, .threads = 8, .hasty = 0.05};
+
+    shape.seconds = 2000;
+    expect_no_refusal(shape);
+    shape.threads = 32;
+    shape.cpus = 2;
+    shape.handler = 0.01;
+    shape.seconds = 500;
+    expect_no_refusal(shape);
 }
 END_TEST
 
