@@ -1,8 +1,6 @@
 tpoold_SOURCES += \
 	server/exchange/body.c \
 	server/exchange/body.h \
-	server/exchange/date.c \
-	server/exchange/date.h \
 	server/exchange/exchange.c \
 	server/exchange/exchange.h \
 	server/exchange/exchanges.c \

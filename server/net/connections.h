@@ -4,7 +4,7 @@
 
 #include "server/net/balance.h"
 #include "server/net/connection.h"
-#include "server/net/share.h"
+#include "server/net/ration.h"
 
 TAILQ_HEAD(connection_list, connection);
 
@@ -12,7 +12,7 @@ struct connections {
     struct service *service;
     struct turns turns;
     struct balance balance;
-    struct share handshakes;
+    struct ration handshakes;
     struct budget account;
 
     struct connection_list open;      /* in any stage but the next two */

@@ -12,17 +12,17 @@ tpoold_SOURCES += \
 	server/net/opening.c \
 	server/net/pace.h \
 	server/net/private.h \
-	server/net/share.c \
-	server/net/share.h \
+	server/net/ration.c \
+	server/net/ration.h \
 	server/net/socket.c \
 	server/net/socket.h \
 	server/net/transport.h \
 	server/net/turns.c \
 	server/net/turns.h
 
-unit_tests += tests/unit/balance_test tests/unit/share_test
+unit_tests += tests/unit/balance_test tests/unit/ration_test
 tests_unit_balance_test_SOURCES = tests/unit/balance_test.c server/net/balance.c \
 	$(stats_sources)
-tests_unit_share_test_SOURCES = tests/unit/share_test.c server/net/share.c
+tests_unit_ration_test_SOURCES = tests/unit/ration_test.c server/net/ration.c
 
 include server/net/tls/local.mk

@@ -71,7 +71,7 @@ static int shake_hands(struct connection *connection)
         return IO_AGAIN;
     if (socket->readable && deadline_has_passed(connection) && connection->rounds++ < MAX_RESTARTS)
         connection_restart_deadline(connection, DEADLINE_FRESH);
-    if (!share_has_time(&all->handshakes)) {
+    if (!ration_has_time(&all->handshakes)) {
         connection_defer(connection);
         return IO_AGAIN;
     }

@@ -1,5 +1,7 @@
 #include "server/wire/wire.h"
 
+#include "proto/http_reply.h"
+
 static void wake(struct exchange *exchange)
 {
     connection_resume(exchange->connection);
@@ -64,4 +66,17 @@ bool wire_send(struct connection *connection, const struct span parts[WIRE_MAX_P
     for (*sent = size; count > 0; count--)
         *sent -= rest[count - 1].iov_len;
     return result == 0;
+}
+
+struct span wire_date(void)
+{
+    static _Thread_local time_t cached_at;
+    static _Thread_local char text[HTTP_DATE_BYTES];
+    time_t now = time(NULL);
+
+    if (now != cached_at) {
+        http_put_date(text, now);
+        cached_at = now;
+    }
+    return (struct span){text, sizeof(text)};
 }

@@ -53,6 +53,9 @@ static inline void wire_submit(struct exchange *exchange)
 /* Detaches an exchange whose connection is closing; as refused, if that is the server's doing. */
 void wire_close_exchange(struct exchange *exchange, enum close_reason reason);
 
+/* The time as HTTP writes it. Any thread may ask; the text lasts until it asks again. */
+struct span wire_date(void);
+
 #define WIRE_MAX_PARTS 3
 
 /* Sends the parts from byte `*sent` on, and adds to that. True once all is out. */

@@ -8,6 +8,7 @@
 #include "server/base/clock.h"
 #include "server/config/machine.h"
 #include "server/work/admission.h"
+#include "server/work/brevity.h"
 #include "server/work/timeouts.h"
 
 /* How soon the pool tries again to start a thread that the system refused. */
@@ -15,13 +16,6 @@
 
 /* The least time over which the threads' use of the CPUs is judged: several ticks of the kernel. */
 #define CPU_SAMPLE_NS (20 * NS_PER_MS)
-
-/* Items that are not marked brief may be so all the same, as when a handler that may block never
- * does. Each run earns the time by which it was under BRIEF_NS, or loses what it was over, and half
- * of MAX_CREDIT_NS makes the guess. So that needs dozens of brief runs, and one that blocks or
- * computes ends it. BRIEF_NS is less than the loop spends on an item, so one thread keeps up. */
-#define BRIEF_NS INT64_C(5000)
-#define MAX_CREDIT_NS INT64_C(400000)
 
 /* How long items that seem brief may wait for one thread. */
 #define GUESS_NS NS_PER_MS
@@ -41,7 +35,7 @@ struct dispatcher {
     size_t tasks_owed;     /* to a pool that had no room for them */
     bool newest_is_prompt; /* it is brief, and has a thread */
 
-    int64_t brief_credit_ns;
+    struct brevity brevity;
     uint64_t spread_ns; /* when to stop trusting the guess, for the items in the pool; else 0 */
 
     double cpus; /* this worker's part of the machine's */
@@ -408,19 +402,12 @@ static void note_run(struct bound *bound, const struct item *item, bool is_first
     bound->busy_ns += item->run_ns;
 }
 
-static void note_brevity(struct dispatcher *dispatcher, uint64_t run_ns)
-{
-    int64_t credit_ns = dispatcher->brief_credit_ns + BRIEF_NS - (int64_t)run_ns;
-
-    dispatcher->brief_credit_ns = MAX(MIN(credit_ns, MAX_CREDIT_NS), 0);
-}
-
 /* A wrong guess must not make a request miss its deadline. */
 bool dispatch_expects_brief(const struct dispatcher *dispatcher)
 {
     uint64_t timeout_ns = dispatcher->config->queue_timeout_ns;
 
-    return dispatcher->brief_credit_ns >= MAX_CREDIT_NS / 2 &&
+    return brevity_is_likely(&dispatcher->brevity) &&
            (timeout_ns == 0 || timeout_ns >= 20 * GUESS_NS);
 }
 
@@ -442,7 +429,7 @@ static void check_guess(struct dispatcher *dispatcher)
     dispatcher->spread_ns = 0;
     (void)tpool_spread(dispatcher->threads.pool);
     if (started_ns != 0 && !item_has_returned(oldest))
-        note_brevity(dispatcher, now_ns - started_ns);
+        brevity_note_run(&dispatcher->brevity, now_ns - started_ns);
 }
 
 /* ---- A pass ---- */
@@ -464,7 +451,7 @@ static void collect(struct dispatcher *dispatcher)
         if (item->limit != NULL)
             note_run(&item->limit->bound, item, item->crossing != CROSSING_STEP);
         if (!item->brief)
-            note_brevity(dispatcher, item->run_ns);
+            brevity_note_run(&dispatcher->brevity, item->run_ns);
         item->type->done(item);
     }
     tandem_note_work(&dispatcher->threads.tandem, clock_now_ns());

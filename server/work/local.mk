@@ -5,6 +5,7 @@ tpoold_SOURCES += \
 	server/work/alarm.h \
 	server/work/bound.c \
 	server/work/bound.h \
+	server/work/brevity.h \
 	server/work/dispatch.c \
 	server/work/dispatch.h \
 	server/work/item.h \

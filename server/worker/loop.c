@@ -113,7 +113,7 @@ static int set_up(struct loop *loop, const struct loop_options *options, struct 
         return error_set(error, "cannot set up the protocols: %m");
 
     udp_init(&loop->udp, &loop->connections, stats_drops(options->stats));
-    exchanges_add_spares(&loop->exchanges, &loop->udp.inboxes);
+    exchanges_add_spares(&loop->exchanges, &loop->udp.landings);
 
     if (start_pool(service, options, error) != 0)
         return -1;

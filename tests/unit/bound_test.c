@@ -253,7 +253,8 @@ END_TEST
 
 START_TEST(a_few_hasty_clients_cost_the_others_nothing)
 {
-    struct shape shape = {.load = 0.9, .handler = 0.1, .patience = 1.2, .threads = 8, .hasty = 0.05};
+    struct shape shape = {
+        .load = 0.9, .handler = 0.1, .patience = 1.2, .threads = 8, .hasty = 0.05};
 
     shape.seconds = 2000;
     expect_no_refusal(shape);

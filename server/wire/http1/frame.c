@@ -3,7 +3,6 @@
 
 #include "proto/http_reply.h"
 #include "server/base/macros.h"
-#include "server/exchange/date.h"
 
 /* A body up to this size is copied behind its head, which makes it one part. */
 #define COPY_BYTES ((size_t)4096)
@@ -50,7 +49,7 @@ static char *put_head(char *out, struct frame *frame, const struct reply *reply,
 
     out = http_put_status_line(out, reply->status);
     if (!reply->has_date)
-        out = span_put(span_put(span_put(out, SPAN("Date: ")), date_now()), SPAN("\r\n"));
+        out = span_put(span_put(span_put(out, SPAN("Date: ")), wire_date()), SPAN("\r\n"));
     out = span_put(out, buffer_span(&reply->headers));
     return span_put(http_put_framing(out, framing), SPAN("\r\n"));
 }

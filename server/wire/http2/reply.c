@@ -2,7 +2,6 @@
 #include "server/wire/http2/session.h"
 
 #include "proto/http_reply.h"
-#include "server/exchange/date.h"
 
 /* ---- Header blocks ---- */
 
@@ -109,7 +108,7 @@ static bool submit_head(struct http2_stream *stream, bool is_end, const nghttp2_
 
     add_number(block, SPAN(":status"), (uint64_t)reply->status, status);
     if (!reply->has_date)
-        add_own(block, SPAN("date"), date_now());
+        add_own(block, SPAN("date"), wire_date());
     add_lines(block, buffer_span(&reply->headers));
     if (reply->length >= 0)
         add_number(block, SPAN("content-length"), (uint64_t)reply->length, length);

@@ -116,3 +116,41 @@ bool udp_batch_send(struct udp_batch *batch, int fd)
     stats_mark_send(batch->service->gauges);
     return batch->finished == batch->count;
 }
+
+/* ---- Where they land ---- */
+
+/* A landing takes at most this part of the free budget, so it is small enough to be kept as a
+ * spare, and its batch always fits. */
+#define ROOM_DIVISOR 32
+
+static size_t size_for(size_t slots)
+{
+    return sizeof(struct udp_landing) + slots * DATAGRAM_MAX_BYTES;
+}
+
+struct udp_landing *udp_landing_take(struct spares *spares, struct budget *budget)
+{
+    struct spare *spare = spares_take(spares);
+    if (spare != NULL)
+        return CONTAINER_OF(spare, struct udp_landing, spare);
+
+    size_t slots = MIN(budget_room(budget) / ROOM_DIVISOR / DATAGRAM_MAX_BYTES, DATAGRAMS_MAX);
+    if (slots == 0 || !budget_take(budget, 0, size_for(slots)))
+        return NULL;
+
+    struct udp_landing *landing = malloc(size_for(slots));
+    if (landing == NULL) {
+        budget_give(budget, size_for(slots));
+        return NULL;
+    }
+    *landing = (struct udp_landing){.budget = budget, .slots = slots};
+    return landing;
+}
+
+void udp_landing_destroy(struct spare *spare)
+{
+    struct udp_landing *landing = CONTAINER_OF(spare, struct udp_landing, spare);
+
+    budget_give(landing->budget, size_for(landing->slots));
+    free(landing);
+}

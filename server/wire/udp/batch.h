@@ -3,6 +3,7 @@
 #ifndef SERVER_WIRE_UDP_BATCH_H
 #define SERVER_WIRE_UDP_BATCH_H
 
+#include "server/base/spares.h"
 #include "server/wire/udp/datagram.h"
 #include "server/work/item.h"
 #include "server/work/service.h"
@@ -40,5 +41,21 @@ void udp_batch_build_replies(struct item *item);
 
 /* Sends and counts the replies. False if the socket is full: call it again when it has room. */
 bool udp_batch_send(struct udp_batch *batch, int fd);
+
+/* Where datagrams land. Their sizes are unknown until they have been read, so each needs a slot of
+ * the largest size; a batch then copies what they fill. Only the loop's thread calls these. */
+struct udp_landing {
+    struct spare spare;
+    struct budget *budget;
+    size_t slots;
+    char room[]; /* DATAGRAM_MAX_BYTES for each */
+};
+
+/* The spare one, or a new one with as many slots as the budget can easily give. NULL if that is
+ * none. spares_put takes it back. */
+struct udp_landing *udp_landing_take(struct spares *spares, struct budget *budget);
+
+/* For spares.destroy. */
+void udp_landing_destroy(struct spare *spare);
 
 #endif

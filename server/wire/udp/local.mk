@@ -5,10 +5,6 @@ tpoold_SOURCES += \
 	server/wire/udp/datagram.h \
 	server/wire/udp/guard.c \
 	server/wire/udp/guard.h \
-	server/wire/udp/inbox.c \
-	server/wire/udp/inbox.h \
-	server/wire/udp/listener.c \
-	server/wire/udp/listener.h \
 	server/wire/udp/udp.c \
 	server/wire/udp/udp.h
 

@@ -3,13 +3,15 @@
 #ifndef SERVER_WIRE_UDP_UDP_H
 #define SERVER_WIRE_UDP_UDP_H
 
-#include "server/wire/udp/listener.h"
+#include "server/base/spares.h"
+#include "server/net/connections.h"
+#include "server/wire/udp/guard.h"
 
 struct udp {
     struct connections *connections;
     struct drops *drops;
     TAILQ_HEAD(, udp_listener) listeners;
-    struct spares inboxes; /* for the caller to free when the process is idle, and at the end */
+    struct spares landings; /* for the caller to free when the process is idle, and at the end */
     struct udp_guard guard;
 };
 

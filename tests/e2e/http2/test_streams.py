@@ -211,6 +211,16 @@ def test_io_timeout_ends_only_the_streams_that_stall(start):
     assert client.reply_to(working).status == 200
 
 
+def test_a_window_that_was_opened_earns_a_slow_reader_time(start):
+    server = start("--io-timeout", "300ms")
+    generous, mean = server.connect_http2(window=MIB), server.connect_http2(window=100)
+    download = generous.open("/stream-bytes/100000000")
+    generous.wait(lambda: len(download.body) == MIB)
+    assert mean.error_of(mean.open("/bytes/1000")) == Error.CANCEL
+    generous.sync()
+    assert not download.is_over
+
+
 def test_an_unfinished_header_block_ends_the_connection(start):
     server = start("--header-timeout", "1s")
     client = server.connect_http2()

@@ -67,7 +67,7 @@ def test_body_that_the_cap_cannot_hold_gets_503(start):
 
 @pytest.mark.parametrize("chunked", [False, True], ids=["declared", "chunked"])
 def test_a_thousand_uploads_stay_within_max_buffered(start, chunked):
-    budget, size = (4 * MIB, 32 * 1024) if SANITIZED else (32 * MIB, 256 * 1024)
+    budget, size = (12 * MIB, 64 * 1024) if SANITIZED else (32 * MIB, 256 * 1024)
     server = start("-t", 4, "--max-buffered", budget, "--header-timeout=1h")
     assert server.get("/post", "POST", body="warm").status == 200
     at_rest = resident_bytes(server, "VmHWM")
@@ -148,3 +148,27 @@ def test_stalled_tls_clients_stay_within_max_buffered_and_leave_room(start, stal
         client.close()
     server.wait_stats(connections=0, buffered_bytes=0)
     assert server.get("/", kind="https").status == 200
+
+
+def waiting_streams(server):
+    client = server.connect_http2()
+    client.write(*(frame for _ in range(500) for frame in client.prepare("/delay/20")[1]))
+    client.sync()
+
+
+def half_a_head(server):
+    server.connect().send("GET / HT")
+
+
+@uncapped
+@pytest.mark.parametrize("hold, count", [(waiting_streams, 40), (half_a_head, 3000)])
+def test_requests_and_connections_themselves_count_towards_max_buffered(start, hold, count):
+    server = start("--max-buffered=8M", "--header-timeout=1h")
+    server.get("/delay/0")
+    at_rest = resident_bytes(server, "VmHWM")
+    for _ in range(count):
+        with contextlib.suppress(EOFError):  # It was turned away.
+            hold(server)
+    counted = server.wait_stats(lambda stats: stats["buffered_bytes"] > 7 * MIB)["buffered_bytes"]
+    assert counted <= 12 * MIB and resident_bytes(server, "VmHWM") - at_rest < 14 * MIB
+    assert server.get("/healthz").status == 200

@@ -233,3 +233,17 @@ def test_steps_take_turns_within_the_limit_and_are_never_refused(start):
         server.wait_stats(busy=1, queue_depth=0)
         server.gate.release()
         assert client.read_chunk() == b"%d" % place
+
+
+@pytest.mark.also_http2
+def test_a_reply_of_many_steps_waits_in_the_queue_once(serve):
+    server = serve("-t1", gated=True)
+    server.hold(1)
+    download = server.connect().ask("/drip?numbytes=2&duration=0.001&delay=0")
+    server.wait_stats(queue_depth=1)
+    behind = [server.connect().ask("/gate") for _ in range(20)]
+    server.wait_stats(queue_depth=21)
+    while (stats := server.wait_stats(lambda stats: stats["threads"]["busy"] == 1))["requests"] < 8:
+        server.gate.release()
+        server.wait_stats(lambda later: later["requests"] > stats["requests"])
+    assert download.reply().text == "**" and behind[-1].is_quiet()
