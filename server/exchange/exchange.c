@@ -120,25 +120,32 @@ static void note_wait(struct exchange *exchange, const struct item *item, uint64
 
 /* ---- Ending ---- */
 
-static NEVER_INLINE void note_waste(struct exchange *exchange)
+/* `started_ns` is that of the run that it is in; or 0, once the last has ended. */
+static NEVER_INLINE void note_waste(struct exchange *exchange, uint64_t started_ns)
 {
     const struct exchange_outcome *outcome = &exchange->outcome;
+    struct item *item = &exchange->item;
     struct departure run = {
-        .arrived_ns = outcome->queued_ns,
+        .arrived_ns = outcome->queued_ns != 0 ? outcome->queued_ns : item->queued_ns,
         .left_ns = outcome->left_ns,
         .waited_ns = outcome->queue_ns + outcome->step_wait_ns,
         .thread_ns = outcome->handler_ns - outcome->useful_ns,
     };
 
-    if (run.thread_ns != 0 && run.left_ns > run.arrived_ns && !exchange_runs_on_loop(exchange))
-        dispatch_note_departure(dispatcher_of(exchange), &exchange->item, run);
+    if (started_ns != 0)
+        run.thread_ns += clock_now_ns() - started_ns;
+    if (run.thread_ns == 0 || exchange_runs_on_loop(exchange))
+        return;
+    if (started_ns == 0)
+        stats_add(&exchange_service(exchange)->counters->wasted_ns, run.thread_ns);
+    dispatch_note_departure(dispatcher_of(exchange), item, run, started_ns != 0);
 }
 
 static void recycle(struct exchange *exchange)
 {
     outcome_count_times(exchange);
     if (exchange->outcome.left_ns != 0)
-        note_waste(exchange);
+        note_waste(exchange, 0);
     exchange->wire->release(exchange);
     if (exchange->refusal != NULL)
         refusal_reply_free(exchange->refusal);
@@ -290,6 +297,9 @@ static void detach(struct exchange *exchange, bool is_counted)
         if (is_counted)
             outcome_count(exchange, RECORD_CANCELLED);
     }
+    if (exchange->outcome.left_ns != 0 && exchange_is_lent(exchange) &&
+        exchange->batch.leader == exchange && item_started_ns(&exchange->item) != 0)
+        note_waste(exchange, item_started_ns(&exchange->item));
     wind_up(exchange);
 }
 

@@ -77,18 +77,13 @@ static bool is_convincing(const struct waste *waste, size_t floor)
            spread_ns * waste->runs >= waste->stay_ns / EVIDENCE;
 }
 
-/* Runs that stretch each other end late and together, so the first to end have seen few others do
- * so. How many ran at once, and for how long, then gives the better rate. */
-static double longest_useful_queue(const struct bound *bound, size_t busy_cpus, size_t items)
+/* Runs that stretch each other can all outlast their clients before one has ended. The rate then
+ * says nothing, so a short queue is tried, which the next cut shortens if it must. */
+static double longest_useful_queue(const struct waste *waste, size_t busy_cpus)
 {
-    const struct waste *waste = &bound->waste;
-    double bearable_ns = waste->bearable_ns / waste->runs;
-    double rate = waste->finished / waste->life_ns;
+    double finishable = waste->finished / waste->life_ns * waste->bearable_ns / waste->runs;
 
-    if (busy_cpus == 0)
-        return rate * bearable_ns;
-    rate = MAX(rate, (double)MIN(items, bound->threads) * waste->runs / waste->thread_ns);
-    return MAX(rate * bearable_ns - (double)busy_cpus, 0);
+    return MAX(finishable - (double)busy_cpus, 2 * (double)busy_cpus / KEPT);
 }
 
 bool bound_note_departure(struct bound *bound, struct departure run, size_t items, uint64_t now_ns)
@@ -105,12 +100,12 @@ bool bound_note_departure(struct bound *bound, struct departure run, size_t item
     if (!is_convincing(waste, floor))
         return false;
 
-    double queue = MIN(longest_useful_queue(bound, run.busy_cpus, items), (double)(limit - floor));
+    double queue = MIN(longest_useful_queue(waste, run.busy_cpus), (double)(limit - floor));
 
     bound->floor = floor;
     bound->stay_ns = (uint64_t)(waste->stay_ns / waste->runs);
     bound->wait_ns = (uint64_t)(KEPT * waste->bearable_ns / waste->runs);
-    change(bound, floor + (size_t)(KEPT * queue + 0.5), FIRST_TRIAL, now_ns);
+    change(bound, floor + (size_t)(KEPT * queue), FIRST_TRIAL, now_ns);
     return true;
 }
 

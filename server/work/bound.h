@@ -22,7 +22,7 @@ struct departure {
     uint64_t finished_before; /* the bound's `finished` when it arrived */
 
     /* If the threads mostly compute, the CPUs that they have; else 0. Their runs then stretch each
-     * other, so each whose client left is wasted, however long it took. */
+     * other, so each whose client left is wasted, however long it takes. */
     size_t busy_cpus;
 };
 
@@ -33,7 +33,7 @@ struct waste {
     double excess_ns; /* the part of that which is more than is tolerated */
     double stay_ns;
     double bearable_ns; /* the waits after which they would have been served */
-    double life_ns;     /* from arrival to the end of the run */
+    double life_ns;     /* from arrival until each was noted */
     double finished;    /* other items, meanwhile */
     uint64_t busy_ns;   /* the bound's, at the latest */
     uint64_t first_left_ns;
@@ -64,8 +64,9 @@ static inline size_t bound_limit(const struct bound *bound)
     return bound->learned != 0 ? bound->learned : bound->most;
 }
 
-/* At the end of its run, with `items` left. True if the bound has been lowered: the owner then
- * refuses the oldest requests that wait, until the rest fit. */
+/* At the end of its run or, with `busy_cpus`, as soon as its client leaves; with `items` left. True
+ * if the bound has been lowered: the owner then refuses the oldest requests that wait, until the
+ * rest fit. */
 bool bound_note_departure(struct bound *bound, struct departure run, size_t items, uint64_t now_ns);
 
 /* While a bound is learned, call it before each refusal at least. It tries a larger bound now and

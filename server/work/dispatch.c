@@ -22,7 +22,6 @@
 
 struct dispatcher {
     const struct config *config;
-    struct stats_counters *counters;
     struct dispatch_options options;
     size_t stand_ins; /* threads beyond --threads, for those that are stuck */
 
@@ -121,7 +120,6 @@ struct dispatcher *dispatch_new(struct service *service, const struct dispatch_o
 
     *dispatcher = (struct dispatcher){
         .config = config,
-        .counters = service->counters,
         .options = *options,
         .timeouts = {.config = config, .threads = &dispatcher->threads, .on_stuck = on_stuck},
         .cpus = (double)machine_cpus() / config->workers,
@@ -331,7 +329,8 @@ const char *dispatch_refusal_cause(enum refusal why)
 
 /* ---- Learning ---- */
 
-/* Whether they have lately used over half of this worker's CPUs. */
+/* Whether they have lately used over a quarter of this worker's CPUs. They get no more than that
+ * where a few such servers share a machine. */
 static bool threads_compute(struct dispatcher *dispatcher, uint64_t now_ns)
 {
     uint64_t passed_ns = now_ns - dispatcher->sampled_ns;
@@ -342,7 +341,7 @@ static bool threads_compute(struct dispatcher *dispatcher, uint64_t now_ns)
     uint64_t cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - loop_ns;
     double used_ns = (double)cpu_ns - (double)dispatcher->sampled_cpu_ns;
 
-    dispatcher->threads_compute = used_ns > dispatcher->cpus / 2 * (double)passed_ns;
+    dispatcher->threads_compute = used_ns > dispatcher->cpus / 4 * (double)passed_ns;
     dispatcher->sampled_ns = now_ns;
     dispatcher->sampled_cpu_ns = cpu_ns;
     return dispatcher->threads_compute;
@@ -370,18 +369,21 @@ static void set_excess_aside(struct dispatcher *dispatcher, struct bound *bound)
     }
 }
 
-void dispatch_note_departure(struct dispatcher *dispatcher, const struct item *item,
-                             struct departure run)
+void dispatch_note_departure(struct dispatcher *dispatcher, struct item *item, struct departure run,
+                             bool is_running)
 {
     struct bound *bound = item->bound;
     uint64_t now_ns = clock_now_ns();
 
-    stats_add(&dispatcher->counters->wasted_ns, run.thread_ns);
     if (!learns(dispatcher) || bound == NULL)
         return;
-    run.finished_before = item->finished_before;
     if (threads_compute(dispatcher, now_ns))
         run.busy_cpus = MAX((size_t)dispatcher->cpus, 1);
+    else if (is_running)
+        return;
+
+    item->bound = NULL;
+    run.finished_before = item->finished_before;
     if (bound_note_departure(bound, run, count_under(dispatcher, bound), now_ns))
         set_excess_aside(dispatcher, bound);
 }

@@ -36,10 +36,11 @@ bool dispatch_withdraw(struct dispatcher *dispatcher, struct item *item);
 bool dispatch_pin(struct dispatcher *dispatcher, const struct item *item);
 void dispatch_unpin(struct dispatcher *dispatcher);
 
-/* Counts the thread time of a request whose client left without its reply, and learns from it. Its
- * item is back. The first four fields of `run` are set. */
-void dispatch_note_departure(struct dispatcher *dispatcher, const struct item *item,
-                             struct departure run);
+/* Learns from a request whose client left without its reply. Call it when the last of its runs has
+ * ended; and before that too, if the client leaves while one `is_running`. The first four fields of
+ * `run` are set. */
+void dispatch_note_departure(struct dispatcher *dispatcher, struct item *item, struct departure run,
+                             bool is_running);
 
 /* Ends a pass of the loop: hands the pool this pass's items as one batch, refuses what it must,
  * and takes back finished items. */

@@ -70,7 +70,7 @@ struct item {
     enum item_place place;
     uint64_t queued_ns;
     uint64_t overdue_ns;      /* the `started_ns` for which `overdue` has been called */
-    struct bound *bound;      /* of the queue in which its request waited */
+    struct bound *bound;      /* that its request waited under, until it has taught that */
     uint64_t finished_before; /* that queue's count, when the request joined it */
     TAILQ_ENTRY(item) by_age;
     TAILQ_ENTRY(item) link; /* in its place; the queue's lock covers it while it is accepted */

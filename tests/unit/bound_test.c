@@ -30,6 +30,7 @@ struct shape {
 struct request {
     double arrived, leaves, started, work, work_left;
     uint64_t finished_before;
+    bool has_taught;
 };
 
 /* Of the requests that came after five patiences. */
@@ -113,28 +114,35 @@ static void arrive(struct worker *worker, double patience)
     worker->result.most_held = MAX(worker->result.most_held, items(worker));
 }
 
+static void teach(struct worker *worker, struct request *request)
+{
+    struct departure run = {ns(request->arrived),
+                            ns(request->leaves),
+                            ns(request->started - request->arrived),
+                            ns(worker->now - request->started),
+                            request->finished_before,
+                            worker->shape.cpus};
+
+    request->has_taught = true;
+    if (!bound_note_departure(&worker->bound, run, items(worker), ns(worker->now)))
+        return;
+    while (worker->waiting_count > 0 && items(worker) > worker->bound.learned) {
+        struct request oldest = take_oldest(worker);
+        worker->result.refused_late += counts(worker, &oldest);
+    }
+}
+
 static void finish(struct worker *worker, size_t index)
 {
     struct request request = worker->running[index];
-    size_t cpus = worker->shape.cpus;
-    struct departure run = {ns(request.arrived),
-                            ns(request.leaves),
-                            ns(request.started - request.arrived),
-                            ns(worker->now - request.started),
-                            request.finished_before,
-                            cpus};
 
     worker->running[index] = worker->running[--worker->running_count];
     worker->bound.finished++;
-    worker->bound.busy_ns += run.thread_ns;
-    if (request.leaves > worker->now) {
+    worker->bound.busy_ns += ns(worker->now - request.started);
+    if (request.leaves > worker->now)
         worker->useful += counts(worker, &request) ? request.work : 0;
-    } else if (bound_note_departure(&worker->bound, run, items(worker), ns(worker->now))) {
-        while (worker->waiting_count > 0 && items(worker) > worker->bound.learned) {
-            struct request oldest = take_oldest(worker);
-            worker->result.refused_late += counts(worker, &oldest);
-        }
-    }
+    else if (!request.has_taught)
+        teach(worker, &request);
 }
 
 /* Moves time on to `until`, or to the end of a run before that. */
@@ -157,6 +165,10 @@ static void run_until(struct worker *worker, double until)
     for (size_t i = 0; i < worker->running_count; i++)
         worker->running[i].work_left -= (until - worker->now) * speed;
     worker->now = until;
+    for (size_t i = 0; cpus != 0 && i < worker->running_count; i++) {
+        if (worker->running[i].leaves <= until && !worker->running[i].has_taught)
+            teach(worker, &worker->running[i]);
+    }
     if (first != SIZE_MAX)
         finish(worker, first);
     settle(worker);

@@ -3,6 +3,8 @@
 import re
 import signal
 
+import pytest
+
 from client import request
 from harness import module, wait_until
 from procfs import is_resting
@@ -246,4 +248,4 @@ def test_a_reply_of_many_steps_waits_in_the_queue_once(serve):
     while (stats := server.wait_stats(lambda stats: stats["threads"]["busy"] == 1))["requests"] < 8:
         server.gate.release()
         server.wait_stats(lambda later: later["requests"] > stats["requests"])
-    assert download.reply().text == "**" and behind[-1].is_quiet()
+    assert download.reply().text == "**" and server.stats()["queue_depth"] >= len(behind) - 8
