@@ -220,9 +220,21 @@ static void close_room(tpoold_server_t *server)
 }
 
 static const tpoold_route_t routes[] = {
-    {"GET", "/events", events, .summary = "the room, as server-sent events"},
-    {"GET", "/socket", websocket, TPOOLD_WEBSOCKET, "the room, both ways", MAX_LINE_BYTES},
-    {"POST", "/say", post, .summary = "says the body", .max_body = MAX_LINE_BYTES},
+    {.method = "GET",
+     .path = "/events",
+     .handler = events,
+     .summary = "the room, as server-sent events"},
+    {.method = "GET",
+     .path = "/socket",
+     .handler = websocket,
+     .flags = TPOOLD_WEBSOCKET,
+     .summary = "the room, both ways",
+     .max_body = MAX_LINE_BYTES},
+    {.method = "POST",
+     .path = "/say",
+     .handler = post,
+     .summary = "says the body",
+     .max_body = MAX_LINE_BYTES},
     TPOOLD_ROUTES_END,
 };
 

@@ -276,10 +276,26 @@ static void list(tpoold_request_t *request)
 
 /* Clients choose the values and their types, so no browser may run one as a page. */
 static const tpoold_route_t routes[] = {
-    {"GET", "/kv", list, TPOOLD_SANDBOX, "every key, one a line"},
-    {"GET", "/kv/", get, TPOOLD_PREFIX | TPOOLD_SANDBOX, "the value of the key that follows"},
-    {"PUT", "/kv/", put, TPOOLD_PREFIX, "stores the body and its Content-Type"},
-    {"DELETE", "/kv/", erase, TPOOLD_PREFIX, "removes the key"},
+    {.method = "GET",
+     .path = "/kv",
+     .handler = list,
+     .flags = TPOOLD_SANDBOX,
+     .summary = "every key, one a line"},
+    {.method = "GET",
+     .path = "/kv/",
+     .handler = get,
+     .flags = TPOOLD_PREFIX | TPOOLD_SANDBOX,
+     .summary = "the value of the key that follows"},
+    {.method = "PUT",
+     .path = "/kv/",
+     .handler = put,
+     .flags = TPOOLD_PREFIX,
+     .summary = "stores the body and its Content-Type"},
+    {.method = "DELETE",
+     .path = "/kv/",
+     .handler = erase,
+     .flags = TPOOLD_PREFIX,
+     .summary = "removes the key"},
     TPOOLD_ROUTES_END,
 };
 

@@ -61,11 +61,11 @@ static int read_settings(tpoold_server_t *server)
 }
 
 static const tpoold_route_t routes[] = {
-    {"GET", "/", sleep_and_greet},
-    {"GET", "/ordinary", greet},
-    {"GET", "/plain", greet, TPOOLD_QUICK},
-    {"GET", "/events", subscribe, TPOOLD_QUICK},
-    {"GET", "/notify", notify, TPOOLD_QUICK},
+    {.method = "GET", .path = "/", .handler = sleep_and_greet},
+    {.method = "GET", .path = "/ordinary", .handler = greet},
+    {.method = "GET", .path = "/plain", .handler = greet, .flags = TPOOLD_QUICK},
+    {.method = "GET", .path = "/events", .handler = subscribe, .flags = TPOOLD_QUICK},
+    {.method = "GET", .path = "/notify", .handler = notify, .flags = TPOOLD_QUICK},
     TPOOLD_ROUTES_END,
 };
 

@@ -124,7 +124,8 @@ static struct problem problem_of(const struct request_state *state)
     if (state->failure == FAILURE_HANDLER)
         return (struct problem){state->failure, "handler_failed",
                                 "the handler made an invalid reply; the log has the cause"};
-    return (struct problem){state->failure, refusal_word(REFUSAL_BAD_REQUEST), state->failure_cause};
+    return (struct problem){state->failure, refusal_word(REFUSAL_BAD_REQUEST),
+                            state->failure_cause};
 }
 
 /* Of all that followed an error, only headers count. The reply is then an ordinary one. */

@@ -33,8 +33,13 @@ extern "C" {
  * they go at the end of a struct, whose size the module records, and zero is their default. */
 #define TPOOLD_ABI 2
 
-/* So tables and modules leave out the fields that they do not use, today's and later ones. */
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+/* A route names the fields that it sets. C does not warn of the others, today's or later ones; C++
+ * does unless they have a default. */
+#if defined(__cplusplus) && __cplusplus >= 201402L
+#define TPOOLD_OPTIONAL = {}
+#else
+#define TPOOLD_OPTIONAL
+#endif
 
 #define TPOOLD_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
@@ -63,19 +68,19 @@ enum {
  * beats a prefix. A GET route also takes HEAD. The server answers 404, 405 and OPTIONS where no
  * route does. */
 typedef struct tpoold_route {
-    const char *method; /* NULL: any */
-    const char *path;   /* starts with '/'; not percent-encoded; 255 bytes at most */
-    void (*handler)(tpoold_request_t *request);
-    unsigned flags;
-    const char *summary; /* one line for /help, or NULL */
-    uint64_t max_body;   /* in bytes, or TPOOLD_UNLIMITED; 0: --max-body */
+    const char *method TPOOLD_OPTIONAL; /* NULL: any */
+    const char *path TPOOLD_OPTIONAL; /* starts with '/'; not percent-encoded; 255 bytes at most */
+    void (*handler)(tpoold_request_t *request) TPOOLD_OPTIONAL;
+    unsigned flags TPOOLD_OPTIONAL;
+    const char *summary TPOOLD_OPTIONAL; /* one line for /help, or NULL */
+    uint64_t max_body TPOOLD_OPTIONAL;   /* in bytes, or TPOOLD_UNLIMITED; 0: --max-body */
 
     /* In each worker, at most `max_running` of its steps are in the pool at once; 0: no limit.
      * `max_waiting` more requests wait outside the pool, and the rest get 503. */
-    unsigned max_running;
-    unsigned max_waiting;
+    unsigned max_running TPOOLD_OPTIONAL;
+    unsigned max_waiting TPOOLD_OPTIONAL;
 
-    const void *data; /* the module's own, for whoever asks tpoold_route */
+    const void *data TPOOLD_OPTIONAL; /* the module's own, for whoever asks tpoold_route */
 } tpoold_route_t;
 
 #define TPOOLD_UNLIMITED UINT64_MAX
@@ -83,7 +88,11 @@ typedef struct tpoold_route {
 #define TPOOLD_ERROR_BYTES 4096
 
 /* clang-format off */
-#define TPOOLD_ROUTES_END {NULL}
+#ifdef __cplusplus
+#define TPOOLD_ROUTES_END {}
+#else
+#define TPOOLD_ROUTES_END {0}
+#endif
 /* clang-format on */
 
 /* What `format_error` is told. Each string is under 256 bytes of printable ASCII, with no quote,
@@ -145,11 +154,17 @@ typedef struct tpoold_module {
 extern const tpoold_module_t tpoold_module;
 
 /* Once in a module, at file scope, with designators: in C++, in the order of the fields. */
+/* clang-format off */
 #define TPOOLD_MODULE(...)                                                       \
+    _Pragma("GCC diagnostic push")                                               \
+    _Pragma("GCC diagnostic ignored \"-Wmissing-field-initializers\"")           \
     const tpoold_module_t tpoold_module = {.abi = TPOOLD_ABI,                    \
                                            .size = sizeof(tpoold_module_t),      \
                                            .route_size = sizeof(tpoold_route_t), \
-                                           __VA_ARGS__}
+                                           __VA_ARGS__};                         \
+    _Pragma("GCC diagnostic pop")                                                \
+    struct tpoold_module /* takes the caller's semicolon */
+/* clang-format on */
 
 /* Runs the server in a program of your own, with tpoold's options, and returns main's exit status.
  * `module`, as &tpoold_module, counts as a first --handler; NULL serves the built-in endpoints. It

@@ -3,6 +3,7 @@
 import itertools
 import os
 import signal
+import subprocess
 
 import pytest
 
@@ -18,7 +19,7 @@ const tpoold_route_t routes[] = {{ {routes}, TPOOLD_ROUTES_END }};
 
 
 def route(method='"GET"', path='"/x"', handler="answer", flags=0):
-    return f"{{{method}, {path}, {handler}, {flags}, NULL}}"
+    return f"{{.method = {method}, .path = {path}, .handler = {handler}, .flags = {flags}}}"
 
 
 @pytest.fixture
@@ -98,6 +99,41 @@ def test_longest_path_and_catch_all(start, build):
 def test_module_in_c_or_cpp_with_hidden_symbols(start, build, compiler, standard):
     built = build(f"-std={standard}", "-fvisibility=hidden", compiler=compiler)
     assert start("--handler", built, "-t", 1).get("/x").text == "one"
+
+
+def test_the_header_leaves_every_warning_on(build, capfd):
+    with pytest.raises(subprocess.CalledProcessError):
+        build(declaration="TPOOLD_MODULE(.routes = routes); struct { int a, b; } own = {1};")
+    assert "missing-field-initializers" in capfd.readouterr().err
+
+
+OLDER = """
+typedef struct tpoold_request request_t;
+void tpoold_print(request_t *request, const char *text);
+static void answer(request_t *request) { tpoold_print(request, "older"); }
+static const struct route {
+    const char *method, *path;
+    void (*handler)(request_t *);
+    unsigned flags;
+    const char *summary;
+    unsigned long long max_body;
+    unsigned max_running, max_waiting;
+} routes[] = {{.path = "/a", .handler = answer}, {.method = "GET", .path = "/b", .handler = answer},
+              {0}};
+const struct module {
+    unsigned abi;
+    unsigned long size, route_size;
+    const struct route *routes;
+    void *hooks[8];
+} tpoold_module = {2, sizeof(struct module), sizeof(struct route), routes, {0}};
+"""
+
+
+def test_a_module_with_the_structs_of_0_2_0_still_loads(start, installed, tmp_path):
+    (tmp_path / "older.c").write_text(OLDER)
+    server = start("--handler", build_module(installed, tmp_path / "older.c", tmp_path / "older.so"))
+    assert [server.get(path).text for path in ("/a", "/b", "/c")] == \
+        ["older", "older", "no route has this path\n"]
 
 
 @pytest.mark.parametrize("mode", [[], ["--no-master"]], ids=["master", "alone"])

@@ -80,7 +80,7 @@ def refusal(installed, tmp_path):
 
 
 def table(*paths, after="TPOOLD_ROUTES_END"):
-    routes = "".join(f'{{"GET", "{path}", f}}, ' for path in paths)
+    routes = "".join(f'{{"GET", "{path}", .handler = f}}, ' for path in paths)
     return f"static const struct {{ tpoold_route_t routes[3]; }} t = {{{{ {routes} {after} }}}};"
 
 
@@ -95,7 +95,7 @@ def test_a_bad_pattern_is_reported(refusal, paths, cause):
 @pytest.mark.parametrize("following", ["2, 64, 48", '(long)"GET", 1L << 46, 0'])
 def test_a_table_with_no_end_is_reported(refusal, following):
     source = ("static const struct { tpoold_route_t routes[1]; long other[32]; } t = "
-              f'{{{{{{"GET", "/x", f}}}}, {{{following}}}}};')
+              f'{{{{{{"GET", "/x", .handler = f}}}}, {{{following}}}}};')
     assert "its routes do not end with TPOOLD_ROUTES_END" in refusal(source)
 
 
