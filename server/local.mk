@@ -19,7 +19,7 @@ tpoold_LDADD = libproto.a $(libtpool_la_OBJECTS) $(system_libs)
 EXTRA_tpoold_DEPENDENCIES = $(libtpool_la_OBJECTS) server/exports.list
 EXTRA_DIST += server/exports.list
 
-tpoold_SOURCES += server/main.c server/program.c
+tpoold_SOURCES += server/embed.c server/embed.h server/main.c server/program.c
 dist_man_MANS += server/tpoold.8
 
 install-tpoold: tpoold
@@ -39,12 +39,26 @@ pkgconfig_DATA += server/libtpoold.pc
 EXTRA_DIST += server/libtpoold.pc.in
 CLEANFILES += libtpoold.o
 
+server_cmakedir = $(libdir)/cmake/tpoold
+server_cmake_DATA = server/tpoold-config.cmake server/tpoold-config-version.cmake
+CLEANFILES += $(server_cmake_DATA)
+EXTRA_DIST += server/tpoold-config.cmake.in
+
+server/tpoold-config-version.cmake: pool/tpool-config-version.cmake.in GNUmakefile
+	$(fill_in)
+
 # What the library has and the program has not.
 EXTRA_LIBRARIES = libtestcall.a
-libtestcall_a_SOURCES = server/test_server.c server/test_wire.c server/test_wire.h
+libtestcall_a_SOURCES = server/test_call.c
 
 unit_tests += tests/unit/test_call_test
 tests_unit_test_call_test_LDADD = tests/unit/libmain.a libtpoold.a $(system_libs) $(CHECK_LIBS)
+
+# --wrap reaches libtpoold's calls, as it is linked statically.
+unit_tests += tests/unit/embed_test
+tests_unit_embed_test_LDADD = $(tests_unit_test_call_test_LDADD)
+tests_unit_embed_test_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc \
+	-Wl,--wrap=reallocarray,--wrap=strndup,--wrap=pthread_create
 
 # For a Check suite that needs more of the server than a few files: the library with every name.
 check_LIBRARIES += libserver.a
@@ -78,4 +92,4 @@ libtpoold.o: $(server_objects) $(libtestcall_a_OBJECTS) $(libproto_a_OBJECTS) $(
 	$(AM_V_GEN)$(LIBTOOL) --silent --tag=CC --mode=link $(CC) -o whole-$@ $^ && \
 		$(OBJCOPY) --wildcard --keep-global-symbol='tpoold_*' whole-$@ $@ && rm whole-$@
 
-server/libtpoold.pc: server/include/tpoold.h
+server/libtpoold.pc server/tpoold-config.cmake: server/include/tpoold.h

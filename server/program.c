@@ -1,5 +1,4 @@
 /* The whole server as one call, for our main and for users' own. */
-#include <ctype.h>
 #include <nss.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,13 +12,9 @@
 
 #define EXIT_USAGE 2
 
-/* The cause may quote anything that the user gave, and must still be one line. */
 static int fail(struct error *error, int status)
 {
-    for (char *at = error->text; *at != '\0'; at++)
-        if (iscntrl((unsigned char)*at))
-            *at = '?';
-    (void)fprintf(stderr, "tpoold: %s\n", error->text);
+    (void)fprintf(stderr, "tpoold: %s\n", error_line(error));
     return status;
 }
 

@@ -56,6 +56,9 @@ void crash_watch(char *note, size_t size)
 /* A mapping costs no memory until it is used. */
 void crash_thread_start(void)
 {
+    if (watch.note == NULL)
+        return;
+
     void *memory = mmap(NULL, SPARE_STACK_BYTES, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
     if (memory == MAP_FAILED)

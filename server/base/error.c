@@ -1,5 +1,6 @@
 #include "server/base/error.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -13,4 +14,12 @@ int error_set(struct error *error, const char *format, ...)
     va_end(args);
     *error = next;
     return -1;
+}
+
+const char *error_line(struct error *error)
+{
+    for (char *at = error->text; *at != '\0'; at++)
+        if (iscntrl((unsigned char)*at))
+            *at = '?';
+    return error->text;
 }

@@ -14,4 +14,7 @@ struct error {
 /* Sets the text and returns -1. "%m" stands for errno's text. An argument may be error->text. */
 int error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* The text, which may quote anything that a user gave, with '?' for each control character. */
+const char *error_line(struct error *error);
+
 #endif

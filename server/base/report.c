@@ -2,35 +2,69 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 
 #include "server/base/clock.h"
 
-static log_t *process_log;
+static _Thread_local log_t *thread_log;
 
-void report_to(log_t *log)
+static pthread_mutex_t shares_lock = PTHREAD_MUTEX_INITIALIZER;
+static TAILQ_HEAD(, report_share) shares = TAILQ_HEAD_INITIALIZER(shares);
+
+log_t *report_to(log_t *log)
 {
-    process_log = log;
+    log_t *earlier = thread_log;
+
+    thread_log = log;
+    return earlier;
 }
 
 log_t *report_log(void)
 {
-    return process_log;
+    return thread_log;
+}
+
+void report_share(struct report_share *share, log_t *log)
+{
+    pthread_mutex_lock(&shares_lock);
+    share->log = log;
+    TAILQ_INSERT_TAIL(&shares, share, link);
+    pthread_mutex_unlock(&shares_lock);
+}
+
+void report_unshare(struct report_share *share)
+{
+    pthread_mutex_lock(&shares_lock);
+    if (share->log != NULL)
+        TAILQ_REMOVE(&shares, share, link);
+    share->log = NULL;
+    pthread_mutex_unlock(&shares_lock);
+}
+
+void report_list(int level, const char *format, va_list args)
+{
+    int saved_errno = errno;
+
+    if (thread_log != NULL) {
+        (void)log_vprintf(thread_log, level, format, args);
+    } else {
+        pthread_mutex_lock(&shares_lock);
+        if (!TAILQ_EMPTY(&shares))
+            (void)log_vprintf(TAILQ_FIRST(&shares)->log, level, format, args);
+        pthread_mutex_unlock(&shares_lock);
+    }
+    errno = saved_errno;
 }
 
 void report(int level, const char *format, ...)
 {
-    if (process_log == NULL)
-        return;
-
-    int saved_errno = errno;
     va_list args;
+
     va_start(args, format);
-    (void)log_vprintf(process_log, level, format, args);
+    report_list(level, format, args);
     va_end(args);
-    errno = saved_errno;
 }
 
 /* Relaxed throughout: the limit orders no other memory. */
@@ -49,7 +83,7 @@ static bool take_turn(struct report_limit *limit)
 
 void report_limited(struct report_limit *limit, int level, const char *format, ...)
 {
-    if (process_log == NULL || !log_enabled(process_log, level) || !take_turn(limit))
+    if ((thread_log != NULL && !log_enabled(thread_log, level)) || !take_turn(limit))
         return;
 
     char text[1024];

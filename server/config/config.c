@@ -83,9 +83,10 @@ static size_t count_listeners(const struct config *config)
     return count;
 }
 
+/* Clients must not take the descriptors that a program needs for its own work. */
 static unsigned connections_that_fit(const struct config *config)
 {
-    size_t limit = machine_raise_descriptors();
+    size_t limit = machine_descriptors() / (config->is_embedded ? 2 : 1);
     size_t reserve = SPARE_DESCRIPTORS + CONFIG_ADMIN_CONNECTIONS + count_listeners(config);
 
     if (config_has_module(config))
@@ -187,8 +188,8 @@ static int check_together(const struct config *config, struct error *error)
         return error_set(error, "--min-threads %u is more than --threads %u", config->min_threads,
                          config->threads);
     if (config->no_master && config->workers > 1)
-        return error_set(error, "--workers %u needs the master that --no-master leaves out",
-                         config->workers);
+        return error_set(error, "--workers %u needs the master that %s leaves out", config->workers,
+                         config->is_embedded ? "an embedded server" : "--no-master");
     if (config->tls_cert != NULL && config->tls_key == NULL)
         return error_set(error, "--tls-cert %s needs --tls-key", config->tls_cert);
     if (config->tls_key != NULL && config->tls_cert == NULL)
@@ -208,22 +209,61 @@ bool config_asks_once(const struct config *config)
            config->completion != NULL;
 }
 
-static int read_all(struct config *config, int argc, char *const *argv, struct error *error)
+/* The first option with that trait that is not as its default would have it, or NULL. */
+static const struct option_spec *find_given(const struct config *config, enum option_trait trait)
 {
-    if (flags_read(config, argc, argv, error) != 0)
-        return -1;
-    if (config_asks_once(config))
-        return set_defaults(config, error);
-    if (environment_read(config, error) != 0 ||
-        (config->file != NULL && file_read(config, error) != 0) ||
+    for (size_t i = 0; i < options_count; i++) {
+        const struct option_spec *option = &options[i];
+        bool is_off =
+            option->type == OPTION_SWITCH && value_equal(config, &(struct config){0}, option);
+
+        if ((option->traits & trait) && config->origins[i].source != CONFIG_DEFAULT && !is_off)
+            return option;
+    }
+    return NULL;
+}
+
+int config_check_embedded(const struct config *config, struct error *error)
+{
+    const struct option_spec *option = find_given(config, OPTION_PROCESS);
+
+    if (option == NULL)
+        return 0;
+    return error_set(
+        error, "--%s needs a master or a process of its own, and an embedded server has neither",
+        option->name);
+}
+
+/* What follows the flags and the environment. */
+static int complete(struct config *config, struct error *error)
+{
+    if ((config->file != NULL && file_read(config, error) != 0) ||
         set_defaults(config, error) != 0 || set_default_listeners(config, error) != 0)
         return -1;
+    config->no_master |= config->is_embedded;
     resolve_auto(config);
     return check_together(config, error);
 }
 
-struct config *config_load(const struct tpoold_module *linked_module, int argc, char *const *argv,
-                           struct error *error)
+static int complete_embedded(struct config *config, struct error *error)
+{
+    const struct option_spec *command = find_given(config, OPTION_COMMAND);
+
+    if (command != NULL)
+        return error_set(error, "--%s is a command, and not an option of a server", command->name);
+    return complete(config, error);
+}
+
+static int complete_own(struct config *config, struct error *error)
+{
+    if (config_asks_once(config))
+        return set_defaults(config, error);
+    machine_raise_descriptors();
+    return environment_read(config, error) == 0 ? complete(config, error) : -1;
+}
+
+static struct config *load(const struct tpoold_module *linked_module, bool is_embedded,
+                           const char *const *flags, size_t count, struct error *error)
 {
     struct config *config = calloc(1, sizeof(*config));
     if (config == NULL) {
@@ -232,11 +272,30 @@ struct config *config_load(const struct tpoold_module *linked_module, int argc, 
     }
 
     config->linked_module = linked_module;
-    if (read_all(config, argc, argv, error) != 0) {
+    config->is_embedded = is_embedded;
+    if ((count > 0 && flags_read(config, flags, count, error) != 0) ||
+        (is_embedded ? complete_embedded(config, error) : complete_own(config, error)) != 0) {
         config_free(config);
         return NULL;
     }
     return config;
+}
+
+struct config *config_load(const struct tpoold_module *linked_module, int argc, char *const *argv,
+                           struct error *error)
+{
+    return load(linked_module, false, (const char *const *)argv + 1, (size_t)MAX(argc - 1, 0),
+                error);
+}
+
+struct config *config_load_embedded(const struct tpoold_module *linked_module,
+                                    const char *const *flags, struct error *error)
+{
+    size_t count = 0;
+
+    while (flags != NULL && flags[count] != NULL)
+        count++;
+    return load(linked_module, true, flags, count, error);
 }
 
 void config_free(struct config *config)
@@ -273,7 +332,7 @@ static void warn_of_missing_folder(const char *option, const char *path, config_
 void config_warn(const struct config *config, config_warn_fn *warn)
 {
     struct error warning;
-    unsigned descriptors = machine_raise_descriptors();
+    unsigned descriptors = machine_descriptors();
 
     if (config->max_connections > descriptors) {
         error_set(&warning, "--max-connections %u is more than the limit of %u open descriptors",
@@ -289,7 +348,8 @@ void config_warn(const struct config *config, config_warn_fn *warn)
     warn_of_missing_folder("pidfile", config->pidfile, warn);
     warn_of_missing_folder("ports-file", config->ports_file, warn);
     warn_of_missing_folder("tls-cert-out", config->tls_cert_out, warn);
-    environment_warn(warn);
+    if (!config->is_embedded)
+        environment_warn(warn);
 }
 
 static bool file_is_overridden(const struct config *config, size_t index)

@@ -91,7 +91,9 @@ struct config {
     char *admin_token;
     bool ready;
 
-    const struct tpoold_module *linked_module; /* the program's own, from tpoold_main; or NULL */
+    const struct tpoold_module *linked_module; /* the program's own; or NULL */
+    void *context;                             /* given to tpoold_start */
+    bool is_embedded; /* the process is a program's, and not the server's to change */
 
     struct string_list handlers; /* module files and CONFIG_BUILTIN */
     struct string_list settings; /* KEY=VALUE; of two with one key, the later counts */
@@ -129,6 +131,14 @@ typedef void config_warn_fn(const char *text);
  * --handler, and may be NULL. */
 struct config *config_load(const struct tpoold_module *linked_module, int argc, char *const *argv,
                            struct error *error);
+
+/* The same for a server inside a program, which has no master. It reads no environment, and raises
+ * no limit. `flags` ends with NULL, and may be NULL. A flag such as --help is an error. */
+struct config *config_load_embedded(const struct tpoold_module *linked_module,
+                                    const char *const *flags, struct error *error);
+
+/* Fails if an option is set that needs a process of the server's own. */
+int config_check_embedded(const struct config *config, struct error *error);
 
 void config_free(struct config *config);
 

@@ -181,13 +181,18 @@ int machine_blame_stacks(int cause, unsigned threads, struct error *error)
                      (unsigned long long)limit / 1024, limit == addresses.rlim_cur ? 'v' : 'd');
 }
 
-unsigned machine_raise_descriptors(void)
+unsigned machine_descriptors(void)
 {
     struct rlimit limit = {0};
-    (void)getrlimit(RLIMIT_NOFILE, &limit);
 
-    struct rlimit raised = {limit.rlim_max, limit.rlim_max};
-    if (setrlimit(RLIMIT_NOFILE, &raised) == 0)
-        limit = raised;
+    (void)getrlimit(RLIMIT_NOFILE, &limit);
     return (unsigned)MIN(limit.rlim_cur, INT_MAX);
+}
+
+void machine_raise_descriptors(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        (void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }

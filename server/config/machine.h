@@ -25,7 +25,8 @@ uint64_t machine_memory_bytes(void);
  */
 int machine_blame_stacks(int cause, unsigned threads, struct error *error);
 
-/* Raises the limit on open descriptors to the hard limit, and returns it. */
-unsigned machine_raise_descriptors(void);
+/* The limit on open descriptors; and raising it to the hard limit. */
+unsigned machine_descriptors(void);
+void machine_raise_descriptors(void);
 
 #endif

@@ -18,7 +18,7 @@
 #define MAX_RECORD 100000
 #define MAX_NAME_BYTES 255
 #define MAX_PREFIX_BYTES 200
-#define COMMAND (OPTION_NOT_IN_FILE | OPTION_NOT_IN_ENV)
+#define COMMAND (OPTION_COMMAND | OPTION_NOT_IN_FILE | OPTION_NOT_IN_ENV)
 
 static int check_address(const char *text, struct error *error)
 {
@@ -177,17 +177,17 @@ const struct option_spec options[] = {
     {"no-master", FIELD(SWITCH, no_master), NULL, NULL,
      "run as one process, for debuggers and profilers"},
     {"start-timeout", FIELD(DURATION, start_timeout_ns), "D", "60s",
-     "how long a worker may take to become ready"},
+     "how long a worker may take to become ready", .traits = OPTION_PROCESS},
     {"drain-delay", FIELD(DURATION, drain_delay_ns), "D", "0",
      "on a stop, fail /readyz but keep serving for this long"},
     {"drain-timeout", FIELD(DURATION, drain_timeout_ns), "D", "30s",
      "how long accepted work may take to finish on a stop or a reload"},
     {"daemon", FIELD(SWITCH, daemon), NULL, NULL,
-     "go into the background once listening", .letter = 'd'},
+     "go into the background once listening", .letter = 'd', .traits = OPTION_PROCESS},
     {"pidfile", FIELD(TEXT, pidfile), "FILE", NULL,
-     "write the master's process id there, and lock it"},
+     "write the master's process id there, and lock it", .traits = OPTION_PROCESS},
     {"user", FIELD(TEXT, user), "USER", NULL,
-     "run the workers as this user, given by name or number"},
+     "run the workers as this user, given by name or number", .traits = OPTION_PROCESS},
 
     {"log-file", FIELD(TEXT, log_file), "FILE", NULL,
      "log there, instead of to stderr or, for a daemon, syslog", .heading = "Logs"},

@@ -24,9 +24,11 @@ enum option_trait {
     OPTION_BARE = 1 << 1,        /* the flag alone means "on" */
     OPTION_NOT_IN_FILE = 1 << 2, /* and so not shown by --check */
     OPTION_NOT_IN_ENV = 1 << 3,
-    OPTION_SECRET = 1 << 4, /* no error quotes its value */
-    OPTION_LINES = 1 << 5,  /* one value may hold an item on each line */
-    OPTION_LIVE = 1 << 6,   /* /control can change it */
+    OPTION_SECRET = 1 << 4,  /* no error quotes its value */
+    OPTION_LINES = 1 << 5,   /* one value may hold an item on each line */
+    OPTION_LIVE = 1 << 6,    /* /control can change it */
+    OPTION_PROCESS = 1 << 7, /* it needs a process of the server's own */
+    OPTION_COMMAND = 1 << 8, /* it asks for one answer, in place of a server */
 };
 
 struct option_spec {

@@ -1,6 +1,5 @@
 #include "server/config/sources.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,12 +63,12 @@ int sources_set(struct config *config, const struct option_spec *option, const c
 
 /* ---- Flags ---- */
 
-/* getopt_long's code for a long flag is this plus its place in the table. */
-#define FIRST_LONG 256
-
-struct getopt_tables {
-    char letters[2 * CONFIG_MAX_OPTIONS + sizeof("+:")];
-    struct option names[CONFIG_MAX_OPTIONS + 1];
+/* They are read as getopt_long would, which is not used as its state is the whole process's. */
+struct flags {
+    struct config *config;
+    const char *const *next;
+    const char *const *end;
+    struct error *error;
 };
 
 static bool may_be_bare(const struct option_spec *option)
@@ -77,86 +76,110 @@ static bool may_be_bare(const struct option_spec *option)
     return option->type == OPTION_SWITCH || (option->traits & OPTION_BARE);
 }
 
-static void make_tables(struct getopt_tables *tables)
+static bool is_flag(const char *word)
 {
-    *tables = (struct getopt_tables){.letters = "+:"};
-    char *letter = strchr(tables->letters, '\0');
+    return word[0] == '-' && word[1] != '\0';
+}
 
-    for (size_t i = 0; i < options_count; i++) {
-        const struct option_spec *option = &options[i];
-        int argument = may_be_bare(option) ? optional_argument : required_argument;
+static int set_flag(struct flags *flags, const struct option_spec *option, const char *text)
+{
+    return sources_set(flags->config, option, text, (struct config_origin){.source = CONFIG_FLAG},
+                       flags->error);
+}
 
-        tables->names[i] = (struct option){option->name, argument, NULL, FIRST_LONG + (int)i};
-        if (option->letter != '\0')
-            *letter++ = option->letter;
-        if (option->letter != '\0' && !may_be_bare(option))
-            *letter++ = ':';
+/* `--name $UNSET --check` must not start a server named --check. */
+static int set_from_next(struct flags *flags, const struct option_spec *option, const char *word)
+{
+    if (flags->next == flags->end)
+        return error_set(flags->error, "%s needs a value: %s", word, option->argument);
+    if (strncmp(*flags->next, "--", 2) == 0)
+        return error_set(flags->error, "%s needs a value: %s, not the flag %s", word,
+                         option->argument, *flags->next);
+    return set_flag(flags, option, *flags->next++);
+}
+
+/* The option of that name, else the only one whose name starts so. */
+static const struct option_spec *find_long(struct span name)
+{
+    const struct option_spec *found = NULL;
+    size_t count = 0;
+
+    for (const struct option_spec *option = options; option < options + options_count; option++) {
+        if (!span_starts_with(span_of(option->name), name))
+            continue;
+        if (option->name[name.size] == '\0')
+            return option;
+        found = option;
+        count++;
     }
+    return count == 1 ? found : NULL;
 }
 
-static const struct option_spec *option_of(int code)
+static int refuse_unknown(struct span written, struct error *error)
 {
-    if (code >= FIRST_LONG)
-        return &options[code - FIRST_LONG];
-
-    const struct option_spec *option = options;
-    while (option->letter != code)
-        option++;
-    return option;
-}
-
-static int refuse_unknown(const char *word, struct error *error)
-{
-    if (optopt != 0)
-        return error_set(error, "unknown option -%c; see tpoold --help", optopt);
-
     char name[OPTIONS_NAME_SIZE];
-    (void)snprintf(name, sizeof(name), "%.*s", (int)strcspn(word + 2, "="), word + 2);
+    (void)snprintf(name, sizeof(name), "%.*s", (int)written.size, written.data);
+
     const struct option_spec *meant = options_suggest(name);
     if (meant != NULL)
         return error_set(error, "unknown option --%s; did you mean --%s?", name, meant->name);
     return error_set(error, "unknown option --%s; see tpoold --help", name);
 }
 
-/* getopt takes an optional value only after `=`. As tpoold has no operands, a next word that is
- * no flag can be nothing but the value. */
-static const char *take_value(int code, int argc, char *const *argv)
+/* As tpoold has no operands, a next word that is no flag can be nothing but the value. */
+static int read_long(struct flags *flags, const char *word)
 {
-    if (optarg != NULL)
-        return optarg;
-    if (code >= FIRST_LONG && optind < argc && (argv[optind][0] != '-' || argv[optind][1] == '\0'))
-        return argv[optind++];
-    return "on";
+    struct span name = {word + 2, strcspn(word + 2, "=")};
+    const struct option_spec *option = find_long(name);
+
+    if (option == NULL)
+        return refuse_unknown(name, flags->error);
+    if (name.data[name.size] == '=')
+        return set_flag(flags, option, name.data + name.size + 1);
+    if (may_be_bare(option) && (flags->next == flags->end || is_flag(*flags->next)))
+        return set_flag(flags, option, "on");
+    return set_from_next(flags, option, word);
 }
 
-/* As in `--name $UNSET --check`, which must not start a server named --check. */
-static bool took_next_flag(char *const *argv)
+static const struct option_spec *find_letter(char letter)
 {
-    return optarg != NULL && optarg == argv[optind - 1] && strncmp(optarg, "--", 2) == 0;
+    for (size_t i = 0; i < options_count; i++)
+        if (options[i].letter == letter)
+            return &options[i];
+    return NULL;
 }
 
-int flags_read(struct config *config, int argc, char *const *argv, struct error *error)
+/* As in -dt4. */
+static int read_letters(struct flags *flags, const char *word)
 {
-    struct getopt_tables tables;
-    int code;
+    for (const char *at = word + 1; *at != '\0'; at++) {
+        const struct option_spec *option = find_letter(*at);
 
-    make_tables(&tables);
-    optind = 0; /* starts getopt afresh, as a reload reads the flags again */
-    while ((code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1) {
-        if (code == '?')
-            return refuse_unknown(argv[optind - 1], error);
-        if (code == ':')
-            return error_set(error, "%s needs a value: %s", argv[optind - 1],
-                             option_of(optopt)->argument);
-        if (took_next_flag(argv))
-            return error_set(error, "%s needs a value: %s, not the flag %s", argv[optind - 2],
-                             option_of(code)->argument, optarg);
-        if (sources_set(config, option_of(code), take_value(code, argc, argv),
-                        (struct config_origin){.source = CONFIG_FLAG}, error) != 0)
+        if (option == NULL)
+            return error_set(flags->error, "unknown option -%c; see tpoold --help", *at);
+        if (!may_be_bare(option))
+            return at[1] != '\0' ? set_flag(flags, option, at + 1)
+                                 : set_from_next(flags, option, word);
+        if (set_flag(flags, option, "on") != 0)
             return -1;
     }
-    if (optind < argc)
-        return error_set(error, "unexpected argument '%s'; see tpoold --help", argv[optind]);
+    return 0;
+}
+
+int flags_read(struct config *config, const char *const *words, size_t count, struct error *error)
+{
+    struct flags flags = {config, words, words + count, error};
+
+    while (flags.next < flags.end && is_flag(*flags.next)) {
+        const char *word = *flags.next++;
+
+        if (strcmp(word, "--") == 0)
+            break;
+        if ((word[1] == '-' ? read_long(&flags, word) : read_letters(&flags, word)) != 0)
+            return -1;
+    }
+    if (flags.next < flags.end)
+        return error_set(error, "unexpected argument '%s'; see tpoold --help", *flags.next);
     return 0;
 }
 

@@ -4,7 +4,7 @@
 
 #include "server/config/options.h"
 
-int flags_read(struct config *config, int argc, char *const *argv, struct error *error);
+int flags_read(struct config *config, const char *const *words, size_t count, struct error *error);
 int environment_read(struct config *config, struct error *error);
 
 /* Warns of variables that look like a misspelt option. */

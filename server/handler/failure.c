@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "server/base/report.h"
-#include "server/route/route.h"
+#include "server/route/router.h"
 
-#define LIMITS_PER_MISTAKE 16
+#define LIMITS_PER_MISTAKE ((size_t)MODULES_MISTAKE_LIMITS / MISTAKE_COUNT)
 
 void failure_set(struct tpoold_request *request, enum failure failure)
 {
@@ -30,11 +30,11 @@ const char *failure_check_string(struct tpoold_request *request, const char *tex
 }
 
 /* Spread by kind and by route, so that a flood of one mistake does not hide the others. */
-static struct report_limit *limit_for(const struct route *route, enum mistake mistake)
+static struct report_limit *limit_for(const struct tpoold_request *request, enum mistake mistake)
 {
-    static struct report_limit limits[MISTAKE_COUNT][LIMITS_PER_MISTAKE];
+    size_t place = mistake * LIMITS_PER_MISTAKE + request->input.route->number % LIMITS_PER_MISTAKE;
 
-    return &limits[mistake][route->number % LIMITS_PER_MISTAKE];
+    return &request->input.router->modules->mistakes[place];
 }
 
 void failure_blame(struct tpoold_request *request, enum mistake mistake, const char *format, ...)
@@ -50,7 +50,7 @@ void failure_blame(struct tpoold_request *request, enum mistake mistake, const c
     va_end(arguments);
 
     const struct route *route = request->input.route;
-    report_limited(limit_for(route, mistake), TPOOL_LOG_ERROR, "the handler of %s %s %s: %s",
+    report_limited(limit_for(request, mistake), TPOOL_LOG_ERROR, "the handler of %s %s %s: %s",
                    route_method_name(route), route->path.data, cause,
                    request->state.head_sent ? "cut the reply short" : "answered 500");
 }
@@ -59,6 +59,6 @@ void failure_warn(struct tpoold_request *request, enum mistake mistake, const ch
 {
     const struct route *route = request->input.route;
 
-    report_limited(limit_for(route, mistake), TPOOL_LOG_WARN, "the handler of %s %s %s",
+    report_limited(limit_for(request, mistake), TPOOL_LOG_WARN, "the handler of %s %s %s",
                    route_method_name(route), route->path.data, text);
 }

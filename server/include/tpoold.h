@@ -46,6 +46,13 @@ extern "C" {
 typedef struct tpoold_request tpoold_request_t;
 typedef struct tpoold_server tpoold_server_t; /* as one module sees it; valid until `stop` ends */
 
+enum tpoold_level {
+    TPOOLD_DEBUG,
+    TPOOLD_INFO,
+    TPOOLD_WARN,
+    TPOOLD_ERROR,
+};
+
 /* ---- Declaring a module ---- */
 
 enum {
@@ -149,6 +156,11 @@ typedef struct tpoold_module {
      * It may run on any thread, the worker's one I/O thread too, and most often when the server is
      * overloaded: it must be quick, never block, and depend only on its arguments. */
     const char *(*format_error)(const tpoold_problem_t *problem, char *body, size_t size);
+
+    /* For tpoold_start's module alone: takes the log in place of stderr, unless --log-file is
+     * given. One thread calls it, for each line in turn. `line` has no time, level or line end, or
+     * is a whole object under --log-format json. */
+    void (*log)(void *context, enum tpoold_level level, const char *line);
 } tpoold_module_t;
 
 extern const tpoold_module_t tpoold_module;
@@ -171,14 +183,31 @@ extern const tpoold_module_t tpoold_module;
  * forks, and takes over signals: call it once, before any thread starts. Link with libtpoold. */
 int tpoold_main(int argc, char **argv, const tpoold_module_t *module);
 
+/* Runs a server on threads of this process, and returns once it listens. It never forks, exits,
+ * takes a signal, changes a limit or the allocator, or reads the environment. `module` is as for
+ * tpoold_main, and must last as long as the server; its `start` runs on the calling thread, and
+ * gets the same tpoold_server_t. `flags` ends with NULL, and may be NULL. On failure: NULL, with
+ * nothing left over, and one line in `error`, which may be NULL. Link with libtpoold. */
+tpoold_server_t *tpoold_start(const tpoold_module_t *module, const char *const flags[],
+                              void *context, char *error, size_t size);
+
+/* Drains a server that tpoold_start made, runs its stop hooks, frees it, and returns 0. NULL is
+ * allowed. Or it returns -1, with errno:
+ *   ETIMEDOUT  Work was cut, at --drain-timeout or as its handler was stuck. The server is freed.
+ *   EBUSY      Likewise, but a handler still runs. The server takes no more clients, and frees
+ * itself once that returns: until `stop` has run, keep all that handlers use. EDEADLK    The caller
+ * is one of its handlers or hooks. The drain begins, and nothing is freed: another thread must call
+ * this again. EINVAL     tpoold_start did not make it. */
+int tpoold_stop(tpoold_server_t *server);
+
 /* ---- The server: any thread may call these ---- */
 
-enum tpoold_level {
-    TPOOLD_DEBUG,
-    TPOOLD_INFO,
-    TPOOLD_WARN,
-    TPOOLD_ERROR,
-};
+/* What tpoold_start was given; else NULL. */
+void *tpoold_context(tpoold_server_t *server);
+
+/* The port of the first listener of that kind that has one: "http", "https", "admin", "tcp", "echo"
+ * or "udp-echo". -1 if there is none. */
+int tpoold_port(tpoold_server_t *server, const char *listener);
 
 /* Writes one line to the server's log, with control characters escaped. */
 void tpoold_log(enum tpoold_level level, const char *format, ...) TPOOLD_PRINTF(2, 3);

@@ -6,7 +6,7 @@
  *     ck_assert_str_eq(reply->body, "hello, you\n");
  *     tpoold_test_stop(test);
  *
- * Link with libtpoold. A process has one test at a time, which one thread uses. It has threads, so
+ * Link with libtpoold. One thread at a time uses a test. It has threads, so
  * start it after any fork: with Check, in the test itself or in a checked fixture. */
 #ifndef TPOOLD_TEST_H
 #define TPOOLD_TEST_H
@@ -38,8 +38,8 @@ typedef struct tpoold_test_reply {
 } tpoold_test_reply_t;
 
 /* Runs the module's start hooks. `flags` is NULL, or tpoold's flags with a NULL after the last, as
- * {"--set", "key=value", NULL}; no listener is opened. On failure it prints the cause, and returns
- * NULL. */
+ * {"--set", "key=value", NULL}; no listener is opened, and no environment read. On failure it
+ * prints the cause, and returns NULL. */
 tpoold_test_t *tpoold_test_start(const tpoold_module_t *module, const char *const *flags);
 
 /* Runs the stop hooks. */

@@ -9,6 +9,7 @@
 #include "server/base/crash.h"
 #include "server/base/report.h"
 #include "server/config/config.h"
+#include "server/stats/stats.h"
 
 /* Where tpoold_fail writes, while this thread is in a start hook. */
 static _Thread_local struct error *hook_cause;
@@ -160,8 +161,8 @@ int tpoold_fail(const char *format, ...)
     va_start(arguments, format);
     if (hook_cause != NULL)
         (void)vsnprintf(hook_cause->text, sizeof(hook_cause->text), format, arguments);
-    else if (report_log() != NULL)
-        log_vprintf(report_log(), TPOOL_LOG_ERROR, format, arguments);
+    else
+        report_list(TPOOL_LOG_ERROR, format, arguments);
     va_end(arguments);
     return -1;
 }
@@ -179,8 +180,7 @@ void tpoold_log(enum tpoold_level level, const char *format, ...)
     if (is_null(format, __func__))
         return;
     va_start(arguments, format);
-    if (report_log() != NULL)
-        log_vprintf(report_log(), levels[MIN((size_t)level, TPOOLD_ERROR)], format, arguments);
+    report_list(levels[MIN((size_t)level, TPOOLD_ERROR)], format, arguments);
     va_end(arguments);
 }
 
@@ -227,9 +227,19 @@ void tpoold_notify(tpoold_server_t *server, const char *topic)
         topics_notify(server->all->topics, topics_key(topic));
 }
 
+void *tpoold_context(tpoold_server_t *server)
+{
+    return is_null(server, __func__) ? NULL : server->all->config->context;
+}
+
+bool modules_are_draining(const struct modules *modules)
+{
+    return stats_get(&modules->gauges->retiring);
+}
+
 bool tpoold_draining(tpoold_server_t *server)
 {
-    return !is_null(server, __func__) && atomic_load(&server->all->is_draining);
+    return !is_null(server, __func__) && modules_are_draining(server->all);
 }
 
 void tpoold_set_ready(tpoold_server_t *server, bool ready)

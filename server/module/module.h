@@ -13,6 +13,10 @@
 
 struct config;
 struct stats;
+struct stats_gauges;
+struct worker_process;
+
+#define MODULES_MISTAKE_LIMITS 256
 
 struct tpoold_server {
     struct modules *all;
@@ -29,13 +33,16 @@ struct modules {
     const struct config *config;
     struct stats *stats;
     struct topics *topics;
-    tpoold_server_t *items; /* in the order of --handler */
+    struct worker_process *worker;     /* that runs them */
+    const struct stats_gauges *gauges; /* its own */
+    tpoold_server_t *items;            /* in the order of --handler */
     size_t count;
     bool screens; /* one has a `before` hook */
 
     /* Any thread's. */
-    atomic_bool is_draining;       /* what tpoold_draining says */
     atomic_bool *setting_was_read; /* for each --set */
+    struct report_limit mistakes[MODULES_MISTAKE_LIMITS];
+    struct report_limit metric_failures;
     struct report_limit thread_failures;
     pthread_mutex_t lock; /* over the next field */
     struct error thread_failure;
@@ -75,6 +82,9 @@ bool modules_thread_failure(struct modules *modules, struct error *error);
 
 /* Warns of each --set that none of them has read so far. There must be a module. */
 void modules_report_unread_settings(const struct modules *modules);
+
+/* What tpoold_draining says. Any thread may ask. */
+bool modules_are_draining(const struct modules *modules);
 
 /* False while one reports that it is not. Any thread may ask. */
 bool modules_are_ready(const struct modules *modules);

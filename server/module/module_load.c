@@ -133,7 +133,7 @@ static int adopt_module(tpoold_server_t *module, const tpoold_module_t *declared
                          module->file);
     if (module->declared.routes == NULL && module->declared.start == NULL &&
         module->declared.before == NULL && module->declared.format_error == NULL &&
-        module->declared.tcp_handler == NULL)
+        module->declared.log == NULL && module->declared.tcp_handler == NULL)
         return error_set(error, "--handler %s: its TPOOLD_MODULE has no .routes", module->file);
     if (adopt_routes(module, declared, error) < 0)
         return -1;

@@ -83,7 +83,6 @@ static const char *flaw_of(const char *name, const char *help, bool is_gauge)
 
 static void *find(tpoold_server_t *server, const char *name, const char *help, bool is_gauge)
 {
-    static struct report_limit limit;
     struct stats *stats = server->all->stats;
     struct custom_metric metric = {.is_gauge = is_gauge};
     const char *flaw = flaw_of(name, help, is_gauge);
@@ -96,8 +95,9 @@ static void *find(tpoold_server_t *server, const char *name, const char *help, b
                             &metric);
     }
     if (value == NULL)
-        report_limited(&limit, TPOOL_LOG_ERROR, "%s: cannot have the metric %.80s: %s",
-                       server->file, name != NULL ? name : "NULL",
+        report_limited(&server->all->metric_failures, TPOOL_LOG_ERROR,
+                       "%s: cannot have the metric %.80s: %s", server->file,
+                       name != NULL ? name : "NULL",
                        flaw != NULL ? flaw : "the modules have 1024 already");
     return value;
 }

@@ -170,6 +170,7 @@ void forked_run(const struct forked_options *options)
     if (forked.commands != NULL)
         event_free(forked.commands);
     worker_process_stop(&forked.worker);
+    worker_process_free(&forked.worker);
     logs_close(&options->generation->logs);
     exit(started ? EXIT_SUCCESS : EXIT_FAILURE);
 }

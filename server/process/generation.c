@@ -39,7 +39,7 @@ static int open_parts(struct generation *generation, const struct generation *pr
 {
     const struct config *config = generation->config;
 
-    if (account_find(&generation->account, config->user, error) != 0 ||
+    if (account_find(&generation->account, config->is_embedded ? NULL : config->user, error) != 0 ||
         logs_open(&generation->logs, config, error) != 0)
         return -1;
     if (!config->no_master && (generation->modules = module_files_read(config, error)) == NULL)

@@ -1,5 +1,6 @@
 #include "server/process/instance.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,6 +14,28 @@ static void close_once(int *fd)
     if (*fd >= 0)
         close(*fd);
     *fd = -1;
+}
+
+int instance_open(struct instance *instance, const struct config *config, struct error *error)
+{
+    if ((instance->stats = stats_new(config->workers)) == NULL ||
+        history_open(instance->stats) != 0)
+        return error_set(error, "cannot map the shared counters: %m");
+    if (config->pidfile == NULL || config->is_embedded)
+        return 0;
+    if ((instance->pidfile = strdup(config->pidfile)) == NULL)
+        return error_set(error, "out of memory");
+    instance->pidfile_fd = pidfile_lock(instance->pidfile, error);
+    return instance->pidfile_fd < 0 ? -1 : 0;
+}
+
+void instance_close(struct instance *instance)
+{
+    instance_remove_pidfile(instance);
+    instance_leave(instance);
+    free(instance->pidfile);
+    history_close(instance->stats);
+    stats_free(instance->stats);
 }
 
 void instance_announce(struct instance *instance)

@@ -17,6 +17,13 @@ struct instance {
     int starter; /* the channel to the command that waits for a daemon; else -1 */
 };
 
+#define INSTANCE_INIT ((struct instance){.pidfile_fd = -1, .starter = -1})
+
+/* Maps the counters, and locks the pidfile. Whether or not this is called or works, instance_close
+ * follows. */
+int instance_open(struct instance *instance, const struct config *config, struct error *error);
+void instance_close(struct instance *instance);
+
 /* Tells whoever waits for the start, or for a reload, that it is over. */
 void instance_announce(struct instance *instance);
 
@@ -36,12 +43,6 @@ void instance_leave(struct instance *instance);
 /* Takes `first`. Once its last worker has ended, returns the exit status, or -1 if the first
  * workers could not start. */
 int master_run(struct instance *instance, struct generation *first, struct error *error);
-
-/* ---- single.c: serving without one ---- */
-
-/* Takes `generation`. Returns the exit status, or -1 if it could not start. If it has to leave
- * handlers running, it exits instead. */
-int single_run(struct instance *instance, struct generation *generation, struct error *error);
 
 /* ---- daemon.c: a daemon's habits ---- */
 

@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <syslog.h>
 #include <unistd.h>
 
@@ -12,20 +11,7 @@
 #include "server/process/instance.h"
 #include "server/process/process.h"
 #include "server/process/signals.h"
-#include "server/stats/history.h"
-
-static int claim(struct instance *instance, const struct config *config, struct error *error)
-{
-    if ((instance->stats = stats_new(config->workers)) == NULL ||
-        history_open(instance->stats) != 0)
-        return error_set(error, "cannot map the shared counters: %m");
-    if (config->pidfile == NULL)
-        return 0;
-    if ((instance->pidfile = strdup(config->pidfile)) == NULL)
-        return error_set(error, "out of memory");
-    instance->pidfile_fd = pidfile_lock(instance->pidfile, error);
-    return instance->pidfile_fd < 0 ? -1 : 0;
-}
+#include "server/process/single.h"
 
 static int go_to_background(struct instance *instance, const struct config *config,
                             struct error *error)
@@ -54,7 +40,7 @@ static int prepare(struct instance *instance, const struct config *config,
         return 0;
     terminal_note(&instance->terminal);
     signals_defer_harmless(); /* before the pidfile invites them */
-    return claim(instance, config, error) == 0 ? 1 : -1;
+    return instance_open(instance, config, error) == 0 ? 1 : -1;
 }
 
 static int serve(struct instance *instance, struct config *config, struct error *error)
@@ -79,15 +65,14 @@ static int serve(struct instance *instance, struct config *config, struct error 
 
 int launch_server(struct config *config, int argc, char *const *argv, struct error *error)
 {
-    struct instance instance = {.argc = argc, .argv = argv, .pidfile_fd = -1, .starter = -1};
+    struct instance instance = INSTANCE_INIT;
+
+    instance.argc = argc;
+    instance.argv = argv;
     int status = serve(&instance, config, error);
 
     if (status < 0 && instance.starter >= 0)
         channel_send(instance.starter, MESSAGE_FAILED, error->text);
-    instance_remove_pidfile(&instance);
-    instance_leave(&instance);
-    free(instance.pidfile);
-    history_close(instance.stats);
-    stats_free(instance.stats);
+    instance_close(&instance);
     return status;
 }

@@ -13,6 +13,7 @@ tpoold_SOURCES += \
 	server/process/launch.c \
 	server/process/listeners.c \
 	server/process/listeners.h \
+	server/process/log_hook.c \
 	server/process/logs.c \
 	server/process/logs.h \
 	server/process/master.c \
@@ -24,6 +25,7 @@ tpoold_SOURCES += \
 	server/process/signals.c \
 	server/process/signals.h \
 	server/process/single.c \
+	server/process/single.h \
 	server/process/watch.c \
 	server/process/worker_process.c \
 	server/process/worker_process.h \

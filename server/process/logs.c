@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <tpoold.h>
 #include <unistd.h>
 
 #include "server/base/report.h"
@@ -36,7 +37,8 @@ static int open_one(struct logs *logs, enum log_role role, const char *path,
                 (config->daemon && path == NULL ? TPOOL_LOG_SYSLOG : 0);
 
     logs->path[role] = stream < 0 ? path : NULL;
-    logs->log[role] = log_open(logs->path[role], flags);
+    logs->log[role] = logs->hook != NULL && path == NULL ? log_hook_open_log(logs->hook, flags)
+                                                         : log_open(logs->path[role], flags);
     if (logs->log[role] == NULL ||
         (stream >= 0 && dup3(stream, log_descriptor(logs->log[role]), O_CLOEXEC) < 0))
         return error_set(error, "cannot open --%s %s: %m",
@@ -61,6 +63,9 @@ static int open_access(struct logs *logs, const struct config *config, struct er
 
 int logs_open(struct logs *logs, const struct config *config, struct error *error)
 {
+    if (config->is_embedded && config->linked_module->log != NULL && config->log_file == NULL &&
+        (logs->hook = log_hook_start(config)) == NULL)
+        return error_set(error, "cannot start the log hook's thread: %m");
     if (open_one(logs, LOGS_MAIN, config->log_file, config, error) != 0 ||
         (!config->no_master && open_one(logs, LOGS_MASTER, config->log_file, config, error) != 0))
         return -1;
@@ -122,5 +127,6 @@ void logs_close(struct logs *logs)
         report_to(NULL);
     for (enum log_role role = 0; role < LOGS_COUNT; role++)
         log_close(logs->log[role]);
+    log_hook_stop(logs->hook);
     *logs = (struct logs){0};
 }

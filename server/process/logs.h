@@ -20,7 +20,8 @@ struct logs {
     log_t *log[LOGS_COUNT];       /* NULL: off */
     const char *path[LOGS_COUNT]; /* the config's; NULL if it is not a file */
     log_spool_t
-        *access_spool; /* in a forked worker, so that the master can rescue its last lines */
+        *access_spool;     /* in a forked worker, so that the master can rescue its last lines */
+    struct log_hook *hook; /* NULL unless lines go to one */
 };
 
 /* /dev/stdout and /dev/stderr stand for the streams that the process has. Even after a failure,
@@ -44,6 +45,21 @@ void logs_flush(struct logs *logs);
 /* In a new worker: reports to the main log from now on, and closes the master's. */
 void logs_enter_worker(struct logs *logs, log_spool_t *access_spool);
 
+/* It may be called again. */
 void logs_close(struct logs *logs);
+
+/* ---- log_hook.c: a thread that gives lines to the `log` hook of tpoold_start's module ---- */
+
+/* `config` must outlive it. NULL with errno on failure. */
+struct log_hook *log_hook_start(const struct config *config);
+
+/* As log_open, for a log whose lines go there. */
+log_t *log_hook_open_log(const struct log_hook *hook, int flags);
+
+/* Whether the calling thread is in the hook of the server that has this config. */
+bool log_hook_is_caller(const struct config *config);
+
+/* Once those logs are closed: waits for the last lines, and frees it. Takes NULL too. */
+void log_hook_stop(struct log_hook *hook);
 
 #endif

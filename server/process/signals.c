@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <unistd.h>
 
+#include "server/base/macros.h"
+
 const int signals_handled[SIGNALS_COUNT] = {SIGTERM, SIGQUIT, SIGINT, SIGHUP, SIGUSR1};
 
 static sigset_t change_mask(int how)
@@ -53,6 +55,23 @@ void signals_block(void)
 void signals_unblock(void)
 {
     change_mask(SIG_UNBLOCK);
+}
+
+/* The thread inherits the mask, so there is no moment when a signal can reach it. */
+int signals_start_thread(pthread_t *thread, void *(*run)(void *), void *arg)
+{
+    static const int faults[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+    sigset_t blocked;
+    sigset_t saved;
+
+    sigfillset(&blocked);
+    for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &saved);
+    int cause = pthread_create(thread, NULL, run, arg);
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+    errno = cause;
+    return cause == 0 ? 0 : -1;
 }
 
 /* ---- The terminal ---- */

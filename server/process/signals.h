@@ -2,6 +2,7 @@
 #ifndef SERVER_PROCESS_SIGNALS_H
 #define SERVER_PROCESS_SIGNALS_H
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <sys/signalfd.h>
@@ -25,6 +26,10 @@ bool signals_next(int fd, struct signalfd_siginfo *info);
 /* For the calling thread. */
 void signals_block(void);
 void signals_unblock(void);
+
+/* Starts a thread that takes no signal but its own faults: none of a program's, and no SIGPIPE.
+ * -1 with errno on failure. */
+int signals_start_thread(pthread_t *thread, void *(*run)(void *), void *arg);
 
 /* ---- The terminal ---- */
 

@@ -22,6 +22,8 @@ static int start_app(struct worker_process *worker, struct error *error)
     generation->modules = NULL;
     if (worker->app == NULL)
         return -1;
+    worker->app->modules.worker = worker;
+    worker->app->modules.gauges = &worker->slot->gauges;
     worker->app_started = modules_start(&worker->app->modules, generation->topics, error) == 0;
     return worker->app_started ? 0 : -1;
 }
@@ -42,7 +44,8 @@ static int start_loop(struct worker_process *worker, struct error *error)
         .context = worker->context,
     };
 
-    event_set_log_callback(report_from_libevent);
+    if (!generation->config->is_embedded)
+        event_set_log_callback(report_from_libevent);
     worker->loop = loop_new(&options, error);
     return worker->loop != NULL ? 0 : -1;
 }
@@ -75,8 +78,10 @@ static int watch_signals(struct worker_process *worker, struct error *error)
 int worker_process_start(struct worker_process *worker, struct error *error)
 {
     stats_enter(worker->slot);
-    if (logs_start_writers(&worker->generation->logs, worker->generation->config, error) != 0 ||
-        start_app(worker, error) != 0 || start_loop(worker, error) != 0 ||
+    if (logs_start_writers(&worker->generation->logs, worker->generation->config, error) != 0)
+        return -1;
+    report_share(&worker->log_share, report_log());
+    if (start_app(worker, error) != 0 || start_loop(worker, error) != 0 ||
         hand_over_sockets(worker, error) != 0)
         return -1;
     app_report_unread_settings(worker->app);
@@ -95,6 +100,11 @@ void worker_process_stop(struct worker_process *worker)
         loop_free(worker->loop);
     if (worker->app_started)
         modules_stop(&worker->app->modules);
+    report_unshare(&worker->log_share);
+}
+
+void worker_process_free(struct worker_process *worker)
+{
     app_close(worker->app);
 }
 

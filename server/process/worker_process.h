@@ -1,10 +1,11 @@
-/* Starts and stops a worker's process: its logs, modules and signals, around the loop that
- * server/worker/ assembles. The same under a master as alone. */
+/* Starts and stops a worker: its logs, modules and signals, around the loop that
+ * server/worker/ assembles. The same under a master, alone, and inside a program. */
 #ifndef SERVER_PROCESS_WORKER_PROCESS_H
 #define SERVER_PROCESS_WORKER_PROCESS_H
 
 #include <event2/event.h>
 
+#include "server/base/report.h"
 #include "server/process/generation.h"
 #include "server/process/signals.h"
 #include "server/worker/loop.h"
@@ -19,6 +20,7 @@ struct worker_process {
     int (*propose)(void *context, const struct change *change, struct error *error); /* or NULL */
     void *context;
 
+    struct report_share log_share;
     struct app *app;
     bool app_started;
     struct loop *loop;
@@ -30,8 +32,11 @@ struct worker_process {
  * follows. */
 int worker_process_start(struct worker_process *worker, struct error *error);
 
-/* Joins the threads and runs the modules' stop hooks. Not after a loop_run that returned false. */
+/* Joins the threads and runs the modules' stop hooks. No handler may be left running. */
 void worker_process_stop(struct worker_process *worker);
+
+/* After that: frees the app, and with it each tpoold_server_t. */
+void worker_process_free(struct worker_process *worker);
 
 /* Writes out the logs, and exits while handlers may still be running. */
 _Noreturn void worker_process_abandon(struct worker_process *worker, int status);

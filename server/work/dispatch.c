@@ -329,6 +329,16 @@ const char *dispatch_refusal_cause(enum refusal why)
 
 /* ---- Learning ---- */
 
+/* A handler's own threads count too, unless they cannot be told from a program's. */
+static uint64_t handlers_cpu_ns(struct dispatcher *dispatcher)
+{
+    if (dispatcher->config->is_embedded)
+        return threads_cpu_ns(&dispatcher->threads);
+
+    uint64_t loop_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    return clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - loop_ns;
+}
+
 /* Whether they have lately used over a quarter of this worker's CPUs. They get no more than that
  * where a few such servers share a machine. */
 static bool threads_compute(struct dispatcher *dispatcher, uint64_t now_ns)
@@ -337,8 +347,7 @@ static bool threads_compute(struct dispatcher *dispatcher, uint64_t now_ns)
     if (passed_ns < CPU_SAMPLE_NS)
         return dispatcher->threads_compute;
 
-    uint64_t loop_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    uint64_t cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - loop_ns;
+    uint64_t cpu_ns = handlers_cpu_ns(dispatcher);
     double used_ns = (double)cpu_ns - (double)dispatcher->sampled_cpu_ns;
 
     dispatcher->threads_compute = used_ns > dispatcher->cpus / 4 * (double)passed_ns;

@@ -1,4 +1,4 @@
-/* What the parts of one process's server share. It is all the loop's, but for the marked fields. */
+/* What the parts of one worker share. It is all the loop's, but for the marked fields. */
 #ifndef SERVER_WORK_SERVICE_H
 #define SERVER_WORK_SERVICE_H
 
@@ -24,6 +24,7 @@ struct service {
     log_t *access_log;     /* NULL: off */
     struct record *record; /* likewise */
     struct report_limit refusal_limits[REFUSAL_COUNT];
+    struct report_limit datagram_limit;
 
     struct budget budget; /* any thread */
 };

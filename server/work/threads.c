@@ -7,6 +7,13 @@
 
 #define TASKS_PER_CALL 256
 
+struct thread_clock {
+    clockid_t id;
+    LIST_ENTRY(thread_clock) link;
+};
+
+static _Thread_local struct thread_clock own_clock;
+
 struct hook_call {
     uint64_t entered_ns;
     TAILQ_ENTRY(hook_call) link;
@@ -35,6 +42,10 @@ static int on_thread_start(void *context)
 
     pthread_mutex_lock(&threads->lock);
     TAILQ_REMOVE(&threads->starting, &call, link);
+    if (result == 0) {
+        (void)pthread_getcpuclockid(pthread_self(), &own_clock.id);
+        LIST_INSERT_HEAD(&threads->clocks, &own_clock, link);
+    }
     pthread_mutex_unlock(&threads->lock);
     return result;
 }
@@ -42,6 +53,11 @@ static int on_thread_start(void *context)
 static void on_thread_stop(void *context)
 {
     struct threads *threads = context;
+
+    pthread_mutex_lock(&threads->lock);
+    threads->retired_cpu_ns += clock_read_ns(own_clock.id);
+    LIST_REMOVE(&own_clock, link);
+    pthread_mutex_unlock(&threads->lock);
 
     add_to(&threads->gauges->threads, -1);
     threads->hooks.stop(threads->hooks.context);
@@ -159,6 +175,18 @@ bool threads_are_busy(const struct threads *threads)
     tpool_stats_t pool;
     tpool_stats(threads->pool, &pool);
     return running + (int64_t)stats_get(&gauges->starting) >= (int64_t)pool.threads;
+}
+
+uint64_t threads_cpu_ns(struct threads *threads)
+{
+    const struct thread_clock *clock = NULL;
+
+    pthread_mutex_lock(&threads->lock);
+    uint64_t total_ns = threads->retired_cpu_ns;
+    LIST_FOREACH (clock, &threads->clocks, link)
+        total_ns += clock_read_ns(clock->id);
+    pthread_mutex_unlock(&threads->lock);
+    return total_ns;
 }
 
 size_t threads_count_starting(struct threads *threads, uint64_t since_ns, uint64_t *next_ns)

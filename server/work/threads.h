@@ -27,8 +27,10 @@ struct threads {
     tpool_t *pool;
     struct report_limit failure_limit;
     atomic_bool has_failed; /* to start one, since the loop looked. Relaxed: it is a hint. */
-    pthread_mutex_t lock;   /* over `starting` */
+    pthread_mutex_t lock;   /* over the next three */
     TAILQ_HEAD(, hook_call) starting; /* threads inside the start hook, oldest first */
+    LIST_HEAD(, thread_clock) clocks; /* of those past it */
+    uint64_t retired_cpu_ns;
     struct tandem tandem;
     struct queue queue;
     struct mailbox mailbox;
@@ -50,6 +52,9 @@ void threads_retry(struct threads *threads);
 
 /* Whether every thread is inside a task or its start hook. */
 bool threads_are_busy(const struct threads *threads);
+
+/* The CPU time that they have all used. It takes a system call for each. */
+uint64_t threads_cpu_ns(struct threads *threads);
 
 /* Counts the threads that entered the start hook at or before `since_ns`, and are still in it.
  * Sets `next_ns` to when the oldest of the others entered it, or to 0. */

@@ -112,7 +112,6 @@ static size_t count_hooks(struct timeouts *timeouts, uint64_t limit_ns, uint64_t
 /* An item that a thread has stays in the list, whatever `overdue` does to the others. */
 static void check_threads(struct timeouts *timeouts, uint64_t now_ns)
 {
-    static struct report_limit limit;
     uint64_t limit_ns = timeouts->config->handler_timeout_ns;
     size_t stuck = timeouts_stuck(timeouts);
     bool is_overdue = count_hooks(timeouts, limit_ns, now_ns) > 0;
@@ -124,7 +123,7 @@ static void check_threads(struct timeouts *timeouts, uint64_t now_ns)
     }
 
     if (is_overdue && !timeouts->hook_is_overdue)
-        report_limited(&limit, TPOOL_LOG_ERROR,
+        report_limited(&timeouts->hook_limit, TPOOL_LOG_ERROR,
                        "a thread_start hook has not returned within --handler-timeout");
     timeouts->hook_is_overdue = is_overdue;
     timeouts->stuck_hooks = count_hooks(timeouts, 2 * limit_ns, now_ns);

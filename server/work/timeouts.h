@@ -21,6 +21,7 @@ struct timeouts {
     bool has_refused;        /* for --queue-target, since the next */
     uint64_t queue_empty_ns; /* when the queue was last seen empty */
     struct alarm alarm;
+    struct report_limit hook_limit;
 };
 
 void timeouts_open(struct timeouts *timeouts, struct alarms *alarms);

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "server/app/app.h"
 #include "server/base/clock.h"
 #include "server/work/dispatch.h"
 #include "server/worker/state.h"
@@ -80,7 +79,6 @@ static void begin_drain(struct loop *loop)
     if (loop->phase < PHASE_DRAINING) {
         enter_phase(loop, PHASE_DRAINING, loop->service.config->drain_timeout_ns);
         stats_set(&loop->service.gauges->retiring, 1);
-        atomic_store(&loop->app->modules.is_draining, true);
         exchanges_begin_drain(&loop->exchanges);
         connections_begin_drain(&loop->connections);
     }

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -43,9 +44,40 @@ bool loop_run(struct loop *loop)
     return drain_end(loop);
 }
 
+void loop_cut(struct loop *loop)
+{
+    loop->phase = PHASE_OVERDUE;
+    alarm_cancel(&loop->phase_alarm);
+    drain_close_acceptors(loop, true);
+    udp_begin_drain(&loop->udp, false);
+    (void)connections_cut(&loop->connections);
+}
+
+bool loop_await_handlers(struct loop *loop)
+{
+    while (udp_remove_finished(&loop->udp) || dispatch_outstanding(loop->service.dispatcher) > 0) {
+        if (loop_pass(loop) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* libevent ends the process if it cannot have a pipe, beside its one other descriptor. */
+static bool has_descriptors_for_base(void)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return false;
+
+    int third = fcntl(ends[0], F_DUPFD_CLOEXEC, 0);
+    close(ends[0]);
+    close(ends[1]);
+    return third >= 0 && close(third) == 0;
+}
+
 static struct event_base *new_base(void)
 {
-    struct event_config *config = event_config_new();
+    struct event_config *config = has_descriptors_for_base() ? event_config_new() : NULL;
     if (config == NULL)
         return NULL;
 
@@ -56,21 +88,26 @@ static struct event_base *new_base(void)
     return base;
 }
 
-static int start_thread(void *modules)
+static int start_thread(void *context)
 {
-    return modules_thread_start(modules);
+    struct loop *loop = context;
+
+    report_to(loop->log);
+    return modules_thread_start(&loop->app->modules);
 }
 
-static void stop_thread(void *modules)
+static void stop_thread(void *context)
 {
-    modules_thread_stop(modules);
+    struct loop *loop = context;
+
+    modules_thread_stop(&loop->app->modules);
 }
 
-static int start_pool(struct service *service, const struct loop_options *options,
-                      struct error *error)
+static int start_pool(struct loop *loop, const struct loop_options *options, struct error *error)
 {
+    struct service *service = &loop->service;
     const struct dispatch_options pool = {
-        .thread_hooks = {start_thread, stop_thread, &options->app->modules},
+        .thread_hooks = {start_thread, stop_thread, loop},
         .on_stuck = options->on_stuck,
         .context = options->context,
     };
@@ -115,7 +152,7 @@ static int set_up(struct loop *loop, const struct loop_options *options, struct 
     udp_init(&loop->udp, &loop->connections, stats_drops(options->stats));
     exchanges_add_spares(&loop->exchanges, &loop->udp.landings);
 
-    if (start_pool(service, options, error) != 0)
+    if (start_pool(loop, options, error) != 0)
         return -1;
     connections_init(&loop->connections, service, options->stats);
     stats_set(&service->gauges->max_threads, options->config->threads);
@@ -143,6 +180,7 @@ struct loop *loop_new(const struct loop_options *options, struct error *error)
         .budget.limit = options->config->max_buffered_bytes,
     };
     loop->app = options->app;
+    loop->log = report_log();
     loop->live = (struct live){&loop->service, options->app, options->config, options->propose,
                                .context = options->context};
     live_open(&loop->live);

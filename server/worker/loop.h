@@ -1,6 +1,6 @@
-/* One process's server: a libevent loop, its connections and its pool. Every call is for the main
- * thread. The caller ignores SIGPIPE, and adds its own events (signals, the master's channel) to
- * loop_base(). */
+/* One worker: a libevent loop, its connections and its pool. One thread at a time calls these, and
+ * reports to the log that the pool's threads get too. The one that runs the loop ignores or blocks
+ * SIGPIPE. The caller adds its own events (signals, the master's channel) to loop_base(). */
 #ifndef SERVER_WORKER_LOOP_H
 #define SERVER_WORKER_LOOP_H
 
@@ -73,8 +73,16 @@ int loop_pass(struct loop *loop);
 
 /* Serves until a drain ends. True if all accepted work was finished. False if some was cut, at
  * --drain-timeout or because its handler is stuck, which has been logged: a handler may still be
- * running then, so the process must close its logs' output and _exit without loop_free. */
+ * running then, so the process must _exit, or else make the next two calls before loop_free. */
 bool loop_run(struct loop *loop);
+
+/* Closes what listeners and connections are left. A UDP listener stays while the pool has its
+ * datagrams. */
+void loop_cut(struct loop *loop);
+
+/* Runs the cancelled steps, and waits for every handler, however long. False if a pass fails, and
+ * the loop can then never be freed. */
+bool loop_await_handlers(struct loop *loop);
 
 /* Joins the pool's threads. The caller frees its own events first. */
 void loop_free(struct loop *loop);

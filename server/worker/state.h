@@ -22,6 +22,7 @@ struct loop {
     struct live live;
     struct connections connections;
     struct app *app;
+    log_t *log;
     struct tls_context *tls;
     struct exchanges exchanges;
     struct exchanges admin_exchanges;

@@ -31,7 +31,8 @@ static void on_tidy_alarm(struct alarm *alarm, uint64_t now_ns)
     if (activity(loop) == loop->tidy_activity) {
         exchanges_trim(&loop->exchanges);
         exchanges_trim(&loop->admin_exchanges);
-        malloc_trim(0);
+        if (!loop->service.config->is_embedded)
+            malloc_trim(0);
     }
 }
 
@@ -43,9 +44,10 @@ static void schedule_tidying(struct loop *loop)
     }
 }
 
-static uint64_t dropped_lines(const struct service *service)
+static uint64_t dropped_lines(const struct loop *loop)
 {
-    log_t *log = report_log();
+    const struct service *service = &loop->service;
+    log_t *log = loop->log;
     uint64_t count = log == NULL ? 0 : log_dropped(log);
 
     if (service->access_log != NULL && service->access_log != log)
@@ -56,7 +58,7 @@ static uint64_t dropped_lines(const struct service *service)
 static void publish(struct loop *loop)
 {
     struct service *service = &loop->service;
-    uint64_t dropped = dropped_lines(service);
+    uint64_t dropped = dropped_lines(loop);
 
     stats_set(&service->gauges->buffered_bytes, budget_used(&service->budget));
     stats_set(&service->gauges->blocked, dispatch_is_blocked(service->dispatcher));
@@ -64,14 +66,20 @@ static void publish(struct loop *loop)
     loop->dropped_lines = dropped;
 }
 
-void upkeep_init(struct loop *loop)
+/* Left to itself, malloc gives large buffers back after each batch, and every page of them
+ * then faults in again. Tidying gives them back instead, which it can do only for the main
+ * arena; and with one arena, a buffer that one thread has freed serves any other. */
+static void tune_allocator(void)
 {
-    /* Left to itself, malloc gives large buffers back after each batch, and every page of them
-     * then faults in again. Tidying gives them back instead, which it can do only for the main
-     * arena; and with one arena, a buffer that one thread has freed serves any other. */
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, HEAP_BLOCK_BYTES);
     mallopt(M_TRIM_THRESHOLD, HEAP_SLACK_BYTES);
+}
+
+void upkeep_init(struct loop *loop)
+{
+    if (!loop->service.config->is_embedded)
+        tune_allocator();
     alarm_open(&loop->tidy_alarm, &loop->service.alarms, on_tidy_alarm);
 }
 

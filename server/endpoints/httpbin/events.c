@@ -33,7 +33,7 @@ static void wait_for(tpoold_request_t *request, tpoold_step_t *next, void *state
 
 static bool is_draining(const tpoold_request_t *request)
 {
-    return atomic_load(&request_modules(request)->is_draining);
+    return modules_are_draining(request_modules(request));
 }
 
 static void step(tpoold_request_t *request, void *state)

@@ -41,7 +41,6 @@ static const char *take_failure_cause(const struct tls_socket *tls)
 
 static int fail(struct tls_socket *tls, const struct peer *peer)
 {
-    static struct report_limit limit;
     const char *cause = take_failure_cause(tls);
     char host[INET6_ADDRSTRLEN];
 
@@ -53,8 +52,8 @@ static int fail(struct tls_socket *tls, const struct peer *peer)
 
     /* Health checks connect and leave without a word. */
     if (tls->bio.started)
-        report_limited(&limit, TPOOL_LOG_INFO, "TLS handshake with %s failed: %s",
-                       peer_host(peer, host), cause);
+        report_limited(&tls->context->failure_limit, TPOOL_LOG_INFO,
+                       "TLS handshake with %s failed: %s", peer_host(peer, host), cause);
     return IO_FAILED;
 }
 

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "server/base/macros.h"
+#include "server/base/report.h"
 #include "server/net/tls/tls.h"
 #include "server/net/tls/tls_bio.h"
 
@@ -28,6 +29,7 @@ struct tls_context {
     size_t held_bytes;     /* that OpenSSL is taken to hold for all of its sockets */
     struct budget account; /* for the part of that which is charged */
     struct budget sockets; /* for each struct tls_socket */
+    struct report_limit failure_limit;
 
     /* Each worker's loop lends these to one socket at a time, for the length of a call. */
     char record[TLS_RECORD_BYTES];

@@ -86,14 +86,13 @@ static void count_sent(struct udp_batch *batch, size_t replies)
  * datagrams one by one. Otherwise the sender has no route, or a firewall forbids it. */
 static void handle_failure(struct udp_batch *batch)
 {
-    static struct report_limit limit;
-
     if (batch->trains[batch->next_reply].count > 1) {
         batch->may_join = false;
         build_replies(batch);
         return;
     }
-    report_limited(&limit, TPOOL_LOG_WARN, "sendmmsg: %m; a datagram gets no answer");
+    report_limited(&batch->service->datagram_limit, TPOOL_LOG_WARN,
+                   "sendmmsg: %m; a datagram gets no answer");
     stats_add(&batch->service->counters->datagrams[STATS_DATAGRAM_FAILED], 1);
     batch->finished++;
     batch->next_reply++;

@@ -1,10 +1,35 @@
-#include "server/test_wire.h"
-
+/* tpoold_test.h: an embedded server whose loop runs on the caller's thread, with a wire in place of
+ * listeners. The wire is its own client: it takes a request from a struct, and keeps the reply in
+ * another. */
 #include <arpa/inet.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <tpoold_test.h>
 
-/* test_wire_send looks at the exchange after every pass. */
+#include "server/config/value.h"
+#include "server/embed.h"
+#include "server/exchange/exchange.h"
+
+struct kept_reply {
+    tpoold_test_reply_t reply;
+    struct buffer body;
+    struct buffer fields; /* of the head, and then the trailers */
+    struct buffer values; /* the same, with a NUL after each value */
+};
+
+struct tpoold_test {
+    struct embedded embedded;
+    struct exchange_wire wire;
+    struct peer peer;
+    uint64_t count;  /* of requests */
+    bool is_in_hand; /* the last has yet to be released */
+    struct kept_reply kept;
+};
+
+/* ---- The server ---- */
+
+/* tpoold_test_send looks at the exchange after every pass. */
 static void wake(struct exchange *exchange)
 {
     (void)exchange;
@@ -12,26 +37,64 @@ static void wake(struct exchange *exchange)
 
 static void release(struct exchange *exchange)
 {
-    CONTAINER_OF(exchange->wire, struct test_wire, wire)->is_in_hand = false;
+    CONTAINER_OF(exchange->wire, tpoold_test_t, wire)->is_in_hand = false;
 }
 
-void test_wire_init(struct test_wire *wire, struct loop *loop)
+static int start(tpoold_test_t *test, const tpoold_module_t *module, const char *const *flags,
+                 struct error *error)
 {
-    wire->wire =
+    struct config *config = embed_load(module, flags, error);
+    if (config == NULL)
+        return -1;
+
+    for (enum listener_kind kind = 0; kind < LISTENER_KINDS; kind++)
+        value_clear(config, options_find(listener_kind_name(kind)));
+    if (embed_open(&test->embedded, config, error) != 0)
+        return -1;
+
+    test->wire =
         (struct exchange_wire){.size = sizeof(struct exchange), .wake = wake, .release = release};
-    wire->loop = loop;
-    wire->peer.connection_id = 1;
-    wire->peer.address.v4 =
+    test->peer.connection_id = 1;
+    test->peer.address.v4 =
         (struct sockaddr_in){.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    loop_add_wire(loop, &wire->wire);
+    loop_add_wire(test->embedded.single.worker.loop, &test->wire);
+    return 0;
 }
 
-void test_wire_free(struct test_wire *wire)
+tpoold_test_t *tpoold_test_start(const tpoold_module_t *module, const char *const *flags)
 {
-    buffer_free(&wire->body);
-    buffer_free(&wire->fields);
-    buffer_free(&wire->values);
+    struct error error = {"out of memory"};
+    tpoold_test_t *test = calloc(1, sizeof(*test));
+
+    if (test != NULL && start(test, module, flags, &error) == 0)
+        return test;
+    tpoold_test_stop(test);
+    (void)fprintf(stderr, "tpoold: %s\n", error_line(&error));
+    return NULL;
 }
+
+static void free_reply(struct kept_reply *kept)
+{
+    buffer_free(&kept->body);
+    buffer_free(&kept->fields);
+    buffer_free(&kept->values);
+}
+
+void tpoold_test_stop(tpoold_test_t *test)
+{
+    if (test == NULL)
+        return;
+    embed_close(&test->embedded);
+    free_reply(&test->kept);
+    free(test);
+}
+
+static bool pass(tpoold_test_t *test)
+{
+    return loop_pass(test->embedded.single.worker.loop) == 0;
+}
+
+/* ---- A request ---- */
 
 static struct span body_of(const tpoold_test_request_t *request)
 {
@@ -117,32 +180,32 @@ static bool give_body(struct exchange *exchange, struct span *rest, size_t piece
 }
 
 /* Returns whether more may follow. */
-static bool take_output(struct test_wire *wire, struct exchange *exchange, size_t leave_after)
+static bool take_output(struct kept_reply *kept, struct exchange *exchange, size_t leave_after)
 {
     const struct reply *output = exchange_output(exchange);
 
     if (output->has_head) {
-        wire->reply.status = output->status;
-        buffer_append(&wire->fields, output->headers.data, output->headers.size);
+        kept->reply.status = output->status;
+        buffer_append(&kept->fields, output->headers.data, output->headers.size);
         if (output->length >= 0)
-            append_length(&wire->fields, (uint64_t)output->length);
+            append_length(&kept->fields, (uint64_t)output->length);
     }
-    buffer_append(&wire->body, output->body.data, output->body.size);
-    buffer_append(&wire->body, output->borrowed.data, output->borrowed.size);
+    buffer_append(&kept->body, output->body.data, output->body.size);
+    buffer_append(&kept->body, output->borrowed.data, output->borrowed.size);
     if (output->has_head || reply_size(output) > 0)
         exchange_sent(exchange, reply_size(output));
 
-    wire->reply.is_whole = reply_is_whole(output);
-    if (wire->reply.is_whole)
-        buffer_append(&wire->fields, output->trailers.data, output->trailers.size);
+    kept->reply.is_whole = reply_is_whole(output);
+    if (kept->reply.is_whole)
+        buffer_append(&kept->fields, output->trailers.data, output->trailers.size);
     if (reply_is_websocket(output) ||
-        (!output->is_last && leave_after != 0 && wire->body.size >= leave_after))
+        (!output->is_last && leave_after != 0 && kept->body.size >= leave_after))
         return false;
     exchange_written(exchange);
-    return !wire->body.failed;
+    return !kept->body.failed;
 }
 
-static void converse(struct test_wire *wire, struct exchange *exchange,
+static void converse(tpoold_test_t *test, struct exchange *exchange,
                      const tpoold_test_request_t *request)
 {
     struct span body = body_of(request);
@@ -150,58 +213,64 @@ static void converse(struct test_wire *wire, struct exchange *exchange,
     receive_head(exchange, request);
     while (!exchange_is_done(exchange)) {
         if (exchange_output(exchange) != NULL) {
-            if (!take_output(wire, exchange, request->leave_after))
+            if (!take_output(&test->kept, exchange, request->leave_after))
                 break;
         } else if (exchange_is_ready(exchange)) {
             exchange_submit(exchange);
-        } else if (!give_body(exchange, &body, request->piece_size) && loop_pass(wire->loop) != 0) {
+        } else if (!give_body(exchange, &body, request->piece_size) && !pass(test)) {
             break;
         }
     }
 }
 
-static bool finish_reply(struct test_wire *wire)
+static bool finish_reply(struct kept_reply *kept)
 {
-    wire->reply.body_size = wire->body.size;
-    buffer_append(&wire->body, "", 1);
-    wire->reply.body = wire->body.data;
+    kept->reply.body_size = kept->body.size;
+    buffer_append(&kept->body, "", 1);
+    kept->reply.body = kept->body.data;
 
-    buffer_append(&wire->fields, "\r\n", 2);
-    buffer_append(&wire->values, wire->fields.data, wire->fields.size);
-    if (wire->body.failed || wire->fields.failed || wire->values.failed)
+    buffer_append(&kept->fields, "\r\n", 2);
+    buffer_append(&kept->values, kept->fields.data, kept->fields.size);
+    if (kept->body.failed || kept->fields.failed || kept->values.failed)
         return false;
 
-    struct span lines = buffer_span(&wire->fields);
+    struct span lines = buffer_span(&kept->fields);
     for (struct http_field field; http_field_next(&lines, &field);)
-        wire->values.data[field.value.data + field.value.size - wire->fields.data] = '\0';
+        kept->values.data[field.value.data + field.value.size - kept->fields.data] = '\0';
     return true;
 }
 
-const tpoold_test_reply_t *test_wire_send(struct test_wire *wire,
-                                          const tpoold_test_request_t *request)
+const tpoold_test_reply_t *tpoold_test_send(tpoold_test_t *test,
+                                            const tpoold_test_request_t *request)
 {
-    struct exchange *exchange = exchange_open(&wire->wire, &wire->peer, ++wire->count);
+    struct exchange *exchange = exchange_open(&test->wire, &test->peer, ++test->count);
     if (exchange == NULL)
         return NULL;
 
     /* The request may quote the last reply, so that is freed only afterwards. */
-    struct test_wire last = *wire;
-    wire->body = wire->fields = wire->values = (struct buffer){0};
-    wire->reply = (tpoold_test_reply_t){0};
-    wire->is_in_hand = true;
-    converse(wire, exchange, request);
-    test_wire_free(&last);
+    struct kept_reply last = test->kept;
+    log_t *callers_log = report_to(test->embedded.log);
+    test->kept = (struct kept_reply){0};
+    test->is_in_hand = true;
+    converse(test, exchange, request);
+    free_reply(&last);
 
     exchange_detach(exchange);
-    while (wire->is_in_hand && loop_pass(wire->loop) == 0)
+    while (test->is_in_hand && pass(test))
         continue;
-    return finish_reply(wire) ? &wire->reply : NULL;
+    report_to(callers_log);
+    return finish_reply(&test->kept) ? &test->kept.reply : NULL;
+}
+
+const tpoold_test_reply_t *tpoold_test_get(tpoold_test_t *test, const char *target)
+{
+    return tpoold_test_send(test, &(tpoold_test_request_t){.target = target});
 }
 
 const char *tpoold_test_header(const tpoold_test_reply_t *reply, const char *name)
 {
-    const struct test_wire *wire = CONTAINER_OF(reply, struct test_wire, reply);
-    struct span value = http_field_first(buffer_span(&wire->fields), span_of(name));
+    const struct kept_reply *kept = CONTAINER_OF(reply, struct kept_reply, reply);
+    struct span value = http_field_first(buffer_span(&kept->fields), span_of(name));
 
-    return value.data != NULL ? wire->values.data + (value.data - wire->fields.data) : NULL;
+    return value.data != NULL ? kept->values.data + (value.data - kept->fields.data) : NULL;
 }
