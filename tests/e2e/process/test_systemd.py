@@ -1,13 +1,17 @@
 """The units, readiness notices and socket activation."""
 
+import contextlib
+import os
 import re
 import signal
 import socket
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 from client import PATIENCE, Client, open_socket
-from control import activated, needs_libsystemd, reload_fully, with_and_without_master
+from control import activated, needs_libsystemd, needs_root, reload_fully, with_and_without_master
 from harness import BUILD, ROOT, TPOOLD, need
 
 
@@ -76,6 +80,27 @@ def test_activated_sockets_replace_the_defaults_and_last(start, tmp_path, flags,
     assert server.addresses["http"] == [address] and len(server.addresses["admin"]) == admins
     server.connect("echo").send("ping").expect("ping").close()
     assert server.stop() == 0 and path.is_socket()
+
+
+@needs_libsystemd
+@needs_root
+def test_another_user_reaches_the_unix_socket_of_the_unit(start, units):
+    """It makes the socket as systemd would, in a folder that stands for /run."""
+    service, unit = (file.read_text() for file in units)
+    [place] = map(Path, re.findall(r"^ListenStream=(/.*)", unit, re.M))
+    emptied = Path("/run", re.search(r"^RuntimeDirectory=(.*)", service, re.M)[1])
+    assert not place.is_relative_to(emptied)
+
+    with contextlib.ExitStack() as cleanup:
+        os.chmod(run := cleanup.enter_context(tempfile.TemporaryDirectory()), 0o755)
+        path = f"{run}/{place.name}"
+        listener = cleanup.enter_context(socket.create_server(path, family=socket.AF_UNIX))
+        os.chmod(path, int(re.search(r"^SocketMode=(.*)", unit, re.M)[1], 8))
+        server = activated(start, {"http": listener}, "--user", "nobody")
+        for _ in range(2):
+            subprocess.run(["curl", "-fsS", "--unix-socket", path, "localhost/"], check=True,
+                           user=54321, group=54321, extra_groups=[], timeout=PATIENCE)
+            reload_fully(server)
 
 
 @needs_libsystemd
