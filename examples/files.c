@@ -255,30 +255,29 @@ static bool append(int fd, const char *data, size_t size)
     return true;
 }
 
-/* True if a step will follow. */
-static bool store_piece(tpoold_request_t *request, tpoold_step_t *next, struct upload *upload)
+static void receive(tpoold_request_t *request, void *state)
 {
+    struct upload *upload = state;
     size_t size = 0;
     const void *piece = tpoold_body(request, &size);
 
     if (!append(upload->fd, piece, size)) {
         fail_to_store(request, upload);
-        return false;
+        return;
     }
     upload->size += size;
     tpoold_counter_add(stored_bytes, size);
-    if (tpoold_read(request, next, upload))
-        return true;
-    if (!tpoold_cancelled(request) && is_whole(request, upload->size))
+    if (tpoold_read(request, receive, upload) || tpoold_cancelled(request))
+        return;
+    if (is_whole(request, upload->size))
         publish(request, upload);
-    return false;
 }
 
-static void receive(tpoold_request_t *request, void *state)
+static void end_upload(void *state)
 {
-    struct upload *upload = state;
+    const struct upload *upload = state;
 
-    if (store_piece(request, receive, upload))
+    if (upload->fd < 0)
         return;
     close(upload->fd);
     tpoold_gauge_add(uploads, -1);
@@ -305,7 +304,8 @@ static void begin_upload(tpoold_request_t *request)
 
     if (upload == NULL)
         return;
-    upload->name = tpoold_arg(request, "name");
+    *upload = (struct upload){.name = tpoold_arg(request, "name"), .fd = -1};
+    tpoold_defer(request, end_upload, upload); /* if it fails, the upload may not begin */
     if (!may_begin(request, upload))
         return;
     upload->fd = openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);

@@ -44,7 +44,8 @@ static bool leads_up(const char *path)
     return false;
 }
 
-/* The path comes decoded, so it is encoded again. NULL if the request has failed. */
+/* The path comes decoded, so it is encoded again, and "%2F" goes on as a slash. NULL if the request
+ * has failed. */
 static const char *upstream_url(tpoold_request_t *request, const char *path)
 {
     const char *query = tpoold_query(request);
