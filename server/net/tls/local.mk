@@ -4,6 +4,7 @@ if HAVE_OPENSSL
 tpoold_SOURCES += \
 	server/net/tls/tls_bio.c \
 	server/net/tls/tls_bio.h \
+	server/net/tls/tls_bundle.c \
 	server/net/tls/tls_certificates.c \
 	server/net/tls/tls_client.c \
 	server/net/tls/tls_context.c \

@@ -18,7 +18,8 @@ struct transport_source;
 struct tls_context *tls_context_new(const struct config *config, const struct tls_context *previous,
                                     struct error *error);
 
-/* Writes the certificate, without its key, to --tls-cert-out if that is set. Returns 0 or -1. */
+/* Once the log is open: warns of what was ignored in the files, and writes the certificate, without
+ * its key, to --tls-cert-out if that is set. Returns 0 or -1. */
 int tls_context_export(const struct tls_context *context, const struct config *config,
                        struct error *error);
 

@@ -4,12 +4,36 @@
 #include <openssl/pem.h>
 #include <openssl/rand.h>
 #include <openssl/x509v3.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
+#include "server/base/report.h"
 #include "server/config/config.h"
 #include "server/net/tls/tls_private.h"
 
 /* ---- Files ---- */
+
+static bool is_same_file(const char *path, const char *other_path)
+{
+    struct stat file;
+    struct stat other;
+
+    return other_path != NULL && stat(path, &file) == 0 && stat(other_path, &other) == 0 &&
+           file.st_dev == other.st_dev && file.st_ino == other.st_ino;
+}
+
+static int read_bundle(struct tls_bundle *bundle, const char *option, const char *path,
+                       const struct config *config, struct error *error)
+{
+    struct tls_bundle_file file = {
+        .option = option,
+        .path = path,
+        .has_key = is_same_file(path, config->tls_key),
+        .has_lists = path == config->tls_client_ca || is_same_file(path, config->tls_client_ca),
+    };
+
+    return tls_bundle_read(bundle, &file, error);
+}
 
 /* OpenSSL's words for a file with nothing of the right kind in it would help nobody. */
 static int fail_to_load(struct error *error, const char *option, const char *path,
@@ -50,9 +74,23 @@ static EVP_PKEY *read_key(const char *path, struct error *error)
     return key;
 }
 
-static int load_identity(SSL_CTX *ssl, const struct config *config, struct error *error)
+static bool use_chain(SSL_CTX *ssl, STACK_OF(X509) * chain)
 {
-    if (!SSL_CTX_use_certificate_chain_file(ssl, config->tls_cert))
+    bool is_used = SSL_CTX_use_certificate(ssl, sk_X509_value(chain, 0));
+
+    for (int i = 1; is_used && i < sk_X509_num(chain); i++)
+        is_used = SSL_CTX_add1_chain_cert(ssl, sk_X509_value(chain, i));
+    return is_used;
+}
+
+static int load_identity(struct tls_context *context, const struct config *config,
+                         struct error *error)
+{
+    SSL_CTX *ssl = context->ssl;
+
+    if (read_bundle(&context->chain, "--tls-cert", config->tls_cert, config, error) != 0)
+        return -1;
+    if (!use_chain(ssl, context->chain.certificates))
         return fail_to_load(error, "--tls-cert", config->tls_cert, "certificate");
 
     EVP_PKEY *key = read_key(config->tls_key, error);
@@ -160,43 +198,85 @@ static int use_temporary(SSL_CTX *ssl, const struct tls_context *previous, struc
 
 /* ---- Clients' certificates ---- */
 
-static bool is_listed(STACK_OF(X509_OBJECT) * objects, X509 *certificate)
+/* The lists are trusted as the authorities beside them are. */
+static bool is_listed(const struct tls_bundle *bundle, X509 *certificate)
 {
-    for (int i = 0; i < sk_X509_OBJECT_num(objects); i++) {
-        X509_CRL *list = X509_OBJECT_get0_X509_CRL(sk_X509_OBJECT_value(objects, i));
+    for (int i = 0; i < sk_X509_CRL_num(bundle->lists); i++) {
         X509_REVOKED *entry;
 
-        if (list != NULL && X509_CRL_get0_by_cert(list, &entry, certificate) == 1)
+        if (X509_CRL_get0_by_cert(sk_X509_CRL_value(bundle->lists, i), &entry, certificate) == 1)
             return true;
     }
     return false;
 }
 
-/* OpenSSL 4 deprecates the call that lends the objects, and before 3.3 there is no other. */
-static bool is_revoked(X509_STORE *store, X509 *certificate)
+static bool has_signed(X509 *issuer, X509 *certificate)
 {
-#if OPENSSL_VERSION_MAJOR >= 4
-    STACK_OF(X509_OBJECT) *objects = X509_STORE_get1_objects(store);
-    bool is_refused = objects == NULL || is_listed(objects, certificate);
-
-    sk_X509_OBJECT_pop_free(objects, X509_OBJECT_free);
-    return is_refused;
-#else
-    return is_listed(X509_STORE_get0_objects(store), certificate);
-#endif
+    return X509_check_issued(issuer, certificate) == X509_V_OK &&
+           X509_self_signed(certificate, 0) != 1 &&
+           X509_verify(certificate, X509_get0_pubkey(issuer)) == 1;
 }
 
-/* The lists are trusted as the authorities beside them are. OpenSSL's own check would demand one
- * from every authority, and cannot apply a root's list to an intermediate that ends the chain. */
-static int verify_client(X509_STORE_CTX *check, void *unused)
+/* Hands `state` down from each authority that has it to the unlisted ones that it signed. */
+static void hand_down(struct tls_context *context, bool state)
 {
-    (void)unused;
+    STACK_OF(X509) *all = context->authorities.certificates;
+    int count = sk_X509_num(all);
+
+    for (bool has_changed = true; has_changed;) {
+        has_changed = false;
+        for (int above = 0; above < count; above++) {
+            for (int i = 0; i < count && context->is_revoked[above] == state; i++) {
+                X509 *below = sk_X509_value(all, i);
+
+                if (context->is_revoked[i] != state && !is_listed(&context->authorities, below) &&
+                    has_signed(sk_X509_value(all, above), below)) {
+                    context->is_revoked[i] = state;
+                    has_changed = true;
+                }
+            }
+        }
+    }
+}
+
+/* A client's chain ends at the first authority that is in the file, and does not show those above.
+ * So one is revoked here if a revoked one signed it, unless a sound one did too: a key that has
+ * been given a new certificate. */
+static bool find_revoked(struct tls_context *context)
+{
+    STACK_OF(X509) *all = context->authorities.certificates;
+
+    context->is_revoked = calloc((size_t)sk_X509_num(all), sizeof(bool));
+    if (context->is_revoked == NULL)
+        return false;
+    for (int i = 0; i < sk_X509_num(all); i++)
+        context->is_revoked[i] = is_listed(&context->authorities, sk_X509_value(all, i));
+    hand_down(context, true);
+    hand_down(context, false);
+    return true;
+}
+
+static bool is_revoked(const struct tls_context *context, X509 *certificate)
+{
+    STACK_OF(X509) *all = context->authorities.certificates;
+
+    for (int i = 0; i < sk_X509_num(all); i++) {
+        if (context->is_revoked[i] && X509_cmp(sk_X509_value(all, i), certificate) == 0)
+            return true;
+    }
+    return is_listed(&context->authorities, certificate);
+}
+
+/* OpenSSL's own check would demand a list from every authority, and cannot apply a root's list to
+ * an intermediate that ends the chain. */
+static int verify_client(X509_STORE_CTX *check, void *context)
+{
     if (X509_verify_cert(check) != 1)
         return 0;
 
     STACK_OF(X509) *chain = X509_STORE_CTX_get0_chain(check);
     for (int i = 0; i < sk_X509_num(chain); i++) {
-        if (is_revoked(X509_STORE_CTX_get0_store(check), sk_X509_value(chain, i))) {
+        if (is_revoked(context, sk_X509_value(chain, i))) {
             X509_STORE_CTX_set_error(check, X509_V_ERR_CERT_REVOKED);
             return 0;
         }
@@ -204,16 +284,35 @@ static int verify_client(X509_STORE_CTX *check, void *unused)
     return 1;
 }
 
-static int require_client_certificates(SSL_CTX *ssl, const char *path, struct error *error)
+/* Clients are told the names, each once, to choose a certificate by. */
+static bool trust(SSL_CTX *ssl, STACK_OF(X509) * authorities)
 {
-    STACK_OF(X509_NAME) *names =
-        SSL_CTX_load_verify_file(ssl, path) ? SSL_load_client_CA_file(path) : NULL;
+    for (int i = 0; i < sk_X509_num(authorities); i++) {
+        X509 *authority = sk_X509_value(authorities, i);
+        bool is_first =
+            X509_find_by_subject(authorities, X509_get_subject_name(authority)) == authority;
 
-    if (names == NULL)
+        if (!X509_STORE_add_cert(SSL_CTX_get_cert_store(ssl), authority) ||
+            (is_first && !SSL_CTX_add_client_CA(ssl, authority)))
+            return false;
+    }
+    return true;
+}
+
+static int require_client_certificates(struct tls_context *context, const struct config *config,
+                                       struct error *error)
+{
+    SSL_CTX *ssl = context->ssl;
+    const char *path = config->tls_client_ca;
+
+    if (read_bundle(&context->authorities, "--tls-client-ca", path, config, error) != 0)
+        return -1;
+    if (!trust(ssl, context->authorities.certificates))
         return fail_to_load(error, "--tls-client-ca", path, "certificate");
-    SSL_CTX_set_client_CA_list(ssl, names);
+    if (!find_revoked(context))
+        return error_set(error, "--tls-client-ca %s: %m", path);
     SSL_CTX_set_verify(ssl, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, NULL);
-    SSL_CTX_set_cert_verify_callback(ssl, verify_client, NULL);
+    SSL_CTX_set_cert_verify_callback(ssl, verify_client, context);
 
     /* Naming an intermediate authority admits its clients, and not all of its root's. */
     X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(ssl), X509_V_FLAG_PARTIAL_CHAIN);
@@ -228,20 +327,24 @@ int tls_certificates_load(struct tls_context *context, const struct config *conf
     context->is_temporary = config->tls_cert == NULL;
 
     int result = context->is_temporary ? use_temporary(context->ssl, previous, error)
-                                       : load_identity(context->ssl, config, error);
+                                       : load_identity(context, config, error);
     if (result == 0 && config->tls_client_ca != NULL)
-        result = require_client_certificates(context->ssl, config->tls_client_ca, error);
+        result = require_client_certificates(context, config, error);
     ERR_clear_error();
     return result;
 }
 
-static bool is_same_file(const char *path, const char *other_path)
+void tls_certificates_free(struct tls_context *context)
 {
-    struct stat file;
-    struct stat other;
+    tls_bundle_free(&context->chain);
+    tls_bundle_free(&context->authorities);
+    free(context->is_revoked);
+}
 
-    return other_path != NULL && stat(path, &file) == 0 && stat(other_path, &other) == 0 &&
-           file.st_dev == other.st_dev && file.st_ino == other.st_ino;
+static void warn_of_skipped(const struct tls_bundle *bundle)
+{
+    if (bundle->skipped.text[0] != '\0')
+        report(TPOOL_LOG_WARN, "%s", bundle->skipped.text);
 }
 
 int tls_context_export(const struct tls_context *context, const struct config *config,
@@ -249,6 +352,8 @@ int tls_context_export(const struct tls_context *context, const struct config *c
 {
     const char *path = config->tls_cert_out;
 
+    warn_of_skipped(&context->chain);
+    warn_of_skipped(&context->authorities);
     if (path == NULL)
         return 0;
     if (is_same_file(path, config->tls_cert) || is_same_file(path, config->tls_key) ||

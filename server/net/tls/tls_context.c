@@ -104,6 +104,7 @@ void tls_context_free(struct tls_context *context)
     if (context == NULL)
         return;
     SSL_CTX_free(context->ssl);
+    tls_certificates_free(context);
     tls_tickets_free(context->tickets);
     BIO_meth_free(context->bio_method);
     free(context);

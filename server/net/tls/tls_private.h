@@ -16,6 +16,13 @@
 typedef int tls_policy_fn(const SSL *ssl, const SSL_CTX *ssl_context, int question, int bits,
                           int id, void *subject, void *context);
 
+/* What a file of certificates holds, in its order. */
+struct tls_bundle {
+    STACK_OF(X509) * certificates;
+    STACK_OF(X509_CRL) * lists;
+    struct error skipped; /* a warning of what else it holds; "" if nothing */
+};
+
 struct tls_context {
     struct transport_source source;
     SSL_CTX *ssl;
@@ -24,6 +31,9 @@ struct tls_context {
     struct tls_tickets *tickets;
     tls_policy_fn *default_policy; /* OpenSSL's, which applies the security level */
     bool is_temporary;             /* its certificate */
+    struct tls_bundle chain;       /* --tls-cert */
+    struct tls_bundle authorities; /* --tls-client-ca */
+    bool *is_revoked;              /* for each of those */
 
     /* Each worker's own. */
     size_t held_bytes;     /* that OpenSSL is taken to hold for all of its sockets */
@@ -67,11 +77,29 @@ static inline const char *tls_take_cause(void)
     return cause != NULL ? cause : "unknown cause";
 }
 
+/* ---- tls_bundle.c ---- */
+
+#define TLS_BUNDLE_MAX_BYTES ((size_t)256 << 20)
+
+struct tls_bundle_file {
+    const char *option;
+    const char *path;
+    bool has_key;   /* it is --tls-key too */
+    bool has_lists; /* it is --tls-client-ca */
+};
+
+/* Fails on anything that might be a certificate or a list and cannot be read, and on a file with
+ * no certificate. Either way, tls_bundle_free undoes it; that also takes zeros. */
+int tls_bundle_read(struct tls_bundle *bundle, const struct tls_bundle_file *file,
+                    struct error *error);
+void tls_bundle_free(struct tls_bundle *bundle);
+
 /* ---- tls_certificates.c ---- */
 
 /* Gives context->ssl its certificate and key, and what it needs to check those of clients. */
 int tls_certificates_load(struct tls_context *context, const struct config *config,
                           const struct tls_context *previous, struct error *error);
+void tls_certificates_free(struct tls_context *context);
 
 /* ---- tls_tickets.c ---- */
 

@@ -85,6 +85,9 @@ def test_a_reload_takes_a_good_certificate_and_survives_a_bad_one(start, tmp_pat
 @pytest.fixture(scope="module")
 def bad_files(folder, leaf):
     (folder / "junk").write_text("no PEM here\n")
+    (folder / "empty").touch()
+    with open(folder / "huge", "w") as huge:
+        huge.truncate((256 << 20) + 1)
     openssl("pkey", "-in", leaf.key, "-aes128", "-passout", "pass:word", "-out", folder / "locked")
     issue(folder, "rsa", algorithm=RSA)
     issue(folder, "weak", algorithm=["rsa:1024"])
@@ -104,6 +107,9 @@ def bad_files(folder, leaf):
     ("--tls-key", "rsa.key", "does not match"),
     ("--tls-client-ca", "absent", "No such file"),
     ("--tls-client-ca", "junk", "no valid certificate"),
+    ("--tls-client-ca", "empty", "no valid certificate"),
+    ("--tls-client-ca", "huge", "too large"),
+    ("--tls-client-ca", ".", "Is a directory"),
 ])
 def test_a_bad_file_is_named_with_its_fault(bad_files, option, name, cause):
     files = {"--tls-cert": "leaf.pem", "--tls-key": "leaf.key", option: name}
@@ -111,6 +117,58 @@ def test_a_bad_file_is_named_with_its_fault(bad_files, option, name, cause):
                       cwd=bad_files)
     assert done.returncode == 1
     assert f"{option} {name}" in done.stderr and cause in done.stderr
+
+
+@needs_tls
+@pytest.mark.parametrize("option", ["--tls-cert", "--tls-client-ca"])
+def test_what_might_be_a_certificate_and_cannot_be_read_is_an_error(tmp_path, root, leaf, option):
+    good, pem = leaf.cert.read_bytes(), root.cert.read_bytes()
+    lines = pem.splitlines(keepends=True)
+    for extra, cause in [
+        (root.der[:-1], "these bytes are neither"),
+        (b"".join(lines[:-1]), "this block has no end"),
+        (b"".join(lines[:-1]) + pem, "this block has no end"),
+        (b"".join(lines[:2] + lines[3:]), "this block is damaged"),
+        (pem.replace(b"M", b"!"), "this block is damaged"),
+        (pem.replace(b"CERTIFICATE", b"X509 CRL"), "this block is damaged"),
+        (ssl.DER_cert_to_PEM_cert(root.der * 2).encode(), "this block is damaged"),
+        (pem.replace(b"CERTIFICATE", b"PKCS7"), "this block is neither"),
+        (b"".join(b"  " + line for line in lines), "a block must start"),
+        (lines[-1], "a block must start"),
+    ]:
+        (tmp_path / "file").write_bytes(good + extra)
+        files = {"--tls-cert": leaf.cert, "--tls-key": leaf.key, option: "file"}
+        done = run_tpoold("--check", *(word for pair in files.items() for word in pair),
+                          cwd=tmp_path)
+        assert done.returncode == 1
+        assert f"{option} file: line {len(good.splitlines()) + 1}: {cause}" in done.stderr
+
+
+@needs_tls
+def test_what_is_ignored_is_named_and_a_comment_is_not_trusted(start, tmp_path, root, leaf):
+    retired = issue(tmp_path, "retired")
+    commented = "".join(f"# {line}\n" for line in retired.cert.read_text().splitlines())
+    key = root.key.read_text()
+    (file := tmp_path / "ca").write_text(f"Ours\n0 more\n{key}{root.cert.read_text()}{commented}")
+    (chain := tmp_path / "chain").write_text(
+        openssl("ecparam", "-name", "prime256v1") + leaf.cert.read_text() + leaf.key.read_text())
+    server = start("--tls-client-ca", file, *Identity(chain, chain).flags, listen=HTTPS)
+
+    assert f"{file}: ignoring text at line 1, and a private key at line 3\n" in server.log
+    assert f"{chain}: ignoring a block that is not a certificate at line 1\n" in server.log
+    context = trusting(root.cert)
+    context.load_cert_chain(retired.cert, retired.key)
+    with pytest.raises(ssl.SSLError, match="alert"):
+        connect(server, context).get()
+
+
+@needs_tls
+def test_a_chain_may_be_in_der(start, tmp_path, root):
+    middle = issue(tmp_path, "middle", root, authority=True)
+    end = issue(tmp_path, "end", middle)
+    (chain := tmp_path / "chain").write_bytes(end.der + middle.der)
+    server = start(*Identity(chain, end.key).flags, listen=HTTPS)
+    assert served_certificate(server, trusting(root.cert)) == end.der
 
 
 @needs_tls

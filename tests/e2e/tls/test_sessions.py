@@ -1,5 +1,6 @@
 """What ends a client's access: expiry, revocation, a ticket's age and the system's policy."""
 
+import base64
 import os
 import re
 import signal
@@ -144,6 +145,61 @@ def test_a_reload_applies_revocation_lists(start, tmp_path, calendar, version):
     for context, session in visitors[2:]:
         expect_refusal(server, context, "REVOKED", session)
     server.wait_log("failed: certificate revoked")
+
+
+def as_der(pem):
+    return base64.b64decode("".join(pem.splitlines()[1:-1]))
+
+
+def admits(server, identity):
+    try:
+        visit(server, context_for(server, "TLSv1_3", identity))
+    except ssl.SSLError as error:
+        assert "ALERT_CERTIFICATE_REVOKED" in str(error)
+        return False
+    return True
+
+
+@pytest.mark.parametrize("joined", [
+    lambda root, crl: root.encode() + as_der(crl),
+    lambda root, crl: as_der(crl) + root.encode(),
+    lambda root, crl: as_der(root) + as_der(crl),
+    lambda root, crl: root.strip().encode() + as_der(crl) + b"\n",
+    lambda root, crl: (root.strip() + crl.strip()).encode(),
+    lambda root, crl: f"# root\n\n{root}".encode() + crl.replace("\n", "\r\n").encode("utf-8-sig"),
+], ids=["der-last", "der-first", "all-der", "der-on-the-line", "pem-on-the-line", "windows"])
+def test_a_list_counts_however_it_is_joined(start, tmp_path, joined):
+    root = issue(tmp_path, "root", authority=True)
+    kept, revoked = (issue(tmp_path, name, root) for name in ["kept", "revoked"])
+    (file := tmp_path / "ca").write_bytes(
+        joined(root.cert.read_text(), revocation_list(tmp_path, root, revoked)))
+    server = start("--tls-client-ca", file, listen=HTTPS)
+    assert (admits(server, kept), admits(server, revoked)) == (True, False)
+    assert "ignoring" not in server.log
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_revoked_authority_takes_with_it_those_below(start, tmp_path, order):
+    def authority(name, issuer=None, **options):
+        return issue(tmp_path, name, issuer, authority=True, **options)
+
+    root = authority("root")
+    middle = authority("middle", root)
+    namesake = authority("namesake", root, subject="/CN=middle")
+    lower = authority("lower", middle)
+    issuing, other = authority("issuing", lower), authority("other", namesake)
+    clients = [issue(tmp_path, f"client{n}", issuer) for n, issuer in enumerate([issuing, other])]
+    parts = [each.cert.read_text() for each in [root, middle, namesake, lower, issuing, other]]
+    parts.append(revocation_list(tmp_path, root, middle))
+    (file := tmp_path / "ca").write_text("".join(parts[::order]))
+    server = start("--tls-client-ca", file, listen=HTTPS)
+    assert [admits(server, client) for client in clients] == [False, True]
+
+    parts.append(openssl("req", "-x509", "-key", middle.key, "-subj", "/CN=middle",
+                         "-CA", root.cert, "-CAkey", root.key))
+    file.write_text("".join(parts[::order]))
+    reload_fully(server)
+    assert [admits(server, client) for client in clients] == [True, True]
 
 
 def under_policy(start, folder, policy):
