@@ -2,6 +2,7 @@ EXTRA_DIST += \
 	examples/chat.c \
 	examples/counter.c \
 	examples/echo.proto \
+	examples/embedded.c \
 	examples/files.c \
 	examples/hello.c \
 	examples/hello_main.c \

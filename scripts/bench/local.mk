@@ -5,7 +5,7 @@ run_suite = set -f; PYTHONPATH='$(abs_srcdir)/scripts' PATH="$$PATH:/usr/sbin" $
 
 PHONY_TARGETS += bench bench-instructions
 
-bench: tpoold
+bench: tpoold libtpoold.a server/libtpoold.pc
 	@$(run_suite) bench.speed --binary tpoold $(ARGS)
 
 bench-instructions: tpoold

@@ -52,7 +52,6 @@ static const tpoold_module_t *find_module(const struct request_input *input)
 
 bool problem_format(const struct request_input *input, struct problem problem, struct reply *reply)
 {
-    static struct report_limit bad_types;
     const tpoold_module_t *module = find_module(input);
     if (module == NULL)
         return false;
@@ -68,7 +67,7 @@ bool problem_format(const struct request_input *input, struct problem problem, s
     if (type == NULL)
         return false;
     if (!http_is_field_value(span_of(type))) {
-        report_limited(&bad_types, TPOOL_LOG_ERROR,
+        report_limited(&input->router->modules->bad_types, TPOOL_LOG_ERROR,
                        "a format_error hook returned a Content-Type with a control character");
         return false;
     }

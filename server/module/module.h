@@ -42,6 +42,7 @@ struct modules {
     /* Any thread's. */
     atomic_bool *setting_was_read; /* for each --set */
     struct report_limit mistakes[MODULES_MISTAKE_LIMITS];
+    struct report_limit bad_types; /* from format_error */
     struct report_limit metric_failures;
     struct report_limit thread_failures;
     pthread_mutex_t lock; /* over the next field */

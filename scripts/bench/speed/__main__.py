@@ -10,8 +10,8 @@ from typing import Protocol
 from bench import suite
 from bench.attempts import Attempts, summed_up
 from bench.run import Run, scratch_directory
-from bench.speed import echo, files, grpc, handlers, http1, http2, idle, posts, routes, scaling
-from bench.speed import startup, tls, uploads, websocket
+from bench.speed import echo, embedding, files, grpc, handlers, http1, http2, idle, posts, routes
+from bench.speed import scaling, startup, tls, uploads, websocket
 from bench.speed.compare import with_baseline
 from bench.table import markdown
 from bench.tools import raise_descriptor_limit
@@ -29,7 +29,7 @@ class Row(suite.Named, Protocol):
 ROWS: list[Row] = [
     *(*http1.ROWS, *tls.ROWS, *http2.ROWS, *grpc.ROWS, *websocket.ROWS, *echo.ROWS, *files.ROWS),
     *(*uploads.ROWS, *handlers.ROWS, *routes.ROWS, *idle.ROWS, startup.ROW, *posts.ROWS),
-    *scaling.ROWS,
+    *(embedding.START, embedding.RATE, *scaling.ROWS),
 ]
 assert len({row.name for row in ROWS}) == len(ROWS), "two rows have one name"
 
@@ -40,6 +40,7 @@ MAIN = """
     tls-keep-alive tls-handshakes tls-download http2-haproxy http2-libh2o http2-connections-256
     grpc-unary websocket-64b websocket-1mib tcp-stream udp-64b file-4kib file-1mib
     handler-hello handler-sleep-256 idle-http1 idle-tls idle-http2 idle-websocket start-up
+    embedded-start embedded-rate
 """.split()
 
 

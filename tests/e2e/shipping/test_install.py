@@ -94,4 +94,4 @@ def test_it_defines_only_its_own_names():
 def test_the_guide_shows_what_is_tested():
     guide = (ROOT / "docs/libtpoold.md").read_text()
     assert (EXAMPLES / "hello_main.c").read_text() in guide
-    assert guide.split("```c\n")[2].split("```")[0] in (EXAMPLES / "hello_test.c").read_text()
+    assert guide.split("```c\n")[-1].split("```")[0] in (EXAMPLES / "hello_test.c").read_text()
