@@ -26,14 +26,25 @@ struct checksum {
 
 #define BLOCK_BYTES sizeof(struct checksum)
 
+struct version {
+    uint64_t size;
+    uint64_t modified_ns;
+    uint64_t changed_ns;
+};
+
+/* Renaming the file, and rewriting it with its old time, change only its ctime. */
+enum change {
+    CHANGE_NONE,
+    CHANGE_OF_CTIME,
+    CHANGE_GROWTH,
+    CHANGE_FATAL, /* the request has failed */
+};
+
 struct file_body {
     int fd;
     int open_error; /* if `fd` is -1 */
 
-    /* The file as the reply's head describes it. */
-    uint64_t size;
-    uint64_t modified_ns;
-    uint64_t changed_ns;
+    struct version version; /* when the present reading began */
 
     /* The reply's part of it, and how far that has been read. */
     uint64_t start, end, at;
@@ -47,6 +58,11 @@ struct file_body {
 static uint64_t ns_of(struct timespec time)
 {
     return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+}
+
+static struct version version_of(const struct stat *facts)
+{
+    return (struct version){(uint64_t)facts->st_size, ns_of(facts->st_mtim), ns_of(facts->st_ctim)};
 }
 
 const char *tpoold_file_type(const char *name)
@@ -109,43 +125,58 @@ static bool read_stretch(tpoold_request_t *request, struct file_body *file)
     return true;
 }
 
-/* At the end of the first reading: whether only a second can tell if the bytes are of one file.
- * Appending, renaming, and rewriting with the old time all change ctime alike. */
-static bool is_in_doubt(tpoold_request_t *request, const struct file_body *file)
+/* Since the last call, or since the head was made. */
+static enum change find_change(tpoold_request_t *request, struct file_body *file)
 {
-    struct stat now;
+    struct version old = file->version;
+    struct stat facts;
 
-    if (fstat(file->fd, &now) != 0)
-        return fail_to_read(request, strerror(errno));
-    if ((uint64_t)now.st_size < file->size)
-        return fail_to_read(request, "it has shrunk");
-    if ((uint64_t)now.st_size == file->size && ns_of(now.st_mtim) != file->modified_ns)
-        return fail_to_read(request, "it was overwritten");
-    return (uint64_t)now.st_size != file->size || ns_of(now.st_ctim) != file->changed_ns;
+    if (fstat(file->fd, &facts) != 0) {
+        fail_to_read(request, strerror(errno));
+        return CHANGE_FATAL;
+    }
+
+    struct version now = file->version = version_of(&facts);
+    if (now.size > old.size)
+        return CHANGE_GROWTH;
+    if (now.size == old.size && now.modified_ns == old.modified_ns)
+        return now.changed_ns == old.changed_ns ? CHANGE_NONE : CHANGE_OF_CTIME;
+    fail_to_read(request, now.size < old.size ? "it has shrunk" : "it was overwritten");
+    return CHANGE_FATAL;
+}
+
+/* Only the bytes can tell a harmless change from a rewrite. So after one they are all read again,
+ * and must be the same, with nothing but an append meanwhile. True if that reading begins. */
+static bool end_reading(tpoold_request_t *request, struct file_body *file)
+{
+    struct buffer *body = &request->reply.body;
+    enum change change = find_change(request, file);
+
+    if (change == CHANGE_FATAL || (change == CHANGE_NONE && file->withheld == 0))
+        return false;
+
+    struct checksum sum = add_bytes(file->sum, buffer_span(body));
+    if (file->withheld > 0) {
+        if (change == CHANGE_OF_CTIME || memcmp(&sum, &file->first_sum, sizeof(sum)) != 0)
+            fail_to_read(request, "it was overwritten");
+        return false;
+    }
+    file->withheld = body->size;
+    file->first_sum = sum;
+    file->sum = (struct checksum){{0}};
+    file->at = file->start;
+    return true;
 }
 
 /* Leaves in the reply's body what may be sent of the stretch. True if another must be read. */
 static bool judge_stretch(tpoold_request_t *request, struct file_body *file)
 {
-    struct buffer *body = &request->reply.body;
-    bool is_last = file->at == file->end;
-
-    if (is_last && file->withheld == 0 && !is_in_doubt(request, file))
+    if (file->at < file->end)
+        file->sum = add_bytes(file->sum, buffer_span(&request->reply.body));
+    else if (!end_reading(request, file))
         return false;
-    file->sum = add_bytes(file->sum, buffer_span(body));
-    if (is_last && file->withheld > 0) {
-        if (memcmp(&file->sum, &file->first_sum, sizeof(file->sum)) != 0)
-            fail_to_read(request, "it was overwritten");
-        return false;
-    }
-    if (is_last) {
-        file->withheld = body->size;
-        file->first_sum = file->sum;
-        file->sum = (struct checksum){{0}};
-        file->at = file->start;
-    }
     if (file->withheld > 0)
-        buffer_clear(body);
+        buffer_clear(&request->reply.body);
     return true;
 }
 
@@ -278,9 +309,7 @@ static void make_head(tpoold_request_t *request, struct file_body *file, const s
     if (request->input.head.is_head)
         return;
 
-    file->size = (uint64_t)facts->st_size;
-    file->modified_ns = ns_of(facts->st_mtim);
-    file->changed_ns = ns_of(facts->st_ctim);
+    file->version = version_of(facts);
     file->at = file->start = selection.offset;
     file->end = selection.offset + selection.size;
 
