@@ -120,8 +120,9 @@ static void note_wait(struct exchange *exchange, const struct item *item, uint64
 
 /* ---- Ending ---- */
 
-/* `started_ns` is that of the run that it is in; or 0, once the last has ended. */
-static NEVER_INLINE void note_waste(struct exchange *exchange, uint64_t started_ns)
+/* `started_ns` is that of the run that it is in; or 0, once the last has ended. The end of a series
+ * of messages says nothing about the queue. */
+static NEVER_INLINE void note_departure(struct exchange *exchange, uint64_t started_ns)
 {
     const struct exchange_outcome *outcome = &exchange->outcome;
     struct item *item = &exchange->item;
@@ -129,23 +130,23 @@ static NEVER_INLINE void note_waste(struct exchange *exchange, uint64_t started_
         .arrived_ns = outcome->queued_ns != 0 ? outcome->queued_ns : item->queued_ns,
         .left_ns = outcome->left_ns,
         .waited_ns = outcome->queue_ns + outcome->step_wait_ns,
-        .thread_ns = outcome->handler_ns - outcome->useful_ns,
+        .thread_ns = outcome->handler_ns + (started_ns != 0 ? clock_now_ns() - started_ns : 0),
     };
 
-    if (started_ns != 0)
-        run.thread_ns += clock_now_ns() - started_ns;
     if (run.thread_ns == 0 || exchange_runs_on_loop(exchange))
         return;
     if (started_ns == 0)
-        stats_add(&exchange_service(exchange)->counters->wasted_ns, run.thread_ns);
-    dispatch_note_departure(dispatcher_of(exchange), item, run, started_ns != 0);
+        stats_add(&exchange_service(exchange)->counters->wasted_ns,
+                  run.thread_ns - MIN(run.thread_ns, outcome->useful_ns));
+    if (!exchange->body.has_messages)
+        dispatch_note_departure(dispatcher_of(exchange), item, run, started_ns != 0);
 }
 
 static void recycle(struct exchange *exchange)
 {
     outcome_count_times(exchange);
     if (exchange->outcome.left_ns != 0)
-        note_waste(exchange, 0);
+        note_departure(exchange, 0);
     exchange->wire->release(exchange);
     if (exchange->refusal != NULL)
         refusal_reply_free(exchange->refusal);
@@ -290,16 +291,17 @@ static void detach(struct exchange *exchange, bool is_counted)
 {
     exchange->is_attached = false;
     if (!exchange_is_done(exchange)) {
-        if (!exchange_is_refused(exchange) &&
-            !(exchange->state == EXCHANGE_WAITING && exchange->has_replied))
+        if (!exchange_is_refused(exchange))
             exchange->outcome.left_ns = clock_now_ns();
+        if (exchange->state == EXCHANGE_WAITING && exchange->has_replied)
+            exchange->outcome.useful_ns = UINT64_MAX;
         cancel(exchange, EXCHANGE_DONE);
         if (is_counted)
             outcome_count(exchange, RECORD_CANCELLED);
     }
     if (exchange->outcome.left_ns != 0 && exchange_is_lent(exchange) &&
         exchange->batch.leader == exchange && item_started_ns(&exchange->item) != 0)
-        note_waste(exchange, item_started_ns(&exchange->item));
+        note_departure(exchange, item_started_ns(&exchange->item));
     wind_up(exchange);
 }
 
@@ -369,12 +371,13 @@ static NEVER_INLINE void admit_body(struct exchange *exchange)
         make_room(exchange);
 }
 
+/* The last of the budget is for the replies of those that were let in. */
 void exchange_admit(struct exchange *exchange)
 {
     const struct budget *budget = exchange->wire->all->budget;
     const struct http_error *flaw = NULL;
 
-    if (budget_used(budget) > budget_limit(budget) && !exchange_runs_on_loop(exchange))
+    if (budget_used(budget) > budget_limit(budget) / 32 * 31 && !exchange_runs_on_loop(exchange))
         exchange_refuse(exchange, exchange_no_memory);
     else if (upgrade_is_asked(&exchange->request.input))
         flaw = upgrade_check(&exchange->request.input);

@@ -39,7 +39,7 @@ static bool is_wasted(struct departure run, size_t items)
     uint64_t stay_ns = run.left_ns - run.arrived_ns;
 
     if (run.busy_cpus != 0)
-        return items > run.busy_cpus;
+        return items > run.busy_cpus && run.waited_ns + run.thread_ns >= stay_ns / EVIDENCE;
     return stay_ns > run.thread_ns && run.waited_ns >= stay_ns / EVIDENCE;
 }
 
@@ -55,6 +55,7 @@ static void add_waste(struct bound *bound, struct departure run, uint64_t now_ns
         *waste = (struct waste){.first_left_ns = run.left_ns};
 
     waste->runs++;
+    waste->needs_queue = run.busy_cpus == 0;
     waste->thread_ns += (double)run.thread_ns;
     waste->excess_ns += (double)run.thread_ns;
     waste->stay_ns += (double)stay_ns;

@@ -29,6 +29,7 @@ struct departure {
 /* Sums over the latest wasted runs. */
 struct waste {
     unsigned runs;
+    bool needs_queue; /* they were wasted by their wait for a thread */
     double thread_ns;
     double excess_ns; /* the part of that which is more than is tolerated */
     double stay_ns;
@@ -62,6 +63,13 @@ struct bound {
 static inline size_t bound_limit(const struct bound *bound)
 {
     return bound->learned != 0 ? bound->learned : bound->most;
+}
+
+/* Call it often. A queue that empties by itself is no overload, whatever it has wasted. */
+static inline void bound_note_items(struct bound *bound, size_t items)
+{
+    if (items <= bound->threads && bound->waste.needs_queue && bound->learned == 0)
+        bound->waste.runs = 0;
 }
 
 /* At the end of its run or, with `busy_cpus`, as soon as its client leaves; with `items` left. True

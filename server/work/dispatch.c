@@ -305,6 +305,7 @@ bool dispatch_route_is_full(const struct dispatcher *dispatcher, struct route_li
 {
     if (!learns(dispatcher))
         bound_forget(&limit->bound);
+    bound_note_items(&limit->bound, route_limit_count(limit));
     if (limit->bound.learned != 0)
         bound_review(&limit->bound, route_limit_count(limit), clock_now_ns());
     *why = has_learned_less(&limit->bound) ? REFUSAL_QUEUE_TARGET : REFUSAL_ROUTE_FULL;
@@ -475,6 +476,7 @@ void dispatch_pass(struct dispatcher *dispatcher)
     tandem_yield(&dispatcher->threads.tandem);
     collect(dispatcher);
     queue_refuse(&dispatcher->threads.queue, REFUSAL_QUEUE_TARGET);
+    bound_note_items(&dispatcher->bound, item_count(dispatcher));
     if (dispatcher->bound.learned != 0)
         review_bound(dispatcher);
     if ((!all_fit || !dispatch_has_room(dispatcher)) && !offer_pending(dispatcher))

@@ -53,6 +53,7 @@ TAILQ_HEAD(item_list, item);
 struct item_line {
     struct item_list begun;
     struct item_list others;
+    unsigned passes; /* by begun items, of the first of the others */
 };
 
 struct item {
@@ -103,6 +104,7 @@ static inline void item_line_init(struct item_line *line)
 {
     TAILQ_INIT(&line->begun);
     TAILQ_INIT(&line->others);
+    line->passes = 0;
 }
 
 #endif

@@ -3,6 +3,9 @@
 #include "server/base/clock.h"
 #include "server/base/macros.h"
 
+/* The steps that may pass one item in a row. Endless replies could otherwise hold it for ever. */
+#define MAX_PASSES 16
+
 void queue_init(struct queue *queue, struct stats_gauges *gauges)
 {
     *queue = (struct queue){.gauges = gauges, .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -38,9 +41,17 @@ static void leave(struct item_line *line, struct item *item)
     TAILQ_REMOVE(list, item, link);
 }
 
-static struct item *first_in(const struct item_line *line)
+/* The one whose turn it is, which the caller takes out. */
+static struct item *choose(struct item_line *line)
 {
-    return TAILQ_EMPTY(&line->begun) ? TAILQ_FIRST(&line->others) : TAILQ_FIRST(&line->begun);
+    struct item *other = TAILQ_FIRST(&line->others);
+
+    if (TAILQ_EMPTY(&line->begun) || (other != NULL && line->passes == MAX_PASSES)) {
+        line->passes = 0;
+        return other;
+    }
+    line->passes += other != NULL;
+    return TAILQ_FIRST(&line->begun);
 }
 
 /* ---- Coming ---- */
@@ -102,7 +113,7 @@ struct queue_batch queue_accept(struct queue *queue, size_t limit)
     struct queue_batch batch = {.is_brief = true};
 
     pthread_mutex_lock(&queue->lock);
-    batch.is_in_turn = queue->tasks == queue->waiting_count &&
+    batch.is_in_turn = queue->tasks == queue->waiting_count && TAILQ_EMPTY(&waiting->begun) &&
                        (TAILQ_EMPTY(&queue->pending.begun) || TAILQ_EMPTY(&waiting->others));
     accept_from(&queue->pending.others, &waiting->others, limit - MIN(limit, queue->accepted),
                 &batch);
@@ -126,7 +137,7 @@ void queue_return_tasks(struct queue *queue, size_t count)
 struct item *queue_take(struct queue *queue)
 {
     pthread_mutex_lock(&queue->lock);
-    struct item *item = first_in(&queue->waiting);
+    struct item *item = choose(&queue->waiting);
 
     queue->tasks--;
     if (item != NULL) {
@@ -164,7 +175,7 @@ static void leave_route(struct item *item)
 /* The route had room for the next in its line, so that is not refused now for lack of it. */
 static void pass_on_place(struct queue *queue, struct route_limit *limit)
 {
-    struct item *next = first_in(&limit->line);
+    struct item *next = choose(&limit->line);
 
     if (next == NULL) {
         limit->running--;

@@ -92,6 +92,7 @@ static void settle(struct worker *worker)
         if (request.leaves > worker->now)
             worker->running[worker->running_count++] = request;
     }
+    bound_note_items(&worker->bound, items(worker));
     if (worker->bound.learned != 0)
         bound_review(&worker->bound, items(worker), ns(worker->now));
 }
@@ -297,16 +298,21 @@ START_TEST(clients_that_become_patient_get_the_whole_queue_again)
 }
 END_TEST
 
-START_TEST(clients_that_all_leave_at_once_teach_nothing)
+START_TEST(clients_that_all_leave_at_once_teach_nothing_however_often)
 {
     struct bound bound = {.threads = 32, .most = 32 + QUEUE};
 
-    for (uint64_t i = 0; i < 32; i++) {
-        struct departure run = {
-            ns(10) + i * NS_PER_MS, ns(11) + i * NS_PER_US, ns(0.95), ns(0.1), 0, 0};
+    for (int end = 11; end < 20; end++) {
+        bound_note_items(&bound, 32);
+        for (uint64_t i = 0; i < 32; i++) {
+            struct departure run = {.arrived_ns = ns(end - 1) + i * NS_PER_MS,
+                                    .left_ns = ns(end) + i * NS_PER_US,
+                                    .waited_ns = ns(0.95),
+                                    .thread_ns = ns(0.1)};
 
-        bound.busy_ns += run.thread_ns;
-        ck_assert(!bound_note_departure(&bound, run, 200, ns(11.1)));
+            bound.busy_ns += run.thread_ns;
+            ck_assert(!bound_note_departure(&bound, run, 200, ns(end + 0.1)));
+        }
     }
 }
 END_TEST
@@ -325,6 +331,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_few_hasty_clients_cost_the_others_nothing);
     tcase_add_test(tests, clients_that_time_out_with_no_queue_are_never_refused);
     tcase_add_test(tests, clients_that_become_patient_get_the_whole_queue_again);
-    tcase_add_test(tests, clients_that_all_leave_at_once_teach_nothing);
+    tcase_add_test(tests, clients_that_all_leave_at_once_teach_nothing_however_often);
     return suite;
 }

@@ -13,7 +13,7 @@ struct task {
     enum refusal refusal;
 };
 
-static struct task tasks[8];
+static struct task tasks[24];
 static atomic_int started;
 
 static struct task *task_of(struct item *item)
@@ -116,6 +116,19 @@ START_TEST(begun_work_goes_first_even_in_a_full_pool_and_input_takes_its_turn)
     finish();
     ck_assert(tasks[3].place == 2 && tasks[4].place == 3);
     ck_assert(tasks[1].place == 4 && tasks[2].place == 5);
+}
+END_TEST
+
+START_TEST(steps_cannot_hold_a_request_for_ever)
+{
+    start_service("-t1");
+    hold(2);
+    for (int i = 2; i < 24; i++)
+        submit(i, CROSSING_STEP);
+    run_pass();
+
+    finish();
+    ck_assert_int_eq(tasks[1].place, 1 + 16 + 1);
 }
 END_TEST
 
@@ -235,6 +248,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, what_does_not_fit_is_refused_unless_it_was_let_in);
     tcase_add_test(tests, under_block_it_waits_and_stops_input);
     tcase_add_test(tests, begun_work_goes_first_even_in_a_full_pool_and_input_takes_its_turn);
+    tcase_add_test(tests, steps_cannot_hold_a_request_for_ever);
     tcase_add_test(tests, one_deadline_covers_the_route_and_the_pool);
     tcase_add_test(tests, withdrawing_frees_a_place_and_keeps_the_order);
     tcase_add_test(tests, an_item_knows_whether_a_thread_was_free_for_it);

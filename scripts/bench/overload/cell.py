@@ -93,7 +93,8 @@ class Cell:
         if self.computes:
             return DEFAULT_THREADS
         each = 1 + HANDSHAKE_COST * (self.protocol is Protocol.TLS)
-        cost = each * (1 + self._trivial_for_each) + MEBIBYTE_COST * self.body.size / MIB
+        carried = 1 if self.body.is_upload else 1 / self.load  # A refusal has no such body.
+        cost = each * (1 + self._trivial_for_each) + MEBIBYTE_COST * carried * self.body.size / MIB
         in_all = AFFORDABLE / cost / self.load * HANDLER_MS[self.route] / 1000
         return min(DEFAULT_THREADS, int(in_all / self.workers))
 

@@ -8,7 +8,7 @@
 #define CLASS_BYTES ((size_t)32)
 #define POOLED_BYTES (HTTP2_MEMORY_CLASSES * CLASS_BYTES)
 
-/* About what nghttp2 takes for a new connection. Only a huge field needs a larger block. */
+/* About what nghttp2 takes for a new connection. */
 #define SESSION_BYTES ((size_t)28 * 1024)
 
 /* What precedes each block's data, whose first bytes are a struct spare while it is unused. */
@@ -73,14 +73,10 @@ void http2_memory_release(void *data)
         spares_put(&block->memory->spares[class_of(block->size)], data);
 }
 
+/* nghttp2 does not survive every failure, so the budget refuses it nothing. */
 static void *on_malloc(size_t size, void *context)
 {
-    struct http2_memory *memory = context;
-
-    if ((size > POOLED_BYTES && budget_is_exhausted(memory->budget)) ||
-        (size > SESSION_BYTES && size > budget_room(memory->budget)))
-        return NULL;
-    return http2_memory_insist(memory, size);
+    return http2_memory_insist(context, size);
 }
 
 static void on_free(void *data, void *context)

@@ -8,35 +8,31 @@
 #define MAX_QUEUED_FRAMES 1000
 #define FRAMES_PER_STREAM 8
 
-/* nghttp2 has refused any beyond --max-streams. */
-static struct http2_stream *accept_stream(struct http2_session *session, int32_t id)
-{
-    if (session->phase >= HTTP2_CLOSING)
-        return NULL;
-
-    struct http2_stream *stream = http2_stream_open(session, id);
-    if (stream == NULL)
-        service_count_refusal(session->connection->protocol->service, exchange_no_memory.reason,
-                              exchange_no_memory.cause);
-    return stream;
-}
-
+/* nghttp2 has refused any stream beyond --max-streams. */
 static int on_begin_block(nghttp2_session *frames, const nghttp2_frame *frame, void *context)
 {
     struct http2_session *session = context;
+    struct http2_block *block = &session->block;
     int32_t id = frame->hd.stream_id;
-    bool is_head = frame->headers.cat == NGHTTP2_HCAT_REQUEST;
-    struct http2_stream *stream =
-        is_head ? accept_stream(session, id) : http2_stream_find(session, id);
 
-    session->block =
-        (struct http2_block){.stream = stream, .max_size = http2_config(session)->max_header_bytes};
-    if (stream != NULL || !is_head)
+    *block = (struct http2_block){.max_size = http2_config(session)->max_header_bytes};
+    if (frame->headers.cat == NGHTTP2_HCAT_REQUEST && session->phase >= HTTP2_CLOSING) {
+        http2_note_waste(session);
+        return nghttp2_submit_rst_stream(frames, 0, id, NGHTTP2_REFUSED_STREAM) == 0
+                   ? NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE
+                   : NGHTTP2_ERR_CALLBACK_FAILURE;
+    }
+
+    block->is_unfinished = true;
+    if (frame->headers.cat != NGHTTP2_HCAT_REQUEST) {
+        block->stream = http2_stream_find(session, id);
         return 0;
-    if (nghttp2_submit_rst_stream(frames, 0, id, NGHTTP2_REFUSED_STREAM) != 0)
-        return NGHTTP2_ERR_CALLBACK_FAILURE;
-    http2_note_waste(session);
-    return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+    }
+    http2_of(session->connection)->pass_streams++;
+    block->stream = http2_stream_open(session, id);
+    return block->stream != NULL || http2_reply_no_memory(session, id)
+               ? 0
+               : NGHTTP2_ERR_CALLBACK_FAILURE;
 }
 
 static int on_field(nghttp2_session *frames, const nghttp2_frame *frame, const uint8_t *name_data,
@@ -103,6 +99,8 @@ static void end_frame(struct http2_stream *stream, const nghttp2_frame *frame)
 static void end_block(struct http2_session *session, const nghttp2_frame *frame)
 {
     struct http2_stream *stream = session->block.stream;
+
+    session->block.is_unfinished = false;
     if (stream == NULL)
         return;
 
@@ -189,6 +187,7 @@ void http2_set_receive_callbacks(nghttp2_session_callbacks *callbacks)
     nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_stream_close);
 }
 
+/* nghttp2 holds a whole field of a block that is unfinished. */
 enum progress http2_take_input(struct http2_session *session, struct span bytes)
 {
     size_t max_queued = MAX_QUEUED_FRAMES + (size_t)FRAMES_PER_STREAM * session->max_streams;
@@ -202,7 +201,9 @@ enum progress http2_take_input(struct http2_session *session, struct span bytes)
 
     ssize_t result =
         nghttp2_session_mem_recv(session->frames, (const uint8_t *)bytes.data, bytes.size);
-    if (result == NGHTTP2_ERR_NOMEM || result == NGHTTP2_ERR_CALLBACK_FAILURE)
+    if (result == NGHTTP2_ERR_NOMEM || result == NGHTTP2_ERR_CALLBACK_FAILURE ||
+        (session->block.is_unfinished &&
+         budget_is_exhausted(http2_of(session->connection)->memory.budget)))
         return http2_close(session, CLOSE_NO_MEMORY);
     if (result == NGHTTP2_ERR_BAD_CLIENT_MAGIC)
         http2_fail(session, NGHTTP2_PROTOCOL_ERROR);
@@ -211,10 +212,27 @@ enum progress http2_take_input(struct http2_session *session, struct span bytes)
     return PROGRESS_MOVED;
 }
 
+/* Each stream holds memory until the end of its pass, even if it is then refused. So once a pass
+ * has opened as many as one connection may, the others are read in the next. */
+static bool must_await_pass(struct http2_session *session)
+{
+    struct http2 *http2 = http2_of(session->connection);
+    uint64_t pass_ns = session->connection->protocol->service->alarms.rung_ns;
+
+    if (http2->pass_ns != pass_ns)
+        http2->pass_streams = 0;
+    http2->pass_ns = pass_ns;
+    if (http2->pass_streams < session->max_streams)
+        return false;
+    connection_defer(session->connection);
+    return true;
+}
+
 /* A client that ends its input can open no window, and so has left. */
 enum progress http2_receive(struct http2_session *session)
 {
-    if (session->phase == HTTP2_FAILED || !connection_has_input(session->connection))
+    if (session->phase == HTTP2_FAILED || !connection_has_input(session->connection) ||
+        must_await_pass(session))
         return PROGRESS_STUCK;
 
     char *bytes = http2_of(session->connection)->input;

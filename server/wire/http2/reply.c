@@ -99,7 +99,8 @@ static bool submit_interim(struct http2_stream *stream, struct span status, stru
     return submit_block(stream, block, false, NULL);
 }
 
-static bool submit_head(struct http2_stream *stream, bool is_end, const nghttp2_data_provider *body)
+static bool submit_head(struct http2_stream *stream, int64_t body_size, bool is_end,
+                        const nghttp2_data_provider *body)
 {
     const struct reply *reply = stream->output;
     struct buffer *block = new_block(stream);
@@ -110,8 +111,8 @@ static bool submit_head(struct http2_stream *stream, bool is_end, const nghttp2_
     if (!reply->has_date)
         add_own(block, SPAN("date"), wire_date());
     add_lines(block, buffer_span(&reply->headers));
-    if (reply->length >= 0)
-        add_number(block, SPAN("content-length"), (uint64_t)reply->length, length);
+    if (body_size >= 0)
+        add_number(block, SPAN("content-length"), (uint64_t)body_size, length);
     stream->has_head = true;
     return submit_block(stream, block, is_end, body);
 }
@@ -137,6 +138,20 @@ bool http2_reply_continue(struct http2_stream *stream)
         return true;
     give_up(stream);
     return false;
+}
+
+bool http2_reply_no_memory(struct http2_session *session, int32_t id)
+{
+    struct buffer *block = &http2_of(session->connection)->fields;
+
+    service_count_refusal(session->connection->protocol->service, exchange_no_memory.reason,
+                          exchange_no_memory.cause);
+    buffer_recycle(block);
+    add_own(block, SPAN(":status"), SPAN("503"));
+    add_own(block, SPAN("retry-after"), SPAN("1"));
+    add_own(block, SPAN("x-tpoold-refused"), span_of(refusal_word(exchange_no_memory.reason)));
+    return !block->failed && nghttp2_submit_response(session->frames, id, (const void *)block->data,
+                                                     block->size / sizeof(nghttp2_nv), NULL) == 0;
 }
 
 /* ---- gRPC, whose clients read a code from the last block, and need the status to be 200 ---- */
@@ -174,12 +189,15 @@ void http2_reply_end_call(struct http2_stream *stream, enum grpc_code code, cons
     leave(stream, submit_code(stream, code, message, SPAN("")));
 }
 
-static void refuse_call(struct http2_stream *stream)
+/* Sends a refusal as one block, which no window can hold up, and lets go of the stream. */
+static void refuse_in_head(struct http2_stream *stream)
 {
     struct exchange *exchange = &stream->exchange;
     struct exchange_refusal refusal = exchange_refusal(exchange);
-    bool is_submitted = submit_code(stream, grpc_code_for(refusal.status), refusal.cause,
-                                    buffer_span(&stream->output->headers));
+    bool is_submitted = stream->is_grpc
+                            ? submit_code(stream, grpc_code_for(refusal.status), refusal.cause,
+                                          buffer_span(&stream->output->headers))
+                            : submit_head(stream, -1, true, NULL);
 
     exchange_sent(exchange, 0);
     exchange_written(exchange);
@@ -232,7 +250,7 @@ static bool submit_step(struct http2_stream *stream)
         take_turns_with_others(stream);
     stream->parts_left += has_data;
     if (reply->has_head)
-        return submit_head(stream, is_end, has_data ? &body : NULL);
+        return submit_head(stream, reply->length, is_end, has_data ? &body : NULL);
     return !has_data || nghttp2_submit_data(http2_session_of(stream)->frames,
                                             NGHTTP2_FLAG_END_STREAM, stream->id, &body) == 0;
 }
@@ -293,6 +311,14 @@ void http2_reply_note_part(struct http2_stream *stream)
         go_on(stream);
 }
 
+/* A refusal must then hold nothing, or it would keep the next from being made. */
+static bool is_overdrawn(const struct http2_stream *stream)
+{
+    const struct budget *budget = http2_of(stream->exchange.connection)->memory.budget;
+
+    return budget_used(budget) > budget_limit(budget);
+}
+
 void http2_reply_begin(struct http2_stream *stream)
 {
     const struct reply *reply = exchange_output(&stream->exchange);
@@ -303,8 +329,8 @@ void http2_reply_begin(struct http2_stream *stream)
     stream->stall_ns = 0;
     stream->owes_trailers = reply_is_whole(reply) && reply->trailers.size > 0;
     http2_stream_move(stream, STREAM_SENDING);
-    if (is_refused && stream->is_grpc)
-        refuse_call(stream);
+    if (is_refused && (stream->is_grpc || (reply->has_head && is_overdrawn(stream))))
+        refuse_in_head(stream);
     else if (is_refused && !reply->has_head)
         finish_step(stream);
     else if (!submit_step(stream))

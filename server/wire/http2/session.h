@@ -43,6 +43,8 @@ struct http2 {
     struct http2_memory memory;
     nghttp2_session_callbacks *callbacks;
     nghttp2_option *options;
+    uint64_t pass_ns;    /* tells the loop's passes apart */
+    size_t pass_streams; /* opened in that one */
 
     /* Each holds something only within one call. */
     struct buffer fields; /* of nghttp2_nv */
@@ -106,6 +108,7 @@ struct http2_block {
     struct http2_stream *stream; /* NULL if there is none, or it is of no use */
     size_t size;                 /* of its fields so far */
     size_t max_size;             /* --max-header */
+    bool is_unfinished;
     bool has_request_line;
     bool has_timeout;                          /* a grpc-timeout field */
     struct http_range method, path, authority; /* in the exchange's `head_bytes` */
@@ -250,6 +253,9 @@ void http2_reply_begin(struct http2_stream *stream);
 
 /* nghttp2 has sent a header block, or the last of a step's body. */
 void http2_reply_note_part(struct http2_stream *stream);
+
+/* Refuses a stream that has no exchange, for lack of memory. False if even that fails. */
+bool http2_reply_no_memory(struct http2_session *session, int32_t id);
 
 /* Sends "100 Continue". False if it has detached the stream. */
 bool http2_reply_continue(struct http2_stream *stream);

@@ -383,6 +383,29 @@ def test_windows_that_never_open_stay_within_max_buffered(start):
     server.wait_stats(buffered_bytes=0)
 
 
+@pytest.mark.parametrize("path", ["/sleep/1ms", "/delay/0.1"])
+def test_a_burst_within_the_stream_limit_is_answered_whatever_the_memory(start, path):
+    server = start("--max-buffered", "2M")
+    clients = [server.connect_http2() for _ in range(8)]
+    for client in clients:
+        client.sync()
+    bursts = [[client.prepare(path) for _ in range(1000)] for client in clients]
+    with server.frozen():
+        for client, burst in zip(clients, bursts):
+            client.write(*(frame for _, frames in burst for frame in frames))
+    statuses = {client.reply_to(stream).status
+                for client, burst in zip(clients, bursts) for stream, _ in burst}
+    assert statuses - {200} == {503}
+
+
+def test_refusals_that_no_window_lets_out_do_not_keep_the_probes_out(start):
+    server = start("--max-buffered", "1M", "--io-timeout", "1h")
+    for client in [server.connect_http2(window=0) for _ in range(6)]:
+        client.write(*(frame for _ in range(1000) for frame in client.prepare("/bytes/9000")[1]))
+        client.sync()
+    assert server.get("/healthz").status == 200
+
+
 def test_connections_may_take_only_half_of_max_buffered(start):
     server = start("--max-buffered", "256k")
     clients = []
