@@ -7,4 +7,5 @@ tpoold_SOURCES += \
 	server/json/json_read.c \
 	server/json/json_read.h \
 	server/json/json_string.c \
-	server/json/json_string.h
+	server/json/json_string.h \
+	server/json/json_tree.h

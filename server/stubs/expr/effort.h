@@ -1,0 +1,64 @@
+/* The memory and the work that one request may spend on regexes, JSONPath, comparisons of JSON and
+ * templates. One thread at a time may use it. It owns nothing but what it takes from its arena.
+ *
+ * The first failure sticks: every later call that takes the effort finds nothing and does nothing.
+ * So a run of calls needs one check, at its end, before their results are believed. */
+#ifndef SERVER_STUBS_EXPR_EFFORT_H
+#define SERVER_STUBS_EXPR_EFFORT_H
+
+#include "server/json/json_tree.h"
+
+/* A step is some tens of instructions. */
+#define EFFORT_STEPS ((uint64_t)20 * 1000 * 1000)
+#define EFFORT_BYTES_PER_STEP 16 /* that are only copied or scanned */
+
+enum effort_failure {
+    EFFORT_OK,
+    EFFORT_NO_MEMORY, /* the arena had no room: a 503 */
+    EFFORT_REFUSED,   /* a limit was reached, or a helper got what it cannot use: a 500 */
+};
+
+struct regex_matcher;
+
+struct effort {
+    struct arena *arena;
+    uint64_t steps_left;
+    enum effort_failure failure;
+    const char *cause; /* one static line, once it has failed */
+
+    struct regex_matcher *matcher; /* made when the first regex runs */
+};
+
+static inline struct effort effort_start(struct arena *arena)
+{
+    return (struct effort){.arena = arena, .steps_left = EFFORT_STEPS};
+}
+
+/* Returns false. */
+bool effort_refuse(struct effort *effort, const char *cause);
+bool effort_lack_memory(struct effort *effort);
+
+/* False if the effort has failed, now or before. */
+static inline bool effort_spend(struct effort *effort, uint64_t steps)
+{
+    if (steps >= effort->steps_left)
+        return effort_refuse(effort, "a regex, JSONPath or template reached the limit on work");
+    effort->steps_left -= steps;
+    return true;
+}
+
+static inline bool effort_scan(struct effort *effort, size_t bytes)
+{
+    return effort_spend(effort, 1 + bytes / EFFORT_BYTES_PER_STEP);
+}
+
+/* Not zeroed. NULL if the effort has failed, now or before. */
+void *effort_alloc(struct effort *effort, size_t size);
+
+/* A request's text as a tree, leniently. NULL if it is not JSON, which is no failure. */
+const struct json_value *effort_parse_json(struct effort *effort, struct span text);
+
+/* A string's text, or any other value as JSON. */
+struct span effort_json_text(struct effort *effort, const struct json_value *value);
+
+#endif
