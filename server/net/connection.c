@@ -234,6 +234,7 @@ void connections_add(struct connections *all, int fd, const union peer_address *
 
 void connections_end_pass(struct connections *all)
 {
+    all->pass_items = 0;
     ration_end_pass(&all->handshakes, clock_now_ns);
     ending_free_closed(all);
 }

@@ -25,6 +25,7 @@ struct connections {
 
     uint64_t timeouts_ns[DEADLINE_COUNT]; /* 0: off */
 
+    unsigned pass_items;
     struct report_limit memory_limit;
 };
 

@@ -1,6 +1,10 @@
 /* One connection's reads and writes, and what they show of its client. */
 #include "server/net/private.h"
 
+/* A pass ends once it has this many work items, so that the first of a crowd are answered before
+ * the last are read. Its other events stay active for the next. */
+#define ITEMS_PER_PASS 128
+
 bool connection_admit_turn(struct connection *connection, struct turn *turn)
 {
     struct turns *turns = &connection->all->turns;
@@ -19,6 +23,8 @@ void connection_note_work(struct connection *connection, bool is_prompt)
 {
     connection_end_newcomer(connection);
     connection->expects_write |= is_prompt;
+    if (++connection->all->pass_items == ITEMS_PER_PASS)
+        event_base_loopbreak(connection->all->service->base);
 }
 
 bool io_spend_call(struct connection *connection)
