@@ -11,7 +11,6 @@ tpoold_SOURCES += \
 	server/base/digest.h \
 	server/base/error.c \
 	server/base/error.h \
-	server/base/file_range.h \
 	server/base/macros.h \
 	server/base/peer.c \
 	server/base/peer.h \

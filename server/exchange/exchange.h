@@ -192,19 +192,6 @@ static inline struct exchange_refusal exchange_refusal(const struct exchange *ex
     return exchange->outcome.refusal;
 }
 
-/* Before it is submitted: says that the wire can send a reply's `file`. For any other wire, the
- * steps read a file into `body`. */
-static inline void exchange_allow_files(struct exchange *exchange)
-{
-    exchange->request.input.wire_sends_files = true;
-}
-
-/* Before exchange_written: the output's file ended early, so the next step must cut the reply. */
-static inline void exchange_note_short_file(struct exchange *exchange)
-{
-    exchange->request.input.file_fell_short = true;
-}
-
 /* While there is output: one word for why it is not the handler's own, or NULL if it is. */
 const char *exchange_failure_word(const struct exchange *exchange);
 

@@ -7,8 +7,7 @@
 
 static bool has_output(const struct reply *reply)
 {
-    return reply->has_head || reply->is_last || reply_size(reply) > 0 || reply->file.size > 0 ||
-           reply->hints.size > 0;
+    return reply->has_head || reply->is_last || reply_size(reply) > 0 || reply->hints.size > 0;
 }
 
 /* A step that asks for bytes which crossed with it need not go back for them. */

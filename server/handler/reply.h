@@ -7,7 +7,6 @@
 #include "proto/compiler.h"
 #include "proto/span.h"
 #include "server/base/buffer.h"
-#include "server/base/file_range.h"
 
 /* What follows the last step's bytes. The wire decides how its protocol says so. */
 enum reply_ending {
@@ -39,10 +38,6 @@ struct reply {
     struct buffer body;
     struct span borrowed; /* valid until the step's bytes have been written */
 
-    /* Or else as a third, which is in the page cache. Only a wire that has called
-     * exchange_allow_files meets one: in a reply of known length, and never in its last step. */
-    struct file_range file;
-
     bool has_close; /* on a WebSocket, that ends with a Close frame */
 
     bool is_last; /* after which the rest hold */
@@ -50,7 +45,6 @@ struct reply {
     struct buffer trailers;
 };
 
-/* Of the segments that are in memory. */
 static inline size_t reply_size(const struct reply *reply)
 {
     return reply->body.size + reply->borrowed.size;

@@ -23,7 +23,6 @@ struct request_input {
     uint64_t number; /* on its connection, from 1 */
     uint64_t queue_ns;
     struct dry_run *dry_run; /* NULL for a client's request */
-    bool wire_sends_files;
 
     /* Set before any step. */
     uint64_t started_ns; /* of this crossing */
@@ -31,7 +30,6 @@ struct request_input {
     struct span unread;  /* of the body; a step empties it when it takes it */
     bool is_complete;    /* nothing follows `unread` but `trailers` */
     struct span trailers;
-    bool file_fell_short; /* the wire could not send all of the last step's */
 
     /* Lines that the `before` hooks added, or NULL. A refusal reads them while a pool thread may
      * have the request, so they never change; release and acquire. */
@@ -114,7 +112,6 @@ static inline bool request_has_read_all(const struct tpoold_request *request)
 static inline void reply_discard_body(struct tpoold_request *request)
 {
     buffer_clear(&request->reply.body);
-    request->reply.file.size = 0;
     request->reply.borrowed = (struct span){NULL, 0};
     request->reply.has_close = false;
 }

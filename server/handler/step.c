@@ -211,7 +211,7 @@ static inline void check_step(struct tpoold_request *request)
 {
     struct reply *reply = &request->reply;
 
-    request->state.written += reply_size(reply) + reply->file.size;
+    request->state.written += reply_size(reply);
     if ((reply->status != 0 && reply->length < 0) || request->state.cancelled)
         return;
 

@@ -182,16 +182,6 @@ ssize_t connection_read(struct connection *connection, void *data, size_t size);
  * turn follows when there may be room. For a client that is gone, it is always IO_AGAIN. */
 int connection_send(struct connection *connection, struct iovec *parts, int count);
 
-static inline bool connection_sends_files(const struct connection *connection)
-{
-    return connection->socket.transport->write_file != NULL;
-}
-
-/* Where that holds: connection_send, and then the same for `file`, which must be in the page cache.
- * It may also return IO_SHORT_FILE. */
-int connection_send_file(struct connection *connection, struct iovec *parts, int count,
-                         struct file_range *file);
-
 /* Promises to linger or close as soon as the output in hand is sent. */
 static inline void connection_expect_close(struct connection *connection)
 {

@@ -147,26 +147,6 @@ int connection_send(struct connection *connection, struct iovec *parts, int coun
     return end_sending(connection, socket->transport->flush(socket), total);
 }
 
-int connection_send_file(struct connection *connection, struct iovec *parts, int count,
-                         struct file_range *file)
-{
-    struct socket *socket = &connection->socket;
-    uint64_t total = 0;
-
-    socket->file_follows = true;
-    if (connection_send(connection, parts, count) != 0)
-        return IO_AGAIN;
-    while (file->size > 0) {
-        ssize_t sent =
-            io_spend_call(connection) ? socket->transport->write_file(socket, *file) : IO_AGAIN;
-        if (sent < 0)
-            return end_sending(connection, sent, total);
-        *file = file_range_after(*file, (size_t)sent);
-        total += (uint64_t)sent;
-    }
-    return end_sending(connection, 0, total);
-}
-
 void connection_reset_if_cut(struct connection *connection, bool on)
 {
     if (connection_is_open(connection))

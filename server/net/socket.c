@@ -6,7 +6,6 @@
 #include <stdalign.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/sendfile.h>
 #include <sys/socket.h>
 
 #include "server/net/transport.h"
@@ -94,23 +93,11 @@ ssize_t socket_read(struct socket *socket, void *data, size_t size)
 
 static ssize_t send_parts(const struct socket *socket, const struct iovec *parts, int count)
 {
-    int flags = socket->closing || socket->file_follows ? MSG_MORE : 0;
+    int flags = socket->closing ? MSG_MORE : 0;
 
     if (count == 1)
         return send(socket->fd, parts->iov_base, parts->iov_len, flags);
     return writev(socket->fd, parts, count);
-}
-
-static ssize_t note_write(struct socket *socket, ssize_t sent)
-{
-    if (sent >= 0) {
-        socket->written += (uint64_t)sent;
-        return sent;
-    }
-    if (errno != EAGAIN)
-        return socket_fail(socket);
-    socket->blocked = true;
-    return IO_AGAIN;
 }
 
 ssize_t socket_write(struct socket *socket, const struct iovec *parts, int count)
@@ -119,19 +106,14 @@ ssize_t socket_write(struct socket *socket, const struct iovec *parts, int count
     do {
         sent = send_parts(socket, parts, count);
     } while (sent < 0 && errno == EINTR);
-    return note_write(socket, sent);
-}
-
-ssize_t socket_write_file(struct socket *socket, struct file_range range)
-{
-    off_t offset = (off_t)range.offset;
-    ssize_t sent = 0;
-
-    socket->file_follows = false;
-    do {
-        sent = sendfile(socket->fd, range.fd, &offset, range.size);
-    } while (sent < 0 && errno == EINTR);
-    return sent == 0 ? IO_SHORT_FILE : note_write(socket, sent);
+    if (sent >= 0) {
+        socket->written += (uint64_t)sent;
+        return sent;
+    }
+    if (errno != EAGAIN)
+        return socket_fail(socket);
+    socket->blocked = true;
+    return IO_AGAIN;
 }
 
 bool socket_poll(struct socket *socket)
@@ -237,7 +219,6 @@ const struct transport plain_transport = {
     .read = socket_read,
     .has_input = holds_no_input,
     .write = socket_write,
-    .write_file = socket_write_file,
     .flush = holds_no_output,
     .finish = holds_no_output,
     .release = release_nothing,

@@ -7,15 +7,12 @@
 #include <sys/types.h>
 #include <sys/uio.h>
 
-#include "server/base/file_range.h"
-
 /* Results, beside a count of bytes. */
 enum {
-    IO_AGAIN = -1,      /* call again after the socket's next event */
-    IO_FAILED = -2,     /* the connection is of no more use */
-    IO_NOT_TLS = -3,    /* the same, from a handshake that met plain text and answered it */
-    IO_SHORT_FILE = -4, /* the file has no more to give; the connection is sound */
-    IO_NO_ROOM = -5,    /* as IO_FAILED, from a handshake that does not fit the budget */
+    IO_AGAIN = -1,   /* call again after the socket's next event */
+    IO_FAILED = -2,  /* the connection is of no more use */
+    IO_NOT_TLS = -3, /* the same, from a handshake that met plain text and answered it */
+    IO_NO_ROOM = -5, /* as IO_FAILED, from a handshake that does not fit the budget */
 };
 
 /* A client that has closed and one that has only half-closed both seem ENDED, until something is
@@ -31,10 +28,9 @@ struct socket {
     int fd;
     enum client_state client;
     bool is_unix;
-    bool readable;     /* false: empty, as of the last event */
-    bool blocked;      /* a write fell short: the loop must watch for room */
-    bool closing;      /* the socket is shut right after this output, so they can share a packet */
-    bool file_follows; /* this output, and they can too */
+    bool readable; /* false: empty, as of the last event */
+    bool blocked;  /* a write fell short: the loop must watch for room */
+    bool closing;  /* the socket is shut right after this output, so they can share a packet */
     bool is_watched;
     bool is_shut;     /* our side is */
     bool resets;      /* closing it sends a reset */
@@ -56,7 +52,6 @@ void socket_prepare_unix(struct socket *socket);
 /* These keep the flags, and a read makes no system call when the socket is known to be empty. */
 ssize_t socket_read(struct socket *socket, void *data, size_t size);
 ssize_t socket_write(struct socket *socket, const struct iovec *parts, int count);
-ssize_t socket_write_file(struct socket *socket, struct file_range range);
 
 /* Looks for input, or for room that a write has waited for, ahead of their events. */
 bool socket_poll(struct socket *socket);

@@ -21,9 +21,6 @@ struct transport {
     /* Returns how many bytes it took, at least 1. It may hold some of them until a flush. */
     ssize_t (*write)(struct socket *socket, const struct iovec *parts, int count);
 
-    /* The same from a file, or IO_SHORT_FILE. NULL if the transport must see the bytes. */
-    ssize_t (*write_file)(struct socket *socket, struct file_range range);
-
     /* Returns 0 once all that was taken has reached the socket. */
     int (*flush)(struct socket *socket);
 

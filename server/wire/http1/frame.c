@@ -106,11 +106,5 @@ bool frame_reply(struct frame *frame, const struct reply *reply, struct frame_te
         out = span_put(span_put(out, buffer_span(&reply->body)), reply->borrowed);
     }
     add_part(frame, span_between(start, chunked ? put_chunk_end(out, reply) : out));
-    frame->size += reply->file.size;
     return true;
-}
-
-struct file_range frame_file_rest(const struct frame *frame, const struct reply *reply)
-{
-    return file_range_after(reply->file, frame->sent - MIN(frame->sent, frame->body_at));
 }

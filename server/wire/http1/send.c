@@ -9,7 +9,6 @@ struct write {
     int count;
     int frame_count;
     size_t size;
-    struct http1_exchange *file_owner; /* the last of them, if it has a file; else NULL */
 };
 
 static struct frame *frame_of(struct session *session, struct http1_exchange *request)
@@ -54,7 +53,6 @@ static bool gather(struct session *session, struct write *write)
     write->parts[0] = session->ahead;
     write->count = session->ahead.iov_len > 0;
     write->frame_count = 0;
-    write->file_owner = NULL;
     write->size = session->ahead.iov_len;
 
     for (struct http1_exchange *request = session->first; request; request = request->next) {
@@ -69,8 +67,6 @@ static bool gather(struct session *session, struct write *write)
         write->count += frame_rest(frame, write->parts + write->count);
         write->size += frame->size - frame->sent;
         write->frame_count++;
-        if (reply->file.size > 0)
-            write->file_owner = request;
         if (ends_connection(reply, frame) && reply_is_whole(reply))
             connection_expect_close(session->connection);
         if (!reply->is_last || ends_connection(reply, frame))
@@ -166,31 +162,14 @@ static void join_parts(struct write *write, char joined[JOIN_BYTES])
     write->count = 1;
 }
 
-/* Takes what it leaves of the file off the write's size. */
-static NEVER_INLINE int send_with_file(struct session *session, struct write *write)
-{
-    struct http1_exchange *owner = write->file_owner;
-    struct file_range file = frame_file_rest(&owner->frame, exchange_output(&owner->exchange));
-    int result = connection_send_file(session->connection, write->parts, write->count, &file);
-
-    write->size -= file.size;
-    if (result != IO_SHORT_FILE)
-        return result;
-    owner->frame.size -= file.size;
-    exchange_note_short_file(&owner->exchange);
-    return 0;
-}
-
 static enum progress write_out(struct session *session, struct write *write)
 {
     char joined[JOIN_BYTES];
 
-    if (write->file_owner == NULL && write->count > 1 && write->size <= sizeof(joined))
+    if (write->count > 1 && write->size <= sizeof(joined))
         join_parts(write, joined);
 
-    int result = write->file_owner != NULL
-                     ? send_with_file(session, write)
-                     : connection_send(session->connection, write->parts, write->count);
+    int result = connection_send(session->connection, write->parts, write->count);
     size_t sent = write->size;
 
     for (int i = 0; result != 0 && i < write->count; i++)

@@ -81,8 +81,6 @@ struct http1_exchange *session_open_exchange(struct session *session)
     request->has_successor = false;
     request->closes_if_unread = false;
     request->next = NULL;
-    if (connection_sends_files(connection))
-        exchange_allow_files(exchange);
 
     if (copy_head(exchange, session))
         exchange_set_head(exchange);

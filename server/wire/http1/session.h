@@ -31,7 +31,7 @@ struct frame {
 
     struct iovec parts[FRAME_PARTS];
     int count;
-    size_t size;    /* with the reply's file, which follows the parts */
+    size_t size;
     size_t body_at; /* where the body's own bytes start */
     size_t sent;
 };
@@ -176,9 +176,6 @@ static inline int frame_rest(const struct frame *frame, struct iovec parts[FRAME
     return count;
 }
 
-/* What is still to be sent of the reply's file. */
-struct file_range frame_file_rest(const struct frame *frame, const struct reply *reply);
-
 /* Notes that `size` more bytes were sent, and returns how many of them were the body's. */
 static inline size_t frame_advance(struct frame *frame, size_t size, const struct reply *reply)
 {
@@ -186,7 +183,7 @@ static inline size_t frame_advance(struct frame *frame, size_t size, const struc
 
     frame->sent += size;
 
-    size_t to = MIN(frame->sent, frame->body_at + reply_size(reply) + reply->file.size);
+    size_t to = MIN(frame->sent, frame->body_at + reply_size(reply));
     return to > from ? to - from : 0;
 }
 
