@@ -1,6 +1,7 @@
 #include "server/embed.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -158,9 +159,21 @@ static int begin_serving(struct run *run, struct error *error)
     return result;
 }
 
+/* If stderr is closed, an eventfd with its number would be taken for it. */
+static int open_stop_fd(void)
+{
+    int lowest = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    if (lowest < 0 || lowest > STDERR_FILENO)
+        return lowest;
+
+    int fd = fcntl(lowest, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(lowest);
+    return fd;
+}
+
 static int start(struct run *run, struct config *config, struct error *error)
 {
-    if ((run->stop_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) < 0) {
+    if ((run->stop_fd = open_stop_fd()) < 0) {
         error_set(error, "cannot watch for the stop: %m");
         config_free(config);
         return -1;

@@ -39,6 +39,8 @@ static int open_one(struct logs *logs, enum log_role role, const char *path,
     logs->path[role] = stream < 0 ? path : NULL;
     logs->log[role] = logs->hook != NULL && path == NULL ? log_hook_open_log(logs->hook, flags)
                                                          : log_open(logs->path[role], flags);
+    if (logs->log[role] == NULL && path == NULL && errno == EBADF)
+        return error_set(error, "cannot log to standard error, which is closed: give --log-file");
     if (logs->log[role] == NULL ||
         (stream >= 0 && dup3(stream, log_descriptor(logs->log[role]), O_CLOEXEC) < 0))
         return error_set(error, "cannot open --%s %s: %m",

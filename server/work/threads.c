@@ -93,7 +93,8 @@ int threads_start(struct threads *threads, const struct config *config, struct e
     if (mailbox_open(&threads->mailbox, base) != 0)
         return -1;
 
-    options.threads = (int)config->threads;
+    /* A program's start does not wait for threads that it may never need. */
+    options.threads = (int)(config->is_embedded ? config->min_threads : config->threads);
     options.queue = (int)config->queue;
     options.min_threads = (int)config->min_threads;
     options.idle_ms = (int64_t)((config->thread_idle_ns + NS_PER_MS - 1) / NS_PER_MS);

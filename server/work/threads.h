@@ -37,7 +37,7 @@ struct threads {
 };
 
 /* Returns once every thread is past its start hook; -1 with errno on failure. Either way,
- * threads_stop undoes it, and joins the threads. */
+ * threads_stop undoes it, and joins the threads. The caller then sets the pool's size. */
 int threads_start(struct threads *threads, const struct config *config, struct event_base *base);
 void threads_stop(struct threads *threads);
 

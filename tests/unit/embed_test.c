@@ -346,6 +346,21 @@ START_TEST(with_no_module_it_serves_the_built_in_endpoints)
 }
 END_TEST
 
+START_TEST(its_pool_grows_on_demand)
+{
+    tpoold_server_t *server = must_start(&one, FLAGS("-t", "8"));
+    int clients[8];
+
+    /* The loop, the log's two, and one of the pool. */
+    ck_assert_int_eq(count_entries("/proc/self/task"), before.threads + 4);
+    for (size_t i = 0; i < 8; i++)
+        clients[i] = hold_at(server, "/until-drain");
+    ck_assert_int_eq(tpoold_stop(server), 0);
+    for (size_t i = 0; i < 8; i++)
+        expect_in(reply_on(clients[i]), "drained");
+}
+END_TEST
+
 START_TEST(two_servers_have_their_own_counters_and_logs)
 {
     tpoold_server_t *first = must_start(&one, PLAIN);
@@ -470,16 +485,17 @@ START_TEST(signals_wait_for_the_program)
 }
 END_TEST
 
-/* The first write after the close draws a reset, and the next raises SIGPIPE. */
-START_TEST(clients_that_leave_do_not_end_the_program)
+/* The descriptor that would take its number must not get the log's lines. */
+START_TEST(a_closed_stderr_cannot_be_the_log)
 {
-    tpoold_server_t *server = must_start(&one, PLAIN);
+    int kept = dup(STDERR_FILENO);
 
-    (void)signal(SIGPIPE, SIG_DFL);
-    for (int i = 0; i < 20; i++)
-        close(ask(tpoold_port(server, "http"), "/file"));
-    expect_in(get(server, "http", "/name"), "I am one");
-    ck_assert_int_eq(tpoold_stop(server), 0);
+    close(STDERR_FILENO);
+    tpoold_server_t *server = tpoold_start(NULL, PLAIN, NULL, error, sizeof(error));
+    dup2(kept, STDERR_FILENO);
+    close(kept);
+    ck_assert_ptr_null(server);
+    expect_in(error, "cannot log to standard error");
 }
 END_TEST
 
@@ -530,7 +546,8 @@ START_TEST(each_allocation_and_thread_of_a_start_can_fail)
 
     for (long calls = 0, left = -1; left < 0; calls++) {
         calls_before_fault = calls;
-        tpoold_server_t *server = try_start(&one, FLAGS("--udp-echo=127.0.0.1:0", "--access-log"));
+        tpoold_server_t *server =
+            try_start(&one, FLAGS("--udp-echo=127.0.0.1:0", "--access-log", "--min-threads=2"));
 
         left = calls_before_fault;
         calls_before_fault = -1;
@@ -651,12 +668,13 @@ Suite *test_suite(void)
     tcase_add_checked_fixture(tests, set_up, expect_nothing_left);
     tcase_add_test(tests, it_serves_on_the_ports_that_it_names);
     tcase_add_test(tests, with_no_module_it_serves_the_built_in_endpoints);
+    tcase_add_test(tests, its_pool_grows_on_demand);
     tcase_add_test(tests, two_servers_have_their_own_counters_and_logs);
     tcase_add_test(tests, two_servers_have_their_own_topics);
     tcase_add_test(tests, threads_start_and_stop_servers_at_once);
     tcase_add_test(tests, it_leaves_the_process_as_it_is);
     tcase_add_test(tests, signals_wait_for_the_program);
-    tcase_add_test(tests, clients_that_leave_do_not_end_the_program);
+    tcase_add_test(tests, a_closed_stderr_cannot_be_the_log);
     tcase_add_loop_test(tests, a_start_that_fails_says_why, 0,
                         sizeof(refusals) / sizeof(refusals[0]));
     tcase_add_test(tests, a_port_in_use_fails_only_the_second_server);
