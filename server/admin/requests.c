@@ -27,7 +27,8 @@ struct filter {
     struct span method;
     struct span route;
     struct span outcome;
-    uint64_t status; /* UINT64_MAX: any */
+    struct span body; /* some part of it */
+    uint64_t status;  /* UINT64_MAX: any */
     uint64_t after;
     uint64_t limit; /* UINT64_MAX: none */
     size_t header_count;
@@ -73,6 +74,8 @@ static const char *read_pair(struct filter *filter, struct span name, struct spa
         return read_text(&filter->route, value);
     if (span_equals_nocase(name, SPAN("outcome")))
         return read_text(&filter->outcome, value);
+    if (span_equals_nocase(name, SPAN("body")))
+        return read_text(&filter->body, value);
     if (span_equals_nocase(name, SPAN("status")))
         return read_number(&filter->status, value);
     if (span_equals_nocase(name, SPAN("after")))
@@ -81,7 +84,7 @@ static const char *read_pair(struct filter *filter, struct span name, struct spa
         return read_number(&filter->limit, value);
     if (span_equals_nocase(name, SPAN("header")))
         return read_header(filter, value);
-    return "the filters are path, method, status, header, route, outcome, after and limit";
+    return "the filters are path, method, status, header, body, route, outcome, after and limit";
 }
 
 /* Moves `out` past the text and a NUL. */
@@ -157,6 +160,11 @@ static bool allows(struct span wanted, struct span text)
     return wanted.size == 0 || span_equals_nocase(wanted, text);
 }
 
+static bool has_text(struct span body, struct span wanted)
+{
+    return wanted.size == 0 || memmem(body.data, body.size, wanted.data, wanted.size) != NULL;
+}
+
 /* `after` and `limit` are the caller's to apply. */
 static bool filter_matches(const struct filter *filter, const struct record_entry *entry)
 {
@@ -170,6 +178,7 @@ static bool filter_matches(const struct filter *filter, const struct record_entr
            allows(filter->method, texts[RECORD_METHOD]) &&
            allows(filter->outcome, span_of(record_outcome_word(entry->ending.outcome))) &&
            (filter->route.size == 0 || span_equals(filter->route, texts[RECORD_ROUTE])) &&
+           has_text(texts[RECORD_BODY], filter->body) &&
            (filter->path.size == 0 || has_path(texts[RECORD_TARGET], filter->path));
 }
 
@@ -253,7 +262,7 @@ static struct span body_of(const struct record_entry *entry)
     struct span body = entry->texts[RECORD_BODY];
     size_t valid = utf8_valid_size(body);
 
-    if (entry->facts.body_bytes > body.size && body.size - valid < UTF8_CHAR_MAX)
+    if (entry->body_bytes > body.size && body.size - valid < UTF8_CHAR_MAX)
         body.size = valid;
     return body;
 }
@@ -276,7 +285,7 @@ static void entry_write(tpoold_request_t *request, uint64_t id, const struct rec
     json_name(&json, "truncated");
     json_bool(&json, entry->is_truncated);
     write_text(&json, "body", body_of(entry));
-    json_number_member(&json, "body_bytes", facts->body_bytes);
+    json_number_member(&json, "body_bytes", entry->body_bytes);
     json_text_member(&json, "peer", peer_host(&peer, host));
     json_number_member(&json, "peer_port", peer_port(&peer));
     json_number_member(&json, "worker", (uint64_t)facts->worker);
@@ -286,6 +295,7 @@ static void entry_write(tpoold_request_t *request, uint64_t id, const struct rec
     json_text_member(&json, "outcome", record_outcome_word(entry->ending.outcome));
     json_number_member(&json, "queue_us", facts->queue_us);
     json_number_member(&json, "handler_us", entry->ending.handler_us);
+    json_number_member(&json, "duration_us", entry->ending.duration_us);
     json_end(&json);
 }
 
@@ -293,12 +303,14 @@ static void entry_write(tpoold_request_t *request, uint64_t id, const struct rec
 
 /* A long list goes out in steps, so that it holds neither much memory nor the loop. */
 #define STEP_BYTES ((size_t)256 * 1024)
+#define STEP_READ_BYTES (16 * STEP_BYTES) /* of bodies, which a filter may leave out */
 #define STEP_PAUSE_NS NS_PER_US
 
 struct listing {
     struct filter filter;
     struct record_range range; /* what is left of it */
     bool has_entry;
+    char *room; /* for record_read */
 };
 
 static struct record *admitted_record(tpoold_request_t *request)
@@ -314,15 +326,16 @@ static void list_some(tpoold_request_t *request, void *state)
     struct listing *listing = state;
     struct record_range *range = &listing->range;
     struct record_entry entry;
-    char text[RECORD_TEXT_BYTES];
+    size_t read_bytes = 0;
 
     while (range->after < range->last && !tpoold_cancelled(request)) {
-        if (reply_body(request)->size >= STEP_BYTES) {
+        if (reply_body(request)->size >= STEP_BYTES || read_bytes >= STEP_READ_BYTES) {
             tpoold_continue(request, list_some, listing, STEP_PAUSE_NS);
             return;
         }
-        if (!record_read(record, ++range->after, &entry, text))
+        if (!record_read(record, ++range->after, &entry, listing->room, record_room_bytes(record)))
             continue;
+        read_bytes += entry.texts[RECORD_BODY].size;
         range->kept--;
         if (filter_matches(&listing->filter, &entry)) {
             tpoold_print(request, listing->has_entry ? "," : "");
@@ -343,12 +356,12 @@ static void narrow(struct record *record, struct listing *listing)
     uint64_t after = listing->range.last;
     uint64_t kept = 0;
     struct record_entry entry;
-    char text[RECORD_TEXT_BYTES];
+    size_t size = filter->body.size > 0 ? record_room_bytes(record) : RECORD_TEXT_BYTES;
 
     if (floor == listing->range.after && filter->limit == UINT64_MAX)
         return;
     for (uint64_t matches = 0; after > floor && matches < filter->limit; after--) {
-        if (record_read(record, after, &entry, text)) {
+        if (record_read(record, after, &entry, listing->room, size)) {
             kept++;
             matches += filter_matches(filter, &entry);
         }
@@ -365,6 +378,8 @@ void requests_serve(tpoold_request_t *request)
     struct listing *listing = record != NULL ? tpoold_alloc(request, sizeof(*listing)) : NULL;
 
     if (listing == NULL || !filter_read(&listing->filter, request))
+        return;
+    if ((listing->room = request_alloc(request, record_room_bytes(record))) == NULL)
         return;
     listing->range = record_survey(record);
     narrow(record, listing);

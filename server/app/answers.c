@@ -1,8 +1,11 @@
 /* The handlers for requests that no route takes. */
 #include "proto/http_reply.h"
 #include "server/app/app.h"
+#include "server/config/config.h"
 #include "server/handler/builtin.h"
 #include "server/handler/error.h"
+
+typedef void (*handler_t)(tpoold_request_t *request);
 
 /* The value of Allow, which ends `lines`. */
 struct allowed {
@@ -75,13 +78,39 @@ static void add_allow(tpoold_request_t *request)
     buffer_append_text(lines, "\r\n");
 }
 
+static void read_on(tpoold_request_t *request, void *state)
+{
+    if (!tpoold_read(request, read_on, state) && !tpoold_cancelled(request))
+        (*(const handler_t *)state)(request);
+}
+
+/* True if `answer` will be called again, once the record has the body. A gRPC client may not end
+ * its own before it has an answer. */
+static bool awaits_body(tpoold_request_t *request, handler_t answer)
+{
+    if (request_config(request)->record == 0 || request_has_read_all(request) ||
+        (request->input.route->flags & ROUTE_ON_LOOP) != 0 || grpc_is_call(request_head(request)))
+        return false;
+
+    handler_t *state = request_alloc(request, sizeof(*state));
+    if (state != NULL) {
+        *state = answer;
+        tpoold_read(request, read_on, state);
+    }
+    return true;
+}
+
 static void answer_not_found(tpoold_request_t *request)
 {
+    if (awaits_body(request, answer_not_found))
+        return;
     error_report(request, (struct problem){404, "not_found", "no route has this path"});
 }
 
 static void answer_wrong_method(tpoold_request_t *request)
 {
+    if (awaits_body(request, answer_wrong_method))
+        return;
     error_report(
         request,
         (struct problem){405, "wrong_method",

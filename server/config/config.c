@@ -20,6 +20,8 @@
 
 #define MIB ((uint64_t)1024 * 1024)
 
+#define MOST_RECORD_BODY_MIB 64
+
 /* The range of --max-buffered auto. */
 #define LEAST_BUFFERED_MIB 8
 #define MOST_BUFFERED_MIB 512
@@ -198,6 +200,8 @@ static int check_together(const struct config *config, struct error *error)
         return error_set(error, "--access-log - writes to standard output, which --daemon closes");
     if (check_loadable(&config->handlers, error) != 0)
         return -1;
+    if (config->record_body_bytes > MOST_RECORD_BODY_MIB * MIB)
+        return error_set(error, "--record-body can be at most %dM", MOST_RECORD_BODY_MIB);
     if (config->log_headers.count > CONFIG_MAX_LOG_HEADERS)
         return error_set(error, "--log-header takes at most %d names", CONFIG_MAX_LOG_HEADERS);
     return check_addresses(config, error);

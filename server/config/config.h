@@ -88,6 +88,7 @@ struct config {
 
     bool control;
     unsigned record; /* 0: off */
+    size_t record_body_bytes;
     char *admin_token;
     bool ready;
 

@@ -205,6 +205,8 @@ const struct option_spec options[] = {
      "accept live changes at the admin listener's /control", .heading = "Control"},
     {"record", FIELD(COUNT, record), "N", "0",
      "list the last N requests at the admin listener's /requests", .max = MAX_RECORD},
+    {"record-body", FIELD(SIZE, record_body_bytes), "SIZE", "64k",
+     "how much of each body --record keeps"},
     {"admin-token", FIELD(TEXT, admin_token), "TOKEN", NULL,
      "the bearer token for /control and /requests; required unless admin is local",
      .traits = OPTION_SECRET,

@@ -83,15 +83,20 @@ static int call_status_or(const struct exchange *exchange, int status, enum reco
 void outcome_note_arrival(struct exchange *exchange)
 {
     exchange->outcome.time_ns = clock_read_ns(CLOCK_REALTIME);
-    buffer_clear(&exchange->body_start);
+    exchange->body_start.budget = exchange->wire->all->uploads;
+    buffer_recycle(&exchange->body_start);
 }
 
 void outcome_note_body(struct exchange *exchange, struct span bytes)
 {
+    const struct service *service = exchange_service(exchange);
     struct buffer *start = &exchange->body_start;
 
-    if (!start->failed && exchange->outcome.record_id == 0)
-        buffer_append(start, bytes.data, MIN(bytes.size, RECORD_BODY_BYTES - start->size));
+    if (exchange->outcome.record_id != 0)
+        record_add_body(service->record, exchange->outcome.record_id, bytes);
+    else if (!start->failed)
+        buffer_append(start, bytes.data,
+                      MIN(bytes.size, service->config->record_body_bytes - start->size));
 }
 
 static NEVER_INLINE void record(struct exchange *exchange, int status, unsigned end)
@@ -99,7 +104,9 @@ static NEVER_INLINE void record(struct exchange *exchange, int status, unsigned 
     const struct service *service = exchange_service(exchange);
     const struct request_input *input = &exchange->request.input;
     struct exchange_outcome outcome = outcome_so_far(exchange);
+    uint64_t now_ns = clock_read_ns(CLOCK_REALTIME);
     struct record_ending ending = {status, end, outcome.handler_ns / NS_PER_US,
+                                   (now_ns - MIN(now_ns, outcome.time_ns)) / NS_PER_US,
                                    .is_final = exchange_is_done(exchange)};
 
     if (outcome.record_id != 0) {
@@ -111,18 +118,20 @@ static NEVER_INLINE void record(struct exchange *exchange, int status, unsigned 
         .facts = {.time_ns = outcome.time_ns,
                   .connection = input->peer->connection_id,
                   .queue_us = outcome.queue_ns / NS_PER_US,
-                  .body_bytes = exchange->body.received,
                   .worker = service->pid,
                   .peer = input->peer->address},
         .ending = ending,
+        .body_bytes = exchange->body.received,
         .texts = {[RECORD_PROTOCOL] = span_of(input->head.protocol ? input->head.protocol : ""),
                   [RECORD_ROUTE] = span_of(route_label(exchange)),
-                  [RECORD_BODY] = buffer_span(&exchange->body_start),
+                  [RECORD_BODY] = {exchange->body_start.data,
+                                   MIN(exchange->body_start.size, exchange->body.received)},
                   [RECORD_METHOD] = input->head.method,
                   [RECORD_TARGET] = input->head.target,
                   [RECORD_FIELDS] = input->head.fields},
     };
     exchange->outcome.record_id = record_add(service->record, &entry);
+    buffer_recycle(&exchange->body_start);
 }
 
 void outcome_note_output(struct exchange *exchange)

@@ -26,10 +26,12 @@ static int open_record(struct generation *generation, const struct generation *p
                        struct error *error)
 {
     unsigned capacity = generation->config->record;
+    size_t body_limit = generation->config->record_body_bytes;
 
-    if (previous->record != NULL && previous->config->record == capacity)
+    if (previous->record != NULL && previous->config->record == capacity &&
+        previous->config->record_body_bytes == body_limit)
         generation->record = record_hold(previous->record);
-    else if (capacity > 0 && (generation->record = record_new(capacity)) == NULL)
+    else if (capacity > 0 && (generation->record = record_new(capacity, body_limit)) == NULL)
         return error_set(error, "--record %u: cannot map its memory: %m", capacity);
     return 0;
 }

@@ -21,7 +21,7 @@ bool router_open(struct router *router, struct modules *modules,
 {
     const struct config *config = modules->config;
 
-    /* They answer at the head, and never read the body. */
+    /* They answer at the head, and read the body only for --record. */
     unsigned flags = TPOOLD_STREAM_BODY | (for_admin ? ROUTE_ON_LOOP : TPOOLD_QUICK);
 
     *router = (struct router){

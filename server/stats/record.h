@@ -10,19 +10,17 @@
 #include "server/base/peer.h"
 #include "server/base/refusal.h"
 
-#define RECORD_BODY_BYTES 1024
-
-/* For all the texts of one request. */
+/* For all the texts of one request but its body. */
 #define RECORD_TEXT_BYTES 8000
 
 /* A text that does not fit is cut, and so are those after it. */
 enum record_text {
     RECORD_PROTOCOL,
     RECORD_ROUTE,
-    RECORD_BODY, /* at most RECORD_BODY_BYTES */
     RECORD_METHOD,
     RECORD_TARGET,
     RECORD_FIELDS, /* "Name: value" lines */
+    RECORD_BODY,   /* has room of its own */
     RECORD_TEXTS,
 };
 
@@ -39,6 +37,7 @@ struct record_ending {
     int status;
     unsigned outcome; /* an enum refusal, or an enum record_outcome */
     uint64_t handler_us;
+    uint64_t duration_us; /* so far */
     bool is_final; /* else it is what is expected, and reads as RECORD_CUT once its worker has died
                     */
 };
@@ -47,7 +46,6 @@ struct record_facts {
     uint64_t time_ns; /* since 1970 */
     uint64_t connection;
     uint64_t queue_us;
-    uint64_t body_bytes;
     pid_t worker;
     union peer_address peer;
 };
@@ -56,7 +54,8 @@ struct record_entry {
     struct record_facts facts;
     struct record_ending ending;
     struct span texts[RECORD_TEXTS];
-    bool is_truncated; /* set by record_read */
+    uint64_t body_bytes; /* that have arrived, kept or not */
+    bool is_truncated;   /* some text is cut, or the body; set by record_read */
 };
 
 /* The ids above `after` and up to `last` hold what the record had at one moment. */
@@ -69,8 +68,9 @@ struct record_range {
 
 struct record;
 
-/* The master makes it before it forks. NULL with errno on failure. */
-struct record *record_new(unsigned capacity);
+/* The master makes it before it forks. It keeps up to `body_limit` bytes of each body. NULL with
+ * errno on failure. */
+struct record *record_new(unsigned capacity, size_t body_limit);
 
 /* Holds are counted in each process. The last release unmaps it there, and takes NULL too. */
 struct record *record_hold(struct record *record);
@@ -79,16 +79,21 @@ void record_release(struct record *record);
 /* Returns its id; or 0, if stopped processes hold every place. */
 uint64_t record_add(struct record *record, const struct record_entry *entry);
 
-/* Does nothing if that request has been dropped. */
+/* These two are for the process that added the request, and do nothing if it has been dropped. */
 void record_amend(struct record *record, uint64_t id, struct record_ending ending);
+void record_add_body(struct record *record, uint64_t id, struct span bytes);
 
 void record_clear(struct record *record);
 
 struct record_range record_survey(struct record *record);
 
-/* Copies a request's texts to `text`. False if the id is unused, or has been dropped. */
-bool record_read(struct record *record, uint64_t id, struct record_entry *entry,
-                 char text[RECORD_TEXT_BYTES]);
+/* The room in which record_read can give any request with all that is kept of its body. */
+size_t record_room_bytes(const struct record *record);
+
+/* Copies a request's texts to `room`, whose `size` is at least RECORD_TEXT_BYTES: of the body, what
+ * then fits. False if the id is unused, or has been dropped. */
+bool record_read(struct record *record, uint64_t id, struct record_entry *entry, char *room,
+                 size_t size);
 
 /* "served", "cut", "cancelled", "streaming", or a refusal's reason. */
 const char *record_outcome_word(unsigned outcome);

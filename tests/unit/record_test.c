@@ -11,6 +11,7 @@
 #include "tests/unit/suite.h"
 
 #define CAPACITY 3
+#define BODY_LIMIT 4
 #define MANY_LAPS 1000
 
 static struct record *record;
@@ -20,7 +21,7 @@ static char text[RECORD_TEXT_BYTES];
 static uint64_t add_span(struct span target)
 {
     struct record_entry entry = {.facts.worker = getpid(),
-                                 .ending = {200, RECORD_STREAMING, 1, false}};
+                                 .ending = {200, RECORD_STREAMING, 1, 2, false}};
 
     entry.texts[RECORD_TARGET] = target;
     return record_add(record, &entry);
@@ -40,7 +41,7 @@ static const char *list(void)
     char *end = joined;
 
     for (uint64_t id = range.after + 1; id <= range.last; id++)
-        if (record_read(record, id, &entry, text))
+        if (record_read(record, id, &entry, text, sizeof(text)))
             end = mempcpy(end, entry.texts[RECORD_TARGET].data, entry.texts[RECORD_TARGET].size);
     *end = '\0';
     return joined;
@@ -53,8 +54,18 @@ static void on_trap(int number)
     mprotect(trap, 1, PROT_READ); /* NOLINT(bugprone-signal-handler): a plain system call */
 }
 
-/* Its target is "s". */
-static pid_t stop_a_writer_midway(void)
+static void add_as_target(struct span bytes)
+{
+    add_span(bytes);
+}
+
+static void add_as_later_body(struct span bytes)
+{
+    record_add_body(record, add("t"), bytes);
+}
+
+/* It stops as the record copies the "s" that `write` gives it. */
+static pid_t stop_midway(void (*write)(struct span bytes))
 {
     int status;
     pid_t pid = fork();
@@ -64,11 +75,17 @@ static pid_t stop_a_writer_midway(void)
         trap[0] = 's';
         mprotect(trap, 1, PROT_NONE);
         (void)signal(SIGSEGV, on_trap);
-        _exit(add_span((struct span){trap, 1}) == 0);
+        write((struct span){trap, 1});
+        _exit(0);
     }
     ck_assert_int_eq(waitpid(pid, &status, WUNTRACED), pid);
     ck_assert(WIFSTOPPED(status));
     return pid;
+}
+
+static pid_t stop_a_writer_midway(void)
+{
+    return stop_midway(add_as_target);
 }
 
 static void end_writer(pid_t pid, int number)
@@ -79,7 +96,7 @@ static void end_writer(pid_t pid, int number)
 
 static void set_up(void)
 {
-    record = record_new(CAPACITY);
+    record = record_new(CAPACITY, BODY_LIMIT);
 }
 
 static void tear_down(void)
@@ -126,19 +143,50 @@ END_TEST
 
 START_TEST(an_amendment_reaches_only_its_own_request)
 {
-    const struct record_ending cancelled = {499, RECORD_CANCELLED, 7, true};
+    const struct record_ending cancelled = {499, RECORD_CANCELLED, 7, 8, true};
     uint64_t first = add("a");
     struct record_entry entry;
 
     record_amend(record, first, cancelled);
-    ck_assert(record_read(record, first, &entry, text));
+    ck_assert(record_read(record, first, &entry, text, sizeof(text)));
     ck_assert(entry.ending.outcome == RECORD_CANCELLED && entry.ending.handler_us == 7);
     for (int i = 0; i < MANY_LAPS; i++) {
         uint64_t id = add("b");
 
         record_amend(record, first, cancelled);
-        ck_assert(record_read(record, id, &entry, text));
+        ck_assert(record_read(record, id, &entry, text, sizeof(text)));
         ck_assert_int_eq(entry.ending.status, 200);
+    }
+}
+END_TEST
+
+START_TEST(a_body_grows_in_place_up_to_the_limit)
+{
+    uint64_t id = add("a");
+    struct record_entry entry;
+
+    record_add_body(record, id, SPAN("123"));
+    ck_assert(record_read(record, id, &entry, text, sizeof(text)));
+    ck_assert(span_equals(entry.texts[RECORD_BODY], SPAN("123")) && !entry.is_truncated);
+    record_add_body(record, id, SPAN("456"));
+    ck_assert(record_read(record, id, &entry, text, sizeof(text)));
+    ck_assert(span_equals(entry.texts[RECORD_BODY], SPAN("1234")) && entry.is_truncated);
+    ck_assert_uint_eq(entry.body_bytes, 6);
+}
+END_TEST
+
+START_TEST(a_stopped_amender_keeps_its_place_from_others)
+{
+    pid_t writer = stop_midway(add_as_later_body);
+
+    ck_assert_str_eq(list(), "t");
+    for (int i = 0; i < MANY_LAPS; i++) {
+        add("aa");
+        add("bb");
+        add("cc");
+        if (i == MANY_LAPS / 2)
+            end_writer(writer, _i == 0 ? SIGCONT : SIGKILL);
+        ck_assert_str_eq(list(), "aabbcc");
     }
 }
 END_TEST
@@ -175,6 +223,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, no_request_appears_behind_one_that_has_been_read);
     tcase_add_test(tests, the_place_of_a_dead_writer_is_used_again);
     tcase_add_test(tests, an_amendment_reaches_only_its_own_request);
+    tcase_add_test(tests, a_body_grows_in_place_up_to_the_limit);
+    tcase_add_loop_test(tests, a_stopped_amender_keeps_its_place_from_others, 0, 2);
     tcase_add_test(tests, series_beyond_the_limit_are_counted_together);
     return suite;
 }

@@ -39,7 +39,7 @@ def test_an_entry_describes_its_request(start, mode):
     [entry] = listing(server)["requests"]
     time = datetime.datetime.fromisoformat(entry.pop("time").replace("Z", "+00:00"))
     assert before <= time <= datetime.datetime.now(datetime.timezone.utc)
-    assert entry.pop("handler_us") >= 5000 and entry.pop("queue_us") >= 0
+    assert entry.pop("duration_us") >= entry.pop("handler_us") >= 5000 and entry.pop("queue_us") >= 0
     assert entry == {
         "id": 1, "method": "POST", "target": "/users/7?a=b", "protocol": "HTTP/1.1",
         "headers": {"Content-Length": "5", "Cookie": "a=1; b=2", "Host": "localhost",
@@ -50,14 +50,58 @@ def test_an_entry_describes_its_request(start, mode):
 
 
 def test_large_and_binary_requests_are_cut_and_stay_json(start):
-    server = start("--record=5")
+    server = start("--record=5", "--record-body=1k")
     server.get("/upload", "POST", body="a" + "é" * 50_000)
     server.get("/", "POST", body=b"\xff\x00")
     server.get("/", headers={"A": "kept", "B": "x" * 9000})
     text, binary, long = listing(server)["requests"]
     assert (text["body"], text["body_bytes"]) == ("a" + "é" * 511, 100_001)
+    assert (text["truncated"], binary["truncated"]) == (True, False)
     assert binary["body"] == "data:application/octet-stream;base64,/wA="
     assert (long["truncated"], long["headers"]) == (True, {"A": "kept", "Host": "localhost"})
+
+
+def test_a_body_is_kept_whole_up_to_64k_and_can_be_searched(start):
+    server = start("--record=5")
+    bodies = ["x" * 65_533 + "end", "y" * 65_534 + "end"]
+    for body in bodies:
+        server.get("/post", "POST", body=body)
+    assert column(server, "body") == [bodies[0], bodies[1][:-1]]
+    assert column(server, "truncated") == [False, True]
+    assert column(server, "id", "body=end") == column(server, "id", "body=xe&limit=1") == [1]
+
+
+@pytest.mark.parametrize("path, status", [("/nowhere", 404), ("/get", 405)])
+def test_the_body_of_a_request_that_no_route_took_is_waited_for(start, path, status):
+    server = start("--record=5")
+    client = server.connect().ask(path, "POST", {"Content-Length": "6", "Expect": "100-continue"})
+    assert client.reply().status == 100
+    assert client.send("item=7").reply().status == status
+    assert column(server, "body") == ["item=7"]
+
+
+def test_a_body_that_follows_the_replys_head_is_added(start):
+    server = start("--record=5", "--record-body=8")
+    client = server.connect().ask("/a.B/C", "POST", {"Content-Type": "application/grpc",
+                                                    "Content-Length": "12"})
+    assert client.send(b"\0\0\0\0\7a").reply(to_head=True).status == 200
+    client.send("bcdefg")
+    server.wait_stats(requests=1)
+    [entry] = listing(server)["requests"]
+    assert (entry["body"], entry["body_bytes"], entry["truncated"]) == ("\0\0\0\0\7abc", 12, True)
+
+
+def test_the_memory_of_large_bodies_goes_when_small_ones_replace_them(start):
+    server = start("--record=8", "--no-master")
+
+    def shared_kib_after(body):
+        client = server.connect()
+        for _ in range(270):
+            client.get("/status/200", "POST", body=body)
+        with open(f"/proc/{server.pid}/status") as status:
+            return int(re.search(r"RssShmem:\s*(\d+)", status.read())[1])
+
+    assert shared_kib_after(bytes(65_536)) - shared_kib_after(b"") > 250 * 56
 
 
 def test_every_outcome_is_recorded_and_counted(start):
