@@ -329,6 +329,7 @@ void exchange_set_route(struct exchange *exchange, const struct route *route)
     struct request_input *input = &exchange->request.input;
 
     input->route = route;
+    request_set_label(&exchange->request, route->label);
     exchange->request.account.may_overdraw = exchange_runs_on_loop(exchange);
     exchange->body.is_streamed = (route->flags & TPOOLD_STREAM_BODY) != 0;
     exchange->body.length = input->head.length;
@@ -434,11 +435,31 @@ static bool has_what_it_waits_for(const struct exchange *exchange)
                        : next->topic == 0 && next->delay_ns == 0;
 }
 
+/* For a request that its handler has passed on, whose body is whole. False if it is refused. */
+static bool change_route(struct exchange *exchange, const struct route *route)
+{
+    struct request_input *input = &exchange->request.input;
+    const struct http_error *flaw = NULL;
+    enum refusal why;
+
+    input->route = route;
+    request_set_label(&exchange->request, route->label);
+    if (route->max_body != 0 && exchange->body.received > route->max_body)
+        exchange_refuse_size(exchange);
+    else if (route_is_full(exchange, &why))
+        refuse_for_pool(exchange, why);
+    else if (upgrade_is_asked(input) && (flaw = upgrade_check(input)) != NULL)
+        exchange_refuse(exchange, exchange_refusal_for(flaw));
+    return !exchange_is_refused(exchange);
+}
+
 /* Once a step's bytes are out, which is when its delay begins. */
 static NEVER_INLINE void await_next_step(struct exchange *exchange)
 {
     const struct request_next *next = &exchange->request.next;
 
+    if (next->route != NULL && !change_route(exchange, next->route))
+        return;
     if (exchange->wire->after_step != NULL)
         exchange->wire->after_step(exchange);
     if (has_what_it_waits_for(exchange)) {

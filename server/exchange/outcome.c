@@ -39,9 +39,9 @@ static struct exchange_outcome outcome_so_far(const struct exchange *exchange)
 
 static const char *route_label(const struct exchange *exchange)
 {
-    const struct route *route = exchange->request.input.route;
+    const char *label = atomic_load_explicit(&exchange->request.input.label, memory_order_relaxed);
 
-    return route != NULL ? route->label : "none";
+    return label != NULL ? label : "none";
 }
 
 static unsigned refusal_or(const struct exchange *exchange, enum record_outcome end)

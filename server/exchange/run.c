@@ -41,7 +41,7 @@ static void run_one(struct exchange *exchange, uint64_t queued_ns, uint64_t now_
         request->input.queue_ns = now_ns - queued_ns;
     run->started_ns = now_ns;
     request->input.started_ns = now_ns;
-    crash_activity = request->input.route->label;
+    crash_activity = atomic_load_explicit(&request->input.label, memory_order_relaxed);
     run->lacked_memory = !run_code(exchange);
     run->has_output =
         !run->lacked_memory && request->state.has_started && has_output(&request->reply);

@@ -80,6 +80,11 @@ static inline struct span request_header(const tpoold_request_t *request, const 
 /* tpoold_alloc without the zeroing. */
 void *request_alloc(tpoold_request_t *request, size_t size);
 
+/* Leaves the request to another route, on that route's terms, once `delay_ns` have passed. It
+ * counts as scheduling a step. The caller's route must not stream its body, and it must have made
+ * no reply. `route` must last as long as the request, and not be ROUTE_ON_LOOP. */
+void request_pass(tpoold_request_t *request, const struct route *route, uint64_t delay_ns);
+
 /* ---- The reply ---- */
 
 /* The slow half of reply_body. */
@@ -133,6 +138,15 @@ static ALWAYS_INLINE void reply_set_type(tpoold_request_t *request, const char *
     request->state.has_type = true;
     reply_add_line(&request->reply.headers, SPAN("Content-Type"), span_of(type));
 }
+
+/* The reply gets no Content-Type but one that has been added. */
+static inline void reply_leave_untyped(tpoold_request_t *request)
+{
+    request->state.has_type = true;
+}
+
+/* tpoold_send_file with no ETag or Last-Modified, and deaf to ranges and conditions. */
+void reply_send_whole_file(tpoold_request_t *request, int fd);
 
 /* Ends with REPLY_CUT or a later ending, after sending the reply so far if one has begun. That
  * may be shorter than its declared length. */

@@ -43,6 +43,7 @@ enum change {
 struct file_body {
     int fd;
     int open_error; /* if `fd` is -1 */
+    bool is_whole;  /* whatever the request asks */
 
     struct version version; /* when the present reading began */
 
@@ -298,7 +299,7 @@ static void make_head(tpoold_request_t *request, struct file_body *file, const s
                                        (uint64_t)facts->st_size};
 
     reply_set_type(request, MEDIA_TYPE_BINARY);
-    if (is_the_resource(request))
+    if (!file->is_whole && is_the_resource(request))
         selection = select_bytes(request, facts);
     if (failure_noticed(request))
         return;
@@ -345,7 +346,7 @@ static void begin(tpoold_request_t *request, void *state)
         send_stretch(request, file);
 }
 
-void tpoold_send_file(tpoold_request_t *request, int fd, const char *type)
+static void send_file(tpoold_request_t *request, int fd, const char *type, bool is_whole)
 {
     int error = errno;
     struct file_body *file = failure_noticed(request) ? NULL : tpoold_alloc(request, sizeof(*file));
@@ -357,6 +358,17 @@ void tpoold_send_file(tpoold_request_t *request, int fd, const char *type)
     }
     file->fd = fd;
     file->open_error = error;
+    file->is_whole = is_whole;
     if (fd >= 0 && type != NULL)
         tpoold_set_header(request, "Content-Type", type);
+}
+
+void tpoold_send_file(tpoold_request_t *request, int fd, const char *type)
+{
+    send_file(request, fd, type, false);
+}
+
+void reply_send_whole_file(tpoold_request_t *request, int fd)
+{
+    send_file(request, fd, NULL, true);
 }

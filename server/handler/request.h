@@ -17,6 +17,11 @@ struct dry_run;
 struct request_input {
     const struct router *router;
     const struct route *route;
+
+    /* The route's, unless its handler knows better. NULL until there is a route. The loop may read
+     * it while a pool thread has the request; relaxed, as the text is older than the request. */
+    _Atomic(const char *) label;
+
     struct router_sets sets; /* held until the request ends */
     const struct peer *peer;
     struct head head;
@@ -40,10 +45,11 @@ struct request_input {
 struct request_next {
     tpoold_step_t *step; /* NULL: none follows */
     void *state;
-    uint64_t delay_ns; /* with `reads` or `topic`, the longest wait; 0 is then no limit */
-    bool follows;      /* at once, as part of this step */
-    bool reads;        /* more of the body */
-    uint32_t topic;    /* 0: none */
+    uint64_t delay_ns;         /* with `reads` or `topic`, the longest wait; 0 is then no limit */
+    bool follows;              /* at once, as part of this step */
+    bool reads;                /* more of the body */
+    uint32_t topic;            /* 0: none */
+    const struct route *route; /* that the loop makes the request's first; or NULL */
 };
 
 /* The handlers' own, zeroed for each request. */
@@ -84,6 +90,11 @@ struct tpoold_request {
     /* The loop may set this at any time. Relaxed: it guards no other memory. */
     atomic_bool is_cancelled;
 };
+
+static inline void request_set_label(struct tpoold_request *request, const char *label)
+{
+    atomic_store_explicit(&request->input.label, label, memory_order_relaxed);
+}
 
 /* The query that steers the route: its target's if it is scripted, and otherwise the client's. */
 static inline struct span request_routed_query(const struct request_input *input)

@@ -179,6 +179,26 @@ static inline void call_handler(struct tpoold_request *request)
         request->input.route->handler(request);
 }
 
+static void call_passed_handler(struct tpoold_request *request, void *state)
+{
+    (void)state;
+    if (tpoold_cancelled(request))
+        return;
+    request->state.sandboxed = (request->input.route->flags & TPOOLD_SANDBOX) != 0;
+    if (!streams_body(request))
+        show_body(request, true);
+    request->input.route->handler(request);
+}
+
+void request_pass(tpoold_request_t *request, const struct route *route, uint64_t delay_ns)
+{
+    if (!tpoold_continue(request, call_passed_handler, NULL, delay_ns))
+        return;
+    request->next.route = route;
+    request->input.unread = request->state.body;
+    request->state.body = (struct span){NULL, 0};
+}
+
 static void call_next_step(struct tpoold_request *request)
 {
     struct request_next next = request->next;

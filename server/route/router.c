@@ -131,10 +131,33 @@ static void replace(struct route_set **place, struct route_set *set)
     route_set_release(old);
 }
 
+static void note_sets(struct router *router)
+{
+    const struct router_sets *sets = &router->sets;
+
+    router->has_sets = sets->routes != NULL || sets->fallback != NULL || sets->stubs != NULL;
+}
+
 void router_use(struct router *router, struct router_sets sets)
 {
     replace(&router->sets.routes, sets.routes);
     replace(&router->sets.fallback, sets.fallback);
+    note_sets(router);
+}
+
+void router_use_stubs(struct router *router, struct router_stubs *stubs)
+{
+    if (stubs != NULL)
+        stubs->holds++;
+    router_release_stubs(router->sets.stubs);
+    router->sets.stubs = stubs;
+    note_sets(router);
+}
+
+void router_release_stubs(struct router_stubs *stubs)
+{
+    if (stubs != NULL && --stubs->holds == 0)
+        stubs->free(stubs);
 }
 
 const struct route *router_method_answer(const struct router *router, struct span method)
@@ -161,9 +184,14 @@ static bool takes_method(const struct route *route, void *method)
     return route_takes_method(route, *(const struct span *)method);
 }
 
+static bool is_probe(const struct route *route)
+{
+    return route != NULL && (route->flags & ROUTE_ON_LOOP) != 0;
+}
+
 /* For a request that neither a scripted route nor a fixed one takes. */
-static NEVER_INLINE const struct route *find_other(const struct router *router,
-                                                   const struct head *head)
+static NEVER_INLINE const struct route *
+find_other(const struct router *router, const struct head *head, const struct router_sets *held)
 {
     struct span method = head->method;
     struct span path = head->path;
@@ -174,35 +202,67 @@ static NEVER_INLINE const struct route *find_other(const struct router *router,
         return route_set_visit(router->fixed, path, takes_method, &method) != NULL
                    ? &router->not_found
                    : router_method_answer(router, method);
-    if ((route = route_set_find(router->sets.fallback, method, path)) != NULL)
+    if ((route = route_set_find(held->fallback, method, path)) != NULL)
         return follow(route, method);
-    if (route_set_visit(router->sets.routes, path, NULL, NULL) != NULL)
+    if (route_set_visit(held->routes, path, NULL, NULL) != NULL)
         return router_method_answer(router, method);
     if (router->last_resort != NULL && (route = router->last_resort(head)) != NULL)
         return route;
-    return &router->not_found;
+    return held->stubs != NULL ? &held->stubs->not_found : &router->not_found;
+}
+
+/* A stub has a probe's path only if it names it, and then has it for good. */
+static const struct route *find_past_routes(const struct router *router, const struct head *head,
+                                            const struct router_sets *held)
+{
+    const struct route *fixed = route_set_find(router->fixed, head->method, head->path);
+    const struct route *route =
+        held->stubs != NULL ? held->stubs->find(held->stubs, head, is_probe(fixed)) : NULL;
+
+    if (route != NULL)
+        return route;
+    return fixed != NULL ? fixed : find_other(router, head, held);
+}
+
+const struct route *router_find_past_stubs(const struct router *router, const struct head *head,
+                                           const struct router_sets *held)
+{
+    const struct route *fixed = route_set_find(router->fixed, head->method, head->path);
+
+    if (is_probe(fixed))
+        return &held->stubs->not_found;
+    return fixed != NULL ? fixed : find_other(router, head, held);
+}
+
+static NEVER_INLINE const struct route *
+find_in_sets(const struct router *router, const struct head *head, struct router_sets *held)
+{
+    *held = router->sets;
+    route_set_hold(held->routes);
+    route_set_hold(held->fallback);
+    if (held->stubs != NULL)
+        held->stubs->holds++;
+
+    const struct route *route = route_set_find(held->routes, head->method, head->path);
+    if (route != NULL && !is_probe(route))
+        return follow(route, head->method);
+    return find_past_routes(router, head, held);
 }
 
 const struct route *router_find(const struct router *router, const struct head *head,
                                 struct router_sets *held)
 {
-    const struct route *route;
-
-    *held = router->sets;
-    if (held->routes != NULL || held->fallback != NULL) {
-        route_set_hold(held->routes);
-        route_set_hold(held->fallback);
-    }
-    if (head->path.data[0] == '*')
+    if (head->path.data[0] == '*') {
+        held->routes = route_set_hold(router->sets.routes);
         return &router->options;
+    }
     if (router->cors_origins != NULL && cors_is_preflight(router->cors_origins, head))
         return &router->preflight;
-    if (held->routes != NULL &&
-        (route = route_set_find(held->routes, head->method, head->path)) != NULL)
-        return follow(route, head->method);
+    if (router->has_sets)
+        return find_in_sets(router, head, held);
 
-    route = route_set_find(router->fixed, head->method, head->path);
-    return route != NULL ? route : find_other(router, head);
+    const struct route *route = route_set_find(router->fixed, head->method, head->path);
+    return route != NULL ? route : find_other(router, head, held);
 }
 
 void router_add_headers(const struct router *router, const struct head *head, struct buffer *lines)

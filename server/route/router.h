@@ -1,6 +1,6 @@
-/* Which handler answers a request. It asks three sets of routes in turn: the scripted ones of
- * --route, the fixed ones of modules and built-in endpoints, and --fallback. The loop's thread may
- * replace the first and the last. All else is fixed once it is built, so any thread may ask. */
+/* Which handler answers a request. It asks in turn the scripted routes of --route, the stubs, the
+ * fixed routes of modules and built-in endpoints, and --fallback. The loop's thread may replace all
+ * but the fixed ones. All else is fixed once it is built, so any thread may ask. */
 #ifndef SERVER_ROUTE_ROUTER_H
 #define SERVER_ROUTE_ROUTER_H
 
@@ -10,10 +10,23 @@
 
 struct sequences;
 
-/* The sets that can be replaced. Either may be NULL. */
+/* The stubs, as far as the router knows them. */
+struct router_stubs {
+    /* A route that tries those that may take the request, or NULL if none can. It may turn out to
+     * pass the request on. With `only_named`, no pattern counts. Any thread may call it. */
+    const struct route *(*find)(const struct router_stubs *stubs, const struct head *head,
+                                bool only_named);
+    struct route not_found; /* in place of the router's */
+
+    size_t holds;
+    void (*free)(struct router_stubs *stubs);
+};
+
+/* The sets that can be replaced. Any may be NULL. */
 struct router_sets {
     struct route_set *routes;
     struct route_set *fallback;
+    struct router_stubs *stubs;
 };
 
 /* The handlers for requests that no route takes. */
@@ -40,6 +53,7 @@ struct router {
     struct route_set *fixed;
     struct route_set *targets;
     struct router_sets sets;                /* the loop's */
+    bool has_sets;                          /* likewise */
     const struct string_list *cors_origins; /* NULL: none */
     bool adds_headers;                      /* router_add_headers has any */
     struct route not_found, wrong_method, options, preflight;
@@ -66,21 +80,32 @@ int router_add_targets(struct router *router, const tpoold_route_t *routes, cons
  * own. */
 void router_use(struct router *router, struct router_sets sets);
 
-/* Never NULL: 404, 405 and the answers to OPTIONS are routes too. It fills `held` with the sets in
- * use, which keep the route valid until router_release. */
+/* The same for the stubs, which router_use leaves alone. With NULL there are none. */
+void router_use_stubs(struct router *router, struct router_stubs *stubs);
+
+/* The last release frees them. Takes NULL too. */
+void router_release_stubs(struct router_stubs *stubs);
+
+/* Never NULL: 404, 405 and the answers to OPTIONS are routes too. It fills `held`, which is zeros,
+ * with the sets in use, which keep the route valid until router_release. */
 const struct route *router_find(const struct router *router, const struct head *head,
                                 struct router_sets *held);
 
 static inline void router_release(struct router_sets *held)
 {
-    if (held->routes != NULL || held->fallback != NULL) {
+    if (held->routes != NULL || held->fallback != NULL || held->stubs != NULL) {
         route_set_release(held->routes);
         route_set_release(held->fallback);
-        *held = (struct router_sets){NULL, NULL};
+        router_release_stubs(held->stubs);
+        *held = (struct router_sets){0};
     }
 }
 
 /* ---- For any thread ---- */
+
+/* What router_find would have given if none of the stubs that it held had been there. */
+const struct route *router_find_past_stubs(const struct router *router, const struct head *head,
+                                           const struct router_sets *held);
 
 /* What answers a method that none of a path's routes takes: 204 to OPTIONS, and otherwise 405. */
 const struct route *router_method_answer(const struct router *router, struct span method);

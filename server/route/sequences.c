@@ -100,7 +100,7 @@ static uint32_t forget_oldest(struct table *table)
     return index;
 }
 
-static uint64_t advance(struct table *table, uint64_t key)
+static uint64_t *use(struct table *table, uint64_t key)
 {
     struct contents *contents = &table->contents;
     uint32_t index = *link_to(table, key);
@@ -113,12 +113,12 @@ static uint64_t advance(struct table *table, uint64_t key)
         *link_to(table, key) = index;
     }
     join_ring(contents->entries, index);
-    return contents->entries[index].count++;
+    return &contents->entries[index].count;
 }
 
-uint64_t sequences_next(struct sequences *sequences, enum sequence_kind kind, uint64_t key)
+/* With a NULL `expected` it adds one. Returns the number before. */
+static uint64_t update(struct table *table, uint64_t key, const uint64_t *expected, uint64_t wanted)
 {
-    struct table *table = &sequences->tables[kind];
     bool is_torn = pthread_mutex_lock(&table->lock) == EOWNERDEAD;
 
     if (is_torn) {
@@ -126,7 +126,10 @@ uint64_t sequences_next(struct sequences *sequences, enum sequence_kind kind, ui
         pthread_mutex_consistent(&table->lock);
     }
     bool had_forgotten = table->contents.has_forgotten;
-    uint64_t count = advance(table, key);
+    uint64_t *number = use(table, key);
+    uint64_t count = *number;
+    if (expected == NULL || *expected == count)
+        *number = expected == NULL ? count + 1 : wanted;
     bool began_forgetting = table->contents.has_forgotten && !had_forgotten;
     pthread_mutex_unlock(&table->lock);
 
@@ -137,4 +140,15 @@ uint64_t sequences_next(struct sequences *sequences, enum sequence_kind kind, ui
                "there are %d sequences; each new one now replaces the one unused for longest",
                SEQUENCES_MAX);
     return count;
+}
+
+uint64_t sequences_next(struct sequences *sequences, enum sequence_kind kind, uint64_t key)
+{
+    return update(&sequences->tables[kind], key, NULL, 0);
+}
+
+uint64_t sequences_exchange(struct sequences *sequences, enum sequence_kind kind, uint64_t key,
+                            uint64_t expected, uint64_t wanted)
+{
+    return update(&sequences->tables[kind], key, &expected, wanted);
 }

@@ -13,6 +13,7 @@
 enum sequence_kind {
     SEQUENCE_OF_SERVER,
     SEQUENCE_OF_CLIENT, /* a client chose some of its key */
+    SEQUENCE_OF_SCENARIO,
     SEQUENCE_KINDS,
 };
 
@@ -27,5 +28,9 @@ void sequences_free(struct sequences *sequences);
 /* How many times this key has been asked for before. If a process dies inside this call, all the
  * sequences of that kind start again. */
 uint64_t sequences_next(struct sequences *sequences, enum sequence_kind kind, uint64_t key);
+
+/* The key's number, which starts as 0. If that is `expected`, it becomes `wanted`. */
+uint64_t sequences_exchange(struct sequences *sequences, enum sequence_kind kind, uint64_t key,
+                            uint64_t expected, uint64_t wanted);
 
 #endif

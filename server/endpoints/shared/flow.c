@@ -50,7 +50,10 @@ static void send_pieces(tpoold_request_t *request, struct progress *progress, ui
 
     if (room == NULL)
         return;
-    flow->fill(room, size, flow->seed, flow->offset + sent);
+    if (flow->fill != NULL)
+        flow->fill(room, size, flow->seed, flow->offset + sent);
+    else
+        memcpy(room, flow->bytes + flow->offset + sent, size);
     body->size += size;
     progress->pieces_sent += count;
 }
@@ -79,7 +82,8 @@ static void first_step(tpoold_request_t *request, void *state)
 {
     struct progress *progress = state;
 
-    chosen_status_set(request, progress->flow.status);
+    if (progress->flow.status != 0)
+        chosen_status_set(request, progress->flow.status);
     reply_set_type(request, MEDIA_TYPE_BINARY);
     if (!progress->flow.chunked)
         tpoold_set_length(request, progress->flow.size);

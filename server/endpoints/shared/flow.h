@@ -17,8 +17,9 @@ struct flow {
     uint64_t seed;
     uint64_t offset; /* of the first byte to send */
     uint64_t size;
-    uint64_t piece_size; /* bytes that leave together; not 0 */
-    int status;
+    uint64_t piece_size;  /* bytes that leave together; not 0 */
+    int status;           /* 0: the caller has set it */
+    const char *bytes;    /* the content, if `fill` is NULL; it lasts as long as the request */
     bool chunked;         /* a chunk for each piece, and no Content-Length */
     uint64_t delay_ns;    /* before the head */
     uint64_t duration_ns; /* from the head to the last piece; the pieces are spaced evenly */
