@@ -6,6 +6,7 @@
 
 #define UTF8_CHAR_MAX 4 /* bytes */
 #define UTF8_BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#define UTF8_REPLACEMENT "\xEF\xBF\xBD"
 
 /* The size of the character that `text` starts with, 1 to 4; or 0 if it starts with none. */
 size_t utf8_char_size(struct span text);

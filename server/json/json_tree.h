@@ -69,9 +69,16 @@ bool json_is_number(struct span text);
 /* Orders two such numbers as strcmp would, and exactly: 1 is 1.0, whatever their length. */
 int json_compare_numbers(struct span a, struct span b);
 
+/* Such a number as `units` divided by 10 `scale` times, where 1.50 has a scale of 2. False if it is
+ * no number, or needs more than 18 digits. */
+bool json_to_fixed(struct span text, int64_t *units, int *scale);
+
 /* These append, on one line and with no spaces, and need no checking but of out->failed. Bytes that
  * are not UTF-8 become U+FFFD. */
 void json_write(struct buffer *out, const struct json_value *value);
 void json_write_string(struct buffer *out, struct span text);
+
+/* As Jackson lays it out: a line for each member, and arrays as `[ 1, 2 ]`. */
+void json_write_indented(struct buffer *out, const struct json_value *value);
 
 #endif

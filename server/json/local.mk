@@ -4,8 +4,11 @@ tpoold_SOURCES += \
 	server/json/json_check.c \
 	server/json/json_memory.c \
 	server/json/json_memory.h \
+	server/json/json_number.c \
 	server/json/json_read.c \
 	server/json/json_read.h \
 	server/json/json_string.c \
 	server/json/json_string.h \
-	server/json/json_tree.h
+	server/json/json_tree.c \
+	server/json/json_tree.h \
+	server/json/json_write.c

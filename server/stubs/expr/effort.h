@@ -55,6 +55,25 @@ static inline bool effort_scan(struct effort *effort, size_t bytes)
 /* Not zeroed. NULL if the effort has failed, now or before. */
 void *effort_alloc(struct effort *effort, size_t size);
 
+/* A copy with a NUL after it. "" if the effort has failed. */
+struct span effort_copy(struct effort *effort, struct span text);
+
+/* An array or object that is made of other values. It starts as zeros, with its type set. */
+struct effort_list {
+    struct json_value value;
+    struct json_value *last;
+};
+
+/* Adds a shallow copy of `item`, and returns that; or NULL if the effort has failed. */
+struct json_value *effort_append(struct effort *effort, struct effort_list *list,
+                                 const struct json_value *item);
+
+/* json_member and json_item, at their price. */
+const struct json_value *effort_member(struct effort *effort, const struct json_value *object,
+                                       struct span name);
+const struct json_value *effort_item(struct effort *effort, const struct json_value *array,
+                                     size_t index);
+
 /* A request's text as a tree, leniently. NULL if it is not JSON, which is no failure. */
 const struct json_value *effort_parse_json(struct effort *effort, struct span text);
 

@@ -1,0 +1,101 @@
+#include "server/stubs/expr/effort.h"
+
+static bool fail(struct effort *effort, enum effort_failure failure, const char *cause)
+{
+    if (effort->failure == EFFORT_OK) {
+        effort->failure = failure;
+        effort->cause = cause;
+        effort->steps_left = 0;
+    }
+    return false;
+}
+
+bool effort_refuse(struct effort *effort, const char *cause)
+{
+    return fail(effort, EFFORT_REFUSED, cause);
+}
+
+bool effort_lack_memory(struct effort *effort)
+{
+    return fail(effort, EFFORT_NO_MEMORY, "out of memory");
+}
+
+void *effort_alloc(struct effort *effort, size_t size)
+{
+    if (!effort_scan(effort, size))
+        return NULL;
+
+    void *memory = arena_alloc(effort->arena, size);
+    if (memory == NULL)
+        effort_lack_memory(effort);
+    return memory;
+}
+
+struct span effort_copy(struct effort *effort, struct span text)
+{
+    char *copy = effort_alloc(effort, text.size + 1);
+    if (copy == NULL)
+        return SPAN("");
+    *span_put(copy, text) = '\0';
+    return (struct span){copy, text.size};
+}
+
+struct json_value *effort_append(struct effort *effort, struct effort_list *list,
+                                 const struct json_value *item)
+{
+    struct json_value *copy = effort_alloc(effort, sizeof(*copy));
+    if (copy == NULL)
+        return NULL;
+    *copy = *item;
+    copy->next = NULL;
+    *(list->last != NULL ? &list->last->next : &list->value.first) = copy;
+    list->value.count++;
+    return list->last = copy;
+}
+
+const struct json_value *effort_member(struct effort *effort, const struct json_value *object,
+                                       struct span name)
+{
+    if (object == NULL || object->type != JSON_IS_OBJECT || !effort_spend(effort, object->count))
+        return NULL;
+    return json_member(object, name);
+}
+
+const struct json_value *effort_item(struct effort *effort, const struct json_value *array,
+                                     size_t index)
+{
+    if (array == NULL || index >= array->count || !effort_scan(effort, index * sizeof(void *)))
+        return NULL;
+    return json_item(array, index);
+}
+
+const struct json_value *effort_parse_json(struct effort *effort, struct span text)
+{
+    struct json_failure failure;
+
+    if (text.size == 0 || !effort_spend(effort, 1 + text.size / 4))
+        return NULL;
+
+    const struct json_value *value = json_parse(effort->arena, text, JSON_LENIENT, &failure);
+    if (value == NULL && failure.cause == NULL)
+        effort_lack_memory(effort);
+    return value;
+}
+
+struct span effort_json_text(struct effort *effort, const struct json_value *value)
+{
+    if (!json_is_container(value))
+        return value->text;
+    if (!effort_spend(effort, 1))
+        return SPAN("");
+
+    struct buffer out = {.budget = effort->arena->budget};
+    json_write_indented(&out, value);
+    if (out.failed)
+        effort_lack_memory(effort);
+    effort_spend(effort, out.size / 4);
+
+    struct span text = effort_copy(effort, buffer_span(&out));
+    buffer_free(&out);
+    return text;
+}
