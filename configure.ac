@@ -48,8 +48,8 @@ AC_ARG_ENABLE([server], [AS_HELP_STRING([--disable-server],
     [build libtpool alone, which needs no other library])])
 AS_IF([test "$enable_server" != no], [
     NEEDS_GLIBC([2.32], [sigabbrev_np])
-    SERVER_NEEDS([SERVER], [libevent_core >= 2.1.12 libnghttp2 >= 1.52 zlib inih nettle yajl >= 2
-        libpcre2-8 >= 10.34])
+    SERVER_NEEDS([SERVER],
+        [libevent_core >= 2.1.12 libnghttp2 >= 1.52 libpcre2-8 >= 10.34 zlib inih nettle yajl >= 2])
     dnl YAJL's static library has a name of its own, which its pkg-config file does not give.
     test $static_link = 0 || SERVER_LIBS=$(echo "$SERVER_LIBS" | $SED 's/-lyajl/&_s/')
 
