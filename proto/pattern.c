@@ -1,17 +1,48 @@
 #include "proto/pattern.h"
 
 #include "proto/ascii.h"
+#include "proto/url.h"
 
-#define SPELLING "write {name} for one whole segment, and a last /* for the rest"
+#define SPELLING "write {name} for one segment, at most once in it, and a last /* for the rest"
 
 static bool is_between(struct span segment, char first, char last)
 {
     return segment.size >= 2 && segment.data[0] == first && segment.data[segment.size - 1] == last;
 }
 
+/* What its first braces hold; `data` is NULL if it has none. */
 static struct span name_of(struct span segment)
 {
-    return (struct span){segment.data + 1, segment.size - 2};
+    span_cut(&segment, '{');
+    if (segment.data == NULL)
+        return segment;
+
+    struct span name = span_cut(&segment, '}');
+    return segment.data != NULL ? name : segment;
+}
+
+struct pattern_frame pattern_frame_of(struct span segment)
+{
+    struct span name = name_of(segment);
+
+    return (struct pattern_frame){
+        span_between(segment.data, name.data - 1),
+        span_between(name.data + name.size + 1, segment.data + segment.size)};
+}
+
+bool pattern_frame_takes(struct pattern_frame frame, struct span segment)
+{
+    return segment.size > frame.before.size + frame.after.size &&
+           span_starts_with(segment, frame.before) &&
+           span_equals(span_after(segment, segment.size - frame.after.size), frame.after);
+}
+
+bool pattern_frame_beats(struct pattern_frame frame, struct pattern_frame other)
+{
+    size_t size = frame.before.size + frame.after.size;
+    size_t other_size = other.before.size + other.after.size;
+
+    return size != other_size ? size > other_size : frame.before.size > other.before.size;
 }
 
 static bool is_name(struct span name)
@@ -26,25 +57,37 @@ static bool is_name(struct span name)
 
 enum pattern_kind pattern_kind_of(struct span segment)
 {
-    if (is_between(segment, '{', '}') && is_name(name_of(segment)))
-        return PATTERN_NAME;
+    struct span name = name_of(segment);
+
+    if (is_name(name))
+        return name.size + 2 == segment.size ? PATTERN_NAME : PATTERN_FRAMED;
     return span_equals(segment, SPAN("*")) ? PATTERN_REST : PATTERN_LITERAL;
 }
 
-/* ":id", "<id>", "[id]", "(.+)", "{id:[0-9]+}", "*.png" and the like. As literals, they would
- * never take the requests that they were meant for. */
-static bool is_other_dialect(struct span literal)
+static bool has_pattern_marks(struct span text)
 {
-    return span_starts_with(literal, SPAN(":")) || is_between(literal, '<', '>') ||
-           is_between(literal, '[', ']') || is_between(literal, '(', ')') ||
-           span_contains(literal, '{') || span_contains(literal, '}') ||
-           span_contains(literal, '*');
+    return span_contains(text, '{') || span_contains(text, '}') || span_contains(text, '*');
 }
 
-static bool has_segment(struct span segments, struct span wanted)
+/* ":id", "<id>", "[id]", "(.+)", "${id}", "{id:[0-9]+}", "*.png" and the like. As they are, they
+ * would never take the requests that they were meant for. */
+static bool is_other_dialect(struct span segment, enum pattern_kind kind)
 {
-    while (segments.data != NULL) {
-        if (span_equals(span_cut(&segments, '/'), wanted))
+    if (span_starts_with(segment, SPAN(":")) || is_between(segment, '<', '>') ||
+        is_between(segment, '[', ']') || is_between(segment, '(', ')'))
+        return true;
+    if (kind != PATTERN_FRAMED)
+        return kind == PATTERN_LITERAL && has_pattern_marks(segment);
+
+    struct pattern_frame frame = pattern_frame_of(segment);
+    return has_pattern_marks(frame.before) || has_pattern_marks(frame.after) ||
+           span_equals(frame.before, SPAN("$"));
+}
+
+static bool has_name(struct span segments, struct span name)
+{
+    while (name.size > 0 && segments.data != NULL) {
+        if (span_equals(name_of(span_cut(&segments, '/')), name))
             return true;
     }
     return false;
@@ -63,11 +106,11 @@ const char *pattern_flaw(struct span pattern)
         struct span segment = span_cut(&pattern, '/');
         enum pattern_kind kind = pattern_kind_of(segment);
 
-        if (kind == PATTERN_LITERAL && is_other_dialect(segment))
+        if (is_other_dialect(segment, kind))
             return "its pattern is in another dialect: " SPELLING;
         if (kind == PATTERN_REST && pattern.data != NULL)
             return "its * is not last: " SPELLING;
-        if (kind == PATTERN_NAME && has_segment(pattern, segment))
+        if (has_name(pattern, name_of(segment)))
             return "its pattern has one name twice";
     }
     return NULL;
@@ -78,14 +121,31 @@ bool pattern_is_literal(struct span pattern)
     return !span_contains(pattern, '{') && !span_contains(pattern, '*');
 }
 
+static bool is_escape(const char *at)
+{
+    char decoded[3];
+
+    return at[0] == '%' && url_decode(decoded, (struct span){at, sizeof(decoded)}, URL_PATH) == 1;
+}
+
+/* The frame is decoded, and the segment is not. */
+static struct span unframe(struct span segment, struct pattern_frame frame)
+{
+    for (size_t i = 0; i < frame.before.size && segment.size > 0; i++)
+        segment = span_after(segment, segment.size >= 3 && is_escape(segment.data) ? 3 : 1);
+    for (size_t i = 0; i < frame.after.size && segment.size > 0; i++)
+        segment.size -= segment.size >= 3 && is_escape(segment.data + segment.size - 3) ? 3 : 1;
+    return segment;
+}
+
 struct span pattern_argument(struct span pattern, struct span path, struct span name)
 {
     while (pattern.data != NULL) {
         struct span segment = span_cut(&pattern, '/');
         struct span value = span_cut(&path, '/');
 
-        if (pattern_kind_of(segment) == PATTERN_NAME && span_equals(name_of(segment), name))
-            return value;
+        if (name.size > 0 && span_equals(name_of(segment), name))
+            return unframe(value, pattern_frame_of(segment));
     }
     return (struct span){NULL, 0};
 }
@@ -122,6 +182,20 @@ static bool is_method(struct span word)
             return false;
     }
     return true;
+}
+
+bool route_line_knows_method(struct span method)
+{
+    struct span known =
+        SPAN("GET HEAD POST PUT PATCH DELETE OPTIONS TRACE CONNECT QUERY PURGE LINK "
+             "UNLINK SEARCH REPORT PROPFIND PROPPATCH MKCOL MKCALENDAR COPY MOVE "
+             "LOCK UNLOCK");
+
+    while (known.data != NULL) {
+        if (span_equals_nocase(span_cut(&known, ' '), method))
+            return true;
+    }
+    return false;
 }
 
 const char *route_line_flaw_of_target(struct span target)

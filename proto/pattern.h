@@ -1,5 +1,6 @@
-/* Patterns of paths: "/users/{id}/files" takes any one segment for {id}, and a last segment of "*"
- * takes all the rest. A request's path is split as it was sent, so "%2F" stays in its segment. */
+/* Patterns of paths: "/users/{id}/files" takes any one segment for {id}, "{id}.json" one with that
+ * text around the name, and a last segment of "*" takes all the rest. A request's path is split as
+ * it was sent, so "%2F" stays in its segment. */
 #ifndef PROTO_PATTERN_H
 #define PROTO_PATTERN_H
 
@@ -9,8 +10,9 @@
 
 enum pattern_kind {
     PATTERN_LITERAL,
-    PATTERN_NAME, /* {name}, which takes no empty segment */
-    PATTERN_REST, /* a last "*", which may be empty */
+    PATTERN_FRAMED, /* {name} with text before or after it; the name takes at least a byte */
+    PATTERN_NAME,   /* {name}, which takes no empty segment */
+    PATTERN_REST,   /* a last "*", which may be empty */
 };
 
 /* Why this is no pattern, or NULL. The calls below take only patterns that have no flaw. */
@@ -18,10 +20,25 @@ const char *pattern_flaw(struct span pattern);
 
 enum pattern_kind pattern_kind_of(struct span segment);
 
+/* The text around a name. */
+struct pattern_frame {
+    struct span before;
+    struct span after;
+};
+
+/* Of a segment that has a name. */
+struct pattern_frame pattern_frame_of(struct span segment);
+
+/* Both are decoded. */
+bool pattern_frame_takes(struct pattern_frame frame, struct span segment);
+
+/* Of two that take one segment: more text wins, and then more text before the name. */
+bool pattern_frame_beats(struct pattern_frame frame, struct pattern_frame other);
+
 /* Whether every segment is a literal. */
 bool pattern_is_literal(struct span pattern);
 
-/* In a path that the pattern takes: the segment at {name}, still encoded. Its `data` is NULL if the
+/* In a path that the pattern takes: what {name} takes, still encoded. Its `data` is NULL if the
  * pattern has no such name. */
 struct span pattern_argument(struct span pattern, struct span path, struct span name);
 
@@ -34,6 +51,9 @@ struct route_line {
     struct span pattern;
     struct span target; /* to the end of the line, so its query may hold spaces */
 };
+
+/* Whether HTTP or WebDAV has it, in any letter case. Any other is more likely a slip. */
+bool route_line_knows_method(struct span method);
 
 /* Each returns why the text is not valid, or NULL. */
 const char *route_line_parse(struct span text, struct route_line *line);

@@ -27,13 +27,14 @@ const struct config *live_values(const struct live *live, const struct option_sp
     return values_in(live, &live->sum, option);
 }
 
-/* Each change of a set starts its sequences afresh, and only configured text may name a file. */
+/* Each change of a set starts its sequences afresh. */
 static struct route_set *build_set(const struct live *live, const struct change *change,
                                    const struct option_spec *option, struct error *error)
 {
     const struct router *router = &live->app->router;
     const struct config *values = values_in(live, change, option);
-    struct scripted_terms terms = {.may_name_files = values == &live->configured,
+    struct scripted_terms terms = {.is_configured = values == &live->configured,
+                                   .files = &live->app->files,
                                    .epoch = change_mark(change, option).version};
 
     if (option->type == OPTION_TEXT)

@@ -39,7 +39,7 @@ static struct span methods_of(const struct route *route)
 
 static bool list_route(const struct route *route, void *allowed)
 {
-    struct span methods = methods_of(route);
+    struct span methods = route_may_pass(route) ? SPAN("") : methods_of(route);
     struct span method;
 
     while (span_next_item(&methods, ',', &method))
@@ -107,6 +107,11 @@ static void answer_not_found(tpoold_request_t *request)
     error_report(request, (struct problem){404, "not_found", "no route has this path"});
 }
 
+static void answer_unimplemented(tpoold_request_t *request)
+{
+    grpc_finish(request, GRPC_UNIMPLEMENTED, "this server does not have that method");
+}
+
 static void answer_wrong_method(tpoold_request_t *request)
 {
     if (awaits_body(request, answer_wrong_method))
@@ -143,6 +148,7 @@ static void answer_preflight(tpoold_request_t *request)
 
 const struct router_answers app_answers = {
     .not_found = answer_not_found,
+    .unimplemented = answer_unimplemented,
     .wrong_method = answer_wrong_method,
     .options = answer_options,
     .preflight = answer_preflight,

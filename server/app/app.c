@@ -39,10 +39,11 @@ static int add_handlers(struct app *app, const struct app_tables *tables,
     return result;
 }
 
-static int add_scripted(struct router *router, struct error *error)
+static int add_scripted(struct app *app, struct error *error)
 {
+    struct router *router = &app->router;
     const struct config *config = router->config;
-    struct scripted_terms terms = {.may_name_files = true};
+    struct scripted_terms terms = {.is_configured = true, .files = &app->files};
     struct router_sets sets = {0};
 
     sets.routes =
@@ -68,7 +69,7 @@ static int add_routes(struct app *app, const struct app_tables *tables,
         (serves_tcp && modules_find_tcp(&app->modules, error) == NULL) ||
         router_add_targets(&app->router, app->targets, builtin_owner, error) < 0)
         return -1;
-    return add_scripted(&app->router, error);
+    return add_scripted(app, error);
 }
 
 struct app *app_open(const struct config *config, const struct app_tables *tables,
@@ -99,6 +100,7 @@ void app_close(struct app *app)
 {
     if (app == NULL)
         return;
+    buffer_free(&app->files);
     free(app->targets);
     free(app->endpoints);
     router_close(&app->admin_router);

@@ -25,6 +25,7 @@ struct app {
     struct router admin_router;
     tpoold_route_t *endpoints;
     tpoold_route_t *targets; /* the same without --prefix */
+    struct buffer files;     /* of struct scripted_terms */
 };
 
 /* Loads the modules, and checks their routes and the scripted ones. It runs no hook, but a module's

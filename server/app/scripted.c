@@ -4,6 +4,7 @@
 
 #include "proto/pattern.h"
 #include "proto/url.h"
+#include "server/config/config.h"
 #include "server/handler/dry_run.h"
 #include "server/handler/step.h"
 
@@ -40,12 +41,16 @@ static bool is_best_for(const struct gathering *all, const struct route *route, 
 static bool gather(const struct route *route, void *context)
 {
     struct gathering *all = context;
-    struct span method = all->scripted->method.size > 0 ? all->scripted->method : route->method;
+    bool takes_any = (route->flags & ROUTE_TARGET_OF_ANY) != 0;
+    struct span method =
+        all->scripted->method.size > 0 && !takes_any ? all->scripted->method : route->method;
 
     if (is_best_for(all, route, method) ||
         (span_equals(method, SPAN("GET")) && is_best_for(all, route, SPAN("HEAD")))) {
-        if (all->copies != NULL)
+        if (all->copies != NULL) {
             all->copies[all->count] = *route;
+            all->copies[all->count].method = takes_any ? SPAN("") : route->method;
+        }
         all->count++;
     }
     return false;
@@ -106,10 +111,14 @@ static int check_names(const struct dry_run *run, struct span query, struct erro
         size_t i = 0;
 
         name = (struct span){decoded, url_decode(decoded, name, URL_FORM)};
-        while (i < run->name_count && !span_equals_nocase(name, span_of(run->names[i].text)))
+        struct span suffix = name;
+        struct span stem = span_cut(&suffix, '.');
+        while (i < run->name_count && !span_equals_nocase(stem, span_of(run->names[i].text)))
             i++;
-        if (i == run->name_count)
+        if (i == run->name_count || (suffix.data != NULL && !run->names[i].may_have_suffix))
             return refuse_name(run, name, error);
+        if (suffix.data != NULL)
+            continue;
         if (was_given[i] && !run->names[i].may_repeat)
             return error_set(error, "%s is given twice", run->names[i].text);
         was_given[i] = true;
@@ -158,8 +167,9 @@ static int prepare(const struct router *router, struct route *route, struct dry_
         return -1;
 
     route->prepared = run.prepared;
-    if (run.is_quick)
-        route->flags |= TPOOLD_QUICK;
+    route->flags |= run.flags;
+    if ((run.flags & ROUTE_MAY_PASS) != 0)
+        route->handler = run.as_front;
     return 0;
 }
 
@@ -208,12 +218,32 @@ static char *keep(const struct builder *builder, struct span text)
     return copy;
 }
 
+/* People type a target, and no form encodes it, so a '+' in its query is a plus. */
+static char *keep_target(const struct builder *builder, struct span text)
+{
+    size_t path_size = span_cut(&(struct span){text.data, text.size}, '?').size;
+    size_t size = text.size;
+
+    for (size_t i = path_size; i < text.size; i++)
+        size += text.data[i] == '+' ? strlen("2B") : 0;
+
+    char *copy = arena_alloc(route_set_arena(builder->set), size + 1);
+    char *out = copy;
+    if (copy == NULL)
+        return NULL;
+    for (size_t i = 0; i < text.size; i++)
+        out = span_put(out, i > path_size && text.data[i] == '+' ? SPAN("%2B")
+                                                                 : (struct span){&text.data[i], 1});
+    *out = '\0';
+    return copy;
+}
+
 /* `label` is NULL for the usual one. */
 static int add(const struct builder *builder, struct route_line line, const char *label)
 {
     char *method = keep(builder, line.method);
     const char *pattern = keep(builder, line.pattern);
-    const char *target = keep(builder, line.target);
+    const char *target = keep_target(builder, line.target);
     if (method == NULL || pattern == NULL || target == NULL)
         return error_set(builder->error, "out of memory");
 
@@ -233,26 +263,52 @@ static int add(const struct builder *builder, struct route_line line, const char
     struct dry_run terms = {.arena = route_set_arena(builder->set),
                             .label = route->label,
                             .epoch = builder->terms.epoch,
-                            .may_name_files = builder->terms.may_name_files};
+                            .is_configured = builder->terms.is_configured,
+                            .files = builder->terms.files};
     route->target = target_new(builder->router, route, span_of(target), &terms, builder->error);
     return route->target != NULL ? 0 : -1;
 }
 
-/* Among the scripted routes, they beat every pattern, and clash with a route of their own path. */
+/* Among the scripted routes, they beat every pattern, and yield to a route of their own path. */
 static int add_probes(const struct builder *builder)
 {
     const struct route_set *fixed = builder->router->fixed;
     const struct route *route;
 
     for (size_t i = 0; (route = route_set_at(fixed, i)) != NULL; i++) {
-        if ((route->flags & ROUTE_ON_LOOP) != 0 &&
-            route_set_add(builder->set, route, builder->error) == NULL)
+        if ((route->flags & ROUTE_ON_LOOP) == 0)
+            continue;
+
+        const struct route *rival = route_set_find(builder->set, route->method, route->path);
+        struct route probe = *route;
+        probe.owner = owner;
+        if ((rival == NULL || !pattern_is_literal(rival->path)) &&
+            route_set_add(builder->set, &probe, builder->error) == NULL)
             return -1;
     }
     return 0;
 }
 
-static int add_line(const struct builder *builder, const char *text)
+/* Says where a configured value came from, if that is a line of the config file. */
+static int blame(const struct builder *builder, const char *option, unsigned line, const char *text)
+{
+    struct error *error = builder->error;
+
+    error_set(error, "'%.*s%s': %s", ERROR_QUOTE_BYTES, text,
+              strlen(text) > ERROR_QUOTE_BYTES ? "..." : "", error->text);
+    if (line == 0)
+        return error_set(error, "--%s %s", option, error->text);
+    return error_set(error, "%s:%u: %s = %s", builder->router->config->file, line, option,
+                     error->text);
+}
+
+static unsigned line_of(const struct builder *builder, const char *option, size_t index)
+{
+    return builder->terms.is_configured ? config_line_of(builder->router->config, option, index)
+                                        : 0;
+}
+
+static int add_line(const struct builder *builder, const char *text, size_t index)
 {
     struct error *error = builder->error;
     struct route_line line;
@@ -260,8 +316,7 @@ static int add_line(const struct builder *builder, const char *text)
 
     if ((flaw != NULL ? error_set(error, "%s", flaw) : add(builder, line, NULL)) == 0)
         return 0;
-    return error_set(error, "--route '%.*s%s': %s", ERROR_QUOTE_BYTES, text,
-                     strlen(text) > ERROR_QUOTE_BYTES ? "..." : "", error->text);
+    return blame(builder, "route", line_of(builder, "route", index), text);
 }
 
 static int add_fallback(const struct builder *builder, const char *target)
@@ -272,8 +327,7 @@ static int add_fallback(const struct builder *builder, const char *target)
 
     if ((flaw != NULL ? error_set(error, "%s", flaw) : add(builder, line, "fallback")) == 0)
         return 0;
-    return error_set(error, "--fallback %.*s%s: %s", ERROR_QUOTE_BYTES, target,
-                     strlen(target) > ERROR_QUOTE_BYTES ? "..." : "", error->text);
+    return blame(builder, "fallback", line_of(builder, "fallback", 0), target);
 }
 
 static int begin(struct builder *builder)
@@ -296,10 +350,10 @@ struct route_set *scripted_routes_new(const struct router *router, char *const *
     struct builder builder = {.router = router, .terms = terms, .error = error};
     int result = begin(&builder);
 
+    for (size_t i = 0; result == 0 && i < count; i++)
+        result = add_line(&builder, lines[i], i);
     if (result == 0 && count > 0)
         result = add_probes(&builder);
-    for (size_t i = 0; result == 0 && i < count; i++)
-        result = add_line(&builder, lines[i]);
     return finish(&builder, result);
 }
 

@@ -15,7 +15,10 @@
 #include "server/route/router.h"
 
 struct scripted_terms {
-    bool may_name_files; /* never for text that came over the network */
+    /* Configured text adds the files that it names to `files`. Text that came over the network may
+     * name only those. */
+    bool is_configured;
+    struct buffer *files;
 
     /* Workers that build a route with the same epoch share its sequences, and a new epoch starts
      * them afresh. The configured routes have 0. */

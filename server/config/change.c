@@ -80,9 +80,15 @@ static void report_call(const struct change *call)
     buffer_free(&line);
 }
 
+static void report_warning(const char *text)
+{
+    report(TPOOL_LOG_WARN, "control: %s", text);
+}
+
 void change_commit(struct change *sum, struct change *call)
 {
     report_call(call);
+    config_warn_of_methods(&call->values, report_warning);
     sum->version++;
     for (const struct option_spec *option = NULL; (option = change_next(option)) != NULL;) {
         struct change_mark mark = change_mark(call, option);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "proto/pattern.h"
 #include "server/base/macros.h"
 #include "server/config/machine.h"
 #include "server/config/sources.h"
@@ -311,8 +312,22 @@ void config_free(struct config *config)
         if (config->overridden != NULL)
             value_clear(config->overridden, &options[i]);
     }
+    free(config->lines);
     free(config->overridden);
     free(config);
+}
+
+unsigned config_line_of(const struct config *config, const char *option, size_t index)
+{
+    const struct option_spec *spec = options_find(option);
+
+    if (spec->type != OPTION_LIST)
+        return config->origins[spec - options].line;
+    for (size_t i = 0; i < config->line_count; i++) {
+        if (config->lines[i].option == spec && index-- == 0)
+            return config->lines[i].number;
+    }
+    return 0;
 }
 
 /* ---- Settings that are valid, but unlikely to do what was meant ---- */
@@ -333,6 +348,37 @@ static void warn_of_missing_folder(const char *option, const char *path, config_
     }
 }
 
+void config_warn_of_methods(const struct config *config, config_warn_fn *warn)
+{
+    struct route_line line;
+    struct error warning;
+
+    for (size_t i = 0; i < config->routes.count; i++) {
+        if (route_line_parse(span_of(config->routes.items[i]), &line) != NULL ||
+            line.method.size == 0 || route_line_knows_method(line.method))
+            continue;
+        error_set(&warning, "the route for %.*s has the unusual method %.*s; is that a slip?",
+                  (int)line.pattern.size, line.pattern.data, (int)line.method.size,
+                  line.method.data);
+        warn(warning.text);
+    }
+}
+
+static void warn_of_comments(const struct config *config, config_warn_fn *warn)
+{
+    struct error warning;
+
+    for (size_t i = 0; i < config->line_count; i++) {
+        if (!config->lines[i].may_be_cut)
+            continue;
+        error_set(&warning,
+                  "%s:%u: %s: a comment may have cut its text short; quote the whole value, or put "
+                  "the comment on a line of its own",
+                  config->file, config->lines[i].number, config->lines[i].option->name);
+        warn(warning.text);
+    }
+}
+
 void config_warn(const struct config *config, config_warn_fn *warn)
 {
     struct error warning;
@@ -347,6 +393,8 @@ void config_warn(const struct config *config, config_warn_fn *warn)
         warn("--set is for modules, and no --handler loads one");
     if (config->log_headers.count > 0 && strcmp(config->access_log, "off") == 0)
         warn("--log-header has no effect without --access-log");
+    config_warn_of_methods(config, warn);
+    warn_of_comments(config, warn);
     warn_of_missing_folder("log-file", config->log_file, warn);
     warn_of_missing_folder("access-log", config->access_log, warn);
     warn_of_missing_folder("pidfile", config->pidfile, warn);

@@ -46,6 +46,13 @@ struct config_origin {
     unsigned line; /* of the config file */
 };
 
+/* Where the config file gave a route or a fallback that is in force. */
+struct config_line {
+    const struct option_spec *option;
+    unsigned number;
+    bool may_be_cut; /* its comment looks like more of the value */
+};
+
 struct config {
     struct string_list listeners[LISTENER_KINDS]; /* addresses; see also socket activation */
     char *ports_file;
@@ -120,6 +127,8 @@ struct config {
     bool version;
 
     struct config_origin origins[CONFIG_MAX_OPTIONS]; /* by place in the table of options */
+    struct config_line *lines;                        /* in the file's order */
+    size_t line_count;
     struct config *overridden; /* the file's values that a higher source beat; NULL if none */
 };
 
@@ -142,6 +151,12 @@ struct config *config_load_embedded(const struct tpoold_module *linked_module,
 int config_check_embedded(const struct config *config, struct error *error);
 
 void config_free(struct config *config);
+
+/* The line of the config file that gave "fallback", or that "route"; 0 if none did. */
+unsigned config_line_of(const struct config *config, const char *option, size_t index);
+
+/* Calls `warn` for each of the routes whose method is more likely a slip. */
+void config_warn_of_methods(const struct config *config, config_warn_fn *warn);
 
 /* Whether a flag such as --help asks for one answer, so that no other setting was read. */
 bool config_asks_once(const struct config *config);

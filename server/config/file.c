@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/url.h"
 #include "proto/utf8.h"
 #include "server/base/macros.h"
 #include "server/config/sources.h"
@@ -89,20 +90,106 @@ static char *cut_quoted(char *value)
     return value + 1;
 }
 
-/* Cuts off blanks, quotes and a comment. NULL if a quote is left open. */
-static char *cut_value(char *text)
+/* Follows the brackets and quotes of a value that is not quoted as a whole. */
+struct nesting {
+    size_t depth;
+    char quote; /* that is open, or NUL */
+};
+
+/* Returns the last byte that it took. A quote after a letter or a digit, as in "it's", opens
+ * nothing. */
+static char *follow_nesting(struct nesting *nesting, char *at)
+{
+    if (nesting->quote != '\0') {
+        if (*at == '\\' && at[1] != '\0')
+            return at + 1;
+        if (*at == nesting->quote && !(*at == '\'' && isalnum((unsigned char)at[1])))
+            nesting->quote = '\0';
+    } else if (is_quote(*at) && !isalnum((unsigned char)at[-1])) {
+        nesting->quote = *at;
+    } else if (strchr("{[(", *at) != NULL) {
+        nesting->depth++;
+    } else if (strchr("}])", *at) != NULL && nesting->depth > 0) {
+        nesting->depth--;
+    }
+    return at;
+}
+
+/* The first mark after a blank that no pair of quotes or brackets holds; or the end of the text. */
+static char *find_comment(char *value)
+{
+    struct nesting nesting = {0};
+    char *mark = NULL; /* the first within what is still open */
+    char *at = value;
+
+    for (; *at != '\0'; at = follow_nesting(&nesting, at) + 1) {
+        bool is_mark = is_comment(at) && isblank((unsigned char)at[-1]);
+
+        if (nesting.depth > 0 || nesting.quote != '\0')
+            mark = mark == NULL && is_mark ? at : mark;
+        else if (is_mark)
+            return at;
+        else
+            mark = NULL;
+    }
+    return mark != NULL && (nesting.depth > 0 || nesting.quote != '\0') ? mark : at;
+}
+
+/* Cuts off blanks, quotes and a comment. NULL if a quote is left open. `comment` is what follows
+ * the mark after a value with no quotes, and otherwise NULL. */
+static char *cut_value(char *text, const char **comment)
 {
     char *value = text + strspn(text, BLANKS);
+
+    *comment = NULL;
     if (is_quote(*value))
         return cut_quoted(value);
 
-    char *end = value;
-    while (*end != '\0' && !(is_comment(end) && isblank((unsigned char)end[-1])))
-        end++;
+    char *end = find_comment(value);
+    if (*end != '\0')
+        *comment = end + 1;
     while (end > value && isblank((unsigned char)end[-1]))
         end--;
     *end = '\0';
     return value;
+}
+
+/* Whether a target ends in free text that nothing closes, or its comment holds more parameters. */
+static bool may_be_cut(const char *target, const char *comment)
+{
+    struct span query = span_of(target);
+    struct url_pair last = {SPAN(""), SPAN("")};
+
+    span_cut(&query, '?');
+    if (query.data == NULL)
+        return false;
+    for (struct url_pair pair; url_next_pair(&query, &pair);)
+        last = pair;
+
+    struct span name = span_cut(&last.name, '.');
+    const char *more = strchr(comment, '&');
+    if (more != NULL && more[strcspn(more, BLANKS "=")] == '=')
+        return true;
+    return (span_equals_nocase(name, SPAN("body")) || span_equals_nocase(name, SPAN("header"))) &&
+           strchr("}]\"", target[strlen(target) - 1]) == NULL;
+}
+
+static int note_line(const struct reader *reader, const struct option_spec *option,
+                     const char *value, const char *comment)
+{
+    struct config *config = reader->config;
+    bool has_target = option == options_find("route") || option == options_find("fallback");
+
+    if (!has_target || config->origins[option - options].source != CONFIG_FILE)
+        return 0;
+
+    struct config_line *lines = reallocarray(config->lines, config->line_count + 1, sizeof(*lines));
+    if (lines == NULL)
+        return error_set(reader->error, "out of memory");
+    config->lines = lines;
+    lines[config->line_count++] =
+        (struct config_line){option, reader->line, comment != NULL && may_be_cut(value, comment)};
+    return 0;
 }
 
 static int refuse_key(const struct reader *reader, const char *key)
@@ -132,14 +219,17 @@ static int read_key(const struct reader *reader, const char *key)
         return error_set(reader->error, "%s:%u: %s works as a flag, not in this file",
                          reader->config->file, reader->line, key);
 
-    const char *value = cut_value(reader->value);
+    const char *comment;
+    const char *value = cut_value(reader->value, &comment);
     if (value == NULL)
         return error_set(reader->error, "%s:%u: %s: the value must end with its closing quote",
                          reader->config->file, reader->line, key);
     if (!is_quote(value[-1]) && strstr(value, NO_BREAK_SPACE) != NULL)
         return refuse_no_break_space(reader, key);
-    return sources_set(reader->config, option, value,
-                       (struct config_origin){CONFIG_FILE, reader->line}, reader->error);
+    if (sources_set(reader->config, option, value,
+                    (struct config_origin){CONFIG_FILE, reader->line}, reader->error) != 0)
+        return -1;
+    return note_line(reader, option, value, comment);
 }
 
 static int on_key(void *context, const char *section, const char *key, const char *empty)

@@ -86,9 +86,10 @@ void print_help(FILE *out)
 }
 
 static void print_origin(FILE *out, int column, const struct config *config,
-                         const struct option_spec *option)
+                         const struct option_spec *option, size_t index)
 {
     struct config_origin origin = config->origins[option - options];
+    unsigned line = config_line_of(config, option->name, index);
     char variable[OPTIONS_NAME_SIZE];
 
     (void)fprintf(out, "%*s# ", MAX(ORIGIN_COLUMN - column, 1), "");
@@ -97,7 +98,7 @@ static void print_origin(FILE *out, int column, const struct config *config,
     else if (origin.source == CONFIG_ENVIRONMENT)
         (void)fprintf(out, "environment %s\n", options_variable(option, variable));
     else if (origin.source == CONFIG_FILE)
-        (void)fprintf(out, "file %s:%u\n", config->file, origin.line);
+        (void)fprintf(out, "file %s:%u\n", config->file, line != 0 ? line : origin.line);
     else
         (void)fputs("default\n", out);
 }
@@ -117,16 +118,16 @@ static void print_setting(FILE *out, const struct config *config, const struct o
 
     if (option->type == OPTION_TEXT && (option->traits & OPTION_SECRET) &&
         value_format(config, option, 0, text) != NULL) {
-        print_origin(out, fprintf(out, "# %s is secret", option->name), config, option);
+        print_origin(out, fprintf(out, "# %s is secret", option->name), config, option, 0);
         return;
     }
     for (; (value = value_format(config, option, count, text)) != NULL; count++) {
         const char *quote = quote_for(value);
         int column = fprintf(out, "%s = %s%s%s", option->name, quote, value, quote);
-        print_origin(out, column, config, option);
+        print_origin(out, column, config, option, count);
     }
     if (count == 0)
-        print_origin(out, fprintf(out, "# %s is not set", option->name), config, option);
+        print_origin(out, fprintf(out, "# %s is not set", option->name), config, option, 0);
 }
 
 void print_settings(FILE *out, const struct config *config)

@@ -28,9 +28,9 @@ static const tpoold_route_t routes[] = {
      "the request, byte for byte"},
     {"GET", "/websocket/echo", echo_websocket, QUICK | TPOOLD_WEBSOCKET,
      "a WebSocket that sends each message back; so is an upgrade on /"},
-    {ANY, "/sleep", play_sleep, BELOW,
+    {ANY, "/sleep", play_sleep, BELOW | TPOOLD_WEBSOCKET,
      "/D?status=200:70,503:30 holds a thread for D, asleep"},
-    {ANY, "/burn", play_burn, BELOW,
+    {ANY, "/burn", play_burn, BELOW | TPOOLD_WEBSOCKET,
      "/D?status=200:70,503:30 holds a thread for D of CPU time"},
     {ANY, "/delay", play_delay, BELOW | REFLECTS | DECODES,
      "/D describes the request after D, and holds no thread"},
@@ -165,12 +165,21 @@ static const tpoold_route_t routes[] = {
 };
 /* clang-format on */
 
+/* One that is named for its method, or that opens a WebSocket, makes sense for no other. */
+static bool suits_any_method(const tpoold_route_t *route)
+{
+    return route->method != NULL && strcmp(route->method, "GET") == 0 &&
+           route->handler != inspect_get && route->handler != echo_websocket;
+}
+
 /* Copies `route` to `copy`, with its path in `text`. Returns the end of that. */
 static char *put_route(tpoold_route_t *copy, const tpoold_route_t *route, char *text,
                        struct span prefix, const char *path)
 {
     *copy = *route;
     copy->path = text;
+    if (suits_any_method(route))
+        copy->flags |= ROUTE_TARGET_OF_ANY;
     return stpcpy(span_put(text, prefix), path) + 1;
 }
 

@@ -52,15 +52,8 @@ static void echo_messages(tpoold_request_t *request, void *state)
         grpc_finish(request, GRPC_INTERNAL, "the request ended in the middle of a message");
 }
 
-/* An echo would pass for a wrong answer from one of gRPC's own services, such as reflection. */
 static void echo(tpoold_request_t *request)
 {
-    if (span_starts_with(request_path(request), SPAN("/grpc.reflection.")) ||
-        span_starts_with(request_path(request), SPAN("/grpc.health."))) {
-        grpc_finish(request, GRPC_UNIMPLEMENTED, "this server does not have that method");
-        return;
-    }
-
     struct grpc_framing *framing = tpoold_alloc(request, sizeof(*framing));
     if (framing != NULL)
         echo_messages(request, framing);

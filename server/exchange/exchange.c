@@ -321,7 +321,8 @@ void exchange_set_head(struct exchange *exchange)
 {
     struct request_input *input = &exchange->request.input;
 
-    exchange_set_route(exchange, router_find(input->router, &input->head, &input->sets));
+    exchange_set_route(
+        exchange, router_find(input->router, &input->head, &input->sets, &exchange->own_route));
 }
 
 void exchange_set_route(struct exchange *exchange, const struct route *route)

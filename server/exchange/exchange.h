@@ -247,6 +247,11 @@ void exchange_detach(struct exchange *exchange);
 /* For a request behind one that ended the connection. It counts only if it was submitted. */
 void exchange_drop(struct exchange *exchange);
 
+/* For a step that schedules another with no delay: its thread starts nothing new until that one is
+ * in the queue, or for `longest_ns` if the client is slow. The next step must call this again, with
+ * 0 if it is the last. Not for a TPOOLD_QUICK route. */
+void request_keep_thread(tpoold_request_t *request, uint64_t longest_ns);
+
 /* For the handler of a ROUTE_ON_LOOP. */
 struct service *request_service(tpoold_request_t *request);
 

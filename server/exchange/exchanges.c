@@ -115,3 +115,8 @@ struct service *request_service(tpoold_request_t *request)
 {
     return CONTAINER_OF(request, struct exchange, request)->wire->all->service;
 }
+
+void request_keep_thread(tpoold_request_t *request, uint64_t longest_ns)
+{
+    CONTAINER_OF(request, struct exchange, request)->item.keep_ns = longest_ns;
+}

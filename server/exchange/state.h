@@ -165,6 +165,7 @@ struct exchange {
     struct pace pace; /* of a holder */
     struct subscriber subscriber;
     struct alarm alarm;
+    struct route own_route; /* the router's room; fixed once the head is complete */
 };
 
 static inline bool exchange_is_lent(const struct exchange *exchange)

@@ -13,18 +13,21 @@
 struct dry_run_name {
     const char *text;
     bool may_repeat;
+    bool may_have_suffix; /* as in body.429, which the handler checks */
 };
 
 struct dry_run {
     /* For the handler. */
-    struct arena *arena; /* lasts as long as the route */
-    const char *label;   /* the route's */
-    uint64_t epoch;      /* tells the route from earlier ones with that label */
-    bool may_name_files;
+    struct arena *arena;  /* lasts as long as the route */
+    const char *label;    /* the route's */
+    uint64_t epoch;       /* tells the route from earlier ones with that label */
+    bool is_configured;   /* its text did not come over the network */
+    struct buffer *files; /* that configured targets name, each ended by a NUL */
 
     /* From the handler. */
-    const void *prepared; /* becomes dry_run_prepared */
-    bool is_quick;        /* with these parameters, it is as TPOOLD_QUICK asks */
+    const void *prepared;                        /* becomes dry_run_prepared */
+    unsigned flags;                              /* that the route gains with these parameters */
+    void (*as_front)(tpoold_request_t *request); /* takes the handler's place, if it may pass */
 
     /* The parameters that it has asked for. */
     struct dry_run_name names[DRY_RUN_MAX_NAMES];

@@ -69,11 +69,11 @@ enum {
     TPOOLD_WEBSOCKET = 1 << 4,
 };
 
-/* A path may be a pattern: {name} takes any one segment, for tpoold_arg, and a last segment of "*"
- * takes the rest, for tpoold_subpath. Of the routes that have the request's method, the first
- * segment where they differ decides: a literal beats {name}, which beats the rest. An exact path
- * beats a prefix. A GET route also takes HEAD. The server answers 404, 405 and OPTIONS where no
- * route does. */
+/* A path may be a pattern: {name} takes any one segment, or what the text around it leaves of one,
+ * for tpoold_arg, and a last segment of "*" takes the rest, for tpoold_subpath. Of the routes that
+ * have the request's method, the first segment where they differ decides: a literal beats
+ * {name}.json, then {name}, then the rest. An exact path beats a prefix. A GET route also takes
+ * HEAD. The server answers 404, 405 and OPTIONS where no route does. */
 typedef struct tpoold_route {
     const char *method TPOOLD_OPTIONAL; /* NULL: any */
     const char *path TPOOLD_OPTIONAL; /* starts with '/'; not percent-encoded; 255 bytes at most */

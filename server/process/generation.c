@@ -132,7 +132,7 @@ static void report_warning(const char *text)
     report(TPOOL_LOG_WARN, "%s", text);
 }
 
-int generation_publish(const struct generation *generation, const struct generation *previous,
+int generation_publish(struct generation *generation, const struct generation *previous,
                        struct error *error)
 {
     const struct config *config = generation->config;

@@ -52,7 +52,7 @@ int generation_check(const struct config *config, struct error *error);
 
 /* Once its workers are ready: logs what is new since `previous`, and writes the files that tell
  * clients where and whom to connect to. */
-int generation_publish(const struct generation *generation, const struct generation *previous,
+int generation_publish(struct generation *generation, const struct generation *previous,
                        struct error *error);
 
 /* Removes the socket files that `kept` does not share, and frees it. */

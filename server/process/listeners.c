@@ -342,6 +342,7 @@ void listeners_close(struct listeners *listeners)
 
 void listeners_unlink(const struct listeners *listeners, const struct listeners *kept)
 {
+    ports_file_remove(listeners);
     for (size_t i = 0; i < listeners->count; i++) {
         const struct listener *listener = &listeners->items[i];
         if (listener->inode == 0 || listeners_find(kept, listener) != NULL)

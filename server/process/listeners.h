@@ -3,6 +3,8 @@
 #ifndef SERVER_PROCESS_LISTENERS_H
 #define SERVER_PROCESS_LISTENERS_H
 
+#include <sys/stat.h>
+
 #include <sys/types.h>
 
 #include "server/config/config.h"
@@ -20,6 +22,8 @@ struct listener {
 struct listeners {
     struct listener *items;
     size_t count;
+    const char *ports_file; /* the config's, once it has been written; else NULL */
+    struct stat ports_file_status;
 };
 
 /* Adds a socket that systemd passed, which becomes the set's. */
@@ -42,8 +46,8 @@ bool listeners_have(const struct listeners *listeners, enum listener_kind kind);
 /* Closes the sockets, and remembers their addresses. */
 void listeners_close(struct listeners *listeners);
 
-/* Removes the files of its Unix sockets, but for those that `kept` shares, and any that have since
- * become another server's. */
+/* Removes its ports file and the files of its Unix sockets, but for those that `kept` shares, and
+ * any that have since become another server's. */
 void listeners_unlink(const struct listeners *listeners, const struct listeners *kept);
 
 void listeners_free(struct listeners *listeners);
@@ -52,6 +56,9 @@ void listeners_free(struct listeners *listeners);
 
 /* A reader sees the whole of the old file or the new one. A device, a pipe or a symbolic link is
  * written through instead, and stays what it is. */
-int ports_file_write(const char *path, const struct listeners *listeners, struct error *error);
+int ports_file_write(const char *path, struct listeners *listeners, struct error *error);
+
+/* Only if it is still the regular file that was written for these: a successor's is left alone. */
+void ports_file_remove(const struct listeners *listeners);
 
 #endif

@@ -67,12 +67,25 @@ static int replace(const char *path, const struct listeners *listeners)
     return -1;
 }
 
-int ports_file_write(const char *path, const struct listeners *listeners, struct error *error)
+int ports_file_write(const char *path, struct listeners *listeners, struct error *error)
 {
     struct stat status;
     bool special = lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
 
     if ((special ? write_to(path, "we", listeners) : replace(path, listeners)) != 0)
         return error_set(error, "cannot write --ports-file %s: %m", path);
+    if (!special && lstat(path, &listeners->ports_file_status) == 0)
+        listeners->ports_file = path;
     return 0;
+}
+
+void ports_file_remove(const struct listeners *listeners)
+{
+    const struct stat *written = &listeners->ports_file_status;
+    struct stat status;
+
+    if (listeners->ports_file != NULL && lstat(listeners->ports_file, &status) == 0 &&
+        status.st_ino == written->st_ino && status.st_mtim.tv_sec == written->st_mtim.tv_sec &&
+        status.st_mtim.tv_nsec == written->st_mtim.tv_nsec)
+        (void)unlink(listeners->ports_file);
 }

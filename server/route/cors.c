@@ -27,16 +27,24 @@ bool cors_is_preflight(const struct string_list *origins, const struct head *hea
            allowance(origins, head_find(head, SPAN("Origin"))).size > 0;
 }
 
-/* The scheme is not compared, as TLS may have ended at a proxy. */
+/* A browser sends a scheme, or "null". The scheme is not compared, as TLS may have ended at a
+ * proxy. */
 bool cors_allows_page(const struct string_list *origins, const struct head *head)
 {
     struct span origin = head_find(head, SPAN("Origin"));
     struct span host = origin;
+    bool is_pages = origin.size > 0 && (memmem(origin.data, origin.size, "://", 3) != NULL ||
+                                        span_equals_nocase(origin, SPAN("null")));
 
-    if (origin.data == NULL || allowance(origins, origin).size > 0)
+    if (!is_pages || allowance(origins, origin).size > 0)
         return true;
     span_cut(&host, ':');
     return span_take_prefix(&host, SPAN("//")) && span_equals_nocase(host, head->authority);
+}
+
+static bool lacks(const struct buffer *lines, struct span name)
+{
+    return http_field_first(buffer_span(lines), name).data == NULL;
 }
 
 /* By name, since "*" means nothing to a request with credentials. */
@@ -62,21 +70,20 @@ static void expose_headers(struct buffer *lines)
 void cors_add_headers(const struct string_list *origins, const struct head *head,
                       struct buffer *lines)
 {
-    if (lines->failed)
-        return;
-
-    struct span existing = {lines->data, lines->size};
-    struct span value;
-    if (http_field_find(&existing, SPAN(ALLOW_ORIGIN), &value))
+    if (lines->failed || !lacks(lines, SPAN(ALLOW_ORIGIN)))
         return;
 
     struct span allowed = allowance(origins, head_find(head, SPAN("Origin")));
     if (allowed.size > 0) {
-        expose_headers(lines);
+        bool adds_credentials = !span_equals(allowed, SPAN("*")) &&
+                                lacks(lines, SPAN("Access-Control-Allow-Credentials"));
+
+        if (lacks(lines, SPAN("Access-Control-Expose-Headers")))
+            expose_headers(lines);
         buffer_append_text(lines, ALLOW_ORIGIN ": ");
         buffer_append(lines, allowed.data, allowed.size);
         buffer_append_text(lines, "\r\n");
-        if (!span_equals(allowed, SPAN("*")))
+        if (adds_credentials)
             buffer_append_text(lines, "Access-Control-Allow-Credentials: true\r\n");
     }
     buffer_append_text(lines, "Vary: Origin\r\n");

@@ -26,11 +26,13 @@ struct entry {
 };
 
 struct node {
-    struct node *next; /* in its bucket */
+    struct node *next; /* in its bucket, or among the framed */
     const struct node *parent;
     struct span literal; /* decoded */
     uint64_t key;
-    struct node *name_child; /* for {name}, whatever the name */
+    struct pattern_frame frame; /* of a framed one, within `literal` */
+    struct node *framed;        /* children for {name} with text around it, best first */
+    struct node *name_child;    /* for {name}, whatever the name */
     struct entry *entries;
     bool has_children;
 };
@@ -175,6 +177,35 @@ static struct node *new_node(struct route_set *set, const struct node *parent, s
     return node;
 }
 
+static struct node *make_framed_child(struct route_set *set, struct node *parent,
+                                      struct pattern_frame frame)
+{
+    struct node **place = &parent->framed;
+    char text[PATTERN_MAX_BYTES];
+
+    for (; *place != NULL && !pattern_frame_beats(frame, (*place)->frame);
+         place = &(*place)->next) {
+        if (span_equals(frame.before, (*place)->frame.before) &&
+            span_equals(frame.after, (*place)->frame.after))
+            return *place;
+    }
+
+    struct node *child = new_node(
+        set, parent, span_between(text, span_put(span_put(text, frame.before), frame.after)));
+    if (child != NULL) {
+        child->frame = (struct pattern_frame){{child->literal.data, frame.before.size},
+                                              span_after(child->literal, frame.before.size)};
+        child->next = *place;
+        *place = child;
+    }
+    return child;
+}
+
+static struct span decode_into(char *out, struct span text)
+{
+    return (struct span){out, url_decode(out, text, URL_PATH)};
+}
+
 static struct node *make_child(struct route_set *set, struct node *parent, struct span segment,
                                bool is_encoded)
 {
@@ -186,8 +217,17 @@ static struct node *make_child(struct route_set *set, struct node *parent, struc
             parent->name_child = new_node(set, parent, SPAN(""));
         return parent->name_child;
     }
+    if (pattern_kind_of(segment) == PATTERN_FRAMED) {
+        struct pattern_frame frame = pattern_frame_of(segment);
+
+        if (is_encoded) {
+            frame.before = decode_into(decoded, frame.before);
+            frame.after = decode_into(decoded + frame.before.size, frame.after);
+        }
+        return make_framed_child(set, parent, frame);
+    }
     if (is_encoded)
-        segment = (struct span){decoded, url_decode(decoded, segment, URL_PATH)};
+        segment = decode_into(decoded, segment);
 
     struct node *child = find_literal(set, parent, segment, key_of(segment));
     if (child != NULL || (2 * set->literal_count >= set->bucket_count && !double_buckets(set)))
@@ -331,6 +371,21 @@ static const struct node *follow_literal(const struct search *search, const stru
     return find_literal(search->set, node, segment, key_of(segment));
 }
 
+/* Of a long segment, the two ends are enough: each holds more than any frame, even without an
+ * escape that the cut has spoilt. */
+static NEVER_INLINE bool fits_frame(const struct node *node, struct span segment)
+{
+    char decoded[2 * (MAX_ENCODED_BYTES + ESCAPE_BYTES)];
+    size_t half = sizeof decoded / 2;
+
+    if (segment.size <= sizeof decoded)
+        return pattern_frame_takes(node->frame, decode_into(decoded, segment));
+
+    size_t size = url_decode(decoded, (struct span){segment.data, half}, URL_PATH);
+    size += url_decode(decoded + size, span_after(segment, segment.size - half), URL_PATH);
+    return pattern_frame_takes(node->frame, (struct span){decoded, size});
+}
+
 static const struct route *visit_node(const struct search *search, const struct node *node,
                                       enum reach reach)
 {
@@ -356,6 +411,8 @@ static const struct route *descend(const struct search *search, const struct nod
     const struct node *child = follow_literal(search, node, segment);
     const struct route *found = child != NULL ? descend(search, child, rest) : NULL;
 
+    for (child = node->framed; found == NULL && child != NULL; child = child->next)
+        found = fits_frame(child, segment) ? descend(search, child, rest) : NULL;
     if (found == NULL && node->name_child != NULL && segment.size > 0)
         found = descend(search, node->name_child, rest);
     return found != NULL ? found : visit_node(search, node, REACH_BELOW);
@@ -465,6 +522,8 @@ static inline const struct route *go_straight(const struct route_set *set, struc
         }
 
         const struct node *child = find_literal(set, node, span_between(start, at), key);
+        if (child == NULL && node->framed != NULL)
+            return NULL;
         if (child == NULL && (at == start || (child = node->name_child) == NULL))
             return pick(node, REACH_BELOW, method);
         node = child;

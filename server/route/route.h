@@ -2,8 +2,8 @@
  * any thread may ask it.
  *
  * Of the routes that take a path, the best is found from the left: at the first segment where they
- * differ, a literal beats {name}, which beats the rest. On one path, an exact route beats a prefix,
- * and a named method beats any. */
+ * differ, a literal beats {name} with text around it, which beats a bare {name}, which beats the
+ * rest. On one path, an exact route beats a prefix, and a named method beats any. */
 #ifndef SERVER_ROUTE_ROUTE_H
 #define SERVER_ROUTE_ROUTE_H
 
@@ -20,7 +20,10 @@ enum {
     ROUTE_PLAIN = 1 << 18,    /* its path is no pattern, and is compared with the decoded path */
     ROUTE_ENCODED = 1 << 19,  /* its path is percent-encoded */
     ROUTE_MESSAGE = 1 << 23,  /* of --tcp: its requests have no head, and need no reply */
-    ROUTE_DECODES_BODY = 1 << 24, /* needs the router's `working_bytes` beside a large body */
+    ROUTE_DECODES_BODY = 1 << 24,  /* needs the router's `working_bytes` beside a large body */
+    ROUTE_TARGET_OF_ANY = 1 << 25, /* as a target, it takes every method */
+    ROUTE_SPEAKS_GRPC = 1 << 26,   /* scripted, and answers a call without its messages */
+    ROUTE_MAY_PASS = 1 << 27,      /* scripted, and may leave a request to the route behind it */
 };
 
 struct route;
@@ -57,6 +60,8 @@ struct route {
 
     const struct route_target *target; /* NULL unless it is scripted */
     const void *prepared;              /* what its handler kept from the target's dry run */
+    const struct route
+        *front; /* in a request's own copy: what may pass to it, whose handler it has */
 };
 
 /* For messages: the method, or "any method on". */
@@ -78,6 +83,12 @@ static inline bool route_takes_method(const struct route *route, struct span met
 {
     return route->method.size == 0 || route_same_method(route->method, method) ||
            (span_equals(method, SPAN("HEAD")) && span_equals(route->method, SPAN("GET")));
+}
+
+/* Of a route in a set: whether it is scripted, and may leave a request to another. */
+static inline bool route_may_pass(const struct route *route)
+{
+    return route->target != NULL && (route->target->routes->flags & ROUTE_MAY_PASS) != 0;
 }
 
 /* What follows the route's path and its slash in a path that it takes, still encoded. */

@@ -1,6 +1,7 @@
 #include "server/route/router.h"
 
 #include "proto/compiler.h"
+#include "proto/grpc.h"
 #include "proto/http_reply.h"
 #include "proto/pattern.h"
 #include "server/config/config.h"
@@ -30,6 +31,7 @@ bool router_open(struct router *router, struct modules *modules,
         .fixed = route_set_new(),
         .targets = route_set_new(),
         .not_found = own_answer(answers->not_found, flags),
+        .unimplemented = own_answer(answers->unimplemented, flags),
         .wrong_method = own_answer(answers->wrong_method, flags),
         .options = own_answer(answers->options, flags),
         .preflight = own_answer(answers->preflight, flags),
@@ -184,6 +186,40 @@ static bool takes_method(const struct route *route, void *method)
     return route_takes_method(route, *(const struct span *)method);
 }
 
+static bool is_grpc_call(const struct head *head)
+{
+    return span_equals(head->method, SPAN("POST")) &&
+           grpc_is_content_type(head_find(head, SPAN("content-type")));
+}
+
+/* Health and reflection, whose clients would take a scripted reply for a wrong answer. */
+static bool is_grpcs_own(struct span path)
+{
+    return span_starts_with(path, SPAN("/grpc.health.")) ||
+           span_starts_with(path, SPAN("/grpc.reflection."));
+}
+
+static bool keeps_requests(const struct route *route, void *unused)
+{
+    (void)unused;
+    return !route_may_pass(route);
+}
+
+/* Of "/shop.Orders/Get": whether a route below "/shop.Orders/" is scripted. */
+static bool is_service_scripted(const struct route_set *routes, struct span path)
+{
+    struct span rest = span_after(path, 1);
+    struct span name = span_cut(&rest, '/');
+    struct span service = {path.data, MIN(name.size + 2, path.size)};
+    const struct route *route;
+
+    for (size_t i = 0; (route = route_set_at(routes, i)) != NULL; i++) {
+        if (span_starts_with(route->path, service) && !route_may_pass(route))
+            return true;
+    }
+    return false;
+}
+
 static bool is_probe(const struct route *route)
 {
     return route != NULL && (route->flags & ROUTE_ON_LOOP) != 0;
@@ -202,10 +238,14 @@ find_other(const struct router *router, const struct head *head, const struct ro
         return route_set_visit(router->fixed, path, takes_method, &method) != NULL
                    ? &router->not_found
                    : router_method_answer(router, method);
+    if (is_grpcs_own(path))
+        return is_grpc_call(head) ? &router->unimplemented : &router->not_found;
     if ((route = route_set_find(held->fallback, method, path)) != NULL)
         return follow(route, method);
-    if (route_set_visit(held->routes, path, NULL, NULL) != NULL)
+    if (route_set_visit(held->routes, path, keeps_requests, NULL) != NULL)
         return router_method_answer(router, method);
+    if (held->routes != NULL && is_grpc_call(head) && is_service_scripted(held->routes, path))
+        return &router->unimplemented;
     if (router->last_resort != NULL && (route = router->last_resort(head)) != NULL)
         return route;
     return held->stubs != NULL ? &held->stubs->not_found : &router->not_found;
@@ -234,8 +274,75 @@ const struct route *router_find_past_stubs(const struct router *router, const st
     return fixed != NULL ? fixed : find_other(router, head, held);
 }
 
-static NEVER_INLINE const struct route *
-find_in_sets(const struct router *router, const struct head *head, struct router_sets *held)
+/* Whether a scripted route that fits the path may have it. */
+static bool may_script(const struct route *route, struct span path)
+{
+    return route != NULL && !is_probe(route) && (!is_grpcs_own(path) || is_grpcs_own(route->path));
+}
+
+struct search_behind {
+    const struct route_target *passed; /* NULL once it has been met */
+    struct span method;
+};
+
+static bool is_behind(const struct route *route, void *context)
+{
+    struct search_behind *search = context;
+
+    if (search->passed == NULL)
+        return route_takes_method(route, search->method);
+    if (route->target == search->passed)
+        search->passed = NULL;
+    return false;
+}
+
+const struct route *router_find_behind(const struct router *router, const struct head *head,
+                                       const struct router_sets *held, const struct route *front)
+{
+    const struct route *fallback = route_set_at(held->fallback, 0);
+    if (fallback != NULL && fallback->target == front->target)
+        return find_other(router, head,
+                          &(struct router_sets){.routes = held->routes, .stubs = held->stubs});
+
+    struct search_behind search = {front->target, head->method};
+    const struct route *route = route_set_visit(held->routes, head->path, is_behind, &search);
+    if (may_script(route, head->path) &&
+        !is_probe(route_set_find(router->fixed, head->method, head->path)))
+        return follow(route, head->method);
+    return find_past_routes(router, head, held);
+}
+
+/* A call with no length may be a stream, whose client waits for an answer before it ends. */
+static bool answers_at_head(const struct route *route, const struct head *head)
+{
+    return (route->flags & ROUTE_SPEAKS_GRPC) != 0 && head->length == HEAD_LENGTH_UNKNOWN &&
+           is_grpc_call(head);
+}
+
+static NEVER_INLINE const struct route *make_own(const struct router *router,
+                                                 const struct head *head,
+                                                 const struct router_sets *held,
+                                                 const struct route *first, struct route *room)
+{
+    const struct route *last = first;
+    unsigned quick = TPOOLD_QUICK;
+
+    for (; (last->flags & ROUTE_MAY_PASS) != 0; last = router_find_behind(router, head, held, last))
+        quick &= last->flags;
+    *room = *last;
+    if (answers_at_head(last, head))
+        room->flags |= TPOOLD_STREAM_BODY;
+    if (last != first) {
+        room->front = first;
+        room->handler = first->handler;
+        room->flags &= ~(unsigned)(ROUTE_ON_LOOP | TPOOLD_QUICK) | quick;
+    }
+    return room;
+}
+
+static NEVER_INLINE const struct route *find_in_sets(const struct router *router,
+                                                     const struct head *head,
+                                                     struct router_sets *held, struct route *room)
 {
     *held = router->sets;
     route_set_hold(held->routes);
@@ -244,13 +351,15 @@ find_in_sets(const struct router *router, const struct head *head, struct router
         held->stubs->holds++;
 
     const struct route *route = route_set_find(held->routes, head->method, head->path);
-    if (route != NULL && !is_probe(route))
-        return follow(route, head->method);
-    return find_past_routes(router, head, held);
+    route = may_script(route, head->path) ? follow(route, head->method)
+                                          : find_past_routes(router, head, held);
+    if ((route->flags & ROUTE_MAY_PASS) != 0 || answers_at_head(route, head))
+        return make_own(router, head, held, route, room);
+    return route;
 }
 
 const struct route *router_find(const struct router *router, const struct head *head,
-                                struct router_sets *held)
+                                struct router_sets *held, struct route *room)
 {
     if (head->path.data[0] == '*') {
         held->routes = route_set_hold(router->sets.routes);
@@ -259,7 +368,7 @@ const struct route *router_find(const struct router *router, const struct head *
     if (router->cors_origins != NULL && cors_is_preflight(router->cors_origins, head))
         return &router->preflight;
     if (router->has_sets)
-        return find_in_sets(router, head, held);
+        return find_in_sets(router, head, held, room);
 
     const struct route *route = route_set_find(router->fixed, head->method, head->path);
     return route != NULL ? route : find_other(router, head, held);
@@ -267,7 +376,8 @@ const struct route *router_find(const struct router *router, const struct head *
 
 void router_add_headers(const struct router *router, const struct head *head, struct buffer *lines)
 {
-    if (router->config->name != NULL) {
+    if (router->config->name != NULL && !lines->failed &&
+        http_field_first(buffer_span(lines), SPAN("X-Served-By")).data == NULL) {
         buffer_append_text(lines, "X-Served-By: ");
         buffer_append_text(lines, router->config->name);
         buffer_append_text(lines, "\r\n");

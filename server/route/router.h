@@ -32,6 +32,7 @@ struct router_sets {
 /* The handlers for requests that no route takes. */
 struct router_answers {
     void (*not_found)(tpoold_request_t *request);
+    void (*unimplemented)(tpoold_request_t *request); /* to a gRPC call */
     void (*wrong_method)(tpoold_request_t *request);
     void (*options)(tpoold_request_t *request);   /* for a path, or for the whole server */
     void (*preflight)(tpoold_request_t *request); /* of CORS */
@@ -56,7 +57,7 @@ struct router {
     bool has_sets;                          /* likewise */
     const struct string_list *cors_origins; /* NULL: none */
     bool adds_headers;                      /* router_add_headers has any */
-    struct route not_found, wrong_method, options, preflight;
+    struct route not_found, unimplemented, wrong_method, options, preflight;
 };
 
 /* The admin listener's router has no CORS, and gives its own answers on the loop. False if there
@@ -87,9 +88,11 @@ void router_use_stubs(struct router *router, struct router_stubs *stubs);
 void router_release_stubs(struct router_stubs *stubs);
 
 /* Never NULL: 404, 405 and the answers to OPTIONS are routes too. It fills `held`, which is zeros,
- * with the sets in use, which keep the route valid until router_release. */
+ * with the sets in use, which keep the route valid until router_release. A route that is made for
+ * this one request is put in `room`. So it is when a scripted route may pass: the request has the
+ * route behind it, with that one's terms, and the scripted one as its `front`. */
 const struct route *router_find(const struct router *router, const struct head *head,
-                                struct router_sets *held);
+                                struct router_sets *held, struct route *room);
 
 static inline void router_release(struct router_sets *held)
 {
@@ -107,10 +110,14 @@ static inline void router_release(struct router_sets *held)
 const struct route *router_find_past_stubs(const struct router *router, const struct head *head,
                                            const struct router_sets *held);
 
+/* What takes the request if `front`, and each route that came before it, is not there. */
+const struct route *router_find_behind(const struct router *router, const struct head *head,
+                                       const struct router_sets *held, const struct route *front);
+
 /* What answers a method that none of a path's routes takes: 204 to OPTIONS, and otherwise 405. */
 const struct route *router_method_answer(const struct router *router, struct span method);
 
-/* Adds the lines that every reply has: X-Served-By, and those of CORS. */
+/* Adds the lines that every reply has: X-Served-By, and those of CORS, where `lines` has none. */
 void router_add_headers(const struct router *router, const struct head *head, struct buffer *lines);
 
 #endif

@@ -78,7 +78,8 @@ struct item {
 
     /* The pool thread's. Relaxed, as the queue's lock and the mailbox order all other memory. */
     struct item *next_done;
-    uint64_t run_ns;             /* once it is back; 0 if it is brief */
+    uint64_t keep_ns; /* `run` sets it: how long its thread waits for it to cross again */
+    uint64_t run_ns;  /* once it is back; 0 if it is brief */
     _Atomic uint64_t started_ns; /* 0 until a thread has it */
     atomic_bool has_returned;
 };

@@ -8,7 +8,8 @@
 
 void queue_init(struct queue *queue, struct stats_gauges *gauges)
 {
-    *queue = (struct queue){.gauges = gauges, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *queue = (struct queue){
+        .gauges = gauges, .lock = PTHREAD_MUTEX_INITIALIZER, .returned = PTHREAD_COND_INITIALIZER};
     TAILQ_INIT(&queue->all);
     TAILQ_INIT(&queue->leaving);
     item_line_init(&queue->pending);
@@ -17,6 +18,7 @@ void queue_init(struct queue *queue, struct stats_gauges *gauges)
 
 void queue_destroy(struct queue *queue)
 {
+    pthread_cond_destroy(&queue->returned);
     pthread_mutex_destroy(&queue->lock);
 }
 
@@ -45,13 +47,16 @@ static void leave(struct item_line *line, struct item *item)
 static struct item *choose(struct item_line *line)
 {
     struct item *other = TAILQ_FIRST(&line->others);
+    struct item *begun = TAILQ_FIRST(&line->begun);
 
-    if (TAILQ_EMPTY(&line->begun) || (other != NULL && line->passes == MAX_PASSES)) {
+    if (begun != NULL && begun->keep_ns != 0) /* it has never given up its thread */
+        return begun;
+    if (begun == NULL || (other != NULL && line->passes == MAX_PASSES)) {
         line->passes = 0;
         return other;
     }
     line->passes += other != NULL;
-    return TAILQ_FIRST(&line->begun);
+    return begun;
 }
 
 /* ---- Coming ---- */
@@ -106,6 +111,18 @@ static void accept_from(struct item_list *from, struct item_list *to, size_t mos
     }
 }
 
+static void release_keepers(struct queue *queue)
+{
+    const struct item *item = NULL;
+
+    TAILQ_FOREACH (item, &queue->pending.begun, link) {
+        if (item->keep_ns != 0 && queue->returns < queue->keepers) {
+            queue->returns++;
+            pthread_cond_signal(&queue->returned);
+        }
+    }
+}
+
 /* Steps do not use up the room of this pass, or a few endless replies would shut everyone out. */
 struct queue_batch queue_accept(struct queue *queue, size_t limit)
 {
@@ -117,6 +134,7 @@ struct queue_batch queue_accept(struct queue *queue, size_t limit)
                        (TAILQ_EMPTY(&queue->pending.begun) || TAILQ_EMPTY(&waiting->others));
     accept_from(&queue->pending.others, &waiting->others, limit - MIN(limit, queue->accepted),
                 &batch);
+    release_keepers(queue);
     accept_from(&queue->pending.begun, &waiting->begun, SIZE_MAX, &batch);
     queue->accepted += batch.count;
     queue->waiting_count += batch.count;
@@ -148,6 +166,27 @@ struct item *queue_take(struct queue *queue)
     }
     pthread_mutex_unlock(&queue->lock);
     return item;
+}
+
+void queue_add_keeper(struct queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    queue->keepers++;
+    pthread_mutex_unlock(&queue->lock);
+}
+
+void queue_await_return(struct queue *queue, uint64_t longest_ns)
+{
+    uint64_t end_ns = clock_read_ns(CLOCK_MONOTONIC) + longest_ns;
+    struct timespec end = {(time_t)(end_ns / NS_PER_S), (long)(end_ns % NS_PER_S)};
+
+    pthread_mutex_lock(&queue->lock);
+    while (queue->returns == 0 &&
+           pthread_cond_clockwait(&queue->returned, &queue->lock, CLOCK_MONOTONIC, &end) == 0)
+        continue;
+    queue->returns -= queue->returns > 0;
+    queue->keepers--;
+    pthread_mutex_unlock(&queue->lock);
 }
 
 bool queue_pin(struct queue *queue, const struct item *item)

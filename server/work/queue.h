@@ -4,7 +4,7 @@
  *
  * Begun work goes ahead of the rest, while libtpool runs its tasks strictly in order. So a task
  * names no item: it takes whichever is next here, and the pool is given a task for each that waits.
- * Only the loop's thread calls these, but for queue_take. */
+ * Only the loop's thread calls these, but for those that say otherwise. */
 #ifndef SERVER_WORK_QUEUE_H
 #define SERVER_WORK_QUEUE_H
 
@@ -25,7 +25,10 @@ struct queue {
     alignas(64) pthread_mutex_t lock;
     struct item_line waiting; /* for a thread */
     size_t waiting_count;
-    size_t tasks; /* given to the pool, that have yet to take an item */
+    size_t tasks;   /* given to the pool, that have yet to take an item */
+    size_t keepers; /* threads that wait for an item to cross again */
+    size_t returns; /* such items that have, for which no keeper has yet left */
+    pthread_cond_t returned;
 };
 
 /* What queue_accept has done. */
@@ -49,6 +52,11 @@ void queue_return_tasks(struct queue *queue, size_t count);
 /* For a task, on a pool thread: the next item, with its `started_ns` set; or NULL, as when one was
  * withdrawn. */
 struct item *queue_take(struct queue *queue);
+
+/* For the thread of an item with a `keep_ns`: one before it posts the item, and the other after.
+ * That returns once such an item waits again, so that the thread's next task finds it first. */
+void queue_add_keeper(struct queue *queue);
+void queue_await_return(struct queue *queue, uint64_t longest_ns);
 
 /* Keeps threads from an item that none has taken, until queue_unpin. False if one has. */
 bool queue_pin(struct queue *queue, const struct item *item);

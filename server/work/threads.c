@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "proto/compiler.h"
 #include "server/base/clock.h"
 #include "server/config/machine.h"
 
@@ -117,6 +118,15 @@ void threads_stop(struct threads *threads)
     pthread_mutex_destroy(&threads->lock);
 }
 
+static NEVER_INLINE void post_and_keep(struct threads *threads, struct item *item)
+{
+    uint64_t longest_ns = item->keep_ns;
+
+    queue_add_keeper(&threads->queue);
+    mailbox_post(&threads->mailbox, item);
+    queue_await_return(&threads->queue, longest_ns);
+}
+
 static void run_next_item(void *arg)
 {
     struct threads *threads = arg;
@@ -129,7 +139,10 @@ static void run_next_item(void *arg)
     item->run_ns = item->brief ? 0 : clock_now_ns() - started_ns;
     atomic_store_explicit(&item->has_returned, true, memory_order_relaxed);
     add_to(&threads->gauges->finished, 1);
-    mailbox_post(&threads->mailbox, item);
+    if (item->keep_ns == 0)
+        mailbox_post(&threads->mailbox, item);
+    else
+        post_and_keep(threads, item);
 }
 
 size_t threads_add_tasks(struct threads *threads, size_t count, bool brief)

@@ -19,6 +19,52 @@ static bool decode_alike(struct span a, struct span b)
     return alike;
 }
 
+static struct span decoded_copy(struct span text)
+{
+    char *copy = fuzz_copy(text);
+
+    return (struct span){copy, url_decode(copy, text, URL_PATH)};
+}
+
+static struct pattern_frame decoded_frame(struct span segment)
+{
+    struct pattern_frame frame = pattern_frame_of(segment);
+
+    return (struct pattern_frame){decoded_copy(frame.before), decoded_copy(frame.after)};
+}
+
+static void free_frame(struct pattern_frame frame)
+{
+    free((char *)frame.before.data);
+    free((char *)frame.after.data);
+}
+
+static bool takes_segment(struct span wanted, struct span segment)
+{
+    if (pattern_kind_of(wanted) == PATTERN_LITERAL)
+        return decode_alike(wanted, segment);
+
+    struct pattern_frame frame = decoded_frame(wanted);
+    struct span decoded = decoded_copy(segment);
+    bool fits = pattern_frame_takes(frame, decoded);
+
+    free_frame(frame);
+    free((char *)decoded.data);
+    return fits;
+}
+
+/* Above 0 if the first wins, and below if the second does. */
+static int compare_frames(struct span segment, struct span other_segment)
+{
+    struct pattern_frame frame = decoded_frame(segment);
+    struct pattern_frame other = decoded_frame(other_segment);
+    int order = pattern_frame_beats(frame, other) - pattern_frame_beats(other, frame);
+
+    free_frame(frame);
+    free_frame(other);
+    return order;
+}
+
 static bool takes(struct span pattern, struct span path)
 {
     while (pattern.data != NULL && path.data != NULL) {
@@ -28,7 +74,7 @@ static bool takes(struct span pattern, struct span path)
 
         if (kind == PATTERN_REST)
             return true;
-        if (kind == PATTERN_NAME ? segment.size == 0 : !decode_alike(wanted, segment))
+        if (!takes_segment(wanted, segment))
             return false;
     }
     return pattern.data == NULL && path.data == NULL;
@@ -37,11 +83,14 @@ static bool takes(struct span pattern, struct span path)
 static bool beats(struct span pattern, struct span other)
 {
     while (pattern.data != NULL) {
-        enum pattern_kind kind = pattern_kind_of(span_cut(&pattern, '/'));
-        enum pattern_kind other_kind = pattern_kind_of(span_cut(&other, '/'));
+        struct span ours = span_cut(&pattern, '/');
+        struct span theirs = span_cut(&other, '/');
+        enum pattern_kind kind = pattern_kind_of(ours);
 
-        if (kind != other_kind)
-            return kind < other_kind;
+        if (kind != pattern_kind_of(theirs))
+            return kind < pattern_kind_of(theirs);
+        if (kind == PATTERN_FRAMED && compare_frames(ours, theirs) != 0)
+            return compare_frames(ours, theirs) > 0;
     }
     return false;
 }

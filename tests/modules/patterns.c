@@ -26,6 +26,9 @@ HANDLER(files)
 HANDLER(store)
 HANDLER(group)
 HANDLER(verb)
+HANDLER(document)
+HANDLER(archive)
+HANDLER(version)
 
 static const tpoold_route_t routes[] = {
     {.method = "GET", .path = "/users/{id}/files/*", .handler = user_files},
@@ -38,6 +41,9 @@ static const tpoold_route_t routes[] = {
     {.method = "GET", .path = "/files/kv", .handler = store, .flags = TPOOLD_PREFIX},
     {.method = "GET", .path = "/groups/{id}", .handler = group, .flags = TPOOLD_PREFIX},
     {.method = "GET", .path = "/things:batch", .handler = verb},
+    {.method = "GET", .path = "/users/{id}.gz", .handler = document},
+    {.method = "GET", .path = "/users/{id}.tar.gz", .handler = archive},
+    {.method = "GET", .path = "/users/v{id}:run/log", .handler = version},
     TPOOLD_ROUTES_END,
 };
 

@@ -158,6 +158,7 @@ class Server:
             return (self.folder / "ports.json").exists()
 
         wait_until(listening, "the ports file")
+        assert self.addresses
         self.wait_asleep()
 
     def wait_asleep(self):
@@ -175,7 +176,10 @@ class Server:
 
     @property
     def addresses(self):
-        return json.loads((self.folder / "ports.json").read_text())
+        """The last that were listed: the file goes when the server does."""
+        with contextlib.suppress(FileNotFoundError):
+            self._addresses = json.loads((self.folder / "ports.json").read_text())
+        return self._addresses
 
     def address(self, kind=None):
         return self.addresses[kind or self.kind][0]

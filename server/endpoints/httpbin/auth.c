@@ -18,7 +18,8 @@ static bool has_password(tpoold_request_t *request, struct url_pair account)
     struct span given;
 
     return room != NULL && base64_decode(room, encoded, &given) &&
-           span_equals(span_cut(&given, ':'), account.name) && span_equals(given, account.value);
+           span_equals(span_cut(&given, ':'), account.name) && given.data != NULL &&
+           span_equals(given, account.value);
 }
 
 void auth_welcome(tpoold_request_t *request, const char *name, struct span identity)
@@ -38,8 +39,9 @@ static void check_basic(tpoold_request_t *request, int status)
     struct url_pair account = {param_from_path(request, "user").text,
                                param_from_segment(request, "password", 1).text};
 
-    if (account.name.size == 0 || account.value.size == 0)
-        tpoold_error(request, 400, "the path must end in /USER/PASSWORD");
+    if (account.name.size == 0)
+        tpoold_error(request, 400,
+                     "the path must end in /USER/PASSWORD, or /USER for an empty password");
     else if (has_password(request, account))
         auth_welcome(request, "user", account.name);
     else

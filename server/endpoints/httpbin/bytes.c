@@ -72,9 +72,7 @@ void bytes_drip(tpoold_request_t *request)
 
     if (param_count(param_from_query(request, "numbytes"), 1, FLOW_MAX_BYTES, &flow.size) &&
         read_drip_status(request, &flow.status) &&
-        param_duration(param_from_query(request, "duration"), &flow.duration_ns) &&
-        param_duration(param_from_query(request, "delay"), &flow.delay_ns) &&
-        param_check_wait(request, "delay plus duration", flow.delay_ns + flow.duration_ns))
+        param_delay_and_duration(request, &flow.delay_ns, &flow.duration_ns))
         flow_start(request, &flow);
 }
 

@@ -6,6 +6,7 @@
 #include "server/endpoints/httpbin/httpbin.h"
 #include "server/endpoints/shared/flow.h"
 #include "server/endpoints/shared/param.h"
+#include "server/handler/dry_run.h"
 
 #define MAX_EVENTS 1000000
 
@@ -85,10 +86,12 @@ void events_stream(tpoold_request_t *request)
     uint64_t delay_ns = 0;
 
     if (!param_count(param_from_query(request, "count"), 1, MAX_EVENTS, &wanted.count) ||
-        !param_duration(param_from_query(request, "duration"), &wanted.duration_ns) ||
-        !param_duration(param_from_query(request, "delay"), &delay_ns) ||
-        !param_check_wait(request, "delay plus duration", delay_ns + wanted.duration_ns))
+        !param_delay_and_duration(request, &delay_ns, &wanted.duration_ns))
         return;
+    if (dry_run_of(request) != NULL) { /* which has no worker to ask about a drain */
+        tpoold_set_status(request, 200);
+        return;
+    }
 
     struct events *events = request_alloc(request, sizeof(*events));
     if (events == NULL)

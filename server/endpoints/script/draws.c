@@ -259,7 +259,7 @@ static const char *const grpc_codes[] = {
 static const char *const faults[] = {"reset",    "close",        "hang",
                                      "truncate", "stream-reset", "goaway"};
 
-static bool read_outcome(struct span text, uint64_t *outcome)
+bool script_outcome_parse(struct span text, uint64_t *outcome)
 {
     if (span_to_number(text, outcome))
         return *outcome >= HTTP_STATUS_MIN && *outcome <= HTTP_STATUS_MAX;
@@ -274,12 +274,13 @@ static bool read_outcome(struct span text, uint64_t *outcome)
         if (span_equals_nocase(text, span_of(grpc_codes[i])))
             return true;
     }
-    return false;
+    *outcome = SCRIPT_OUTCOME_PASS;
+    return span_equals_nocase(text, SPAN("pass"));
 }
 
 const char *script_outcome_parse_weighted(struct span text, struct choices *outcomes)
 {
-    switch (choices_parse(text, read_outcome, outcomes)) {
+    switch (choices_parse(text, script_outcome_parse, outcomes)) {
     case CHOICES_MALFORMED:
         return OUTCOME_FORMS "a list such as 200:70,503:30";
     case CHOICES_WEIGHTLESS:
@@ -297,7 +298,7 @@ const char *script_outcome_parse_sequence(struct span text, struct choices *outc
 {
     if (span_contains(text, ':'))
         return "a list with no weights, such as 503,503,200";
-    if (choices_parse(text, read_outcome, outcomes) != CHOICES_VALID)
+    if (choices_parse(text, script_outcome_parse, outcomes) != CHOICES_VALID)
         return OUTCOME_FORMS "a list such as 503,reset,200";
     return NULL;
 }

@@ -82,13 +82,23 @@ enum {
     SCRIPT_OUTCOME_TRUNCATE,
     SCRIPT_OUTCOME_STREAM_RESET,
     SCRIPT_OUTCOME_GOAWAY,
+
+    SCRIPT_OUTCOME_PASS, /* the request goes on to the next route */
 };
+
+bool script_outcome_parse(struct span text, uint64_t *outcome);
 
 /* These take room for choices_count(text) items. They return NULL, or what the text must be. */
 const char *script_outcome_parse_weighted(struct span text, struct choices *outcomes);
 const char *script_outcome_parse_sequence(struct span text, struct choices *outcomes);
 
-/* For one that is no fault. A gRPC code gives the status that stands for it in plain HTTP. */
+/* Whether the script makes a reply for it, as it does not for a fault or a pass. */
+static inline bool script_outcome_is_reply(uint64_t outcome)
+{
+    return outcome < SCRIPT_OUTCOME_FAULT;
+}
+
+/* For one that is a reply. A gRPC code gives the status that stands for it in plain HTTP. */
 int script_outcome_status(uint64_t outcome);
 
 #endif

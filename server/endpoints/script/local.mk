@@ -1,6 +1,8 @@
 tpoold_SOURCES += \
+	server/endpoints/script/content.c \
 	server/endpoints/script/draws.c \
 	server/endpoints/script/draws.h \
+	server/endpoints/script/pieces.c \
 	server/endpoints/script/play.c \
 	server/endpoints/script/script.c \
 	server/endpoints/script/script.h

@@ -1,4 +1,5 @@
 /* The endpoints that play a script for one request. */
+#include "proto/http_conditional.h"
 #include "proto/http_reply.h"
 #include "server/base/clock.h"
 #include "server/config/config.h"
@@ -10,6 +11,8 @@
 #include "server/endpoints/shared/flow.h"
 #include "server/endpoints/shared/random.h"
 #include "server/handler/builtin.h"
+#include "server/handler/dry_run.h"
+#include "server/handler/upgrade.h"
 #include "server/route/sequences.h"
 
 /* ---- Misbehaving, as failing servers do ---- */
@@ -48,7 +51,7 @@ void play_goaway(tpoold_request_t *request)
     reply_fault(request, REPLY_GOAWAY);
 }
 
-/* `outcome` is SCRIPT_OUTCOME_FAULT or above. */
+/* `outcome` is a fault. */
 static void commit_fault(tpoold_request_t *request, uint64_t outcome)
 {
     static void (*const handlers[])(tpoold_request_t * request) = {
@@ -68,7 +71,7 @@ static void commit_fault(tpoold_request_t *request, uint64_t outcome)
 struct script_draw {
     uint64_t ns;
     uint64_t outcome;
-    uint64_t seed; /* for a random body */
+    uint64_t seed; /* for a random body, or the pauses */
 };
 
 /* Each has a seed of its own, so that a slow request is no likelier to fail. */
@@ -124,102 +127,334 @@ static struct script_draw draw_for(tpoold_request_t *request, const struct scrip
     };
 }
 
-/* They go first, as the server's own give way to them. */
-static void add_headers(tpoold_request_t *request, const struct script *script)
+/* One request's way through a script. */
+struct turn {
+    const struct script *script;
+    const struct route *front; /* whose script it is; NULL if it is the request's own route's */
+    struct script_draw draw;
+};
+
+static bool lacks(const tpoold_request_t *request, const char *name)
 {
-    for (size_t i = 0; i < script->header_count; i++)
-        reply_add_header(request, script->headers[i].name, script->headers[i].value);
-    if (script->is_clients && (script->header_count > 0 || script->body.size > 0))
+    return reply_find_header(request, name).data == NULL;
+}
+
+static void add_unless_set(tpoold_request_t *request, const char *name, const char *value)
+{
+    if (lacks(request, name))
+        tpoold_add_header(request, name, value);
+}
+
+/* They go first, as the server's own give way to them. What a route's script says is no client's
+ * text, and needs no sandbox. */
+static void add_headers(tpoold_request_t *request, const struct turn *turn)
+{
+    const struct script *script = turn->script;
+
+    if (script->header_count > 0)
+        content_add_headers(request, script, turn->draw.outcome);
+    if (!script->is_clients && (request->input.route->flags & TPOOLD_SANDBOX) != 0)
+        request->state.sandboxed = false;
+    if (script->is_clients && script->header_count + script->body_count > 0)
         tpoold_sandbox(request);
 }
 
-static struct flow random_body(const struct script *script, const struct script_draw *draw)
+static struct flow random_body(const struct turn *turn, uint64_t size)
 {
-    return (struct flow){.fill = script->has_seed ? random_fill : random_fill_fast,
-                         .seed = draw->seed,
-                         .size = script->size,
+    return (struct flow){.fill = turn->script->has_seed ? random_fill : random_fill_fast,
+                         .seed = turn->draw.seed,
+                         .size = size,
                          .piece_size = FLOW_PIECE_BYTES,
-                         .status = script_outcome_status(draw->outcome)};
+                         .status = script_outcome_status(turn->draw.outcome)};
 }
 
-static void reply_in_http(tpoold_request_t *request, const struct script *script,
-                          const struct script_draw *draw, struct span text)
+static bool is_paced(const struct turn *turn)
 {
-    int status = script_outcome_status(draw->outcome);
+    return turn->script->is_paced && content_is_for(turn->script, turn->draw.outcome);
+}
 
-    if (script->size > 0 && chosen_status_allows_content(status)) {
-        struct flow flow = random_body(script, draw);
+/* A client's script is on the stack, and its pauses share --max-delay with its wait. */
+static void send_in_pieces(tpoold_request_t *request, const struct turn *turn, enum piece_kind kind,
+                           struct span bytes)
+{
+    const struct script *script = turn->script;
+    uint64_t max_ns = request_config(request)->max_delay_ns;
+    struct pieces pieces = {kind, bytes, turn->draw.seed, UINT64_MAX};
+
+    if (script->is_clients) {
+        struct script *copy = request_alloc(request, sizeof(*copy));
+        if (copy == NULL)
+            return;
+        script = memcpy(copy, script, sizeof(*copy));
+        if (max_ns > 0)
+            pieces.left_ns = max_ns - turn->draw.ns;
+    }
+    pieces_send(request, script, pieces);
+}
+
+static void send_stream(tpoold_request_t *request, const struct turn *turn, struct span bytes)
+{
+    bool has_events = span_starts_with_nocase(reply_find_header(request, "Content-Type"),
+                                              SPAN("text/event-stream"));
+
+    if (has_events)
+        add_unless_set(request, "Cache-Control", "no-cache");
+    add_unless_set(request, "X-Accel-Buffering", "no"); /* or nginx holds the pieces back */
+    send_in_pieces(request, turn, has_events ? PIECE_EVENT : PIECE_LINE, bytes);
+}
+
+/* The part of a file that the request asks for. A script that sets either header has its own idea.
+ */
+static struct span select_range(tpoold_request_t *request, struct span bytes)
+{
+    char range[HTTP_CONTENT_RANGE_MAX];
+
+    if (!lacks(request, "Content-Range") ||
+        span_equals_nocase(reply_find_header(request, "Accept-Ranges"), SPAN("none")))
+        return bytes;
+    add_unless_set(request, "Accept-Ranges", "bytes");
+    if (request_header(request, "Range").data == NULL)
+        return bytes;
+
+    time_t now = time(NULL);
+    struct http_resource file = {
+        .etag = reply_find_header(request, "ETag"), .size = bytes.size, .serves_ranges = true};
+    if (!lacks(request, "Last-Modified"))
+        http_date_parse(reply_find_header(request, "Last-Modified"), now, &file.modified);
+
+    struct http_selection part =
+        http_select(&file, request_method(request), request_fields(request), now);
+    if (part.status != 206 && part.status != 416)
+        return bytes;
+    tpoold_set_status(request, part.status);
+    reply_add_header(request, SPAN("Content-Range"),
+                     span_between(range, http_put_content_range(range, part, bytes.size)));
+    return (struct span){bytes.data + part.offset, part.size};
+}
+
+/* What an endpoint says when its script has no body. */
+static void write_own_text(tpoold_request_t *request, const struct turn *turn)
+{
+    enum script_manner manner = turn->script->manner;
+    char time[UNITS_TEXT_SIZE] = "0";
+    char line[sizeof("burned \n") + UNITS_TEXT_SIZE];
+
+    if (manner >= SCRIPT_SLEEP) {
+        if (turn->draw.ns > 0)
+            units_format_duration(turn->draw.ns, time);
+
+        char *end = span_put(line, manner == SCRIPT_SLEEP ? SPAN("slept ") : SPAN("burned "));
+        end = span_put(span_put(end, span_of(time)), SPAN("\n"));
+        tpoold_write(request, line, (size_t)(end - line));
+    } else if (manner == SCRIPT_STATUS && turn->draw.outcome == 418) {
+        tpoold_print(request, "I'm a teapot\n");
+    } else if (manner == SCRIPT_DELAY && turn->draw.outcome == 200 && turn->front == NULL) {
+        if (!request->state.sandboxed) {
+            add_unless_set(request, "X-Content-Type-Options", "nosniff");
+            add_unless_set(request, "Content-Security-Policy", "sandbox");
+        }
+        describe_reply(request, DESCRIBE_GET | DESCRIBE_BODY);
+    }
+}
+
+static void reply_in_http(tpoold_request_t *request, const struct turn *turn,
+                          const struct script_body *body)
+{
+    int status = script_outcome_status(turn->draw.outcome);
+
+    if (body != NULL && body->random_size > 0 && chosen_status_allows_content(status)) {
+        struct flow flow = random_body(turn, body->random_size);
         flow_start(request, &flow);
         return;
     }
     chosen_status_set(request, status);
     if (!chosen_status_allows_content(status))
         return;
-    if (script->type != NULL)
-        reply_set_type(request, script->type);
-    if (script->body.data != NULL)
-        reply_borrow(request, script->body);
+    if (body == NULL) {
+        write_own_text(request, turn);
+        return;
+    }
+
+    if (body->file_type != NULL)
+        reply_set_type(request, body->file_type);
+    if (is_paced(turn))
+        send_stream(request, turn, body->bytes);
+    else if (body->file_type != NULL && status == 200)
+        reply_borrow(request, select_range(request, body->bytes));
     else
-        tpoold_write(request, text.data, text.size);
+        reply_borrow(request, body->bytes);
+}
+
+static void send_grpc_stream(tpoold_request_t *request, const struct turn *turn, struct span bytes)
+{
+    struct grpc_framing framing = {0};
+
+    if (grpc_framing_read(&framing, bytes, SIZE_MAX) != GRPC_OK ||
+        !grpc_framing_is_between_messages(&framing)) {
+        grpc_finish(request, GRPC_INTERNAL,
+                    "with every or cut-after, the body must be messages that each have their "
+                    "5-byte prefix");
+        return;
+    }
+    grpc_begin(request);
+    send_in_pieces(request, turn, PIECE_GRPC_MESSAGE, bytes);
 }
 
 /* One message, which is empty unless the script has a body, as that is valid for any schema. */
-static void reply_in_grpc(tpoold_request_t *request, const struct script *script,
-                          const struct script_draw *draw)
+static void reply_in_grpc(tpoold_request_t *request, const struct turn *turn,
+                          const struct script_body *body)
 {
+    struct span bytes = body != NULL ? body->bytes : SPAN("");
+    uint64_t random_size = body != NULL ? body->random_size : 0;
     char prefix[GRPC_PREFIX_BYTES];
 
-    if (draw->outcome > SCRIPT_OUTCOME_GRPC) {
-        struct span own = reply_find_header(request, "grpc-message");
-
-        grpc_finish(request, (enum grpc_code)(draw->outcome - SCRIPT_OUTCOME_GRPC),
-                    own.data == NULL ? "a scripted failure" : NULL);
+    if (turn->draw.outcome > SCRIPT_OUTCOME_GRPC) {
+        grpc_finish(request, (enum grpc_code)(turn->draw.outcome - SCRIPT_OUTCOME_GRPC),
+                    lacks(request, "grpc-message") ? "a scripted failure" : NULL);
         return;
     }
-    if (script->size > UINT32_MAX) {
+    if (random_size > UINT32_MAX) {
         grpc_finish(request, GRPC_RESOURCE_EXHAUSTED, "size must be below 4G for a gRPC message");
         return;
     }
-    grpc_put_prefix(prefix, (uint32_t)(script->size + script->body.size));
+    if (body != NULL && is_paced(turn)) {
+        send_grpc_stream(request, turn, bytes);
+        return;
+    }
+    grpc_put_prefix(prefix, (uint32_t)(random_size + bytes.size));
     tpoold_write(request, prefix, sizeof(prefix));
-    reply_borrow(request, script->body);
+    reply_borrow(request, bytes);
     grpc_finish(request, GRPC_OK, NULL);
-    if (script->size > 0) {
-        struct flow flow = random_body(script, draw);
+    if (random_size > 0) {
+        struct flow flow = random_body(turn, random_size);
         flow.chunked = true; /* so that it declares no length, which would leave out the prefix */
         flow_start(request, &flow);
     }
 }
 
-/* Makes the reply. `text` is the body, unless the script has one. */
-static void send_reply(tpoold_request_t *request, const struct script *script,
-                       const struct script_draw *draw, struct span text)
+static void send_reply(tpoold_request_t *request, const struct turn *turn)
 {
-    if (draw->outcome >= SCRIPT_OUTCOME_FAULT) {
-        commit_fault(request, draw->outcome);
-        return;
-    }
-    add_headers(request, script);
+    uint64_t outcome = turn->draw.outcome;
+    const struct script_body *body =
+        turn->script->body_count > 0 ? content_body(turn->script, outcome) : NULL;
+
+    add_headers(request, turn);
 
     /* Any other HTTP status is sent as it is, as by a proxy in front of the service. */
-    if ((draw->outcome == 200 || draw->outcome >= SCRIPT_OUTCOME_GRPC) &&
-        grpc_is_call(request_head(request)))
-        reply_in_grpc(request, script, draw);
+    if ((outcome == 200 || outcome >= SCRIPT_OUTCOME_GRPC) && grpc_is_call(request_head(request)))
+        reply_in_grpc(request, turn, body);
+    else if (body != NULL && outcome == 200 && body->random_size == 0 &&
+             upgrade_is_asked(&request->input) && tpoold_accept_websocket(request))
+        send_in_pieces(request, turn, PIECE_WEBSOCKET_MESSAGE, body->bytes);
     else
-        reply_in_http(request, script, draw, text);
+        reply_in_http(request, turn, body);
 }
 
-/* ---- Endpoints that answer with the status that they are asked for ---- */
+/* ---- Playing a script ---- */
+
+static void play(tpoold_request_t *request, const struct script *script, const struct route *front);
+
+/* The request has had the terms of the route behind all its fronts from the start, unless a stub
+ * has passed it to a fallback. */
+static void pass_on(tpoold_request_t *request, const struct route *front)
+{
+    const struct request_input *input = &request->input;
+    const struct route *next = router_find_behind(input->router, &input->head, &input->sets, front);
+
+    if ((next->flags & ROUTE_MAY_PASS) != 0)
+        play(request, next->prepared, next);
+    else if (input->route->front == NULL)
+        request_pass(request, next, 0);
+    else
+        next->handler(request);
+}
+
+static void conclude(tpoold_request_t *request, const struct turn *turn)
+{
+    if (script_outcome_is_reply(turn->draw.outcome))
+        send_reply(request, turn);
+    else if (turn->draw.outcome != SCRIPT_OUTCOME_PASS)
+        commit_fault(request, turn->draw.outcome);
+    else
+        pass_on(request, turn->front);
+}
+
+/* A client's script is on the stack, so the turn takes a copy with it. */
+struct delayed_turn {
+    struct turn turn;
+    struct script script;
+};
+
+static void conclude_after_delay(tpoold_request_t *request, void *state)
+{
+    if (!tpoold_cancelled(request))
+        conclude(request, state);
+}
+
+static void delay(tpoold_request_t *request, const struct turn *turn)
+{
+    struct delayed_turn *later = request_alloc(request, sizeof(*later));
+    if (later == NULL)
+        return;
+
+    later->turn = *turn;
+    if (turn->script->is_clients)
+        later->turn.script = memcpy(&later->script, turn->script, sizeof(later->script));
+    tpoold_continue(request, conclude_after_delay, &later->turn, turn->draw.ns);
+}
+
+/* A wait on a thread stands for work that cannot be interrupted, so it lasts to its end even if the
+ * request is cancelled. */
+static void play(tpoold_request_t *request, const struct script *script, const struct route *front)
+{
+    struct turn turn = {script, front, draw_for(request, script)};
+
+    if (script->manner == SCRIPT_DELAY) {
+        delay(request, &turn);
+        return;
+    }
+    if (turn.draw.ns > 0)
+        pieces_spend(script->manner, turn.draw.ns);
+    conclude(request, &turn);
+}
+
+static void play_front(tpoold_request_t *request)
+{
+    const struct route *route = request->input.route;
+    const struct route *front = route->front != NULL ? route->front : route;
+
+    play(request, front->prepared, front);
+}
+
+static void play_own(tpoold_request_t *request, enum script_manner manner)
+{
+    struct script room;
+    const struct script *script = script_of(request, manner, &room);
+
+    if (script != NULL)
+        play(request, script, NULL);
+    else if (dry_run_of(request) != NULL)
+        dry_run_of(request)->as_front = play_front;
+}
+
+void play_sleep(tpoold_request_t *request)
+{
+    play_own(request, SCRIPT_SLEEP);
+}
+
+void play_burn(tpoold_request_t *request)
+{
+    play_own(request, SCRIPT_BURN);
+}
+
+void play_delay(tpoold_request_t *request)
+{
+    play_own(request, SCRIPT_DELAY);
+}
 
 void play_status(tpoold_request_t *request)
 {
-    struct script room;
-    const struct script *script = script_of(request, SCRIPT_STATUS, &room);
-    if (script == NULL)
-        return;
-
-    struct script_draw draw = draw_for(request, script);
-    send_reply(request, script, &draw, draw.outcome == 418 ? SPAN("I'm a teapot\n") : SPAN(""));
+    play_own(request, SCRIPT_STATUS);
 }
 
 void play_unstable(tpoold_request_t *request)
@@ -235,75 +470,4 @@ void play_unstable(tpoold_request_t *request)
         param_refuse(rate, "a number from 0 to 1");
     else if (param_seed(param_from_query(request, "seed"), &seed))
         tpoold_set_status(request, random_fraction_of(seed) < fraction ? 500 : 200);
-}
-
-/* ---- Endpoints that take time ---- */
-
-/* Reading a thread's CPU clock is a system call. This much work between readings, a few
- * microseconds, keeps most of the time in user space. */
-#define SPINS_PER_READING 2000
-
-static void burn_for(uint64_t ns)
-{
-    uint64_t end = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) + ns;
-
-    while (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) < end) {
-        for (volatile int spins = 0; spins < SPINS_PER_READING; spins++)
-            continue;
-    }
-}
-
-/* This stands for work that cannot be interrupted, so it keeps its thread to the end even if the
- * request is cancelled. */
-static void hold_thread(tpoold_request_t *request, void (*spend)(uint64_t ns), struct span verb)
-{
-    struct script room;
-    const struct script *script = script_of(request, SCRIPT_WHOLE, &room);
-    if (script == NULL)
-        return;
-
-    struct script_draw draw = draw_for(request, script);
-    char time[UNITS_TEXT_SIZE] = "0";
-    char line[sizeof("burned \n") + UNITS_TEXT_SIZE];
-
-    if (draw.ns > 0) {
-        spend(draw.ns);
-        units_format_duration(draw.ns, time);
-    }
-    char *end = span_put(span_put(span_put(line, verb), span_of(time)), SPAN("\n"));
-    send_reply(request, script, &draw, span_between(line, end));
-}
-
-void play_sleep(tpoold_request_t *request)
-{
-    hold_thread(request, clock_sleep_ns, SPAN("slept "));
-}
-
-void play_burn(tpoold_request_t *request)
-{
-    hold_thread(request, burn_for, SPAN("burned "));
-}
-
-static void answer_after_delay(tpoold_request_t *request, void *state)
-{
-    static const char empty_message[GRPC_PREFIX_BYTES] = {0};
-
-    (void)state;
-    if (tpoold_cancelled(request))
-        return;
-    if (grpc_is_call(request_head(request))) {
-        tpoold_write(request, empty_message, sizeof(empty_message));
-        grpc_finish(request, GRPC_OK, NULL);
-    } else {
-        describe_reply(request, DESCRIBE_GET | DESCRIBE_BODY);
-    }
-}
-
-void play_delay(tpoold_request_t *request)
-{
-    struct script room;
-    const struct script *script = script_of(request, SCRIPT_TIME, &room);
-
-    if (script != NULL)
-        tpoold_continue(request, answer_after_delay, NULL, draw_for(request, script).ns);
 }

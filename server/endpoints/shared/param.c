@@ -151,12 +151,19 @@ bool param_check_name(tpoold_request_t *request, const char *kind, struct span n
     return false;
 }
 
-bool param_check_wait(tpoold_request_t *request, const char *name, uint64_t ns)
+static uint64_t longest_wait_ns(const tpoold_request_t *request)
 {
     uint64_t max_ns = request_config(request)->max_delay_ns;
+
+    return max_ns > 0 ? max_ns : UINT64_MAX;
+}
+
+bool param_check_wait(tpoold_request_t *request, const char *name, uint64_t ns)
+{
+    uint64_t max_ns = longest_wait_ns(request);
     char limit[UNITS_TEXT_SIZE];
 
-    if (max_ns == 0 || ns <= max_ns)
+    if (ns <= max_ns)
         return true;
     tpoold_error(request, 400, "%s must be at most %s (--max-delay)", name,
                  units_format_duration(max_ns, limit));
@@ -167,11 +174,24 @@ bool param_duration(struct param param, uint64_t *ns)
 {
     struct span text = span_trim(param.text);
 
-    if (text.data == NULL && !param_may_default(param))
-        return false;
-    if (text.data != NULL && !units_parse_duration(text, ns))
+    if (text.data == NULL) {
+        *ns = MIN(*ns, longest_wait_ns(param.request));
+        return param_may_default(param);
+    }
+    if (!units_parse_duration(text, ns))
         return param_refuse(param, "a length of time, such as 250us, 20ms or 1.5s");
     return param_check_wait(param.request, param.name, *ns);
+}
+
+bool param_delay_and_duration(tpoold_request_t *request, uint64_t *delay_ns, uint64_t *duration_ns)
+{
+    struct param duration = param_from_query(request, "duration");
+
+    if (!param_duration(param_from_query(request, "delay"), delay_ns))
+        return false;
+    *duration_ns = MIN(*duration_ns, longest_wait_ns(request) - *delay_ns);
+    return param_duration(duration, duration_ns) &&
+           param_check_wait(request, "delay plus duration", *delay_ns + *duration_ns);
 }
 
 static bool is_one_of(struct span text, struct span words)

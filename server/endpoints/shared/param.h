@@ -1,5 +1,5 @@
 /* The values that steer an endpoint, from its path and its query. A function that returns false
- * has made the reply: a 400 that names the parameter. Nothing is ever clamped. */
+ * has made the reply: a 400 that names the parameter. Nothing that is given is clamped. */
 #ifndef SERVER_ENDPOINTS_SHARED_PARAM_H
 #define SERVER_ENDPOINTS_SHARED_PARAM_H
 
@@ -41,12 +41,17 @@ bool param_may_default(struct param param);
 /* Answers "NAME must be EXPECTED", and returns false. */
 bool param_refuse(struct param param, const char *expected);
 
-/* These leave the caller's default in place if the parameter was not given. A duration, and its
- * default too, must be within --max-delay. */
+/* These leave the caller's default in place if the parameter was not given. A duration must be
+ * within
+ * --max-delay, and its default is lowered to that. */
 bool param_count(struct param param, uint64_t min, uint64_t max, uint64_t *count);
 bool param_duration(struct param param, uint64_t *ns);
 bool param_flag(struct param param, bool *flag);
 bool param_seed(struct param param, uint64_t *seed);
+
+/* delay= and duration=, which must together be within --max-delay. The default duration is lowered
+ * to what the delay leaves. */
+bool param_delay_and_duration(tpoold_request_t *request, uint64_t *delay_ns, uint64_t *duration_ns);
 
 /* Holds the name of a "header" or a "cookie" to what HTTP allows. */
 bool param_check_name(tpoold_request_t *request, const char *kind, struct span name);

@@ -63,7 +63,7 @@ static bool end_exchange(struct websocket_session *session)
     static const struct websocket_close failed = {WEBSOCKET_INTERNAL_ERROR, "the handler failed"};
     struct exchange *exchange = session->exchange;
     const struct reply *output = exchange_output(exchange);
-    bool has_sent_close = output != NULL && output->has_close;
+    bool owes_none = output != NULL && (output->has_close || output->ending == REPLY_DROP);
 
     if (exchange_is_refused(exchange)) {
         session->close = close_for(exchange->outcome.refusal);
@@ -76,7 +76,7 @@ static bool end_exchange(struct websocket_session *session)
         exchange_finish(exchange);
     }
     exchange_detach(exchange);
-    return !has_sent_close;
+    return !owes_none;
 }
 
 enum progress websocket_let_go(struct websocket_session *session)

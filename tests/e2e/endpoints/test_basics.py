@@ -190,7 +190,7 @@ def test_cache_gives_validators(server):
     ("/redirect-to", "url"), ("/redirect-to?url=/&status_code=200", "status_code"),
     ("/cache/soon", "seconds"), ("/etag/", "etag"), ("/etag/a%0Db", "etag"),
     ("/base64/", "value"), ("/base64/a", "value"), ("/base64/a*bc", "value"),
-    ("/basic-auth/alice", "the path"), ("/cookies/set/a/b/c", "the path"),
+    ("/basic-auth/", "the path"), ("/cookies/set/a/b/c", "the path"),
 ])
 def test_a_bad_parameter_is_named(server, path, culprit):
     reply = server.get(path)

@@ -166,3 +166,9 @@ def test_the_xml_sample_has_the_same_elements(server):
                 for node in ElementTree.fromstring(reply.body).iter()}
 
     assert shape(server.get("/xml")) == shape(ask_httpbin("/xml"))
+
+
+@pytest.mark.parametrize("credentials, status", [("a2V5Og==", 200), ("a2V5", 401), ("a2V5Ong=", 401)])
+def test_basic_auth_with_a_user_alone_wants_an_empty_password(server, credentials, status):
+    headers = {"Authorization": f"Basic {credentials}"}
+    assert server.get("/basic-auth/key", headers=headers).status == status

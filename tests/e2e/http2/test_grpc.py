@@ -75,9 +75,9 @@ def test_each_message_of_a_stream_comes_back_before_the_next_is_sent(server, dia
     ({"message": bytes((8 << 20) + 1)}, StatusCode.RESOURCE_EXHAUSTED),
     ({"metadata": [("x-sleep", "soon")]}, StatusCode.INVALID_ARGUMENT),
     ({"metadata": [("x-sleep", "1h")]}, StatusCode.INVALID_ARGUMENT),
-    ({"method": "/grpc.health.v1.Health/Watch"}, StatusCode.UNIMPLEMENTED),
+    ({"method": "/grpc.health.v1.Health/List"}, StatusCode.UNIMPLEMENTED),
     ({"method": "/fault/stream-reset"}, StatusCode.INTERNAL),
-], ids=["large", "sleep", "long sleep", "watch", "reset"])
+], ids=["large", "sleep", "long sleep", "list", "reset"])
 def test_a_call_that_fails_has_its_code(server, dial, options, code):
     assert call(dial(server), **options).code() == code
 
@@ -184,3 +184,15 @@ def test_a_quiet_call_outlives_the_idle_timeout_as_a_websocket_does(start):
         server.connect().expect_close()  # A connection that began later has timed out.
     client.send_body(stream, bytes(5))
     assert (client.reply_to(stream).body, stream.trailers["grpc-status"]) == (bytes(10), "0")
+
+
+def test_a_watch_of_health_gets_each_change_and_ends_with_its_worker(start, dial):
+    server = start("--control", "--route", "/* /sleep/0")
+    watch = dial(server).unary_stream("/grpc.health.v1.Health/Watch")(b"", PATIENCE)
+    assert next(watch) == SERVING
+    server.change(ready=False)
+    assert next(watch) == NOT_SERVING
+    server.change(ready=True)
+    assert next(watch) == SERVING
+    server.signal(signal.SIGHUP)
+    assert watch.code() == StatusCode.UNAVAILABLE

@@ -142,3 +142,19 @@ def test_an_empty_line_after_a_body_does_not_keep_the_connection(start):
 def test_a_pipeline_that_is_cut_mid_request_is_told_to_close(start):
     sent = request("/gate") + request()[:5]
     assert closes(drain_with_a_request_held(start(gated=True), sent).reply())
+
+
+@pytest.mark.parametrize("mode", [(), ("--no-master",)])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_the_ports_file_goes_with_the_server(start, mode, number):
+    server = start(*mode)
+    server.stop(number)
+    assert not (server.folder / "ports.json").exists()
+
+
+def test_a_successors_ports_file_stays(start):
+    server = start()
+    (server.folder / "next").write_text("{}")
+    (server.folder / "next").replace(server.folder / "ports.json")
+    server.stop()
+    assert (server.folder / "ports.json").read_text() == "{}"

@@ -29,6 +29,13 @@ def routed(start_shared):
     ("/groups/7", "group id=7 part=- rest="),
     ("/groups/a%2Fb/c/d", "group id=a/b part=- rest=c/d"),
     ("/things:batch", "verb id=- part=- rest="),
+    ("/users/a.b.gz", "document id=a.b part=- rest="),
+    ("/users/a.tar.gz", "archive id=a part=- rest="),
+    ("/users/.tar.gz", "document id=.tar part=- rest="),
+    ("/users/.gz", "user id=.gz part=- rest="),
+    ("/users/%76%31%25%3Arun/log", "version id=1% part=- rest="),
+    ("/users/v1:run/posts", "user_part id=v1:run part=posts rest="),
+    pytest.param(f"/users/{'%41' * 999}.gz", f"document id={'A' * 999} part=- rest=", id="framed"),
     ("/alias/theirs", "user_part id=ours/too part=x rest="),
     pytest.param("/users/" + "%41" * 3000, f"user id={'A' * 3000} part=- rest=", id="long"),
 ])

@@ -73,9 +73,9 @@ def test_builtin_brings_back_the_endpoints_and_help_lists_both(start):
 
 
 def test_fallback_steers_the_route_and_the_clients_target_stays_readable(start):
-    server = start(*ROUTES, *CALLS, "--fallback", "/facts/x?a+b=ours")
+    server = start(*ROUTES, *CALLS, "--fallback", "/facts/x?a b=ours+")
     assert server.get("/unknown?a+b=theirs", "POST").text.splitlines()[:5] == [
-        "method=POST", "path=/unknown", "subpath=x", "query=a+b=theirs", "param=ours"]
+        "method=POST", "path=/unknown", "subpath=x", "query=a+b=theirs", "param=ours+"]
     assert server.get("/a").headers["x-route"] == "get_a"
     assert server.get("/a", "POST").status == 405
     assert server.get("/unknown", kind="admin").status == 404
@@ -91,7 +91,7 @@ def test_fallback_takes_only_the_methods_of_its_path(start):
 def test_fallback_to_nowhere_fails_the_start():
     done = run_tpoold("--http", "0", "--fallback", "/nowhere")
     assert done.returncode == 2
-    assert "--fallback /nowhere: no route has that path" in done.stderr
+    assert "--fallback '/nowhere': no route has that path" in done.stderr
 
 
 @pytest.mark.parametrize("target, cause", [
@@ -103,7 +103,7 @@ def test_fallback_with_a_bad_parameter_fails_the_start(target, cause):
     for flags in (["--check"], ["--http", "0"]):
         done = run_tpoold(*flags, "--fallback", target)
         assert done.returncode == 2
-        assert f"--fallback {target}: {cause}" in done.stderr
+        assert f"--fallback '{target}': {cause}" in done.stderr
 
 
 @pytest.mark.parametrize("target", [

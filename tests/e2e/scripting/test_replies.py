@@ -1,6 +1,7 @@
 """What /sleep, /burn and /delay make of a script, from a client and in a route."""
 
 import json
+import queue
 import random
 import re
 import signal
@@ -281,7 +282,7 @@ def test_a_call_is_counted_under_the_status_of_its_code(start):
     for _ in range(3):
         call(server, "C")
     with server.connect_http2() as client:  # This one fails in its trailers.
-        client.get("/a.B/Echo", "POST", {"content-type": "application/grpc"}, b"\0\0\0\0\2a")
+        client.get("/a.Other/Echo", "POST", {"content-type": "application/grpc"}, b"\0\0\0\0\2a")
 
     stats = server.wait_stats(requests=4)
     assert {(row["route"], row["status"]): row["requests"] for row in stats["routes"]} == {
@@ -289,5 +290,87 @@ def test_a_call_is_counted_under_the_status_of_its_code(start):
     assert [stats["responses"][kind] for kind in ("2xx", "4xx", "5xx")] == [1, 1, 2]
     entries = server.get("/requests", kind="admin").json()["requests"]
     assert [entry["status"] for entry in entries] == [503, 404, 200, 500]
-    server.wait_log("/a.B/Echo")
+    server.wait_log("/a.Other/Echo")
     assert re.findall(r'"status":(\d+)', server.log) == ["503", "404", "200", "500"]
+
+
+def test_each_outcome_has_its_own_body_and_headers(start, tmp_path):
+    (tmp_path / "down.html").write_text("<p>down")
+    server = start("--route", "/a /delay/0?sequence=201,429,500,503&body={}&header=X-A:all"
+                   "&header=Content-Type:application/json&body.429=[]&header.429=x-a:own"
+                   "&file.500=down.html", cwd=tmp_path)
+    replies = [server.get("/a") for _ in range(4)]
+    assert [(reply.status, reply.text, reply.headers.get("content-type"), reply.headers["x-a"])
+            for reply in replies] == [
+        (201, "{}", "application/json", "all"), (429, "[]", "application/json", "own"),
+        (500, "<p>down", "text/html; charset=utf-8", "all"), (503, "", None, "all")]
+    assert "content-security-policy" not in replies[0].headers
+
+
+def test_a_plain_body_is_the_failures_where_there_is_no_success(plain):
+    assert plain.get("/sleep/0?sequence=503,429,reset&body=later").text == "later"
+
+
+def test_to_status_and_delay_a_clients_parameters_are_its_own(plain):
+    assert plain.get("/status/200?body=x").text == ""
+    assert plain.get("/delay/0?status=503").json()["args"] == {"status": "503"}
+
+
+def test_a_scripts_header_replaces_the_servers_own(start):
+    own = {"x-served-by": "me", "access-control-allow-credentials": "true",
+           "access-control-expose-headers": "X-A", "content-security-policy": "default-src *"}
+    query = "&".join(f"header={name}:{value}" for name, value in own.items())
+    server = start("--name=a", "--cors-origin=http://a.test", "--route", f"/a /delay/0?{query}")
+    head = server.connect().ask("/a", headers={"Origin": "http://a.test"})
+    lines = [line.decode().lower() for line in iter(head.read_line, b"")]
+    for name, value in own.items():
+        assert [line for line in lines if line.startswith(name)] == [f"{name}: {value}".lower()]
+
+
+@pytest.mark.parametrize("asked, status, body, whereabouts", [
+    ("bytes=2-4", 206, "234", "bytes 2-4/10"), ("bytes=-2", 206, "89", "bytes 8-9/10"),
+    ("bytes=10-", 416, "", "bytes */10"), ("pages=1", 200, "0123456789", None)])
+def test_a_file_obeys_ranges(start, tmp_path, asked, status, body, whereabouts):
+    (tmp_path / "a.txt").write_text("0123456789")
+    reply = start("--route", "/a /sleep/0?file=a.txt", cwd=tmp_path).get("/a", headers={"Range": asked})
+    assert (reply.status, reply.text, reply.headers.get("content-range")) == (status, body, whereabouts)
+
+
+def test_an_endpoints_default_stays_within_max_delay(plain):
+    assert plain.get("/drip").text == plain.get("/drip?delay=2ms").text == "*" * 10
+    assert plain.get("/sse").text.count("data:") == 10
+    assert plain.get("/drip?delay=2ms&duration=1ms").status == 400
+
+
+@pytest.fixture(scope="module")
+def channel(start_shared):
+    server = start_shared("--route", "/shop.Orders/Get /status/NOT_FOUND?header=grpc-message:é 5%25%0A",
+                          "--route", "/chat.Room/Talk /sleep/0?body=hi",
+                          "--route", "/pass.Through/Get /status/pass")
+    with grpc.insecure_channel(server.address(), [("grpc.enable_http_proxy", 0)]) as opened:
+        yield opened
+
+
+def test_a_grpc_message_arrives_as_it_was_typed(channel):
+    call = channel.unary_unary("/shop.Orders/Get").future(b"", PATIENCE)
+    assert (call.code(), call.details()) == (StatusCode.NOT_FOUND, "é 5%\n")
+
+
+def test_a_scripted_call_is_answered_before_its_last_message(channel):
+    outbox = queue.Queue()
+    assert list(channel.stream_stream("/chat.Room/Talk")(iter(outbox.get, None), PATIENCE)) == [b"hi"]
+    outbox.put(None)
+
+
+@pytest.mark.parametrize("method, code", [
+    ("/shop.Orders/Cancel", StatusCode.UNIMPLEMENTED), ("/shop.Order/Cancel", StatusCode.OK),
+    ("/pass.Through/Get", StatusCode.OK), ("/pass.Through/Put", StatusCode.OK)])
+def test_a_scripted_service_does_not_echo_its_other_methods(channel, method, code):
+    assert channel.unary_unary(method).future(b"a", PATIENCE).code() == code
+
+
+@pytest.mark.parametrize("flags", [("--fallback", "/sleep/0"), ("--route", "/* /sleep/0")])
+def test_no_catch_all_takes_grpcs_own_services(start, flags):
+    with grpc.insecure_channel(start(*flags).address(), [("grpc.enable_http_proxy", 0)]) as opened:
+        method = opened.unary_unary("/grpc.reflection.v1.ServerReflection/ServerReflectionInfo")
+        assert method.future(b"", PATIENCE).code() == StatusCode.UNIMPLEMENTED

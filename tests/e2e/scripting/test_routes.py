@@ -23,7 +23,7 @@ def routed(start_shared):
         says("/users/*", "rest"), says("/users/{id}", "any"), says("get /users/{id}", "one"),
         says("GET /users/me", "me"), says("POST /orders", "order"), says("GET /get", "mine"),
         says("PUT /json", "put"), says("/caf%C3%A9%20x", "two words"), says("/a/b", "ab"),
-        "/doc /json", "* /echo/* /anything", "GET /ready /readyz"))
+        "/doc /get", "* /echo/* /anything", "GET /ready /readyz"))
 
 
 @pytest.mark.parametrize("method, path, answer", [
@@ -119,16 +119,24 @@ def test_a_thousand_from_a_file_that_check_prints_back(start, tmp_path):
     ("/x sleep/1", "expected a target that starts with /"),
     ("/x /sleep/1 status=503", "the path of its target holds a space"),
     ("/x /slep/1", "no route has that path"),
-    ("POST /x /json", "its target does not take POST"),
-    ("GET /healthz /get", "GET /healthz clashes with any method on /healthz of the probes"),
+    ("POST /x /get", "its target does not take POST"),
+    ("/x/${id} /get", "its pattern is in another dialect"),
+    ("/x/{a}.{b} /get", "its pattern is in another dialect"),
+    ("/{a}/{a}.json /get", "its pattern has one name twice"),
     ("/taken/{b} /get", "any method on /taken/{b} clashes with any method on /taken/{a}"),
     ("/x /sleep/soon", "duration must be a length of time"),
     ("/x /sleep/1h", "duration must be at most 20s"),
     ("/x /sleep/0?status=503:30", "status must be more than one outcome if it has a weight"),
     ("/x /sleep/0?stauts=503", 'there is no parameter "stauts"; did you mean "status"?'),
     ("/x /sleep/0?colour=red", 'there is no parameter "colour"; this target takes status, sequ'),
-    ("/x /delay/0?status=503", 'there is no parameter "status"; this target takes seed'),
-    ("/x /status/200?body=x", 'there is no parameter "body"; this target takes none'),
+    ("/x /status/200?status=503", 'there is no parameter "status"; this target takes seed'),
+    ("/x /sleep/0?status.503=1", 'there is no parameter "status.503"'),
+    ("/x /sleep/0?status=200,503&body.429=x", "body must be followed after its dot by one of"),
+    ("/x /sleep/0?status=200,reset&header.reset=a:b", "header must be followed after its dot"),
+    ("/x /status/429?body.429=x&size.429=1", "only one of body, size and file"),
+    ("/x /delay/0?every=1ms", "every must be given with a body or a file"),
+    ("/x /delay/0?size=1k&cut-after=1", "cut-after must be given without size"),
+    ("/x /delay/0?body=a&every=1h", "every must be at most 20s"),
     ("/x /sleep/0?status=200&status=503", "status is given twice"),
     ("/x /sleep/0?header=Content-Length:1", "Content-Length cannot be set"),
     ("/x /sleep/0?file=absent.json", "cannot read the file absent.json: No such file"),
@@ -160,3 +168,78 @@ def test_the_example_in_the_docs_works(start):
     assert server.get("/users/7").json() == {"id": 7}
     assert server.get("/orders", "POST", {"X-Request-Id": "a"}).status == 503
     assert server.get("/search/x").headers["retry-after"] == "1"
+
+
+def test_a_plus_in_a_target_is_a_plus(start):
+    server = start(*routes("/a /sleep/0?body=+01:00 %2B&header=Content-Type:a/problem+json",
+                           "/b /response-headers?X-Sum=1+1"))
+    reply = server.get("/a")
+    assert (reply.text, reply.headers["content-type"]) == ("+01:00 +", "a/problem+json")
+    assert server.get("/b").headers["x-sum"] == "1+1"
+    assert server.get("/sleep/0?body=a+b").text == "a b"
+
+
+def test_every_endpoint_can_be_a_target(start):
+    paths = re.findall(r"^ *\S+ +(/[\w/.-]*)", start().get("/help").text, re.M)
+    assert "/sse" in paths and len(paths) > 50
+    for path in paths:
+        done = run_tpoold("--check", "--fallback", path)
+        assert done.returncode == 0 or " must " in done.stderr, path
+
+
+def test_a_target_takes_any_method_unless_it_is_named_for_one(start):
+    server = start(*routes("POST /chat /sse?count=2&duration=0", "/doc /json"))
+    assert server.get("/chat", "POST", body="{}").text.count("data:") == 2
+    assert server.get("/doc", "PUT").body == server.get("/json").body
+    assert server.get("/json", "PUT").status == 405
+
+
+def test_a_route_can_have_a_probes_path_except_on_the_admin_listener(start):
+    server = start(*routes("GET /healthz /status/503?body=down", "/* /status/418"))
+    assert server.get("/healthz").text == "down"
+    assert server.get("/healthz", "OPTIONS").text == "ok\n"
+    assert server.get("/healthz", kind="admin").text == "ok\n"
+    assert server.get("/readyz").text == "ready\n"
+
+
+def test_an_unusual_method_gets_a_warning(start):
+    server = start("--control", *routes("GTE /a /json", "propfind /b /json"))
+    server.change(routes=["PSOT /c /json"])
+    server.wait_log("PSOT;")
+    assert re.findall(r"unusual method (\w+)", server.log) == ["GTE", "PSOT"]
+
+
+def test_an_error_names_the_routes_own_line(tmp_path):
+    (tmp_path / "a.conf").write_text("route = /a /json\n\nroute = /b /slep\nroute = /c /json\n")
+    done = run_tpoold("--check", "-c", "a.conf", cwd=tmp_path)
+    assert done.stderr.startswith("tpoold: a.conf:3: route = '/b /slep': no route has that path")
+
+
+@pytest.mark.parametrize("written, body, warns", [
+    ('{"title":"Order #12"}&status=201', '{"title":"Order #12"}', False),
+    ('{"a":"5\\" } ; x"}  # a comment (1)', '{"a":"5\\" } ; x"}', False),
+    ("[a #1] ; it's a comment", "[a #1]", False),
+    ("'a #1'&status=201 # a comment", "'a #1'", False),
+    ("it's # that's a comment", "it's", True),
+    (":-( # never closed", ":-(", True),
+    ("Order #12", "Order", True),
+    ("[1] #12&status=201", "[1]", True),
+])
+def test_a_comment_mark_within_quotes_or_brackets_is_text(start, tmp_path, written, body, warns):
+    (tmp_path / "a.conf").write_text(f"route = /a /sleep/0?body={written}\n")
+    server = start("-c", tmp_path / "a.conf")
+    assert server.get("/a").text == body
+    assert ("a.conf:1: route: a comment may have cut" in server.log) == warns
+
+
+def test_control_takes_back_the_files_that_were_configured_and_no_other(start, tmp_path):
+    for name in "a.txt", "b.txt":
+        (tmp_path / name).write_text(name)
+    server = start("--control", "-w2", *routes("/a /sleep/0?file=a.txt"), cwd=tmp_path)
+    server.change(**server.get("/control", kind="admin").json())
+    server.change(routes=["/moved /status/429?file.429=a.txt"])
+    assert server.get("/moved").text == "a.txt"
+    for name in "b.txt", "./a.txt":
+        reply = server.get("/control", "PATCH", body=f'{{"fallback": "/sleep/0?file={name}"}}',
+                           kind="admin")
+        assert reply.status == 400 and "file must be given in a flag" in reply.text

@@ -165,3 +165,8 @@ def test_a_close_needs_no_code_and_may_cut_a_message_short(ws):
 def test_a_client_that_half_closes_gets_its_echoes(ws):
     ws.send(frame(TEXT, "whole"), frame(TEXT, "cut short")[:-1]).client.half_close()
     ws.expect(TEXT, "whole").client.expect_close()
+
+
+@pytest.mark.parametrize("origin, status", [("", 101), ("app", 101), ("10.0.0.1:80", 101), ("null", 403)])
+def test_an_origin_that_no_browser_sends_is_let_in(server, origin, status):
+    assert server.connect().send(upgrade(headers={"Origin": origin})).reply().status == status
