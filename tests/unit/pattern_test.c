@@ -3,12 +3,21 @@
 #include "tests/unit/suite.h"
 
 static const char *const valid[] = {
-    "/", "/*", "/a/", "/{id}", "/a/{user_id}/{x-1}/*", "/v1/things:batch", "/$metadata", "//",
+    "/",
+    "/*",
+    "/a/",
+    "/{id}",
+    "/a/{user_id}/{x-1}/*",
+    "/v1/things:batch",
+    "/$metadata",
+    "//",
+    "/{id}.json",
+    "/v{n}/{name}:run",
 };
 
 static const char *const other_dialects[] = {
     "/:id",     "/a/<id>",   "/<int:id>",    "/[id]",    "/(.+)",   "/{}",
-    "/{id",     "/id}",      "/{id:[0-9]+}", "/{id...}", "/{*all}", "/{id}.json",
+    "/{id",     "/id}",      "/{id:[0-9]+}", "/{id...}", "/{*all}", "/${id}",
     "/{a}-{b}", "/files/**", "/*.png",       "/a*",      "/*all",   "/{ id }",
 };
 
@@ -20,9 +29,10 @@ END_TEST
 
 START_TEST(other_dialects_are_refused)
 {
-    ck_assert_pstr_eq(pattern_flaw(span_of(other_dialects[_i])),
-                      "its pattern is in another dialect: write {name} for one whole segment, and "
-                      "a last /* for the rest");
+    ck_assert_pstr_eq(
+        pattern_flaw(span_of(other_dialects[_i])),
+        "its pattern is in another dialect: write {name} for one segment, at most once "
+        "in it, and a last /* for the rest");
 }
 END_TEST
 

@@ -55,8 +55,9 @@ static void stop(void)
 static struct route_set *build(const char *text, uint64_t epoch)
 {
     char *line = strdup(text);
-    struct route_set *set = scripted_routes_new(&app->router, &line, 1,
-                                                (struct scripted_terms){.epoch = epoch}, &error);
+    struct route_set *set =
+        scripted_routes_new(&app->router, &line, 1,
+                            (struct scripted_terms){.files = &app->files, .epoch = epoch}, &error);
 
     explicit_bzero(line, strlen(text));
     free(line);
