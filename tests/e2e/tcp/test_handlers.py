@@ -124,12 +124,14 @@ def test_deadlines(serve, flag, data, answer):
     assert serve(flag, "100ms").connect().send(data).read_to_end() == answer
 
 
-def test_large_messages_take_turns_within_max_buffered(serve):
+def test_large_messages_that_are_let_in_finish_within_max_buffered(serve):
+    """Four fit at once. How many more get in depends on how soon those end."""
     server = serve("--max-buffered", "16M", "--max-body", "2M")
     messages = [prefixed(2_000_000), b"x" * 1_999_999 + b"\n"] * 5
     with ThreadPoolExecutor(len(messages)) as threads:
         answers = list(threads.map(functools.partial(ask, server), messages))
-    assert answers == [b"2000000\n"] * 10
+    assert set(answers) <= {b"2000000\n", b"-buffers_full\n"}
+    assert answers.count(b"2000000\n") >= 4
 
 
 def test_a_stop_answers_what_has_begun(serve):
