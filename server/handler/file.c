@@ -126,13 +126,34 @@ static bool read_stretch(tpoold_request_t *request, struct file_body *file)
     return true;
 }
 
+/* A write sets the times before it copies or adds to the size. Unlike a read or a stat, this waits
+ * for the inode's lock, and so for a write that is under way. */
+static void await_write(int fd)
+{
+    (void)lseek(fd, 0, SEEK_DATA);
+}
+
+/* An append that has only begun would look like a rewrite. */
+static int stat_after_write(int fd, struct version old, struct stat *facts)
+{
+    if (fstat(fd, facts) != 0)
+        return -1;
+
+    struct version now = version_of(facts);
+    if (now.size != old.size ||
+        (now.modified_ns == old.modified_ns && now.changed_ns == old.changed_ns))
+        return 0;
+    await_write(fd);
+    return fstat(fd, facts);
+}
+
 /* Since the last call, or since the head was made. */
 static enum change find_change(tpoold_request_t *request, struct file_body *file)
 {
     struct version old = file->version;
     struct stat facts;
 
-    if (fstat(file->fd, &facts) != 0) {
+    if (stat_after_write(file->fd, old, &facts) != 0) {
         fail_to_read(request, strerror(errno));
         return CHANGE_FATAL;
     }
@@ -313,10 +334,7 @@ static void make_head(tpoold_request_t *request, struct file_body *file, const s
     file->version = version_of(facts);
     file->at = file->start = selection.offset;
     file->end = selection.offset + selection.size;
-
-    /* A write sets the times before it copies, so one that is under way would pass unseen. Unlike a
-     * read, this waits for the inode's lock. */
-    (void)lseek(file->fd, 0, SEEK_DATA);
+    await_write(file->fd); /* or the rest of one that `facts` already shows would pass unseen */
 }
 
 static void examine(tpoold_request_t *request, struct file_body *file)

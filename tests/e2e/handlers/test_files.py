@@ -6,6 +6,8 @@ import random
 import re
 import resource
 import signal
+import subprocess
+import sys
 from email.utils import formatdate
 from pathlib import Path
 
@@ -295,6 +297,24 @@ def test_a_download_outlasts_a_change_that_leaves_its_bytes(server, root, change
         path.chmod(0o400)
     is_whole = finish() == BYTES[:-3]
     assert is_whole
+
+
+def test_an_append_that_is_under_way_is_not_taken_for_a_rewrite(serve, tmp_path):
+    """Only a check that falls within a write can fail, so there are many of both."""
+    (tmp_path / "log").write_bytes(b"first")
+    client = serve(*serving(tmp_path)).connect()
+    script = "import os, time\nwhile os.write(1, bytes(64)): time.sleep(0.0001)"
+    batch = b"GET /files/log HTTP/1.1\r\nHost: x\r\nRange: bytes=0-4\r\n\r\n" * 100
+    with open(tmp_path / "log", "ab") as log:
+        writer = subprocess.Popen([sys.executable, "-c", script], stdout=log)
+    try:
+        wait_until(lambda: (tmp_path / "log").stat().st_size > 5, "the first append")
+        for _ in range(100):
+            client.send(batch)
+            assert {client.reply().body for _ in range(100)} == {b"first"}
+    finally:
+        writer.kill()
+        writer.wait()
 
 
 def test_a_download_outlasts_a_reload_and_its_files_growth_and_removal(serve, tmp_path):
