@@ -126,8 +126,11 @@ static void *serve(void *arg)
             return NULL;
     }
     report_to(NULL);
-    if (enter_state(run, RUN_ENDED) == RUN_ABANDONED)
+    if (enter_state(run, RUN_ENDED) == RUN_ABANDONED) {
+        /* Only the stop hook tells the program that its context is free, so no call may follow. */
+        logs_end_hook(&worker->generation->logs);
         run_free(run);
+    }
     return NULL;
 }
 

@@ -195,9 +195,11 @@ tpoold_server_t *tpoold_start(const tpoold_module_t *module, const char *const f
  * allowed. Or it returns -1, with errno:
  *   ETIMEDOUT  Work was cut, at --drain-timeout or as its handler was stuck. The server is freed.
  *   EBUSY      Likewise, but a handler still runs. The server takes no more clients, and frees
- * itself once that returns: until `stop` has run, keep all that handlers use. EDEADLK    The caller
- * is one of its handlers or hooks. The drain begins, and nothing is freed: another thread must call
- * this again. EINVAL     tpoold_start did not make it. */
+ *              itself once that returns. Until `stop`, its last call of the module, has run, keep
+ *              all that handlers and hooks use.
+ *   EDEADLK    The caller is one of its handlers or hooks. The drain begins, and nothing is freed:
+ *              another thread must call this again.
+ *   EINVAL     tpoold_start did not make it. */
 int tpoold_stop(tpoold_server_t *server);
 
 /* ---- The server: any thread may call these ---- */

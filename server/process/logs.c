@@ -123,6 +123,13 @@ void logs_flush(struct logs *logs)
             (void)log_flush(logs->log[role]);
 }
 
+void logs_end_hook(struct logs *logs)
+{
+    logs_flush(logs);
+    log_hook_stop(logs->hook);
+    logs->hook = NULL;
+}
+
 void logs_close(struct logs *logs)
 {
     if (report_log() == logs_own(logs))

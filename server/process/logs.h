@@ -45,6 +45,9 @@ void logs_flush(struct logs *logs);
 /* In a new worker: reports to the main log from now on, and closes the master's. */
 void logs_enter_worker(struct logs *logs, log_spool_t *access_spool);
 
+/* Waits for the hook's last call, if there is a hook. Lines that would go to it later are lost. */
+void logs_end_hook(struct logs *logs);
+
 /* It may be called again. */
 void logs_close(struct logs *logs);
 
@@ -59,7 +62,7 @@ log_t *log_hook_open_log(const struct log_hook *hook, int flags);
 /* Whether the calling thread is in the hook of the server that has this config. */
 bool log_hook_is_caller(const struct config *config);
 
-/* Once those logs are closed: waits for the last lines, and frees it. Takes NULL too. */
+/* Waits for the lines that those logs have written, and frees it. Takes NULL too. */
 void log_hook_stop(struct log_hook *hook);
 
 #endif

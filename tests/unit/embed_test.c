@@ -58,7 +58,7 @@ WRAP(int, pthread_create, EAGAIN,
 struct program {
     const char *name;
     sem_t entered, gate, stopped;
-    atomic_int starts, stops, cancelled_steps, wakes;
+    atomic_int starts, stops, cancelled_steps, wakes, lines_after_stop;
     pthread_mutex_t lock; /* over the log */
     char log[1 << 16];
 };
@@ -156,6 +156,7 @@ static void keep_line(void *context, enum tpoold_level level, const char *line)
 {
     struct program *program = context;
 
+    program->lines_after_stop += program->stops > 0;
     pthread_mutex_lock(&program->lock);
     size_t used = strlen(program->log);
     (void)snprintf(program->log + used, sizeof(program->log) - used, "%c %s\n", "DIWE"[level],
@@ -633,6 +634,9 @@ START_TEST(a_handler_that_outlasts_the_stop_frees_the_server)
     sem_post(&one.gate);
     sem_post(&one.gate);
     sem_wait(&one.stopped);
+    expect_nothing_left();
+    expect_in(one.log, "--drain-timeout has passed");
+    ck_assert_int_eq(one.lines_after_stop, 0);
 }
 END_TEST
 
