@@ -148,7 +148,7 @@ START_TEST(a_file_is_refused_unless_the_terms_allow_it)
     ck_assert_ptr_null(build("/x /sleep/0?FILE=Makefile", 1));
     ck_assert_str_eq(error.text,
                      "--route '/x /sleep/0?FILE=Makefile': file must be given in a flag, "
-                     "the environment or the config file, and never over the network");
+                     "the environment or the config file, and never first over the network");
 }
 END_TEST
 
