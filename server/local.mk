@@ -85,6 +85,7 @@ include server/process/local.mk
 include server/route/local.mk
 include server/stats/local.mk
 include server/stubs/expr/local.mk
+include server/stubs/local.mk
 include server/wire/local.mk
 include server/work/local.mk
 include server/worker/local.mk

@@ -48,7 +48,7 @@ static int answer(const struct config *config, struct error *error)
     } else if (config->reload_pid != 0) {
         return reload_request_send((pid_t)config->reload_pid, error);
     } else {
-        if (generation_check(config, error) != 0)
+        if (generation_check(config, print_warning, error) != 0)
             return -1;
         config_warn(config, print_warning);
         print_settings(stdout, config);

@@ -2,6 +2,7 @@
 
 #include "proto/media_type.h"
 #include "server/admin/pages.h"
+#include "server/admin/wiremock.h"
 #include "server/base/clock.h"
 #include "server/config/config.h"
 #include "server/handler/builtin.h"
@@ -16,6 +17,12 @@
 #define SANDBOXED (ROUTE_ON_LOOP | TPOOLD_SANDBOX)
 
 #define MAX_PATCH_BYTES (UINT64_C(1) << 20)
+
+#define WIREMOCK(method, path, name, summary)                          \
+    {                                                                  \
+        method, "/__admin/" path, wiremock_##name, SANDBOXED, summary, \
+            .max_body = EDITS_MAX_BYTES / 4                            \
+    }
 
 /* How long a page of counters waits for workers that are between a write and its count, and how
  * often it looks. That is where a worker tends to lose the CPU, to the client that it has woken. */
@@ -81,5 +88,27 @@ const tpoold_route_t admin_routes[] = {
     {"GET", "/control", control_serve, SANDBOXED, "the live settings, under --control"},
     {"PATCH", "/control", control_patch, SANDBOXED, "changes some", .max_body = MAX_PATCH_BYTES},
     {"DELETE", "/control", control_reset, SANDBOXED, "undoes every change"},
+    WIREMOCK("GET", "health", health, "200, for clients of WireMock"),
+    WIREMOCK("GET", "mappings", list_mappings, "the stubs"),
+    WIREMOCK("POST", "mappings", add_mapping, "adds one, under --control"),
+    WIREMOCK("DELETE", "mappings", remove_mappings, "removes them all"),
+    WIREMOCK("GET", "mappings/{id}", get_mapping, "one stub"),
+    WIREMOCK("PUT", "mappings/{id}", replace_mapping, "replaces it"),
+    WIREMOCK("DELETE", "mappings/{id}", remove_mapping, "removes it"),
+    WIREMOCK("POST", "mappings/import", import_mappings, "adds or replaces many"),
+    WIREMOCK("POST", "mappings/find-by-metadata", find_by_metadata, "lists some"),
+    WIREMOCK("POST", "mappings/remove-by-metadata", remove_by_metadata, "removes some"),
+    WIREMOCK("POST", "mappings/reset", reset, "goes back to the folder's stubs"),
+    WIREMOCK("POST", "reset", reset, "the same"),
+    WIREMOCK("GET", "scenarios", list_scenarios, "the scenarios"),
+    WIREMOCK("POST", "scenarios/reset", reset_scenarios, "starts them again"),
+    WIREMOCK("PUT", "scenarios/{name}/state", set_scenario, "moves one"),
+    WIREMOCK("GET", "requests", list_requests, "the record, as WireMock's journal"),
+    WIREMOCK("DELETE", "requests", forget_requests, "forgets it"),
+    WIREMOCK("POST", "requests/reset", forget_requests, "the same"),
+    WIREMOCK("GET", "requests/{id}", get_request, "one request"),
+    WIREMOCK("GET", "requests/unmatched", list_unmatched, "those that nothing took"),
+    WIREMOCK("POST", "requests/count", count_requests, "counts those that match"),
+    WIREMOCK("POST", "requests/find", find_requests, "lists them"),
     TPOOLD_ROUTES_END,
 };

@@ -16,6 +16,8 @@ struct call {
     uint64_t proposal;
     uint64_t version; /* of the sum before it */
     uint64_t deadline_ns;
+    tpoold_step_t *finish;
+    void *state;
 };
 
 static void write_setting(struct json *json, const struct config *values,
@@ -94,7 +96,7 @@ static void await_settling(tpoold_request_t *request, void *state)
     if (tpoold_cancelled(request))
         return;
     if (service->live->settled >= call->proposal)
-        write_settings(request);
+        call->finish(request, call->state);
     else if (is_leaving(service->gauges))
         format_error(request, 503, NULL, LEAVING ", and the change may be lost; send it again");
     else if (clock_now_ns() >= call->deadline_ns)
@@ -103,7 +105,8 @@ static void await_settling(tpoold_request_t *request, void *state)
         tpoold_continue(request, await_settling, state, LOOK_NS);
 }
 
-static void propose(tpoold_request_t *request, struct change *change)
+void control_propose(tpoold_request_t *request, struct change *change, tpoold_step_t *finish,
+                     void *state)
 {
     struct live *live = request_service(request)->live;
     struct call *call = tpoold_alloc(request, sizeof(*call));
@@ -113,6 +116,8 @@ static void propose(tpoold_request_t *request, struct change *change)
 
     if (call == NULL)
         return;
+    call->finish = finish;
+    call->state = state;
     call->version = live->sum.version;
     if (is_leaving(live->service->gauges)) {
         format_error(request, 503, NULL, LEAVING);
@@ -125,6 +130,12 @@ static void propose(tpoold_request_t *request, struct change *change)
         call->deadline_ns = clock_now_ns() + SETTLE_NS;
         await_settling(request, call);
     }
+}
+
+static void show_result(tpoold_request_t *request, void *state)
+{
+    (void)state;
+    write_settings(request);
 }
 
 static bool is_admitted(tpoold_request_t *request)
@@ -151,7 +162,7 @@ void control_patch(tpoold_request_t *request)
     else if (!change_sets_any(&change))
         write_settings(request);
     else
-        propose(request, &change);
+        control_propose(request, &change, show_result, NULL);
     change_clear(&change);
 }
 
@@ -161,5 +172,5 @@ void control_reset(tpoold_request_t *request)
 
     change_reset_all(&change);
     if (is_admitted(request))
-        propose(request, &change);
+        control_propose(request, &change, show_result, NULL);
 }

@@ -3,6 +3,7 @@
 #include "server/app/app.h"
 #include "server/app/scripted.h"
 #include "server/config/value.h"
+#include "server/stubs/stubs.h"
 #include "server/work/dispatch.h"
 
 void live_open(struct live *live)
@@ -86,7 +87,9 @@ static void apply(struct live *live, const struct change *sum, struct router_set
 int live_adopt(struct live *live, struct change *sum, struct error *error)
 {
     struct router_sets sets = {0};
-    bool is_built = build_sets(live, sum, &sets, error) == NULL;
+    bool is_built = build_sets(live, sum, &sets, error) == NULL &&
+                    (sum->edits.serials == live->sum.edits.serials ||
+                     stubs_adopt(live->app->stubs, &sum->edits, error) == 0);
 
     if (is_built) {
         apply(live, sum, sets);
@@ -98,10 +101,28 @@ int live_adopt(struct live *live, struct change *sum, struct error *error)
     return is_built ? 0 : -1;
 }
 
+static int settle_edits_alone(struct live *live, const struct edits *call, struct error *error)
+{
+    struct edits sum = {0};
+
+    if (!edits_add(&live->sum.edits, call, &sum))
+        return error_set(error, "out of memory");
+    if (stubs_adopt(live->app->stubs, &sum, error) != 0) {
+        buffer_free(&sum.bytes);
+        return -1;
+    }
+    buffer_free(&live->sum.edits.bytes);
+    live->sum.edits = sum;
+    live->settled++;
+    return 0;
+}
+
 static int settle_alone(struct live *live, struct change *change, struct error *error)
 {
     struct router_sets sets = {0};
 
+    if (change->edits.serials > 0)
+        return settle_edits_alone(live, &change->edits, error);
     for (size_t i = 0; i < options_count; i++)
         change->marks[i].version = live->sum.version + 1;
 

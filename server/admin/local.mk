@@ -12,7 +12,12 @@ tpoold_SOURCES += \
 	server/admin/patch.c \
 	server/admin/probes.c \
 	server/admin/requests.c \
-	server/admin/stats.c
+	server/admin/stats.c \
+	server/admin/wiremock.c \
+	server/admin/wiremock.h \
+	server/admin/wiremock_journal.c \
+	server/admin/wiremock_mappings.c \
+	server/admin/wiremock_scenarios.c
 
 # The style, and then the scripts in the order in which they run.
 page_parts = \

@@ -20,6 +20,11 @@ void requests_serve(tpoold_request_t *request);
 void requests_forget(tpoold_request_t *request);
 void history_serve(tpoold_request_t *request);
 
+/* Has every worker adopt a change, which it may empty, and then calls finish(request, state) for
+ * the reply. If that cannot be, it answers with the error itself. */
+void control_propose(tpoold_request_t *request, struct change *change, tpoold_step_t *finish,
+                     void *state);
+
 /* The counters as they are now. */
 void metrics_write(tpoold_request_t *request);
 void stats_write(tpoold_request_t *request);

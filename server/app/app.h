@@ -23,6 +23,7 @@ struct app {
     struct modules modules;
     struct router router;
     struct router admin_router;
+    struct stubs *stubs; /* NULL, until whoever opened the app sets it; theirs to close */
     tpoold_route_t *endpoints;
     tpoold_route_t *targets; /* the same without --prefix */
     struct buffer files;     /* of struct scripted_terms */

@@ -6,6 +6,7 @@
 #include "server/config/value.h"
 
 #define HEADER_BYTES offsetof(struct change, values)
+#define EDITS_HEADER_BYTES offsetof(struct edits, bytes)
 
 struct change_mark change_mark(const struct change *change, const struct option_spec *option)
 {
@@ -85,8 +86,23 @@ static void report_warning(const char *text)
     report(TPOOL_LOG_WARN, "control: %s", text);
 }
 
-void change_commit(struct change *sum, struct change *call)
+static bool commit_edits(struct change *sum, struct change *call)
 {
+    struct edits result = {0};
+
+    if (!edits_add(&sum->edits, &call->edits, &result))
+        return false;
+    buffer_free(&sum->edits.bytes);
+    sum->edits = result;
+    sum->version++;
+    change_clear(call);
+    return true;
+}
+
+bool change_commit(struct change *sum, struct change *call)
+{
+    if (call->edits.serials > 0)
+        return commit_edits(sum, call);
     report_call(call);
     config_warn_of_methods(&call->values, report_warning);
     sum->version++;
@@ -100,16 +116,19 @@ void change_commit(struct change *sum, struct change *call)
         value_share(&sum->values, &call->values, option);
     }
     *call = (struct change){0};
+    return true;
 }
 
 void change_clear(struct change *change)
 {
     for (const struct option_spec *option = NULL; (option = change_next(option)) != NULL;)
         value_clear(&change->values, option);
+    buffer_free(&change->edits.bytes);
     *change = (struct change){0};
 }
 
-/* The marks; then each option that is set, as its texts and an empty one, all ended by NULs. */
+/* The marks; then each option that is set, as its texts and an empty one, all ended by NULs;
+ * then the edits. */
 void change_encode(const struct change *change, struct buffer *out)
 {
     char text[UNITS_TEXT_SIZE];
@@ -123,6 +142,10 @@ void change_encode(const struct change *change, struct buffer *out)
             buffer_append(out, value, strlen(value) + 1);
         buffer_append(out, "", 1);
     }
+    if (change->edits.serials == 0)
+        return;
+    buffer_append(out, &change->edits, EDITS_HEADER_BYTES);
+    buffer_append(out, change->edits.bytes.data, change->edits.bytes.size);
 }
 
 static int decode_option(struct change *change, const struct option_spec *option, struct span *rest,
@@ -140,6 +163,16 @@ static int decode_option(struct change *change, const struct option_spec *option
     }
 }
 
+static int decode_edits(struct edits *edits, struct span bytes, struct error *error)
+{
+    if (bytes.size < EDITS_HEADER_BYTES)
+        return error_set(error, "it is cut short");
+    memcpy(edits, bytes.data, EDITS_HEADER_BYTES);
+    bytes = span_after(bytes, EDITS_HEADER_BYTES);
+    return buffer_append(&edits->bytes, bytes.data, bytes.size) ? 0
+                                                                : error_set(error, "out of memory");
+}
+
 int change_decode(struct change *change, struct span bytes, struct error *error)
 {
     if (bytes.size < HEADER_BYTES)
@@ -151,5 +184,5 @@ int change_decode(struct change *change, struct span bytes, struct error *error)
         if (change_mark(change, option).kind == CHANGE_SET &&
             decode_option(change, option, &bytes, error) != 0)
             return -1;
-    return 0;
+    return bytes.size > 0 ? decode_edits(&change->edits, bytes, error) : 0;
 }

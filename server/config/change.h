@@ -4,6 +4,7 @@
 
 #include "server/base/buffer.h"
 #include "server/config/config.h"
+#include "server/config/edits.h"
 
 #define CHANGE_NAME_SIZE 64
 
@@ -25,6 +26,7 @@ struct change {
     uint64_t version;                             /* of a sum: how many calls it holds */
     struct change_mark marks[CONFIG_MAX_OPTIONS]; /* by place in the table of options */
     struct config values;                         /* of those that are CHANGE_SET */
+    struct edits edits; /* of the stubs. A call has these or marks, and not both. */
 };
 
 struct change_mark change_mark(const struct change *change, const struct option_spec *option);
@@ -41,8 +43,9 @@ void change_reset_all(struct change *change);
 /* Whether it leaves any option other than as it was configured. */
 bool change_sets_any(const struct change *change);
 
-/* Logs one call, and moves its values into the sum. */
-void change_commit(struct change *sum, struct change *call);
+/* Logs one call, and moves its values into the sum. False, with nothing done, if its edits find
+ * no memory. */
+bool change_commit(struct change *sum, struct change *call);
 
 /* Frees its values, and makes it zeros again. */
 void change_clear(struct change *change);

@@ -48,7 +48,8 @@ static void print_bash_value(FILE *out, const struct option_spec *option)
         (void)fprintf(out, " | -%c", option->letter);
     (void)fputs(") words='", out);
     print_words(out, option->argument);
-    (void)fprintf(out, "' actions=(%s%s) ;;\n", takes(option, "FILE") ? "-f" : "",
+    (void)fprintf(out, "' actions=(%s%s) ;;\n",
+                  takes(option, "FILE") || takes(option, "DIR") ? "-f" : "",
                   takes(option, "USER") ? "-u" : "");
 }
 
@@ -82,7 +83,8 @@ static void print_zsh_value(FILE *out, const struct option_spec *option)
     print_zsh_text(out, option->argument);
     (void)fputs(":_alternative \"words\\:word\\:(", out);
     print_words(out, option->argument);
-    (void)fprintf(out, ")\"%s%s", takes(option, "FILE") ? " files\\:file\\:_files" : "",
+    (void)fprintf(out, ")\"%s%s",
+                  takes(option, "FILE") || takes(option, "DIR") ? " files\\:file\\:_files" : "",
                   takes(option, "USER") ? " users\\:user\\:_users" : "");
 }
 

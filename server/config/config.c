@@ -33,7 +33,8 @@
 
 static int set_defaults(struct config *config, struct error *error)
 {
-    const struct option_spec *displaced = config->linked_module ? options_find("handler") : NULL;
+    const struct option_spec *displaced =
+        config->linked_module != NULL || config->stubs != NULL ? options_find("handler") : NULL;
 
     for (size_t i = 0; i < options_count; i++)
         if (config->origins[i].source == CONFIG_DEFAULT && options[i].initial != NULL &&

@@ -106,8 +106,10 @@ struct config {
     struct string_list handlers; /* module files and CONFIG_BUILTIN */
     struct string_list settings; /* KEY=VALUE; of two with one key, the later counts */
     struct string_list routes;   /* [METHOD] PATTERN TARGET */
-    char *fallback;              /* starts with a slash */
-    char *prefix;                /* plain segments, each after a slash; may end with one */
+    char *stubs;                 /* a folder */
+    bool stub_templates;
+    char *fallback; /* starts with a slash */
+    char *prefix;   /* plain segments, each after a slash; may end with one */
     uint64_t max_delay_ns;
     struct string_list cors_origins; /* as browsers send them, or "*" */
     struct string_list redirect_hosts;

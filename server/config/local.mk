@@ -6,6 +6,8 @@ tpoold_SOURCES += \
 	server/config/completion.c \
 	server/config/config.c \
 	server/config/config.h \
+	server/config/edits.c \
+	server/config/edits.h \
 	server/config/file.c \
 	server/config/machine.c \
 	server/config/machine.h \

@@ -12,8 +12,8 @@
 
 #include "server/config/change.h"
 
-/* More than calls to /control can add up to. */
-#define MAX_CHANGE_BYTES ((off_t)4 << 20)
+/* More than calls to the admin pages can add up to, even if each worker takes one at once. */
+#define MAX_CHANGE_BYTES ((off_t)EDITS_MAX_BYTES * (CONFIG_MAX_WORKERS + 2))
 
 struct descriptor_room {
     alignas(struct cmsghdr) char bytes[CMSG_SPACE(sizeof(int))];

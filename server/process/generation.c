@@ -7,6 +7,8 @@
 #include "server/net/tls/tls.h"
 #include "server/process/listeners.h"
 #include "server/stats/record.h"
+#include "server/stubs/folder.h"
+#include "server/stubs/stubs.h"
 #include "server/worker/tables.h"
 
 /* The configuration does not know the sockets that came from systemd. */
@@ -45,6 +47,8 @@ static int open_parts(struct generation *generation, const struct generation *pr
         logs_open(&generation->logs, config, error) != 0)
         return -1;
     if (!config->no_master && (generation->modules = module_files_read(config, error)) == NULL)
+        return -1;
+    if (folder_copy(config, &generation->stubs, error) != 0)
         return -1;
     if ((generation->sequences = sequences_new()) == NULL)
         return error_set(error, "cannot map the shared sequences: %m");
@@ -89,20 +93,34 @@ static int check_tls(const struct config *config, struct error *error)
     return result;
 }
 
-static int check_modules(const struct config *config, struct error *error)
+static int check_stubs(struct router *router, config_warn_fn *warn, struct error *error)
+{
+    struct buffer copy = {0};
+    struct stubs *stubs = NULL;
+
+    if (folder_copy(router->config, &copy, error) == 0)
+        stubs = stubs_open(router, buffer_span(&copy), warn, error);
+
+    int result = stubs != NULL ? 0 : -1;
+    stubs_close(stubs);
+    buffer_free(&copy);
+    return result;
+}
+
+static int check_app(const struct config *config, config_warn_fn *warn, struct error *error)
 {
     struct module_files *files = NULL;
     if (!config->no_master && (files = module_files_read(config, error)) == NULL)
         return -1;
 
     struct app *app = app_open(config, &tables_builtin, NULL, NULL, files, error);
-    int result = app != NULL ? 0 : -1;
+    int result = app != NULL ? check_stubs(&app->router, warn, error) : -1;
     app_close(app);
     module_files_free(files);
     return result;
 }
 
-int generation_check(const struct config *config, struct error *error)
+int generation_check(const struct config *config, config_warn_fn *warn, struct error *error)
 {
     struct account account;
     int result = account_find(&account, config->user, error);
@@ -110,7 +128,7 @@ int generation_check(const struct config *config, struct error *error)
     account_free(&account);
     if (result != 0 || check_tls(config, error) != 0)
         return -1;
-    return check_modules(config, error);
+    return check_app(config, warn, error);
 }
 
 static void report_missing_from(const struct listeners *others, const struct listeners *listeners,
@@ -175,6 +193,7 @@ void generation_free(struct generation *generation)
     listeners_free(&generation->listeners);
     topics_release(generation->topics);
     sequences_free(generation->sequences);
+    buffer_free(&generation->stubs);
     module_files_free(generation->modules);
     logs_close(&generation->logs);
     account_free(&generation->account);

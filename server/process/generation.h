@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "server/base/buffer.h"
 #include "server/base/error.h"
 #include "server/process/listeners.h"
 #include "server/process/logs.h"
@@ -34,6 +35,7 @@ struct generation {
     struct account account;
     struct logs logs;
     struct module_files *modules; /* NULL under --no-master */
+    struct buffer stubs;          /* a copy of their folder */
     struct sequences *sequences;
     struct topics *topics; /* the same in every generation */
     struct listeners listeners;
@@ -46,9 +48,10 @@ struct generation {
 struct generation *generation_open(struct config *config, const struct generation *previous,
                                    struct error *error);
 
-/* For --check: tries the user, the certificates and the modules. It binds no socket,
+/* For --check: tries the user, the certificates, the modules and the stubs. It binds no socket,
  * writes no file and runs no hook, so it is safe beside a running server. */
-int generation_check(const struct config *config, struct error *error);
+int generation_check(const struct config *config, void (*warn)(const char *text),
+                     struct error *error);
 
 /* Once its workers are ready: logs what is new since `previous`, and writes the files that tell
  * clients where and whom to connect to. */

@@ -3,13 +3,35 @@
 #include <unistd.h>
 
 #include "server/base/report.h"
+#include "server/stubs/stubs.h"
 #include "server/worker/tables.h"
+
+#define KEY_OF_STUB_LOADS 1 /* among the sequences */
 
 static void report_from_libevent(int severity, const char *text)
 {
     static struct report_limit limit;
     report_limited(&limit, severity >= EVENT_LOG_WARN ? TPOOL_LOG_WARN : TPOOL_LOG_DEBUG,
                    "libevent: %s", text);
+}
+
+static void report_warning(const char *text)
+{
+    report(TPOOL_LOG_WARN, "%s", text);
+}
+
+/* One worker gives the warnings for all. */
+static int open_stubs(struct app *app, struct generation *generation, struct error *error)
+{
+    if (generation->config->stubs == NULL && !generation->config->control)
+        return 0;
+
+    bool is_first =
+        sequences_next(generation->sequences, SEQUENCE_OF_SERVER, KEY_OF_STUB_LOADS) == 0;
+    app->stubs = stubs_open(&app->router, buffer_span(&generation->stubs),
+                            is_first ? report_warning : NULL, error);
+    buffer_free(&generation->stubs);
+    return app->stubs != NULL ? 0 : -1;
 }
 
 static int start_app(struct worker_process *worker, struct error *error)
@@ -20,7 +42,7 @@ static int start_app(struct worker_process *worker, struct error *error)
                            generation->sequences, generation->modules, error);
     module_files_free(generation->modules);
     generation->modules = NULL;
-    if (worker->app == NULL)
+    if (worker->app == NULL || open_stubs(worker->app, generation, error) != 0)
         return -1;
     worker->app->modules.worker = worker;
     worker->app->modules.gauges = &worker->slot->gauges;
@@ -105,6 +127,8 @@ void worker_process_stop(struct worker_process *worker)
 
 void worker_process_free(struct worker_process *worker)
 {
+    if (worker->app != NULL)
+        stubs_close(worker->app->stubs);
     app_close(worker->app);
 }
 

@@ -192,12 +192,15 @@ static int take_proposal(struct child *child, const struct message *message, str
 
     if (child->has_lost_proposal)
         return 0;
-    if (channel_read_change(message, &change, error) != 0) {
+
+    int result = channel_read_change(message, &change, error);
+    if (result == 0 && !change_commit(sum, &change))
+        result = error_set(error, "is out of memory");
+    if (result != 0) {
         change_clear(&change);
         child->has_lost_proposal = true;
         return error_set(error, "has lost a call to /control, as the master %s", error->text);
     }
-    change_commit(sum, &change);
     child->proposals++;
     child->awaited_version = sum->version;
     return 0;

@@ -35,7 +35,7 @@ fuzz/script.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,config/units \
 	endpoints/script/draws endpoints/shared/random)
 fuzz/patch.fuzzer: fuzz_libs = -lyajl
 fuzz/patch.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,admin/patch base/budget base/buffer base/error \
-	base/report config/address config/change config/options config/units config/urls \
+	base/report config/address config/change config/edits config/options config/units config/urls \
 	config/value json/json_check json/json_memory json/json_read) \
 	$(patsubst %.c,fuzz/%.fuzz-o,$(filter %.c,$(libtpool_la_SOURCES)))
 
