@@ -26,7 +26,7 @@ export configure_flags = --prefix='$(PREFIX)' $(flags_$(VARIANT)) $(CONFIGURE_FL
 MAKEFLAGS += --no-print-directory
 forward = $(MAKE) -C $(BUILD) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 plain = all check check-unit check-e2e install uninstall dist distcheck
-with_tools = lint model fuzz fuzz-replay soak bench bench-instructions bench-overload bench-pool
+with_tools = check-wiremock lint model fuzz fuzz-replay soak bench bench-instructions bench-overload bench-pool
 shipping = deb check-deb check-manifests check-spaces
 
 .PHONY: $(plain) $(with_tools) $(shipping) static image check-static check-arm64

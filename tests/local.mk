@@ -4,6 +4,7 @@
 include tests/faults/local.mk
 include tests/fuzz/local.mk
 include tests/soak/local.mk
+include tests/wiremock/local.mk
 
 check_LIBRARIES += tests/unit/libmain.a
 tests_unit_libmain_a_SOURCES = tests/unit/main.c tests/unit/suite.h

@@ -107,7 +107,7 @@ def _h2load_options(run: Run, work: Work) -> list[str]:
     options = [f"-c{work.connections}", f"-m{work.pipeline}", f"--tls13-ciphers={TLS_SUITE}"]
     options.append("--npn-list=h2" if work.wire.is_http2 else "--h1")
     options += [f"--header={line}" for line in work.fields()]
-    if work.body_bytes:
+    if work.body_bytes or work.content:
         options.append(f"--data={run.write('body', work.body())}")
     return options
 

@@ -14,6 +14,7 @@ from bench import callgrind, clients, probe, suite
 from bench.attempts import summed_up
 from bench.contenders import Contender, tpoold
 from bench.run import Run, scratch_directory
+from bench.speed import stubs
 from bench.table import markdown, verdict
 from bench.work import HTTP2, KIB, UNARY, WEBSOCKET, Wire, Work
 
@@ -70,6 +71,7 @@ ROWS = [
         counts=(1024, 5120),
     ),
     Row("tcp-echo", "TCP echo of 64 B", replace(MESSAGES, wire=Wire.ECHO)),
+    *(Row(row.name, row.title, row.work, ours=row.tpoold("--no-master")) for row in stubs.RATES),
 ]
 
 

@@ -36,6 +36,7 @@ class Work:
     path: str = "/"
     headers: tuple[str, ...] = ()
     body_bytes: int = 0  # Sent, and expected back, but for an upload.
+    content: bytes = b""  # In place of those: sent, and not expected back.
     messages: int = 1  # In a gRPC call, each of body_bytes.
     chunked: bool = False
     download_bytes: int = 0  # The size of the reply to a GET; 0 is the greeting.
@@ -49,7 +50,7 @@ class Work:
 
     def body(self) -> bytes:
         prefix = b"\0" + self.body_bytes.to_bytes(4, "big") if self.wire is Wire.GRPC else b""
-        return (prefix + b"x" * self.body_bytes) * self.messages
+        return self.content or (prefix + b"x" * self.body_bytes) * self.messages
 
     def fields(self) -> tuple[str, ...]:
         if not self.range_start:
@@ -60,14 +61,14 @@ class Work:
     def request(self) -> bytes:
         if self.wire is Wire.ECHO:
             return self.body()
-        method = "POST" if self.body_bytes else "GET"
+        method = "POST" if self.body_bytes or self.content else "GET"
         lines = [f"{method} {self.path} HTTP/1.1", "Host: localhost", *self.fields()]
         if not self.keep_alive:
             lines.append("Connection: close")
         if self.chunked:
             return head([*lines, "Transfer-Encoding: chunked"]) + _in_chunks(self.body())
-        if self.body_bytes:
-            lines.append(f"Content-Length: {self.body_bytes}")
+        if size := self.body_bytes or len(self.content):
+            lines.append(f"Content-Length: {size}")
         return head(lines) + self.body()
 
 

@@ -101,20 +101,28 @@ static size_t comment_size(struct span text)
     return end != NULL ? (size_t)(end - text.data) + closer.size : text.size;
 }
 
-/* YAJL tells only where a token ends. */
-static void move_to_next_token(struct parser *parser)
+/* The offset of what follows the last token and any space and comments. */
+static size_t skip_space(const struct parser *parser, bool punctuation_too)
 {
     size_t at = parser->token_end;
 
     while (at < parser->text.size) {
         char byte = parser->text.data[at];
-        size_t gap = byte == '/' ? comment_size(span_after(parser->text, at))
-                                 : (uint8_t)byte <= ' ' || byte == ',' || byte == ':';
+        size_t gap =
+            byte == '/' ? comment_size(span_after(parser->text, at))
+                        : (uint8_t)byte <= ' ' || (punctuation_too && (byte == ',' || byte == ':'));
         if (gap == 0)
             break;
         at += gap;
     }
-    for (; parser->counted < at; parser->counted++) {
+    return at;
+}
+
+/* YAJL tells only where a token ends. */
+static void move_to_next_token(struct parser *parser)
+{
+    for (size_t at = skip_space(parser, parser->depth > 0); parser->counted < at;
+         parser->counted++) {
         char byte = parser->text.data[parser->counted];
 
         parser->line += byte == '\n';
@@ -307,8 +315,8 @@ static bool run_yajl(struct parser *parser, struct span text)
 
     /* YAJL forgives whatever it has only begun to read after the document, such as a quote. */
     if (parser->root != NULL && parser->depth == 0) {
-        move_to_next_token(parser);
-        return parser->counted == text.size;
+        parser->token_end = skip_space(parser, false);
+        return parser->token_end == text.size;
     }
     return parser->root == NULL && yajl_complete_parse(parser->yajl) == yajl_status_ok;
 }

@@ -30,8 +30,9 @@ struct json_value {
     const struct json_value *next;
 };
 
-#define JSON_EACH(child, parent) \
-    for (const struct json_value *child = (parent)->first; (child) != NULL; (child) = (child)->next)
+#define JSON_EACH(child, parent)                                              \
+    for (const struct json_value *(child) = (parent)->first; (child) != NULL; \
+         (child) = (child)->next)
 
 enum {
     JSON_LENIENT = 1 << 0, /* allows a byte order mark, comments and strings in single quotes */

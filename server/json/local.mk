@@ -12,3 +12,6 @@ tpoold_SOURCES += \
 	server/json/json_tree.c \
 	server/json/json_tree.h \
 	server/json/json_write.c
+
+unit_tests += tests/unit/json_tree_test
+tests_unit_json_tree_test_LDADD = $(whole_server) $(LDADD)

@@ -262,11 +262,11 @@ static void add_value(struct values *values, struct span text, struct effort *ef
     values->items[values->count++] = (struct subject){text.data != NULL ? text : SPAN("")};
 }
 
-static struct span decode(struct span text, enum url_part part, struct effort *effort)
+static struct span decode(struct span text, struct effort *effort)
 {
     char *room = url_is_encoded(text) ? effort_alloc(effort, text.size) : NULL;
 
-    return room != NULL ? (struct span){room, url_decode(room, text, part)} : text;
+    return room != NULL ? (struct span){room, url_decode(room, text, URL_FORM)} : text;
 }
 
 static void add_pairs(struct values *values, struct span pairs, struct span name,
@@ -276,8 +276,8 @@ static void add_pairs(struct values *values, struct span pairs, struct span name
 
     effort_scan(effort, pairs.size);
     while (effort_spend(effort, 1) && url_next_pair(&pairs, &pair)) {
-        if (span_equals(decode(pair.name, URL_FORM, effort), name))
-            add_value(values, decode(pair.value, URL_FORM, effort), effort);
+        if (span_equals(decode(pair.name, effort), name))
+            add_value(values, decode(pair.value, effort), effort);
     }
 }
 
@@ -373,7 +373,7 @@ static void gather(struct values *values, const struct criteria *criteria,
         break;
     case FROM_PATH:
         if (regex_find(criteria->regex, path, groups, effort) > condition->group)
-            add_value(values, decode(groups[condition->group], URL_PATH, effort), effort);
+            add_value(values, groups[condition->group], effort);
         break;
     case FROM_QUERY:
         add_pairs(values, query, condition->name, effort);
@@ -413,6 +413,9 @@ struct span criteria_url_of(struct span target)
 
 static bool meets(const struct condition *condition, struct values *values, struct effort *effort)
 {
+    /* Unlike a missing header, a missing cookie passes no negation in WireMock. */
+    if (condition->source == FROM_COOKIE && values->count == 0)
+        return matcher_wants_absence(condition->matcher);
     if (condition->matcher != NULL)
         return matcher_takes_values(condition->matcher, values->items, values->count, effort);
     for (size_t i = 0; i < values->count; i++) {

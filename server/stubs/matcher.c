@@ -216,6 +216,11 @@ const struct matcher *matcher_read(struct reader *reader, const struct json_valu
 
 /* ---- Testing ---- */
 
+bool matcher_wants_absence(const struct matcher *matcher)
+{
+    return matcher->kind == ABSENT && !matcher->is_negated;
+}
+
 static const struct json_value *json_of(struct subject *subject, struct effort *effort)
 {
     if (!subject->is_parsed && subject->text.data != NULL)
@@ -240,13 +245,13 @@ static bool takes_at_path(const struct matcher *matcher, const struct json_value
 {
     const struct matcher *part = matcher->parts;
 
-    if (part == NULL || root == NULL)
+    if (part == NULL)
         return jsonpath_matches(matcher->path, root, effort);
 
     const struct json_value *found = jsonpath_find(matcher->path, root, effort);
     bool is_list = found != NULL && found->type == JSON_IS_ARRAY && part->kind != EQUAL_JSON;
     if (found == NULL || found->type == JSON_IS_NULL || (is_list && found->count == 0))
-        return part->kind == ABSENT && !part->is_negated;
+        return matcher_wants_absence(part);
     if (!is_list)
         return takes_found(part, found, effort);
     JSON_EACH (item, found) {

@@ -20,6 +20,9 @@ const struct matcher *matcher_read(struct reader *reader, const struct json_valu
 
 bool matcher_takes(const struct matcher *matcher, struct subject *subject, struct effort *effort);
 
+/* Whether it is {"absent": true}, and nothing more. */
+bool matcher_wants_absence(const struct matcher *matcher);
+
 /* For all the values of one header or parameter, which may be none. Any one may match, but for
  * hasExactly and includes. */
 bool matcher_takes_values(const struct matcher *matcher, struct subject *values, size_t count,

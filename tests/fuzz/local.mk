@@ -3,7 +3,7 @@
 #   make fuzz           searches for FUZZ_SECONDS with each of FUZZ_TARGETS, growing fuzz/NAME.grown
 
 FUZZ_TARGETS = head chunked conditional url form grpc multipart proxy websocket option route script \
-	patch
+	patch jsonpath template
 FUZZ_SECONDS = 600
 FUZZ_CC = clang -std=c11 -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
@@ -38,6 +38,10 @@ fuzz/patch.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,admin/patch base/budget bas
 	base/report config/address config/change config/edits config/options config/units config/urls \
 	config/value json/json_check json/json_memory json/json_read) \
 	$(patsubst %.c,fuzz/%.fuzz-o,$(filter %.c,$(libtpool_la_SOURCES)))
+fuzz/jsonpath.fuzzer fuzz/template.fuzzer: fuzz_libs = -lyajl -lpcre2-8
+fuzz/jsonpath.fuzzer fuzz/template.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/arena base/budget \
+	base/buffer base/error endpoints/shared/random json/json_number json/json_tree json/json_write) \
+	$(patsubst %.c,fuzz/%.fuzz-o,$(filter server/stubs/expr/%.c,$(tpoold_SOURCES)))
 
 fuzz-replay: $(FUZZ_TARGETS:%=fuzz/%.fuzzer)
 	@for name in $(FUZZ_TARGETS); do \

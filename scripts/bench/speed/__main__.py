@@ -11,7 +11,7 @@ from bench import suite
 from bench.attempts import Attempts, summed_up
 from bench.run import Run, scratch_directory
 from bench.speed import echo, embedding, files, grpc, handlers, http1, http2, idle, posts, routes
-from bench.speed import scaling, startup, tls, uploads, websocket
+from bench.speed import scaling, startup, stubs, tls, uploads, websocket
 from bench.speed.compare import with_baseline
 from bench.table import markdown
 from bench.tools import raise_descriptor_limit
@@ -29,7 +29,10 @@ class Row(suite.Named, Protocol):
 ROWS: list[Row] = [
     *(*http1.ROWS, *tls.ROWS, *http2.ROWS, *grpc.ROWS, *websocket.ROWS, *echo.ROWS, *files.ROWS),
     *(*uploads.ROWS, *handlers.ROWS, *routes.ROWS, *idle.ROWS, startup.ROW, *posts.ROWS),
-    *(embedding.START, embedding.RATE, *scaling.ROWS),
+    embedding.START,
+    embedding.RATE,
+    *stubs.ROWS,
+    *scaling.ROWS,
 ]
 assert len({row.name for row in ROWS}) == len(ROWS), "two rows have one name"
 

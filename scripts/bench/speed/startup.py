@@ -28,7 +28,7 @@ def _first_reply(port: int) -> bytes:
     raise BenchError("tpoold did not start")
 
 
-def _start_ms(binary: Path, flags: tuple[str, ...]) -> float:
+def start_ms(binary: Path, flags: tuple[str, ...]) -> float:
     port = free_port()
     command = [str(binary), "--http", str(port), *flags]
     started = time.monotonic()
@@ -43,7 +43,7 @@ def _start_ms(binary: Path, flags: tuple[str, ...]) -> float:
 
 def _measure(run: Run) -> tuple[str, str]:
     binaries = run.binary.parent.with_name("static") / "tpoold", run.binary
-    rounds = [[_start_ms(binary, run.flags) for binary in binaries] for _ in range(STARTS)]
+    rounds = [[start_ms(binary, run.flags) for binary in binaries] for _ in range(STARTS)]
     static = statistics.median([starts[0] for starts in rounds])
     shared = statistics.median([starts[1] for starts in rounds])
     return f"{static:.1f} ms; with shared libraries {shared:.1f} ms", verdict(static < TARGET_MS)

@@ -82,15 +82,14 @@ const struct json_value *effort_parse_json(struct effort *effort, struct span te
     return value;
 }
 
-struct span effort_json_text(struct effort *effort, const struct json_value *value)
+struct span effort_write_json(struct effort *effort, const struct json_value *value,
+                              void (*write)(struct buffer *out, const struct json_value *value))
 {
-    if (!json_is_container(value))
-        return value->text;
     if (!effort_spend(effort, 1))
         return SPAN("");
 
     struct buffer out = {.budget = effort->arena->budget};
-    json_write_indented(&out, value);
+    write(&out, value);
     if (out.failed)
         effort_lack_memory(effort);
     effort_spend(effort, out.size / 4);
@@ -98,4 +97,10 @@ struct span effort_json_text(struct effort *effort, const struct json_value *val
     struct span text = effort_copy(effort, buffer_span(&out));
     buffer_free(&out);
     return text;
+}
+
+struct span effort_json_text(struct effort *effort, const struct json_value *value)
+{
+    return json_is_container(value) ? effort_write_json(effort, value, json_write_indented)
+                                    : value->text;
 }

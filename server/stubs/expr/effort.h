@@ -77,7 +77,11 @@ const struct json_value *effort_item(struct effort *effort, const struct json_va
 /* A request's text as a tree, leniently. NULL if it is not JSON, which is no failure. */
 const struct json_value *effort_parse_json(struct effort *effort, struct span text);
 
-/* A string's text, or any other value as JSON. */
+/* What json_write or json_write_indented gives. */
+struct span effort_write_json(struct effort *effort, const struct json_value *value,
+                              void (*write)(struct buffer *out, const struct json_value *value));
+
+/* A string's text, or any other value as indented JSON. */
 struct span effort_json_text(struct effort *effort, const struct json_value *value);
 
 #endif

@@ -83,6 +83,13 @@ struct test {
     struct test *next;
 };
 
+static bool finds_many(const struct step *step)
+{
+    if (step->kind == INDEXES)
+        return step->indexes->next != NULL;
+    return step->kind != MEMBER && step->kind != LENGTH;
+}
+
 /* ---- Parsing. A function that fails returns NULL or false, with the error set. ---- */
 
 struct parser {
@@ -380,8 +387,7 @@ static const struct jsonpath *parse_path(struct parser *parser, bool in_filter)
         if (step == NULL || !parse_step(parser, step, in_filter))
             return NULL;
         starts_with_name = false;
-        path->finds_many |= step->kind == INDEXES ? step->indexes->next != NULL
-                                                  : step->kind != MEMBER && step->kind != LENGTH;
+        path->finds_many |= finds_many(step);
     }
     return path;
 }
@@ -506,7 +512,7 @@ static bool compare(const struct test *test, const struct json_value *a, const s
         return equal(a, b, false, effort) == (test->kind == EQUAL);
     case MATCHES:
         if (!is_a(a, JSON_IS_ARRAY))
-            return a != NULL && text_matches(test->regex, a, effort);
+            return text_matches(test->regex, a, effort);
         for (a = a->first; a != NULL && effort->failure == EFFORT_OK; a = a->next)
             if (text_matches(test->regex, a, effort))
                 return true;
@@ -525,7 +531,7 @@ static bool compare(const struct test *test, const struct json_value *a, const s
     case SIZE:
         return json_to_integer(b, &size) && size >= 0 && size_of(a) == size;
     case EMPTY:
-        size = is_a(a, JSON_IS_OBJECT) ? (int64_t)a->count : size_of(a);
+        size = size_of(a);
         return size >= 0 && is_a(b, size == 0 ? JSON_IS_TRUE : JSON_IS_FALSE);
     default:
         return is_ordered(test->kind, a, b);
@@ -539,6 +545,7 @@ struct search {
     struct effort *effort;
     struct effort_list *many; /* or NULL, for a path that names one place */
     const struct json_value *one;
+    bool has_spread; /* it has come as far as a step that finds many */
 };
 
 static const struct json_value *value_of(const struct operand *operand,
@@ -611,6 +618,7 @@ static void follow(const struct step *step, const struct json_value *value, stru
 
     if (value == NULL || !effort_spend(effort, 1))
         return;
+    search->has_spread |= step != NULL && finds_many(step);
     if (step == NULL) {
         search->one = search->many != NULL ? effort_append(effort, search->many, value) : value;
     } else if (step->kind == MEMBER) {
@@ -648,7 +656,7 @@ static const struct json_value *find(const struct jsonpath *path, const struct j
     follow(path->steps, path->is_relative ? current : root, &search);
     if (effort->failure != EFFORT_OK)
         return NULL;
-    return path->finds_many ? &search.many->value : search.one;
+    return search.has_spread && search.many != NULL ? &search.many->value : search.one;
 }
 
 const struct json_value *jsonpath_find(const struct jsonpath *path, const struct json_value *root,

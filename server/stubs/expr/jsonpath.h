@@ -16,8 +16,8 @@ struct jsonpath;
 const struct jsonpath *jsonpath_compile(struct arena *arena, struct span text, struct error *error);
 
 /* A path that names one place gives the value there, or NULL. Any other gives an array of what it
- * finds, perhaps empty. `root` may be NULL, and gives NULL. A result's `name` and `next` mean
- * nothing. */
+ * finds, perhaps empty; or NULL if the one place that it starts with is missing. `root` may be
+ * NULL, and gives NULL. A result's `name` and `next` mean nothing. */
 const struct json_value *jsonpath_find(const struct jsonpath *path, const struct json_value *root,
                                        struct effort *effort);
 

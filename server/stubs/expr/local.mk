@@ -15,3 +15,6 @@ tpoold_SOURCES += \
 	server/stubs/expr/template_private.h \
 	server/stubs/expr/template_render.c \
 	server/stubs/expr/template_values.c
+
+unit_tests += tests/unit/expr_test
+tests_unit_expr_test_LDADD = $(whole_server) $(LDADD)

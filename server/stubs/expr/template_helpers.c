@@ -244,8 +244,14 @@ static int prepare_json_path(struct arena *arena, struct term *term, struct erro
 
 static const struct json_value *run_json_path(const struct call *call)
 {
-    const struct json_value *found =
-        jsonpath_find(call->term->prepared, tree_of(call, call->arguments[0]), call->effort);
+    const struct json_value *root = tree_of(call, call->arguments[0]);
+    const struct json_value *found = jsonpath_find(call->term->prepared, root, call->effort);
+    struct span text = root == NULL ? text_at(call, 0) : SPAN("");
+
+    /* A stub that gets a 200 from WireMock gets one here, with the same words in it. */
+    if (span_starts_with(text, SPAN("{")) || span_starts_with(text, SPAN("[")))
+        return string(
+            call, value_join(call->effort, SPAN("[ERROR: "), text, SPAN(" is not valid JSON]")));
 
     return is_present(found) ? found : option(call, "default") ?: string(call, SPAN(""));
 }
@@ -265,17 +271,10 @@ static const struct json_value *run_parse_json(const struct call *call)
 static const struct json_value *run_to_json(const struct call *call)
 {
     const struct json_value *value = call->arguments[0];
-    struct buffer out = {.budget = call->effort->arena->budget};
 
-    if (!is_present(value))
-        return NULL;
-    json_write_indented(&out, value);
-    if (out.failed)
-        effort_lack_memory(call->effort);
-    effort_spend(call->effort, out.size / 4);
-    value = string(call, effort_copy(call->effort, buffer_span(&out)));
-    buffer_free(&out);
-    return value;
+    return is_present(value)
+               ? string(call, effort_write_json(call->effort, value, json_write_indented))
+               : NULL;
 }
 
 static const struct json_value *run_lookup(const struct call *call)
@@ -363,7 +362,8 @@ static const struct json_value *run_regex_extract(const struct call *call)
 
     if (count == 0)
         return option(call, "default")
-                   ?: refuse(call, "regexExtract found no match, and has no default");
+                   ?: string(call, value_join(call->effort, SPAN("[ERROR: Nothing matched "),
+                                              text_at(call, 1), SPAN("]")));
     if (call->count == 2)
         return string(call, groups[0]);
     for (size_t i = 1; i < count; i++)
@@ -543,13 +543,18 @@ static int prepare_math(struct arena *arena, struct term *term, struct error *er
     return 0;
 }
 
+/* As in WireMock, what is no number counts as 0. */
+static bool read_operand(struct span text, struct fixed *number)
+{
+    return json_to_fixed(json_is_number(text) ? text : SPAN("0"), &number->units, &number->scale);
+}
+
 static const struct json_value *run_math(const struct call *call)
 {
     struct span sign = text_at(call, 1);
     struct fixed a, b;
 
-    if (!json_to_fixed(text_at(call, 0), &a.units, &a.scale) ||
-        !json_to_fixed(text_at(call, 2), &b.units, &b.scale))
+    if (!read_operand(text_at(call, 0), &a) || !read_operand(text_at(call, 2), &b))
         return refuse(call, "math needs two numbers of up to 18 digits");
     if (sign.size != 1 || !calculate(&a, sign.data[0], b))
         return refuse(call, "math has no result of up to 18 digits");

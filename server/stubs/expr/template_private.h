@@ -75,6 +75,8 @@ bool value_has_text(const struct json_value *value);
 /* As it prints. */
 struct span value_text(struct effort *effort, const struct json_value *value);
 
+struct span value_join(struct effort *effort, struct span a, struct span b, struct span c);
+
 /* False for what is missing, null, false, zero or empty. */
 bool value_is_true(const struct json_value *value);
 

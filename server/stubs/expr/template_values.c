@@ -5,7 +5,7 @@
 #include "proto/url.h"
 #include "server/stubs/expr/template_private.h"
 
-const struct json_value value_request = {.type = JSON_IS_TRUE};
+const struct json_value value_request = {.type = JSON_IS_TRUE, .text = SPAN_INIT("")};
 
 /* Unlike any other empty text, this one counts as an array's. */
 static const char no_bytes[1];
@@ -48,7 +48,8 @@ struct span value_text(struct effort *effort, const struct json_value *value)
     if (value == NULL || value->type == JSON_IS_NULL)
         return SPAN("");
     if (!value_has_text(value))
-        return effort_json_text(effort, value);
+        return effort_write_json(effort, value,
+                                 value->type == JSON_IS_ARRAY ? json_write : json_write_indented);
     return value->text.size > 0 && effort_scan(effort, value->text.size) ? value->text : SPAN("");
 }
 
@@ -202,7 +203,7 @@ static const struct json_value *path_parameter(struct rendering *rendering, stru
     return NULL;
 }
 
-static struct span join(struct effort *effort, struct span a, struct span b, struct span c)
+struct span value_join(struct effort *effort, struct span a, struct span b, struct span c)
 {
     char *text = effort_alloc(effort, a.size + b.size + c.size);
     return text != NULL ? span_between(text, span_put(span_put(span_put(text, a), b), c))
@@ -228,8 +229,8 @@ address_member(struct effort *effort, const struct template_request *request, st
     if (!span_equals(name, SPAN("baseUrl")))
         return NULL;
     return value_make(effort, JSON_IS_STRING,
-                      join(effort, request->scheme, SPAN("://"),
-                           span_equals(port, usual) ? host : request->authority));
+                      value_join(effort, request->scheme, SPAN("://"),
+                                 span_equals(port, usual) ? host : request->authority));
 }
 
 static const struct json_value *body_as_base64(struct effort *effort, struct span body)
@@ -289,8 +290,14 @@ const struct json_value *value_child(struct rendering *rendering, const struct j
         return path_parameter(rendering, segment->name);
     if (span_equals(segment->name, SPAN("first")))
         return parent->first;
-    if (span_equals(segment->name, SPAN("last")) || span_equals(segment->name, SPAN("-1")))
+    if (span_equals(segment->name, SPAN("last")))
         return effort_item(effort, parent, (size_t)parent->count - 1);
+
+    /* In WireMock, [-1] is the one before the last. */
+    struct span digits = segment->name;
+    uint64_t back;
+    if (span_take_prefix(&digits, SPAN("-")) && span_to_number(digits, &back))
+        return effort_item(effort, parent, (size_t)parent->count - 1 - back);
     return span_equals(segment->name, SPAN("length")) ? value_of_integer(effort, parent->count)
                                                       : NULL;
 }

@@ -23,7 +23,7 @@ def test_each_kind_of_url(stubs):
         stub("/url?a=%41", "url"), stub({"urlPath": "/path", "method": "GET"}, "path"),
         stub({"urlPattern": r"/re/\d+\?x=.*"}, "pattern"),
         stub({"urlPathPattern": "/one|/other/[a-z]+"}, "path pattern"),
-        stub({"urlPathTemplate": "/users/{id}.json", "pathParameters": {"id": {"matches": "a b|7"}}},
+        stub({"urlPathTemplate": "/users/{id}.json", "pathParameters": {"id": {"matches": "a%20b|7"}}},
              "template"))
     for target, body in [("/url?a=%41", "url"), ("/path?any=1", "path"), ("/re/12?x=", "pattern"),
                          ("/other/abc?q", "path pattern"), ("/users/a%20b.json?q", "template"),
