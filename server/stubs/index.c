@@ -2,12 +2,9 @@
 
 #include <stdlib.h>
 
-#define FNV_BASIS UINT64_C(0xcbf29ce484222325)
-#define FNV_PRIME UINT64_C(0x100000001b3)
-
 /* What is hashed after a key's bytes. */
 enum ending {
-    ENDS_START = 256,
+    ENDS_START,
     ENDS_PATH,
     ENDS_URL,
 };
@@ -20,16 +17,32 @@ struct index_slot {
     bool may_block;
 };
 
-static uint64_t hash_more(uint64_t hash, const char *at, const char *end)
+/* Hashes ever longer starts of one text, a word at a time. It begins as zeros. */
+struct hasher {
+    uint64_t state;
+    size_t size; /* that `state` covers */
+};
+
+static uint64_t mix(uint64_t state, uint64_t word)
 {
-    for (; at < end; at++)
-        hash = (hash ^ (unsigned char)*at) * FNV_PRIME;
-    return hash;
+    state = (state ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return state ^ state >> 32;
 }
 
-static uint64_t hash_end(uint64_t hash, enum ending ending)
+static inline uint64_t hash_start(struct hasher *hasher, const char *text, size_t size,
+                                  enum ending ending)
 {
-    return (hash ^ ending) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t word = 0;
+
+    for (; size - hasher->size >= sizeof(word); hasher->size += sizeof(word)) {
+        memcpy(&word, text + hasher->size, sizeof(word));
+        hasher->state = mix(hasher->state, word);
+    }
+    if (size >= sizeof(word))
+        memcpy(&word, text + size - sizeof(word), sizeof(word));
+    for (size_t i = 0; size < sizeof(word) && i < size; i++)
+        word = word << 8 | (unsigned char)text[i];
+    return mix(mix(hasher->state, word), size << 2 | ending);
 }
 
 /* The usual methods have a bit each. */
@@ -74,8 +87,10 @@ static void file_entry(struct index *index, struct index_entry *entry, bool *has
         has_length[key.size] = true;
     }
 
-    uint64_t hash = hash_end(hash_more(FNV_BASIS, key.data, key.data + key.size), ending);
+    uint64_t hash = hash_start(&(struct hasher){0}, key.data, key.size, ending);
     struct index_slot *slot = slot_of(index, hash);
+    index->has_paths |= ending == ENDS_PATH;
+    index->has_urls |= ending == ENDS_URL;
     entry->next = slot->first;
     slot->hash = hash;
     slot->first = entry;
@@ -121,22 +136,19 @@ void index_search(const struct index *index, struct span method, struct span url
     struct span query = url;
     struct span path = span_cut(&query, '?');
     uint32_t methods = method_bits(method);
-    uint64_t hash = hash_more(FNV_BASIS, path.data, path.data + path.size);
-    size_t hashed = 0;
+    struct hasher hasher = {0};
 
     search->count = 0;
     search->may_block = false;
-    look_up(index, hash_end(hash, ENDS_PATH), methods, search);
-    hash = hash_more(hash, path.data + path.size, url.data + url.size);
-    look_up(index, hash_end(hash, ENDS_URL), methods, search);
+    if (index->has_paths)
+        look_up(index, hash_start(&hasher, url.data, path.size, ENDS_PATH), methods, search);
+    if (index->has_urls)
+        look_up(index, hash_start(&hasher, url.data, url.size, ENDS_URL), methods, search);
 
-    hash = FNV_BASIS;
-    for (size_t i = 0; !only_named && i < index->length_count && index->lengths[i] <= url.size;
-         i++) {
-        hash = hash_more(hash, url.data + hashed, url.data + index->lengths[i]);
-        hashed = index->lengths[i];
-        look_up(index, hash_end(hash, ENDS_START), methods, search);
-    }
+    hasher = (struct hasher){0};
+    for (size_t i = 0; !only_named && i < index->length_count && index->lengths[i] <= url.size; i++)
+        look_up(index, hash_start(&hasher, url.data, index->lengths[i], ENDS_START), methods,
+                search);
 }
 
 const struct stub *index_next(struct index_search *search)

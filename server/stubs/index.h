@@ -23,6 +23,7 @@ struct index {
 
     struct index_slot *slots;
     unsigned slot_bits;
+    bool has_urls, has_paths;
     uint8_t lengths[INDEX_MAX_START + 1]; /* of the starts, rising */
     size_t length_count;
 };

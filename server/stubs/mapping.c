@@ -3,8 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "proto/ascii.h"
+#include "proto/utf8.h"
 #include "server/config/edits.h"
 #include "server/endpoints/shared/random.h"
+#include "server/stats/value.h"
 #include "server/stubs/folder.h"
 
 #define KEYS                                                                     \
@@ -13,18 +16,31 @@
 
 #define DEFAULT_PRIORITY 5
 
+static struct span copy_text(struct reader *reader, struct span text)
+{
+    char *copy = reader_alloc(reader, text.size + 1, 1);
+
+    return copy != NULL ? span_between(copy, span_put(copy, text)) : SPAN("");
+}
+
+/* One line of UTF-8, which the metrics can hold whole. */
 static const char *make_label(struct reader *reader, const struct stub *stub)
 {
     const struct criteria *criteria = &stub->criteria;
     struct span name = reader_text(reader, reader_get(stub->written, "name"));
-    struct buffer label = {0};
+    struct span parts[] = {criteria->method.size > 0 ? criteria->method : SPAN("ANY"), SPAN(" "),
+                           criteria->url.size > 0 ? criteria->url : SPAN("/*")};
+    char label[STATS_ROUTE_SIZE - 1];
+    size_t size = 0;
 
-    if (name.size > 0)
-        return name.data;
-    buffer_append_text(&label, criteria->method.size > 0 ? criteria->method.data : "ANY");
-    buffer_append_text(&label, " ");
-    buffer_append_text(&label, criteria->url.size > 0 ? criteria->url.data : "/*");
-    return reader_keep(reader, &label).data;
+    for (size_t i = 0; i < (name.size > 0 ? 1 : ARRAY_SIZE(parts)); i++) {
+        struct span part = name.size > 0 ? name : parts[i];
+
+        for (size_t at = 0; at < part.size && size < sizeof(label); at++)
+            label[size++] = (char)(ascii_is_control(part.data[at]) ? ' ' : part.data[at]);
+    }
+    return copy_text(reader, (struct span){label, utf8_valid_size((struct span){label, size})})
+        .data;
 }
 
 struct stub *mapping_read(struct reader *reader, const struct json_value *object)
@@ -141,13 +157,6 @@ static struct stub_list *finish_list(struct reader *reader, struct stub_list *li
         return list;
     mapping_release(list);
     return NULL;
-}
-
-static struct span copy_text(struct reader *reader, struct span text)
-{
-    char *copy = reader_alloc(reader, text.size + 1, 1);
-
-    return copy != NULL ? span_between(copy, span_put(copy, text)) : SPAN("");
 }
 
 /* NULL on failure. */

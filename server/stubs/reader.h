@@ -12,7 +12,7 @@ struct reader {
     struct arena *arena; /* for all that is built */
     struct error *error;
     const char *file;               /* as messages name it; NULL for the body of a call */
-    void (*warn)(const char *text); /* may be NULL */
+    void (*warn)(const char *text); /* NULL if these mappings have passed another reader */
     int files;                      /* the folder __files, or -1 */
     bool all_are_templates;
 

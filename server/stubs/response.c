@@ -31,6 +31,7 @@ struct header {
     const struct header *next;
     struct span name;
     struct text value;
+    bool is_ordinary; /* it is no template, and the server need not know of it */
 };
 
 struct response {
@@ -109,6 +110,9 @@ static void add_header(const struct reading *reading, const struct header ***lin
     if (header == NULL)
         return;
     *header = (struct header){NULL, name, compile(reading, at, name.data, span_trim(value))};
+    header->is_ordinary = header->value.template == NULL &&
+                          !span_equals_nocase(name, SPAN("Date")) &&
+                          !span_equals_nocase(name, SPAN("Connection"));
     if (!http_is_field_name(name))
         reader_fail(reader, at, "\"%.*s\" cannot be a header's name", ERROR_QUOTE_BYTES, name.data);
     else if (header->value.template == NULL && !http_is_field_value(value))
@@ -140,27 +144,31 @@ static bool is_template_text(struct span text)
     return template_has_tags(text) && utf8_is_valid(text);
 }
 
-/* A template is parsed now. Any other file is read for each request, and so may be of any size. */
+/* A template is parsed now. Any other file is read for each request, and so may be of any size. One
+ * that has gone bad since its mapping was checked must not stop a worker: requests then get a 500.
+ */
 static void examine_file(const struct reading *reading, const struct json_value *at)
 {
     struct reader *reader = reading->reader;
     struct response *response = reading->response;
     struct buffer content = {0};
+    struct error error;
     size_t size = 0;
     int fd = folder_open_body(reader->files, at->text, &size);
 
     reader->has_read_files |= reading->is_template;
-    if (fd < 0 && errno == EXDEV) {
+    if (fd < 0 && errno == EXDEV && reader->warn != NULL) {
         reader_fail(reader, at, "bodyFileName leads out of __files");
     } else if (fd < 0 || folder_read(fd, reading->is_template ? size : 0, &content) != 0) {
         reader_warn(reader, at, "cannot read __files/%s, so this stub will answer 500: %s",
                     at->text.data, strerror(errno));
-    } else {
+    } else if (!is_template_text(buffer_span(&content))) {
         response->renders_file = false;
-        if (is_template_text(buffer_span(&content))) {
-            response->body = compile(reading, at, at->text.data, buffer_span(&content));
-            response->body.plain = response->file_name.plain = (struct span){NULL, 0};
-        }
+    } else if ((response->body.template =
+                    template_compile(reader->arena, buffer_span(&content), &error)) != NULL) {
+        response->file_name.plain = (struct span){NULL, 0};
+    } else if (reader->warn != NULL) {
+        reader_fail(reader, at, "%s: %s", at->text.data, error.text);
     }
     buffer_free(&content);
 }
@@ -396,7 +404,10 @@ static int send_headers(struct sending *sending)
             return error_set(sending->error,
                              "its template puts a control character in the header %s",
                              at->name.data);
-        reply_add_header(sending->call->request, at->name, value);
+        if (at->is_ordinary)
+            reply_add_line(&sending->call->request->reply.headers, at->name, value);
+        else
+            reply_add_header(sending->call->request, at->name, value);
     }
     return 0;
 }

@@ -26,6 +26,7 @@ MISTAKES = [
     (stub("/", {"proxyBaseUrl": "http://a"}), "needs proxying"),
     (stub("/", {"transformers": ["mine"]}), 'the transformer "mine" is an extension'),
     (stub("/", {"body": "{{xPath a b}}", "transformers": ["response-template"]}), "xPath"),
+    (stub("/", {"bodyFileName": "a", "transformers": ["response-template"]}), "a: line 1, column"),
     (stub("/", {"status": 99}), '"status" must be a number from 200 to 599'),
     (stub("/", {"headers": {"A": "b\nc"}}), "the header A holds a control character"),
     (stub("/", {"base64Body": "!"}), "must be in base64"),
@@ -39,7 +40,7 @@ MISTAKES = [
 def test_a_mistake_is_named_with_its_file_and_place(tmp_path):
     for mapping, cause in MISTAKES:
         text = json.dumps(mapping) if isinstance(mapping, dict) else mapping
-        flags = write_folder(tmp_path, files={"mappings/sub/bad.json": text, "__files/a": ""})
+        flags = write_folder(tmp_path, files={"mappings/sub/bad.json": text, "__files/a": "{{"})
         line = failure_of(run_tpoold("--check", *flags), 1)
         assert line.startswith(f"tpoold: {tmp_path}/mappings/sub/bad.json:") and cause in line, line
 
@@ -80,14 +81,15 @@ def test_a_missing_body_is_one_warning_and_then_a_500(start, tmp_path):
 
 
 def test_only_a_good_reload_reads_the_folder_again(start, tmp_path):
-    server = start(*write_folder(tmp_path / "s", stub("/a", "one")))
-    write_folder(tmp_path / "s", {"oops": 1})
+    server = start(*write_folder(tmp_path / "s", stub("/a", "one"), stub("/t", {"bodyFileName": "t"}),
+                                 files={"__files/t": "{{now}}"}), "--stub-templates")
+    write_folder(tmp_path / "s", {"oops": 1}, files={"__files/t": "{{#if}}"})
     reload(server, 'unknown key "oops"')
     assert server.get("/a").text == "one"
 
     server.kill(*server.workers())
     wait_until(server.workers)
-    assert server.get("/a").text == "one"
+    assert (server.get("/a").text, server.get("/t").status) == ("one", 500)
 
     write_folder(tmp_path / "s", stub("/a", "two"))
     reload_fully(server)

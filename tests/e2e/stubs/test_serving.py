@@ -229,6 +229,13 @@ def test_a_route_comes_first_and_what_no_stub_takes_goes_on(stubs):
     assert server.get("/post", "POST", body=content).json()["data"] == content.decode()
 
 
+def test_a_route_may_pass_to_a_stub_that_passes_too(stubs):
+    server = stubs(stub({"urlPattern": "/.*", "headers": {"X-Stub": {"equalTo": "yes"}}}, name="picky"),
+                   flags=["--handler", "builtin", "--route", "/* /delay/1ms?status=pass"])
+    assert server.get("/", "POST", {"X-Stub": "yes"}, "mine").text == "ok"
+    assert server.get("/", "POST", body="mine").text == "mine"
+
+
 @pytest.mark.parametrize("flags", [[], ["--route", "/other /status/201"]], ids=["alone", "routes"])
 def test_only_a_stub_that_names_a_probe_has_its_path(stubs, flags):
     server = stubs(stub("/healthz", {"status": 500}), stub({"urlPattern": ".*"}, {"status": 418},
@@ -238,12 +245,13 @@ def test_only_a_stub_that_names_a_probe_has_its_path(stubs, flags):
 
 
 def test_a_stubs_label_is_its_name_or_its_method_and_url(stubs):
-    server = stubs(stub("/a", name='the "first"'), stub({"method": "GET", "urlPathPattern": "/b.*"}))
-    for path in "/a", "/b1", "/b2", "/c":
+    server = stubs(stub("/a", name='the "first"'), stub({"method": "GET", "urlPathPattern": "/b.*"}),
+                   *(stub(f"/{end}", name="a\n" + "é" * 200 + end) for end in "de"))
+    for path in "/a", "/b1", "/b2", "/c", "/d", "/e":
         server.get(path)
-    server.wait_stats(requests=4)
-    assert {(row["route"], row["status"]) for row in server.stats()["routes"]} == {
-        ('the "first"', 200), ("GET /b.*", 200), ("none", 404)}
+    server.wait_stats(requests=6)
+    assert sorted((row["route"], row["status"]) for row in server.stats()["routes"]) == [
+        ("GET /b.*", 200), ("a " + "é" * 150, 200), ("none", 404), ('the "first"', 200)]
     assert r'route="the \"first\""' in server.get("/metrics", kind="admin").text
 
 
