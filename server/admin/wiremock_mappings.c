@@ -305,7 +305,7 @@ void wiremock_import_mappings(tpoold_request_t *request)
         reader_check_keys(reader, options, "duplicatePolicy deleteAllNotInImport");
     if (root != NULL && list == NULL)
         reader_fail(reader, root, "expected {\"mappings\": [...]}");
-    if (reader_is(reader, list, JSON_IS_ARRAY))
+    if (list != NULL && reader_is(reader, list, JSON_IS_ARRAY))
         import(call, list, options);
     end_call(call);
 }

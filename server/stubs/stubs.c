@@ -72,7 +72,7 @@ static void adopt_folder(const struct stubs *stubs, struct version *version,
 {
     mapping_release(version->folder);
     version->folder_serial = edit->serial;
-    if (stubs->version->folder_serial == edit->serial)
+    if (stubs->version != NULL && stubs->version->folder_serial == edit->serial)
         version->folder = mapping_hold(stubs->version->folder);
     else
         version->folder = mapping_read_folder(reader, edit->text);
@@ -109,8 +109,10 @@ static void adopt_edits(const struct stubs *stubs, struct version *version, stru
     for (struct span rest = edits; edits_next(&rest, &edit);)
         count++;
     version->adopted = arena_alloc(&version->set.arena, count * sizeof(*version->adopted));
-    if (version->adopted == NULL)
+    if (version->adopted == NULL) {
         reader_lack_memory(reader);
+        return;
+    }
     while (!reader->has_failed && edits_next(&edits, &edit)) {
         if (span_equals(edit.key, STUBS_FOLDER_KEY))
             adopt_folder(stubs, version, &edit, reader);
