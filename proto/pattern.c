@@ -23,11 +23,10 @@ static struct span name_of(struct span segment)
 
 struct pattern_frame pattern_frame_of(struct span segment)
 {
-    struct span name = name_of(segment);
+    struct span before = span_cut(&segment, '{');
 
-    return (struct pattern_frame){
-        span_between(segment.data, name.data - 1),
-        span_between(name.data + name.size + 1, segment.data + segment.size)};
+    span_cut(&segment, '}');
+    return (struct pattern_frame){before, segment};
 }
 
 bool pattern_frame_takes(struct pattern_frame frame, struct span segment)

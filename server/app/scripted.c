@@ -4,6 +4,7 @@
 
 #include "proto/pattern.h"
 #include "proto/url.h"
+#include "server/base/report.h"
 #include "server/config/config.h"
 #include "server/handler/dry_run.h"
 #include "server/handler/step.h"
@@ -238,6 +239,22 @@ static char *keep_target(const struct builder *builder, struct span text)
     return copy;
 }
 
+/* Up to version 0.2, a '+' was a space, as in file=my+file.json. A target that works only so is
+ * still read so. False, with `error` as it was, if that is no help. */
+static bool reads_as_form(const struct builder *builder, struct route *route, struct span text,
+                          const struct dry_run *terms)
+{
+    const char *copy = span_contains(text, '+') ? keep(builder, text) : NULL;
+    struct error ignored;
+
+    if (copy == NULL || (route->target = target_new(builder->router, route, span_of(copy), terms,
+                                                    &ignored)) == NULL)
+        return false;
+    report(TPOOL_LOG_WARN,
+           "the target of %s works only if each + is a space; write a space instead", route->label);
+    return true;
+}
+
 /* `label` is NULL for the usual one. */
 static int add(const struct builder *builder, struct route_line line, const char *label)
 {
@@ -266,7 +283,7 @@ static int add(const struct builder *builder, struct route_line line, const char
                             .is_configured = builder->terms.is_configured,
                             .files = builder->terms.files};
     route->target = target_new(builder->router, route, span_of(target), &terms, builder->error);
-    return route->target != NULL ? 0 : -1;
+    return route->target != NULL || reads_as_form(builder, route, line.target, &terms) ? 0 : -1;
 }
 
 /* Among the scripted routes, they beat every pattern, and yield to a route of their own path. */

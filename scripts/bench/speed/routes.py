@@ -1,17 +1,18 @@
-"""What scripted routes, the record of requests and the access log add to a request."""
+"""What scripted routes, the record and the access log add to a request; a stream's pace."""
 
 import statistics
 from dataclasses import replace
 from urllib.parse import quote
 
-from bench.contenders import NGINX, TPOOLD, nginx, tpoold
+from bench.contenders import HERE, NGINX, TPOOLD, nginx, tpoold
 from bench.rounds import alternate, entered, ratios
 from bench.run import Run
-from bench.speed.checks import Check
+from bench.speed.checks import CROWD, Check
 from bench.speed.cliffs import CLIFF, cliff, in_every_placement
 from bench.speed.compare import Comparison, judge
-from bench.table import median_and_spread
-from bench.work import GREETING, HTTP2, UNARY, Work, headers
+from bench.table import figure, median_and_spread, verdict
+from bench.tools import compile_c, on_client_core, output_of
+from bench.work import GREETING, HTTP2, KIB, UNARY, Work, headers
 
 
 def _flags(pattern: str, count: int) -> list[str]:
@@ -45,6 +46,22 @@ def _access_log(run: Run) -> tuple[str, str]:
     return result, judge(ours, statistics.median(theirs))
 
 
+def _streams(pause_ms: int, events: int) -> Check:
+    def measure(run: Run) -> tuple[str, str]:
+        program = compile_c(HERE / "streams.c", run.directory)
+        file = run.write("tokens.sse", 'data: {"token":"word"}\n\n' * events)
+        route = f"--route=/events /delay/0?file={file}&every={pause_ms}ms"
+        with tpoold("-t", "2", route).start(run, Work()) as server:
+            words = server.address, CROWD, events, pause_ms
+            line = output_of(on_client_core([program, *map(str, words)]))
+        median, p99, worst = (float(word) * 1e3 for word in line.split()[1:])
+        result = f"off by {figure(median)} ms; p99 {figure(p99)} ms; at worst {figure(worst)} ms"
+        return result, verdict(p99 <= 5)
+
+    title = f"the gaps of {CROWD:,} streams with `every={pause_ms}ms`, on `/delay` and `-t 2`"
+    return Check(f"streams-{pause_ms}ms", title, "within 5 ms at p99", measure)
+
+
 POST = Work(headers=headers(17, 23), body_bytes=3001, connections=37)
 
 ROWS: list[Comparison | Check] = [
@@ -58,8 +75,11 @@ ROWS: list[Comparison | Check] = [
     _search("late", "/{a}/{b}/{c}/itemN", "/x/y/z/itemN"),
     _record("keep-alive", "keep-alive", Work(), 0.9),
     *in_every_placement(_record("post", "17 headers and 3,001 B", POST)),
+    _record("body", "bodies of 20 KiB", Work(body_bytes=20 * KIB)),
     _record("pipelined", "13 pipelined", Work(connections=37, pipeline=13)),
     _record("http2", "HTTP/2", HTTP2),
     _record("grpc", "gRPC", UNARY),
+    _streams(1000, 6),
+    _streams(250, 20),
     Check("access-log", "the rate with an access log", "keeps as much as nginx", _access_log),
 ]

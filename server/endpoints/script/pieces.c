@@ -10,6 +10,9 @@
  * microseconds, keeps most of the time in user space. */
 #define SPINS_PER_READING 2000
 
+/* How long a stream keeps its thread for a piece to be written. Only a slow client needs more. */
+#define KEEP_THREAD_NS (100 * NS_PER_MS)
+
 struct stream {
     const struct script *script;
     struct pieces pieces;
@@ -123,8 +126,8 @@ static void begin_pause(tpoold_request_t *request, struct stream *stream)
                                     MIN(pieces->left_ns, max_ns > 0 ? max_ns : INT64_MAX / 2));
     pieces->left_ns -= stream->pause_ns;
     stream->due_ns = MAX(stream->due_ns + stream->pause_ns, now_ns);
-    if (holds_thread(stream))
-        request_keep_thread(request, stream->pause_ns);
+    if (holds_thread(stream) && stream->pause_ns > 0)
+        request_keep_thread(request, KEEP_THREAD_NS);
     tpoold_continue(request, after_pause, stream,
                     holds_thread(stream) ? 0 : stream->due_ns - now_ns);
 }

@@ -426,15 +426,58 @@ static void play_front(tpoold_request_t *request)
     play(request, front->prepared, front);
 }
 
+/* How long a call waits for its first message under --record. Its client may wait for ours. */
+#define FIRST_MESSAGE_NS (100 * NS_PER_MS)
+
+struct first_message {
+    const struct script *script;
+    struct grpc_framing framing;
+    uint64_t deadline_ns;
+};
+
+static void await_first_message(tpoold_request_t *request, void *state)
+{
+    struct first_message *first = state;
+    struct span bytes = request_body(request);
+    uint64_t now_ns = clock_now_ns();
+
+    if (tpoold_cancelled(request))
+        return;
+
+    bool has_come = grpc_framing_read(&first->framing, bytes, SIZE_MAX) != GRPC_OK ||
+                    (bytes.size > 0 && grpc_framing_is_between_messages(&first->framing));
+    if (!has_come && now_ns < first->deadline_ns &&
+        tpoold_read(request, await_first_message, first))
+        request->next.delay_ns = first->deadline_ns - now_ns;
+    else
+        play(request, first->script, NULL);
+}
+
+/* For a route that answers a call at its head, which could be before the record has its message. */
+static void play_for_record(tpoold_request_t *request, const struct script *script)
+{
+    struct first_message *first = request_alloc(request, sizeof(*first));
+    if (first == NULL)
+        return;
+
+    *first = (struct first_message){script, .deadline_ns = clock_now_ns() + FIRST_MESSAGE_NS};
+    await_first_message(request, first);
+}
+
 static void play_own(tpoold_request_t *request, enum script_manner manner)
 {
     struct script room;
     const struct script *script = script_of(request, manner, &room);
 
-    if (script != NULL)
+    if (script == NULL) {
+        if (dry_run_of(request) != NULL)
+            dry_run_of(request)->as_front = play_front;
+    } else if ((request->input.route->flags & TPOOLD_STREAM_BODY) != 0 && !script->is_clients &&
+               request_config(request)->record > 0) {
+        play_for_record(request, script);
+    } else {
         play(request, script, NULL);
-    else if (dry_run_of(request) != NULL)
-        dry_run_of(request)->as_front = play_front;
+    }
 }
 
 void play_sleep(tpoold_request_t *request)

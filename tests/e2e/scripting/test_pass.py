@@ -1,5 +1,7 @@
 """The outcome `pass`: a route's latency and failures in front of whatever else would answer."""
 
+import json
+
 import pytest
 from frames import open_websocket
 from harness import module
@@ -43,6 +45,19 @@ def test_each_route_that_passes_has_its_turn_and_the_request_counts_once(start):
     assert [reply.status for reply in replies] == [429, 503, 500, 404]
     assert replies[1].text == "no"
     assert len(server.get("/requests", kind="admin").json()["requests"]) == 4
+    server.wait_stats(requests=4)
+
+
+def test_a_stub_is_next_and_may_itself_pass_to_a_fallback_that_passes(start, tmp_path):
+    (tmp_path / "mappings").mkdir()
+    (tmp_path / "mappings/a.json").write_text(json.dumps({
+        "request": {"method": "POST", "url": "/a", "bodyPatterns": [{"equalTo": "yes"}]},
+        "response": {"status": 201, "body": "stubbed"}}))
+    server = start("--stubs", tmp_path, "--route", "/* /delay/1ms?sequence=503,pass",
+                   "--fallback", "/sleep/0?sequence=502,pass")
+    replies = [server.get("/a", "POST", body=body) for body in ("yes", "yes", "no", "no")]
+    assert [reply.status for reply in replies] == [503, 201, 502, 404]
+    assert replies[1].text == "stubbed"
     server.wait_stats(requests=4)
 
 

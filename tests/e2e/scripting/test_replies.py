@@ -374,3 +374,16 @@ def test_no_catch_all_takes_grpcs_own_services(start, flags):
     with grpc.insecure_channel(start(*flags).address(), [("grpc.enable_http_proxy", 0)]) as opened:
         method = opened.unary_unary("/grpc.reflection.v1.ServerReflection/ServerReflectionInfo")
         assert method.future(b"", PATIENCE).code() == StatusCode.UNIMPLEMENTED
+
+
+def test_the_record_has_a_calls_first_message_but_needs_none(start):
+    server = start("--record=9", "--route", "/a.B/C /status/OK")
+    with server.connect_http2() as client:
+        late, silent = (client.open("/a.B/C", "POST", {"content-type": "application/grpc"}, end=False)
+                        for _ in range(2))
+        for part in b"\0\0\0\0\2a", b"b":
+            client.sync()
+            client.send_body(late, part, end=False)
+        assert client.reply_to(late).status == client.reply_to(silent).status == 200
+    entries = server.get("/requests", kind="admin").json()["requests"]
+    assert [entry["body"] for entry in entries] == ["\0\0\0\0\2ab", ""]

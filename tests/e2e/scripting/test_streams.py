@@ -92,7 +92,6 @@ def test_a_call_gets_each_message_of_the_file(server):
         assert "RST_STREAM" in cut.details() and "5-byte prefix" in unframed.details()
 
 
-@pytest.mark.shortest_deadline(0.01)
 def test_on_sleep_a_stream_keeps_its_thread_to_its_end(start):
     body = "x%0A" * 20
     server = start("-t2", "--record=9", "--route", f"/a /sleep/0?body={body}&every=15ms")
