@@ -101,7 +101,6 @@ static void compile_template(struct reader *reader, const struct json_value *at,
     struct buffer pattern = {0};
     struct error error;
 
-    buffer_append_text(&pattern, "^");
     for (struct span rest = criteria->url; rest.size > 0;) {
         if (take_variable(&rest).data != NULL) {
             buffer_append_text(&pattern, "([^/]+)");
@@ -114,9 +113,8 @@ static void compile_template(struct reader *reader, const struct json_value *at,
             rest = span_after(rest, 1);
         }
     }
-    buffer_append_text(&pattern, "$");
     criteria->start.size = strcspn(criteria->url.data, "{*");
-    criteria->regex = regex_compile_search(reader->arena, reader_keep(reader, &pattern), &error);
+    criteria->regex = regex_compile(reader->arena, reader_keep(reader, &pattern), &error);
     if (criteria->regex == NULL)
         reader_fail(reader, at, "urlPathTemplate: %s", error.text);
 }
@@ -432,8 +430,6 @@ static bool takes_method(const struct criteria *criteria, struct span method)
 
 bool criteria_take_url(const struct criteria *criteria, struct span url, struct effort *effort)
 {
-    struct span groups[REGEX_MAX_GROUPS];
-
     switch (criteria->kind) {
     case CRITERIA_URL:
         return span_equals(url, criteria->url);
@@ -442,9 +438,8 @@ bool criteria_take_url(const struct criteria *criteria, struct span url, struct 
     case CRITERIA_PATH:
         return span_equals(span_cut(&url, '?'), criteria->url);
     case CRITERIA_PATH_PATTERN:
-        return regex_matches(criteria->regex, span_cut(&url, '?'), effort);
     case CRITERIA_PATH_TEMPLATE:
-        return regex_find(criteria->regex, span_cut(&url, '?'), groups, effort) > 0;
+        return regex_matches(criteria->regex, span_cut(&url, '?'), effort);
     case CRITERIA_ANY_URL:
         break;
     }

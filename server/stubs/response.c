@@ -356,7 +356,6 @@ struct sending {
     const struct response *response;
     const struct response_call *call;
     struct template_request values;
-    char host[INET6_ADDRSTRLEN];
     struct error *error;
 };
 
@@ -376,7 +375,7 @@ static void gather_values(struct sending *sending)
         .url = received->url,
         .scheme = received->scheme,
         .authority = received->authority,
-        .client_ip = span_of(peer_host(received->peer, sending->host)),
+        .peer = received->peer,
         .body = received->body.text,
         .headers = headers,
         .parameters = sending->response->parameters,

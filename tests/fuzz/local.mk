@@ -40,7 +40,8 @@ fuzz/patch.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,admin/patch base/budget bas
 	$(patsubst %.c,fuzz/%.fuzz-o,$(filter %.c,$(libtpool_la_SOURCES)))
 fuzz/jsonpath.fuzzer fuzz/template.fuzzer: fuzz_libs = -lyajl -lpcre2-8
 fuzz/jsonpath.fuzzer fuzz/template.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/arena base/budget \
-	base/buffer base/error endpoints/shared/random json/json_number json/json_tree json/json_write) \
+	base/buffer base/error base/peer endpoints/shared/random json/json_number json/json_tree \
+	json/json_write) \
 	$(patsubst %.c,fuzz/%.fuzz-o,$(filter server/stubs/expr/%.c,$(tpoold_SOURCES)))
 
 fuzz-replay: $(FUZZ_TARGETS:%=fuzz/%.fuzzer)

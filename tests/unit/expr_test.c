@@ -63,6 +63,17 @@ START_TEST(a_regex_matches_the_whole_text)
 }
 END_TEST
 
+START_TEST(a_whole_match_has_groups_too)
+{
+    const struct regex *regex = regex_compile(&arena, SPAN("/a/(.)"), &error);
+    struct span groups[REGEX_MAX_GROUPS];
+
+    ck_assert_uint_eq(regex_find(regex, SPAN("/b/c"), groups, &effort), 0);
+    ck_assert_uint_eq(regex_find(regex, SPAN("/a/c"), groups, &effort), 2);
+    ck_assert(span_equals(groups[0], SPAN("/a/c")) && span_equals(groups[1], SPAN("c")));
+}
+END_TEST
+
 START_TEST(a_bad_regex_is_refused)
 {
     ck_assert_ptr_null(regex_compile(&arena, SPAN("a("), &error));
@@ -358,6 +369,7 @@ Suite *test_suite(void)
 
     tcase_add_checked_fixture(tests, start, release);
     tcase_add_loop_test(tests, a_regex_matches_the_whole_text, 0, ARRAY_SIZE(regexes));
+    tcase_add_test(tests, a_whole_match_has_groups_too);
     tcase_add_test(tests, a_bad_regex_is_refused);
     tcase_add_loop_test(tests, a_regex_stops_at_the_limit_on_work, 0, ARRAY_SIZE(slow_regexes));
     tcase_add_loop_test(tests, a_path_finds_or_is_refused, 0, ARRAY_SIZE(paths));

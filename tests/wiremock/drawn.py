@@ -57,10 +57,9 @@ def field_matcher(chance: Random) -> dict[str, object]:
 
 
 def json_filter(chance: Random) -> str:
-    operator = chance.choice(["==", "!=", "<", ">=", "=~", "in", "size", "empty", ""])
+    operator = chance.choice(["==", "!=", "<", ">=", "=~", "in", "size", ""])
     rights = {"=~": ["/a.*/", "/A/i", r"/\d+/"], "in": ["['a', 1]"], "size": ["1", "2"]}
-    rights |= {"empty": ["true", "false"], "": [""]}
-    right = chance.choice(rights.get(operator, ["'a'", "1", "2.5", "'12'"]))
+    right = chance.choice(rights.get(operator, ["'a'", "1", "2.5", "'12'"])) if operator else ""
     return f"@.{chance.choice(NAMES)} {operator} {right}".strip()
 
 

@@ -121,7 +121,7 @@ JSON = [
     at("$.items[?(@.price > 2.5 && @.sku == \"Y2\")]"),
     at("$.tags[?(@ == 'b')]"),
     *(body({"matchesJsonPath": f"$[?({each})]"}, '{"a":"1"}', '{"a":1}', '{"a":1.0}', '{"a":[1]}', '{"a":["1"]}', '{"a":{}}')
-      for each in ("@.a in [1]", "@.a in ['1']", "@.a == 1", "@.a == '1'", "@.a contains 1", "@.a anyof [1]", "@.a empty true || @.a")),
+      for each in ("@.a in [1]", "@.a in ['1']", "@.a == 1", "@.a == '1'", "@.a contains 1", "@.a anyof [1]", "@.a empty false")),
     at("$.id", equalTo="7"), at("$.paid", equalTo="true"), at("$.tags", equalTo="b"), at("$.tags", contains="["),
     at("$..sku", matches="Y."), at("$.missing", absent=True), at("$.note", absent=True), at("$.none", absent=True),
     at("$.missing", doesNotMatch="a"), at("$.who", contains='"city" : "Oslo"'), at("$.tags.size()", equalTo="2"),
@@ -212,6 +212,7 @@ TEMPLATES = [
 DIFFERENCES = [
     takes({"headers": {"X": ANY_CASE}}, headers("X", "b", "a"), differs="any one value may match"),
     body({"matchesJsonPath": {"expression": "$.*", "equalTo": "a"}}, "[null]", differs="no failure"),
+    body({"matchesJsonPath": "$[?(@.a empty true || @.a)]"}, '{"a":{}}', differs="|| goes on"),
     body({"matchesJsonPath": "$"}, "text", differs="only JSON is JSON"),
     renders("{{jsonPath request.body '$.items[*].n'}}", differs="a missing member adds no null"),
     renders("{{jsonPath request.body '$.a'}}", post('{"a":1.50}', "/a/b"), differs="as written"),

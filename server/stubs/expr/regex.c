@@ -356,9 +356,13 @@ bool regex_matches(const struct regex *regex, struct span text, struct effort *e
 size_t regex_find(const struct regex *regex, struct span text, struct span groups[REGEX_MAX_GROUPS],
                   struct effort *effort)
 {
+    if (regex->rest == NULL) {
+        groups[0] = text;
+        return regex_matches(regex, text, effort);
+    }
     text = as_utf8(text, effort);
 
-    size_t count = run(regex, text, effort);
+    size_t count = span_starts_with(text, regex->start) ? run(regex, text, effort) : 0;
     if (count == 0)
         return 0;
 
@@ -373,5 +377,7 @@ size_t regex_find(const struct regex *regex, struct span text, struct span group
                         ? span_between(text.data + offsets[2 * i], text.data + offsets[2 * i + 1])
                         : SPAN("");
     }
+    if (regex->start.size > 0)
+        groups[0] = text;
     return all;
 }

@@ -10,7 +10,8 @@
 
 struct regex;
 
-/* For regex_matches. It keeps no pointer to `pattern`. NULL, with the error set, on failure. */
+/* One that matches only a whole text. It keeps no pointer to `pattern`. NULL, with the error set,
+ * on failure. */
 const struct regex *regex_compile(struct arena *arena, struct span pattern, struct error *error);
 
 /* Whether it matches the whole of `text`. */
@@ -19,7 +20,7 @@ bool regex_matches(const struct regex *regex, struct span text, struct effort *e
 /* Bytes that every text that it matches starts with; perhaps none. */
 struct span regex_literal_start(const struct regex *regex);
 
-/* For regex_find. Here a dot takes no newline. */
+/* One that may match any part of a text, for regex_find. Here a dot takes no newline. */
 const struct regex *regex_compile_search(struct arena *arena, struct span pattern,
                                          struct error *error);
 

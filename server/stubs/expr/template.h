@@ -7,6 +7,7 @@
 #define SERVER_STUBS_EXPR_TEMPLATE_H
 
 #include "server/base/error.h"
+#include "server/base/peer.h"
 #include "server/stubs/expr/effort.h"
 
 #define TEMPLATE_MAX_OUTPUT ((size_t)64 * 1024 * 1024)
@@ -22,10 +23,10 @@ struct template_pair {
  * taken from these when they are asked for. Any may be empty. */
 struct template_request {
     struct span method;
-    struct span url;       /* the path and query, as they were sent */
-    struct span scheme;    /* "http" or "https" */
-    struct span authority; /* the Host header */
-    struct span client_ip;
+    struct span url;         /* the path and query, as they were sent */
+    struct span scheme;      /* "http" or "https" */
+    struct span authority;   /* the Host header */
+    const struct peer *peer; /* or NULL */
     struct span body;
     const struct template_pair *headers;
     size_t header_count;

@@ -233,6 +233,12 @@ address_member(struct effort *effort, const struct template_request *request, st
                                  span_equals(port, usual) ? host : request->authority));
 }
 
+static const struct json_value *client_address(struct effort *effort, const struct peer *peer)
+{
+    char *text = peer != NULL ? effort_alloc(effort, INET6_ADDRSTRLEN) : NULL;
+    return text != NULL ? value_make(effort, JSON_IS_STRING, span_of(peer_host(peer, text))) : NULL;
+}
+
 static const struct json_value *body_as_base64(struct effort *effort, struct span body)
 {
     char *text = effort_alloc(effort, base64_encoded_size(body.size));
@@ -263,7 +269,7 @@ static const struct json_value *request_member(struct rendering *rendering, stru
     if (span_equals(name, SPAN("scheme")))
         return value_make(effort, JSON_IS_STRING, request->scheme);
     if (span_equals(name, SPAN("clientIp")))
-        return value_make(effort, JSON_IS_STRING, request->client_ip);
+        return client_address(effort, request->peer);
     if (span_equals(name, SPAN("bodyAsBase64")))
         return body_as_base64(effort, request->body);
     if (span_equals(name, SPAN("requestLine")))
