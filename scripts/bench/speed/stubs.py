@@ -21,7 +21,8 @@ from bench.tools import BenchError, Command
 from bench.work import GREETING, MIB, Work, head
 
 OF_NGINX, OF_WIREMOCK = 0.8, 5
-JAVA_WARM_UP_SECONDS = 15  # On one core, its compiler shares the time with the requests.
+JAVA_WARM_UP_SECONDS = 18  # On one core, its compiler shares the time with the requests.
+JAVA_ROUND_SECONDS = 2  # Among 10,000 stubs it answers only a few requests a second.
 MANY = 1000
 LOAD_MS, LOAD_MIB, CHANGE_MS = 50, 10, 5
 
@@ -76,12 +77,12 @@ class Rate:
                 raise BenchError("the stub gave another reply")
 
         # Alone, as it compiles and collects garbage between its rounds too.
-        few = replace(self.work, connections=16)
+        few = replace(self.work, connections=8)
         with entered(run, few, [_wiremock(self.mappings)], JAVA_WARM_UP_SECONDS) as (java,):
-            alternate([java], run.rounds, run.seconds)
+            alternate([java], min(run.rounds, 3), JAVA_ROUND_SECONDS)
         cells = [median_and_spread(ours.rates, "/s")]
-        for peer, target in (nginx, OF_NGINX), (java, OF_WIREMOCK):
-            outcome = ratios(ours, peer)
+        of_java = [rate / max(java.rates) for rate in ours.rates]
+        for peer, outcome, target in (nginx, ratios(ours, nginx), OF_NGINX), (java, of_java, OF_WIREMOCK):
             cells += [median_and_spread(peer.rates, "/s"), median_and_spread(outcome, "×")]
             cells.append(judge(outcome, target))
         return cells
