@@ -104,7 +104,7 @@ bool change_commit(struct change *sum, struct change *call)
     if (call->edits.serials > 0)
         return commit_edits(sum, call);
     report_call(call);
-    config_warn_of_methods(&call->values, report_warning);
+    options_warn_of_methods(&call->values, report_warning);
     sum->version++;
     for (const struct option_spec *option = NULL; (option = change_next(option)) != NULL;) {
         struct change_mark mark = change_mark(call, option);

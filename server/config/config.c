@@ -7,7 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "proto/pattern.h"
 #include "server/base/macros.h"
 #include "server/config/machine.h"
 #include "server/config/sources.h"
@@ -349,22 +348,6 @@ static void warn_of_missing_folder(const char *option, const char *path, config_
     }
 }
 
-void config_warn_of_methods(const struct config *config, config_warn_fn *warn)
-{
-    struct route_line line;
-    struct error warning;
-
-    for (size_t i = 0; i < config->routes.count; i++) {
-        if (route_line_parse(span_of(config->routes.items[i]), &line) != NULL ||
-            line.method.size == 0 || route_line_knows_method(line.method))
-            continue;
-        error_set(&warning, "the route for %.*s has the unusual method %.*s; is that a slip?",
-                  (int)line.pattern.size, line.pattern.data, (int)line.method.size,
-                  line.method.data);
-        warn(warning.text);
-    }
-}
-
 static void warn_of_comments(const struct config *config, config_warn_fn *warn)
 {
     struct error warning;
@@ -394,7 +377,7 @@ void config_warn(const struct config *config, config_warn_fn *warn)
         warn("--set is for modules, and no --handler loads one");
     if (config->log_headers.count > 0 && strcmp(config->access_log, "off") == 0)
         warn("--log-header has no effect without --access-log");
-    config_warn_of_methods(config, warn);
+    options_warn_of_methods(config, warn);
     warn_of_comments(config, warn);
     warn_of_missing_folder("log-file", config->log_file, warn);
     warn_of_missing_folder("access-log", config->access_log, warn);

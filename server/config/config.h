@@ -157,9 +157,6 @@ void config_free(struct config *config);
 /* The line of the config file that gave "fallback", or that "route"; 0 if none did. */
 unsigned config_line_of(const struct config *config, const char *option, size_t index);
 
-/* Calls `warn` for each of the routes whose method is more likely a slip. */
-void config_warn_of_methods(const struct config *config, config_warn_fn *warn);
-
 /* Whether a flag such as --help asks for one answer, so that no other setting was read. */
 bool config_asks_once(const struct config *config);
 

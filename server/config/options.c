@@ -333,3 +333,19 @@ const char *options_variable(const struct option_spec *option, char text[OPTIONS
         *at = *at == '-' ? '_' : (char)toupper((unsigned char)*at);
     return text;
 }
+
+void options_warn_of_methods(const struct config *config, config_warn_fn *warn)
+{
+    struct route_line line;
+    struct error warning;
+
+    for (size_t i = 0; i < config->routes.count; i++) {
+        if (route_line_parse(span_of(config->routes.items[i]), &line) != NULL ||
+            line.method.size == 0 || route_line_knows_method(line.method))
+            continue;
+        error_set(&warning, "the route for %.*s has the unusual method %.*s; is that a slip?",
+                  (int)line.pattern.size, line.pattern.data, (int)line.method.size,
+                  line.method.data);
+        warn(warning.text);
+    }
+}

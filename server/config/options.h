@@ -63,4 +63,7 @@ const struct option_spec *options_suggest(const char *name);
 /* Writes the option's environment variable, and returns `text`. */
 const char *options_variable(const struct option_spec *option, char text[OPTIONS_NAME_SIZE]);
 
+/* Calls `warn` for each of the routes whose method is more likely a slip. */
+void options_warn_of_methods(const struct config *config, config_warn_fn *warn);
+
 #endif
