@@ -150,6 +150,8 @@ static void finish(tpoold_request_t *request, void *state)
     const struct call *call = state;
     struct record *record = request_service(request)->record;
 
+    report(TPOOL_LOG_INFO, "stubs: %zu in force after %s", stubs_in_force(call->stubs)->count,
+           request->input.route->label);
     if (call->is_reset)
         wiremock_restart_scenarios(request, call->stubs);
     if (call->is_reset && record != NULL)

@@ -130,5 +130,7 @@ void nearest_reply(tpoold_request_t *request, const struct stub_set *set, struct
     else
         tpoold_printf(request, ", with the id %s\n", stub->id.data);
     describe(request, stub, received, reply_body(request), true, &effort);
+    if (effort.failure != EFFORT_OK)
+        tpoold_printf(request, "this comparison is not complete: %s\n", effort.cause);
     log_miss(request, stub, received, &effort);
 }

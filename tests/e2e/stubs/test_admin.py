@@ -24,6 +24,7 @@ def test_stubs_are_added_replaced_removed_and_reset(start, tmp_path, mode):
     path = "mappings/" + added.json()["id"]
     assert (added.status, client.get("/a").text) == (201, "added")
     assert admin(server, "GET", path).json() == added.json()
+    server.wait_log("stubs: 2 in force after POST /__admin/mappings")
     assert admin(server, "PUT", f"mappings/{ID}", stub("/a", "edited")).json()["id"] == ID
     assert bodies(server) == ["added", "edited"]
     page = admin(server, "GET", "mappings?offset=1&limit=5").json()

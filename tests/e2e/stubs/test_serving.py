@@ -255,6 +255,17 @@ def test_a_stubs_label_is_its_name_or_its_method_and_url(stubs):
     assert r'route="the \"first\""' in server.get("/metrics", kind="admin").text
 
 
+def test_a_websocket_is_checked_and_served_behind_a_stub(stubs):
+    server = stubs(stub({"urlPattern": "/.*", "headers": {"X-Stub": {"equalTo": "yes"}}}),
+                   flags=["--handler", "builtin"])
+    upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
+    assert server.get("/", headers=upgrade).status == 400
+    key = {"Sec-WebSocket-Key": "AAAAAAAAAAAAAAAAAAAAAA=="}
+    client = server.connect().ask("/", headers=upgrade | key)
+    assert client.reply(to_head=True).status == 101
+    client.send(b"\x81\x82\0\0\0\0hi").expect(b"\x81\x02hi")
+
+
 def test_http2_reaches_stubs(stubs):
     server = stubs(stub({"url": "/a?b", "headers": {"Host": {"matches": ".+"}}},
                         {"body": "two", "headers": {"Connection": "keep-alive", "X-Upper": "1"}}),
