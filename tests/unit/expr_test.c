@@ -286,6 +286,7 @@ static const char *const templates[][2] = {
      "line 2, column 3 of the template: unknown helper \"xPath\""},
     {"{{#if a}}{{b}}", AT_START "the block is not closed"},
     {"{{#if a}}{{/each}}", "line 1, column 10 of the template: expected {{/if}}"},
+    {"{{request.parts.a.body}}", AT_START "request.parts is not supported"},
     {"{{/if}}", AT_START "this tag belongs to no block"},
     {"{{now zone='UTC'}}", AT_START "the helper \"now\" has no option \"zone\""},
     {"{{now format='Q'}}", AT_START "the format of \"now\" is not valid"},

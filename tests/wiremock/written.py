@@ -134,8 +134,10 @@ TEMPLATED = {"transformers": ["response-template"]}
 REPLIES = [
     replies({"status": 418, "headers": {"A": "1", "B": ["2", "3"]}, "body": "{{request.url}} é"}),
     replies({"jsonBody": {"a": [1, 2.5, None, "é\n\x01"], "b": {}}}),
+    replies({"jsonBody": [12345678901234567890123, "/"]}),
     replies({"base64Body": "AAEC/w=="}),
     replies({"status": 204}),
+    replies({"body": "a", "headers": {"Content-Type": "text/plain"}}, Request("/a/b", "HEAD")),
     replies({"bodyFileName": "plain.txt", "fixedDelayMilliseconds": 1}),
     replies({"bodyFileName": "missing.txt"}),
     replies({"body": "0123456789", "chunkedDribbleDelay": {"numberOfChunks": 3, "totalDuration": 3}}),
@@ -160,6 +162,8 @@ TEMPLATES = [
     )),
     renders("<{{jsonPath request.body '$.id'}}>", Request("/a/b"), post("{}", "/a/b")),
     renders("<{{jsonPath request.body '$.id'}}>", post("<a/>", "/a/b"), post("{", "/a/b"), post("text", "/a/b")),
+    renders("{{#if (jsonPath request.body '$.a')}}y{{else}}n{{/if}}",
+            *(post(f'{{"a":{each}}}', "/a/b") for each in ("0", "false", '"false"', "[]", "{}", '""', "null"))),
     renders("{{request.body}}", post("{{request.method}}", "/a/b")),
     *map(renders, (
         "{{jsonPath request.body '$.missing' default='d'}} {{parameters.size}} {{parameters.list.1}}",
@@ -216,6 +220,8 @@ DIFFERENCES = [
     body({"matchesJsonPath": "$"}, "text", differs="only JSON is JSON"),
     renders("{{jsonPath request.body '$.items[*].n'}}", differs="a missing member adds no null"),
     renders("{{jsonPath request.body '$.a'}}", post('{"a":1.50}', "/a/b"), differs="as written"),
+    renders("{{jsonPath request.body '$.a'}}", post('{"a":["x/y"]}', "/a/b"), differs="a bare slash"),
+    replies({"jsonBody": [1e-07]}, differs="as written"),
     renders("{{eq request.method 'POST'}}", differs="eq compares what prints"),
     renders("{{eq request.query.a '1'}}", differs="eq compares what prints"),
     renders("{{#each (jsonPath request.body '$.items') as |it|}}{{this.n}}{{/each}}", differs="this is the item"),

@@ -128,6 +128,18 @@ static bool parse_segment(struct parser *parser, struct segment *segment)
     return true;
 }
 
+/* WireMock gives these a value, so they must not pass for missing ones. */
+static bool check_supported(struct parser *parser, const struct segment *first)
+{
+    static const char *const left_out[] = {"id", "multipart", "parts"};
+
+    if (span_equals(first->name, SPAN("request")) && first->next != NULL)
+        for (size_t i = 0; i < ARRAY_SIZE(left_out); i++)
+            if (span_equals(first->next->name, span_of(left_out[i])))
+                return error_set(parser->error, "request.%s is not supported", left_out[i]) == 0;
+    return true;
+}
+
 static bool parse_path(struct parser *parser, struct term *term)
 {
     while (take_here(parser, "../"))
@@ -145,7 +157,7 @@ static bool parse_path(struct parser *parser, struct term *term)
         if ((*link = make(parser, sizeof(**link))) == NULL || !parse_segment(parser, *link))
             return false;
         if (!take_here(parser, ".") && !take_here(parser, "/"))
-            return true;
+            return check_supported(parser, term->segments);
     }
 }
 
