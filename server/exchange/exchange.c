@@ -436,22 +436,19 @@ static bool has_what_it_waits_for(const struct exchange *exchange)
                        : next->topic == 0 && next->delay_ns == 0;
 }
 
-/* For a request that its handler has passed on, whose body is whole. False if it is refused. */
-static bool change_route(struct exchange *exchange, const struct route *route)
+/* A request that its handler has passed on is admitted to its new route. Its body is whole. */
+static void change_route(struct exchange *exchange)
 {
-    struct request_input *input = &exchange->request.input;
+    const struct request_input *input = &exchange->request.input;
     const struct http_error *flaw = NULL;
-    enum refusal why;
 
-    input->route = route;
-    request_set_label(&exchange->request, route->label);
-    if (route->max_body != 0 && exchange->body.received > route->max_body)
+    step_change_route(&exchange->request);
+    if (input->route->max_body != 0 && exchange->body.received > input->route->max_body)
         exchange_refuse_size(exchange);
-    else if (route_is_full(exchange, &why))
-        refuse_for_pool(exchange, why);
     else if (upgrade_is_asked(input) && (flaw = upgrade_check(input)) != NULL)
         exchange_refuse(exchange, exchange_refusal_for(flaw));
-    return !exchange_is_refused(exchange);
+    else
+        exchange_submit(exchange);
 }
 
 /* Once a step's bytes are out, which is when its delay begins. */
@@ -459,8 +456,10 @@ static NEVER_INLINE void await_next_step(struct exchange *exchange)
 {
     const struct request_next *next = &exchange->request.next;
 
-    if (next->route != NULL && !change_route(exchange, next->route))
+    if (next->route != NULL) {
+        change_route(exchange);
         return;
+    }
     if (exchange->wire->after_step != NULL)
         exchange->wire->after_step(exchange);
     if (has_what_it_waits_for(exchange)) {

@@ -80,10 +80,10 @@ static inline struct span request_header(const tpoold_request_t *request, const 
 /* tpoold_alloc without the zeroing. */
 void *request_alloc(tpoold_request_t *request, size_t size);
 
-/* Leaves the request to another route, on that route's terms, once `delay_ns` have passed. It
+/* Leaves the request to another route, on that route's terms. It
  * counts as scheduling a step. The caller's route must not stream its body, and it must have made
  * no reply. `route` must last as long as the request, and not be ROUTE_ON_LOOP. */
-void request_pass(tpoold_request_t *request, const struct route *route, uint64_t delay_ns);
+void request_pass(tpoold_request_t *request, const struct route *route);
 
 /* ---- The reply ---- */
 

@@ -179,24 +179,24 @@ static inline void call_handler(struct tpoold_request *request)
         request->input.route->handler(request);
 }
 
-static void call_passed_handler(struct tpoold_request *request, void *state)
+void request_pass(tpoold_request_t *request, const struct route *route)
 {
-    (void)state;
-    if (tpoold_cancelled(request))
-        return;
-    request->state.sandboxed = (request->input.route->flags & TPOOLD_SANDBOX) != 0;
-    if (!streams_body(request))
-        show_body(request, true);
-    request->input.route->handler(request);
-}
-
-void request_pass(tpoold_request_t *request, const struct route *route, uint64_t delay_ns)
-{
-    if (!tpoold_continue(request, call_passed_handler, NULL, delay_ns))
+    if (!tpoold_continue(request, do_nothing, NULL, 0))
         return;
     request->next.route = route;
     request->input.unread = request->state.body;
     request->state.body = (struct span){NULL, 0};
+}
+
+void step_change_route(struct tpoold_request *request)
+{
+    const struct route *route = request->next.route;
+
+    request->input.route = route;
+    request_set_label(request, route->label);
+    request->state.sandboxed = (route->flags & TPOOLD_SANDBOX) != 0;
+    request->state.has_started = false;
+    request->next = (struct request_next){0};
 }
 
 static void call_next_step(struct tpoold_request *request)

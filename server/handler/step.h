@@ -32,6 +32,10 @@ bool step_finish(struct tpoold_request *request);
  * has returned, and adds to the same output. */
 bool step_follow(struct tpoold_request *request, tpoold_step_t *step, void *state);
 
+/* After request_pass: gives the request its new route, whose handler has yet to start. Runs no
+ * handler code, so the loop may call it. */
+void step_change_route(struct tpoold_request *request);
+
 /* Runs any next step as cancelled, so that it frees its state, and leaves `reply` void. */
 void step_discard(struct tpoold_request *request);
 

@@ -112,7 +112,7 @@ static void pass_on(tpoold_request_t *request)
     if (next == &set_of(request)->hook.not_found)
         answer_not_found(request);
     else
-        request_pass(request, next, 0);
+        request_pass(request, next);
 }
 
 static void fail(tpoold_request_t *request, const struct stub *stub, const char *cause)

@@ -364,7 +364,7 @@ static void pass_on(tpoold_request_t *request, const struct route *front)
     if ((next->flags & ROUTE_MAY_PASS) != 0)
         play(request, next->prepared, next);
     else if (input->route->front == NULL)
-        request_pass(request, next, 0);
+        request_pass(request, next);
     else
         next->handler(request);
 }

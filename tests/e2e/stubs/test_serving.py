@@ -6,6 +6,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from harness import module
 from mappings import stub, write_folder
 
 TEMPLATE = {"transformers": ["response-template"]}
@@ -264,6 +265,18 @@ def test_a_websocket_is_checked_and_served_behind_a_stub(stubs):
     client = server.connect().ask("/", headers=upgrade | key)
     assert client.reply(to_head=True).status == 101
     client.send(b"\x81\x82\0\0\0\0hi").expect(b"\x81\x02hi")
+
+
+def test_a_modules_limits_hold_behind_a_stub(start, tmp_path):
+    flags = write_folder(tmp_path / "s", stub({"headers": {"X-Stub": {"equalTo": "yes"}}}))
+    sized = start(*flags, "--handler", module("bodies"))
+    assert [sized.get("/count/ten", "POST", body="x" * size).status for size in (10, 11)] == [200, 413]
+
+    server = start(*flags, "--handler", module("service"), gated=True)
+    clients = [server.connect().ask("/limited") for _ in range(5)]
+    server.wait_stats(route_full=1, busy=2)
+    server.gate.open()
+    assert sorted(client.reply().status for client in clients) == [200] * 4 + [503]
 
 
 def test_http2_reaches_stubs(stubs):
