@@ -66,6 +66,12 @@ void tpoold_send_folder(tpoold_request_t *request, int folder, const char *path)
 
     if (failure_is_null(request, path, __func__) || failure_noticed(request))
         return;
+    if (!span_equals(request_method(request), SPAN("GET")) &&
+        !span_equals(request_method(request), SPAN("HEAD"))) {
+        tpoold_error(request, 405, "files can only be read");
+        tpoold_set_header(request, "Allow", "GET, HEAD");
+        return;
+    }
     path = request_relative_path(request, path);
     if (path[0] == '.' || strstr(path, "/.") != NULL ||
         url_has_encoded_slash(request_path(request))) {

@@ -427,7 +427,8 @@ void tpoold_send_file(tpoold_request_t *request, int fd, const char *type);
 
 /* tpoold_send_file for `path` beneath `folder`, which stays open, with the type that its name
  * suggests. A folder gives its index.html, or a 301 if the client's path lacks the last slash. A
- * name that starts with a dot gives 404, and so does "%2F" in the client's path. */
+ * name that starts with a dot gives 404, and so does "%2F" in the client's path. A method other
+ * than GET or HEAD gives 405. */
 void tpoold_send_folder(tpoold_request_t *request, int folder, const char *path);
 
 /* ---- Streaming and waiting ---- */

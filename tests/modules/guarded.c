@@ -112,7 +112,7 @@ static const tpoold_route_t routes[] = {
     {.method = "GET", .path = "/private/*", .handler = send_path, .data = "staff"},
     {.method = "GET", .path = "/named/{name}", .handler = send_named},
     {.method = "GET", .path = "/named/private/*", .handler = send_path, .data = "staff"},
-    {.method = "GET", .path = "/site", .handler = send_site, .flags = TPOOLD_PREFIX},
+    {.path = "/site", .handler = send_site, .flags = TPOOLD_PREFIX},
     {.method = "GET", .path = "/site/private/*", .handler = send_path, .data = "staff"},
     {.path = "/defer", .handler = defer, .max_body = 10},
     TPOOLD_ROUTES_END,

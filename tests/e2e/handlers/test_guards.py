@@ -91,6 +91,14 @@ def test_a_folder_shows_no_dotfile_listing_or_second_spelling(site, path):
     assert site.get(f"/site/{path}").status == 404
 
 
+@pytest.mark.parametrize("method", ["POST", "PUT", "DELETE"])
+def test_a_folder_is_only_read(site, method):
+    """Or a guard on GET alone would leave its files to any other method."""
+    reply = site.get("/site/index.html", method)
+    assert (reply.status, reply.headers["allow"]) == (405, "GET, HEAD")
+    assert reply.text == "files can only be read\n"
+
+
 def events(server):
     server.wait_log("cleaned up hook")
     return re.findall(r"the last step|cleaned up .*", server.log)
