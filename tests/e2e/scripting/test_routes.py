@@ -182,7 +182,8 @@ def test_a_plus_in_a_target_is_a_plus(start):
 def test_a_target_that_needs_its_plus_to_be_a_space_still_works(start, tmp_path):
     (tmp_path / "a b.txt").write_text("found")
     server = start(*routes("/a /sleep/0?file=a+b.txt&sequence=201,+202"), cwd=tmp_path)
-    assert server.get("/a").text == "found" and "write a space instead" in server.log
+    assert server.get("/a").text == "found"
+    server.wait_log("write a space instead")
 
 
 def test_every_endpoint_can_be_a_target(start):
