@@ -29,11 +29,22 @@ static struct item_list *list_for(struct item_line *line, const struct item *ite
     return item->crossing & CROSSING_IS_BEGUN ? &line->begun : &line->others;
 }
 
+/* One that keeps its thread goes before the steps that have none yet, or they would take it. */
+static void enlist(struct item_list *list, struct item *item)
+{
+    struct item *next = item->keep_ns != 0 ? TAILQ_FIRST(list) : NULL;
+
+    while (next != NULL && next->keep_ns != 0)
+        next = TAILQ_NEXT(next, link);
+    if (next == NULL)
+        TAILQ_INSERT_TAIL(list, item, link);
+    else
+        TAILQ_INSERT_BEFORE(next, item, link);
+}
+
 static void join(struct item_line *line, struct item *item)
 {
-    struct item_list *list = list_for(line, item);
-
-    TAILQ_INSERT_TAIL(list, item, link);
+    enlist(list_for(line, item), item);
 }
 
 static void leave(struct item_line *line, struct item *item)
@@ -104,7 +115,7 @@ static void accept_from(struct item_list *from, struct item_list *to, size_t mos
 {
     for (struct item *item = NULL; most > 0 && (item = TAILQ_FIRST(from)) != NULL; most--) {
         TAILQ_REMOVE(from, item, link);
-        TAILQ_INSERT_TAIL(to, item, link);
+        enlist(to, item);
         item->place = ITEM_ACCEPTED;
         batch->is_brief &= item->brief;
         batch->count++;

@@ -1,6 +1,7 @@
 """every= and cut-after=: a body that is sent in pieces."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
@@ -101,6 +102,16 @@ def test_on_sleep_a_stream_keeps_its_thread_to_its_end(start):
     assert "served" in outcomes[:2]
     for client in *clients, late:
         assert len(list(iter(client.read_chunk, b""))) == 20
+
+
+def test_a_stream_keeps_its_thread_from_requests_that_a_delay_passes_on(start):
+    body = "x%0A" * 10
+    server = start("-t1", "--route", "/* /delay/50ms?status=pass",
+                   "--fallback", f"/sleep/0?body={body}&every=20ms")
+    began = time.monotonic()
+    with ThreadPoolExecutor(4) as pool:
+        assert [reply.text for reply in pool.map(server.get, ["/a"] * 4)] == ["x\n" * 10] * 4
+    assert time.monotonic() - began >= 4 * 9 * 0.02
 
 
 def test_on_delay_a_stream_holds_no_thread(start):
