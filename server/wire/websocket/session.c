@@ -82,10 +82,14 @@ static bool end_exchange(struct websocket_session *session)
 enum progress websocket_let_go(struct websocket_session *session)
 {
     char frame[WEBSOCKET_CONTROL_FRAME_MAX];
+    const struct reply *output = exchange_output(session->exchange);
+    bool is_dropped = output != NULL && output->ending == REPLY_DROP;
     bool owes_close = end_exchange(session);
 
     session->exchange = NULL;
     session->stop = session->stop == STOP_NONE ? STOP_BY_SERVER : session->stop;
+    if (is_dropped && session->stop == STOP_BY_SERVER)
+        session->stop = STOP_FAULT; /* we send no Close, so there is none to wait for */
     if (!owes_close || session->stop == STOP_END_OF_INPUT)
         return PROGRESS_MOVED;
 

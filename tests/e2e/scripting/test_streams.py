@@ -81,7 +81,10 @@ def test_on_a_websocket_each_line_is_a_message(server, path):
 
 
 def test_a_websocket_is_cut_with_no_close_frame(server):
-    open_websocket(server.connect(), "/cut/2").expect(TEXT, "one").expect(TEXT).client.expect_close()
+    socket = open_websocket(server.connect(), "/cut/2").expect(TEXT, "one").expect(TEXT)
+    began = time.monotonic()
+    socket.client.expect_close()
+    assert time.monotonic() - began < 0.9  # the wait for a client's Close would be 1 s
 
 
 def test_a_call_gets_each_message_of_the_file(server):
