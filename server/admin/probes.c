@@ -17,7 +17,8 @@ const char *probes_unready_cause(const tpoold_request_t *request)
     const struct stats_slot *slot = stats_own_slot(request_stats(request));
     if (stats_get(&slot->gauges.stopping))
         return "draining";
-    if (!request_config(request)->ready)
+    /* Behind a route that passes, this runs on a pool thread, while /control may write it. */
+    if (!__atomic_load_n(&request_config(request)->ready, __ATOMIC_RELAXED))
         return "set to not ready";
     return modules_are_ready(request_modules(request)) ? NULL : "a module is not ready";
 }
