@@ -282,7 +282,7 @@ static bool holds(const struct matcher *matcher, struct subject *subject, struct
     case EQUAL_IN_ANY_CASE:
         return is_there && span_equals_nocase(text, matcher->text);
     case EQUAL_BYTES:
-        return span_equals(text, matcher->text);
+        return is_there ? span_equals(text, matcher->text) : matcher->text.size == 0;
     case CONTAINS:
         return is_there && effort_scan(effort, text.size) &&
                memmem(text.data, text.size, matcher->text.data, matcher->text.size) != NULL;
