@@ -389,7 +389,9 @@ void dispatch_note_departure(struct dispatcher *dispatcher, struct item *item, s
         return;
     if (threads_compute(dispatcher, now_ns))
         run.busy_cpus = MAX((size_t)dispatcher->cpus, 1);
-    else if (is_running)
+
+    /* A run that has hardly begun has most of its waste before it, so it is noted when it ends. */
+    if (is_running && (run.busy_cpus == 0 || run.thread_ns < run.waited_ns))
         return;
 
     item->bound = NULL;
