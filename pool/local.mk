@@ -22,7 +22,7 @@ libtpool_la_SOURCES += \
 
 # To libtool, any -rpath means "make a shared one too". The path is not recorded in the library.
 noinst_LTLIBRARIES = libtpool.la
-libtpool_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -rpath /usr/lib
+libtpool_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:1:0 -rpath /usr/lib
 
 install-libtpool: libtpool.la
 	$(MKDIR_P) '$(DESTDIR)$(libdir)'

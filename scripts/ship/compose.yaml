@@ -2,7 +2,7 @@
 name: tpoold
 services:
   tpoold:
-    image: tpoold:0.2.0
+    image: tpoold:0.3.0
     build:
       context: ../..
       dockerfile: scripts/ship/Containerfile

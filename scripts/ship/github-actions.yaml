@@ -6,7 +6,7 @@ jobs:
     services:
       backend:
         # Where you pushed the image.
-        image: ghcr.io/${{ github.repository_owner }}/tpoold:0.2.0
+        image: ghcr.io/${{ github.repository_owner }}/tpoold:0.3.0
         env:
           TPOOLD_THREADS: 4
           TPOOLD_ROUTE: GET /users/{id} /sleep/20ms

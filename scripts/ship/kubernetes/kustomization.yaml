@@ -7,4 +7,4 @@ resources:
 images:
   # Add newName, with the registry that you pushed to.
   - name: tpoold
-    newTag: 0.2.0
+    newTag: 0.3.0
