@@ -89,7 +89,8 @@ static void write_histogram(tpoold_request_t *request, const char *metric, const
 }
 
 struct series_labels {
-    char text[3 * STATS_ROUTE_SIZE + sizeof("route=\"\",status=\"-2147483648\"")];
+    char text[3 * STATS_ROUTE_SIZE +
+              sizeof("route=\"\",status=\"-2147483648\",outcome=\"cancelled\"")];
 };
 
 /* One label that is not UTF-8 would fail the whole scrape, so such a route is percent-encoded. */
@@ -107,7 +108,8 @@ static struct series_labels labels_of(const struct series_name *name)
         else
             *end++ = (char)*at;
     }
-    (void)sprintf(end, "\",status=\"%d\"", name->status);
+    (void)sprintf(end, "\",status=\"%d\",outcome=\"%s\"", name->end.status,
+                  series_outcome_word(name->end.outcome));
     return labels;
 }
 
@@ -118,7 +120,7 @@ static void write_routes(tpoold_request_t *request, struct stats *stats)
     const struct series_name *names[PLACES_COUNT];
     size_t count = series_list(stats_series(stats), names);
 
-    describe(request, counter, "counter", "Requests by route and status, refused ones included.");
+    describe(request, counter, "counter", "Requests by route, status and outcome.");
     for (size_t i = 0; i < count; i++)
         tpoold_printf(request, "%s{%s} %" PRIu64 "\n", counter, labels_of(names[i]).text,
                       snapshot_take_series(stats, names[i]).count);

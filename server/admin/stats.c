@@ -65,7 +65,8 @@ static void write_routes(struct json *json, struct stats *stats)
 
         json_open_object(json);
         json_text_member(json, "route", names[i]->route);
-        json_number_member(json, "status", (uint64_t)names[i]->status);
+        json_number_member(json, "status", (uint64_t)names[i]->end.status);
+        json_text_member(json, "outcome", series_outcome_word(names[i]->end.outcome));
         json_number_member(json, "requests", durations.count);
         write_histogram(json, "duration_seconds", &durations);
         json_close_object(json);

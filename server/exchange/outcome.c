@@ -222,20 +222,23 @@ void outcome_count(struct exchange *exchange, enum record_outcome end)
     const struct exchange_refusal *refusal = &exchange->outcome.refusal;
     unsigned result = refusal_or(exchange, end);
     int status = call_status_or(exchange, exchange->outcome.status, end);
+    enum series_outcome counted_as = SERIES_SERVED;
 
     if (!is_counted(exchange))
         return;
     if (refusal->status != 0) {
         service_count_refusal(service, refusal->reason, refusal->cause);
+        counted_as = SERIES_REFUSED;
     } else if (end == RECORD_CANCELLED) {
         stats_add(&service->counters->cancelled, 1);
         status = status == 0 ? STATUS_CLIENT_LEFT : status;
+        counted_as = SERIES_CANCELLED;
     } else {
         stats_add(&service->counters->requests, 1);
         stats_add(&service->counters->responses[end == RECORD_SERVED ? status / 100 : 0], 1);
     }
-    series_observe(service->series, service->slot_number, route_label(exchange), status,
-                   duration_ns(exchange, result));
+    series_observe(service->series, service->slot_number, route_label(exchange),
+                   (struct series_end){status, counted_as}, duration_ns(exchange, result));
     if (service->record != NULL)
         record(exchange, status, result);
     if (service->access_log != NULL) {

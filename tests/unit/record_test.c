@@ -201,7 +201,8 @@ START_TEST(series_beyond_the_limit_are_counted_together)
         stats_claim(stats);
         for (int i = 0; i < SERIES_MAX + 5; i++) {
             (void)snprintf(route, sizeof(route), "/%d", i);
-            series_observe(stats_series(stats), worker, route, 200, 1);
+            series_observe(stats_series(stats), worker, route,
+                           (struct series_end){200, SERIES_SERVED}, 1);
         }
     }
     ck_assert_uint_eq(series_list(stats_series(stats), names), SERIES_MAX + 1);

@@ -221,12 +221,34 @@ def test_routes_are_counted_by_pattern_through_crashes(start):
     assert by_route(server) == counts
 
     samples = scrape(server)
-    labels = 'route="GET /users/{id}",status="200"'
+    labels = 'route="GET /users/{id}",status="200",outcome="served"'
     assert samples[f"tpoold_route_requests_total{{{labels}}}"] == 2
     assert samples[f'tpoold_route_duration_seconds_bucket{{{labels},le="0.001"}}'] == 0
     assert samples[f'tpoold_route_duration_seconds_bucket{{{labels},le="+Inf"}}'] == 2
-    assert samples[r'tpoold_route_requests_total{route="/a\"b",status="418"}'] == 1
+    assert samples[r'tpoold_route_requests_total{route="/a\"b",status="418",outcome="served"}'] == 1
     assert not any("secret" in series for series in samples)
+
+
+def test_a_scripted_503_is_counted_apart_from_a_refusal_and_a_departure(start):
+    server = start("-t1", "-q1", "--route", "/down /status/503", gated=True)
+    assert server.get("/down").status == 503
+    [held] = server.hold(1)
+    leaving = server.connect().ask("/down")
+    server.wait_stats(queue_depth=1)
+    assert [server.get("/down").status for _ in range(2)] == [503, 503]
+    leaving.reset()
+    server.wait_stats(cancelled=1)
+    server.gate.open()
+    held.reply()
+
+    rows = [row for row in server.stats()["routes"] if row["route"] == "/down"]
+    expected = [(499, "cancelled", 1), (503, "served", 1), (503, "refused", 2)]
+    assert [(row["status"], row["outcome"], row["requests"]) for row in rows] == expected
+    samples = scrape(server)
+    for status, outcome, count in expected:
+        labels = f'{{route="/down",status="{status}",outcome="{outcome}"}}'
+        assert samples["tpoold_route_requests_total" + labels] == count
+        assert samples["tpoold_route_duration_seconds_count" + labels] == count
 
 
 def test_the_access_log_has_the_protocol_the_connection_and_headers(start):
