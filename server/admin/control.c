@@ -1,4 +1,8 @@
 /* /control: the live settings, as JSON. */
+#include <stdio.h>
+#include <zlib.h>
+
+#include "proto/http_conditional.h"
 #include "server/admin/live.h"
 #include "server/admin/pages.h"
 #include "server/base/clock.h"
@@ -11,11 +15,13 @@
 #define LOOK_NS (500 * NS_PER_US)
 
 #define LEAVING "this worker is leaving, for a reload or a stop"
+#define OUTDATED "the settings have changed since that ETag; nothing was changed"
 
 struct call {
     uint64_t proposal;
     uint64_t version; /* of the sum before it */
     uint64_t deadline_ns;
+    bool is_conditional;
     tpoold_step_t *finish;
     void *state;
 };
@@ -44,11 +50,33 @@ static void write_setting(struct json *json, const struct config *values,
     }
 }
 
+struct etag {
+    char text[sizeof("\"12345678\"")];
+};
+
+/* It goes by the values, so it holds through a reload that leaves them as they are. */
+static struct etag etag_of(const struct live *live)
+{
+    char text[UNITS_TEXT_SIZE];
+    const char *value;
+    uLong sum = 0;
+    struct etag etag;
+
+    for (const struct option_spec *option = NULL; (option = change_next(option)) != NULL;) {
+        for (size_t i = 0; (value = value_format(live_values(live, option), option, i, text)); i++)
+            sum = crc32_z(sum, (const Bytef *)value, strlen(value) + 1);
+        sum = crc32_z(sum, (const Bytef *)"", 1);
+    }
+    (void)snprintf(etag.text, sizeof(etag.text), "\"%08x\"", (unsigned)sum);
+    return etag;
+}
+
 static void write_settings(tpoold_request_t *request)
 {
     const struct live *live = request_service(request)->live;
     struct json json;
 
+    tpoold_add_header(request, "ETag", etag_of(live).text);
     format_begin_json(&json, request);
     for (const struct option_spec *option = NULL; (option = change_next(option)) != NULL;)
         write_setting(&json, live_values(live, option), option);
@@ -92,17 +120,26 @@ static void await_settling(tpoold_request_t *request, void *state)
 {
     const struct service *service = request_service(request);
     const struct call *call = state;
+    struct live *live = service->live;
+    bool is_settled = live->settled >= call->proposal;
 
+    if (!is_settled && !tpoold_cancelled(request) && !is_leaving(service->gauges) &&
+        clock_now_ns() < call->deadline_ns) {
+        tpoold_continue(request, await_settling, state, LOOK_NS);
+        return;
+    }
+    if (call->is_conditional)
+        live->awaits_conditional = false;
     if (tpoold_cancelled(request))
         return;
-    if (service->live->settled >= call->proposal)
+    if (live->outdated == call->proposal)
+        format_error(request, 412, NULL, OUTDATED);
+    else if (is_settled)
         call->finish(request, call->state);
     else if (is_leaving(service->gauges))
         format_error(request, 503, NULL, LEAVING ", and the change may be lost; send it again");
-    else if (clock_now_ns() >= call->deadline_ns)
-        give_up(request, call);
     else
-        tpoold_continue(request, await_settling, state, LOOK_NS);
+        give_up(request, call);
 }
 
 void control_propose(tpoold_request_t *request, struct change *change, tpoold_step_t *finish,
@@ -119,6 +156,7 @@ void control_propose(tpoold_request_t *request, struct change *change, tpoold_st
     call->finish = finish;
     call->state = state;
     call->version = live->sum.version;
+    call->is_conditional = change->is_conditional;
     if (is_leaving(live->service->gauges)) {
         format_error(request, 503, NULL, LEAVING);
     } else if (live_check(live, change, &culprit, &error) != 0) {
@@ -126,6 +164,7 @@ void control_propose(tpoold_request_t *request, struct change *change, tpoold_st
     } else if (live_propose(live, change, &error) != 0) {
         format_error(request, 503, NULL, error.text);
     } else {
+        live->awaits_conditional |= call->is_conditional;
         call->proposal = live->proposed;
         call->deadline_ns = clock_now_ns() + SETTLE_NS;
         await_settling(request, call);
@@ -141,6 +180,24 @@ static void show_result(tpoold_request_t *request, void *state)
 static bool is_admitted(tpoold_request_t *request)
 {
     return access_admits(request, request_config(request)->control, "--control");
+}
+
+/* If-Match is judged here against what this worker has, and by the master against what it lacks.
+ * Of two conditional calls that saw the same settings, only one can be made. */
+static void change_settings(tpoold_request_t *request, struct change *change)
+{
+    const struct live *live = request_service(request)->live;
+    struct etag etag = etag_of(live);
+    struct http_resource settings = {.etag = span_of(etag.text)};
+    struct span wanted = http_field_first(request_fields(request), SPAN("If-Match"));
+
+    change->is_conditional = wanted.size > 0 && !span_equals(wanted, SPAN("*"));
+    if ((change->is_conditional && live->awaits_conditional) ||
+        http_select(&settings, request_method(request), request_fields(request), time(NULL))
+                .status == 412)
+        format_error(request, 412, NULL, OUTDATED);
+    else
+        control_propose(request, change, show_result, NULL);
 }
 
 void control_serve(tpoold_request_t *request)
@@ -162,7 +219,7 @@ void control_patch(tpoold_request_t *request)
     else if (!change_sets_any(&change))
         write_settings(request);
     else
-        control_propose(request, &change, show_result, NULL);
+        change_settings(request, &change);
     change_clear(&change);
 }
 
@@ -172,5 +229,5 @@ void control_reset(tpoold_request_t *request)
 
     change_reset_all(&change);
     if (is_admitted(request))
-        control_propose(request, &change, show_result, NULL);
+        change_settings(request, &change);
 }

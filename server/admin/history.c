@@ -23,6 +23,7 @@ static void write_percentiles(struct json *json, const char *name,
 static void write_counts(struct json *json, const uint64_t *values)
 {
     json_number_member(json, "requests", values[SNAPSHOT_REQUESTS]);
+    json_number_member(json, "failed", values[SNAPSHOT_RESPONSES] + values[SNAPSHOT_RESPONSES + 5]);
     json_name(json, "rejected");
     json_open_object(json);
     for (enum refusal why = 0; why < REFUSAL_COUNT; why++)
@@ -30,6 +31,7 @@ static void write_counts(struct json *json, const uint64_t *values)
             json_number_member(json, refusal_word(why), values[SNAPSHOT_REJECTED + why]);
     json_close_object(json);
     json_number_member(json, "cancelled", values[SNAPSHOT_CANCELLED]);
+    format_seconds(json, "wasted_seconds", values[SNAPSHOT_WASTED_NS]);
     json_number_member(json, "messages",
                        values[SNAPSHOT_ECHO_BLOCKS] + values[SNAPSHOT_MESSAGES_IN] +
                            values[SNAPSHOT_DATAGRAMS + STATS_DATAGRAM_ECHOED]);
@@ -68,6 +70,7 @@ static void write_samples(struct json *json, struct stats *stats, uint64_t after
         write_counts(json, sample.values);
         write_gauges(json, sample.values);
         json_number_member(json, "blocked_workers", sample.blocked_workers);
+        json_number_member(json, "learned_bound", sample.learned_bound);
         write_percentiles(json, "queue_wait_seconds", &sample.queue_wait);
         write_percentiles(json, "handler_seconds", &sample.handler);
         json_close_object(json);
@@ -79,23 +82,23 @@ static void write_events(struct json *json, struct stats *stats, uint64_t since_
 {
     /* A cause may quote the config file, which may hold secrets. */
     bool shows_causes = access_is_trusted(json->request);
-    struct history_range range = history_events(stats);
-    struct history_event event;
+    struct history_event events[HISTORY_EVENT_RINGS * HISTORY_EVENTS];
+    size_t count = history_read_events(stats, events);
 
     json_name(json, "events");
     json_open_array(json);
-    for (uint64_t id = range.after + 1; id <= range.last; id++) {
-        if (!history_read_event(stats, id, &event) || event.time_ns < since_ns)
+    for (const struct history_event *event = events; event < events + count; event++) {
+        if (event->time_ns < since_ns)
             continue;
         json_open_object(json);
-        json_number_member(json, "id", id);
-        format_seconds(json, "time", event.time_ns);
-        json_text_member(json, "kind", history_kind_word(event.kind));
-        if (event.worker != 0)
-            json_number_member(json, "worker", (uint64_t)event.worker);
-        if (shows_causes && event.cause[0] != '\0') {
+        json_number_member(json, "id", event->id);
+        format_seconds(json, "time", event->time_ns);
+        json_text_member(json, "kind", history_kind_word(event->kind));
+        if (event->worker != 0)
+            json_number_member(json, "worker", (uint64_t)event->worker);
+        if (shows_causes && event->cause[0] != '\0') {
             json_name(json, "cause");
-            json_utf8(json, (struct span){event.cause, utf8_valid_size(span_of(event.cause))});
+            json_utf8(json, (struct span){event->cause, utf8_valid_size(span_of(event->cause))});
         }
         json_close_object(json);
     }

@@ -3,6 +3,7 @@
 #include "server/app/app.h"
 #include "server/app/scripted.h"
 #include "server/config/value.h"
+#include "server/stats/history.h"
 #include "server/stubs/stubs.h"
 #include "server/work/dispatch.h"
 
@@ -10,6 +11,7 @@ void live_open(struct live *live)
 {
     live->configured = *live->config;
     live->service->live = live;
+    stats_set(&live->service->gauges->unready, !live->config->ready);
 }
 
 void live_close(struct live *live)
@@ -81,6 +83,7 @@ static void apply(struct live *live, const struct change *sum, struct router_set
             value_share(live->config, values_in(live, sum, option), option);
     router_use(&live->app->router, sets);
     dispatch_follow_config(live->service->dispatcher);
+    stats_set(&live->service->gauges->unready, !live->config->ready);
     stats_set(&live->service->gauges->changes, sum->version);
 }
 
@@ -138,9 +141,17 @@ static int settle_alone(struct live *live, struct change *change, struct error *
 
 int live_propose(struct live *live, struct change *change, struct error *error)
 {
-    int result = live->propose != NULL ? live->propose(live->context, change, error)
-                                       : settle_alone(live, change, error);
+    int result;
 
+    change->version = live->sum.version;
+    if (live->propose != NULL) {
+        result = live->propose(live->context, change, error);
+    } else {
+        struct error words = change_describe(change);
+
+        if ((result = settle_alone(live, change, error)) == 0)
+            history_note(live->app->router.modules->stats, HISTORY_CONTROL, 0, words.text);
+    }
     live->proposed += result == 0;
     return result;
 }

@@ -25,6 +25,8 @@ struct live {
     struct change sum;        /* as last adopted */
     uint64_t proposed;        /* how many proposals it has made */
     uint64_t settled;         /* and how many of them every worker has */
+    uint64_t outdated;        /* the last that the master found outdated, and did not make */
+    bool awaits_conditional;  /* a conditional call has yet to learn whether it was */
 };
 
 void live_open(struct live *live);

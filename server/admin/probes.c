@@ -3,7 +3,6 @@
 #include "server/admin/admin.h"
 #include "server/admin/pages.h"
 #include "server/base/clock.h"
-#include "server/config/config.h"
 #include "server/handler/builtin.h"
 #include "server/stats/stats.h"
 
@@ -17,8 +16,7 @@ const char *probes_unready_cause(const tpoold_request_t *request)
     const struct stats_slot *slot = stats_own_slot(request_stats(request));
     if (stats_get(&slot->gauges.stopping))
         return "draining";
-    /* Behind a route that passes, this runs on a pool thread, while /control may write it. */
-    if (!__atomic_load_n(&request_config(request)->ready, __ATOMIC_RELAXED))
+    if (stats_get(&slot->gauges.unready))
         return "set to not ready";
     return modules_are_ready(request_modules(request)) ? NULL : "a module is not ready";
 }

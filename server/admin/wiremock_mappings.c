@@ -165,6 +165,7 @@ static void propose(struct call *call)
     struct change change = {.edits.forgets_all = call->forgets_all};
     bool only_removes = true;
 
+    (void)snprintf(change.name, sizeof(change.name), "%s", call->request->input.route->label);
     for (size_t i = 0; i < call->count; i++)
         only_removes &= call->edits[i].text.size == 0;
     if (!edits_make_call(&change.edits, call->edits, call->count))

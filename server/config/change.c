@@ -44,8 +44,16 @@ bool change_sets_any(const struct change *change)
     return false;
 }
 
-static void describe(struct buffer *line, const struct change *call,
-                     const struct option_spec *option)
+bool change_is_outdated(const struct change *sum, const struct change *call)
+{
+    for (const struct option_spec *option = NULL; (option = change_next(option)) != NULL;)
+        if (call->is_conditional && change_mark(sum, option).version > call->version)
+            return true;
+    return false;
+}
+
+static void describe_option(struct buffer *line, const struct change *call,
+                            const struct option_spec *option)
 {
     char name[CHANGE_NAME_SIZE];
     char text[UNITS_TEXT_SIZE];
@@ -62,23 +70,26 @@ static void describe(struct buffer *line, const struct change *call,
     buffer_append_text(line, option->type == OPTION_LIST ? "]" : count == 0 ? "none" : "");
 }
 
-/* Lists come last, as the log cuts a line that is too long. */
-static void report_call(const struct change *call)
+/* Lists come last, as a text that is too long is cut. */
+struct error change_describe(const struct change *call)
 {
     struct buffer line = {0};
+    struct error words;
 
-    if (!change_sets_any(call)) {
-        report(TPOOL_LOG_INFO, "control: back to the configured settings");
-        return;
-    }
     for (int lists = 0; lists <= 1; lists++) {
         for (const struct option_spec *option = NULL; (option = change_next(option)) != NULL;)
             if (change_mark(call, option).kind == CHANGE_SET &&
                 (option->type == OPTION_LIST) == lists)
-                describe(&line, call, option);
+                describe_option(&line, call, option);
     }
-    report(TPOOL_LOG_INFO, "control: set%.*s", (int)line.size, line.size > 0 ? line.data : "");
+    if (call->edits.serials > 0)
+        error_set(&words, "changed the stubs, by %.*s", CHANGE_NAME_SIZE, call->name);
+    else if (change_sets_any(call))
+        error_set(&words, "set%.*s", (int)line.size, line.size > 0 ? line.data : "");
+    else
+        error_set(&words, "back to the configured settings");
     buffer_free(&line);
+    return words;
 }
 
 static void report_warning(const char *text)
@@ -103,7 +114,7 @@ bool change_commit(struct change *sum, struct change *call)
 {
     if (call->edits.serials > 0)
         return commit_edits(sum, call);
-    report_call(call);
+    report(TPOOL_LOG_INFO, "control: %s", change_describe(call).text);
     options_warn_of_methods(&call->values, report_warning);
     sum->version++;
     for (const struct option_spec *option = NULL; (option = change_next(option)) != NULL;) {

@@ -3,6 +3,7 @@
 #define SERVER_CONFIG_CHANGE_H
 
 #include "server/base/buffer.h"
+#include "server/base/error.h"
 #include "server/config/config.h"
 #include "server/config/edits.h"
 
@@ -23,7 +24,9 @@ struct change_mark {
 
 /* Starts as zeros. */
 struct change {
-    uint64_t version;                             /* of a sum: how many calls it holds */
+    uint64_t version; /* of a sum: how many calls it holds; of a call: that of the sum it saw */
+    uint64_t is_conditional;     /* not 0 in a call that must not follow one that it did not see */
+    char name[CHANGE_NAME_SIZE]; /* of a call with edits: its method and route */
     struct change_mark marks[CONFIG_MAX_OPTIONS]; /* by place in the table of options */
     struct config values;                         /* of those that are CHANGE_SET */
     struct edits edits; /* of the stubs. A call has these or marks, and not both. */
@@ -42,6 +45,12 @@ void change_reset_all(struct change *change);
 
 /* Whether it leaves any option other than as it was configured. */
 bool change_sets_any(const struct change *change);
+
+/* Whether the call is conditional, and the sum has had an option changed that it did not see. */
+bool change_is_outdated(const struct change *sum, const struct change *call);
+
+/* What a call does, in words, cut to fit. */
+struct error change_describe(const struct change *call);
 
 /* Logs one call, and moves its values into the sum. False, with nothing done, if its edits find
  * no memory. */

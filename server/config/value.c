@@ -218,13 +218,7 @@ void value_share(struct config *to, const struct config *from, const struct opti
         [OPTION_TEXT] = sizeof(char *),       [OPTION_LIST] = sizeof(struct string_list),
     };
 
-    void *field = (char *)to + option->offset;
-    const void *value = (const char *)from + option->offset;
-
-    if (option->type == OPTION_SWITCH) /* a pool thread may be reading `ready` */
-        __atomic_store_n((bool *)field, *(const bool *)value, __ATOMIC_RELAXED);
-    else
-        memcpy(field, value, sizes[option->type]);
+    memcpy((char *)to + option->offset, (const char *)from + option->offset, sizes[option->type]);
 }
 
 static const char *format_word(const struct option_spec *option, unsigned index, char *text)

@@ -23,8 +23,9 @@ enum message_kind {
     MESSAGE_ADOPTED, /* answers MESSAGE_ADOPT */
 
     /* To a worker. */
-    MESSAGE_ADOPT,   /* carries the sum of all changes */
-    MESSAGE_SETTLED, /* the number is how many of its proposals every worker has */
+    MESSAGE_ADOPT,    /* carries the sum of all changes */
+    MESSAGE_SETTLED,  /* the number is how many of its proposals every worker has */
+    MESSAGE_OUTDATED, /* the number is that of a proposal which will be settled, but not made */
     MESSAGE_SERVE,
     MESSAGE_CLOSE_LISTENER, /* a reload has removed it; the text is its address_key */
     MESSAGE_COUNT_DROPPED,  /* the number is how many more lines the master's log has dropped */

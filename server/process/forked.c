@@ -82,6 +82,8 @@ static enum message_kind take_command(struct forked *forked, bool wait)
         adopt(forked, &message);
     else if (kind == MESSAGE_SETTLED)
         loop_live(forked->worker.loop)->settled = channel_read_number(&message);
+    else if (kind == MESSAGE_OUTDATED)
+        loop_live(forked->worker.loop)->outdated = channel_read_number(&message);
     else if (kind == MESSAGE_CLOSE_LISTENER)
         loop_close_listener(forked->worker.loop, message.text);
     else if (kind == MESSAGE_COUNT_DROPPED)

@@ -16,6 +16,7 @@
 #define MAX_OLD_SETS 3
 
 #define STOPPING "the server is stopping"
+#define DROPPED "the reload has dropped the changes; back to the configured settings"
 
 struct master {
     struct instance *instance;
@@ -200,12 +201,12 @@ static void finish_reload(struct master *master)
     count_dropped_lines(master);
     report_to(logs_own(&set->generation->logs));
     master->dropped_counted = 0;
-    if (change_sets_any(&old->changes))
-        report(TPOOL_LOG_WARN,
-               "control: the reload has dropped the changes; back to the configured settings");
+    bool drops_changes = change_sets_any(&old->changes) || old->changes.edits.bytes.size > 0;
+    if (drops_changes)
+        report(TPOOL_LOG_WARN, "control: " DROPPED);
     retire_set(old, set->generation);
     report(TPOOL_LOG_INFO, "reloaded");
-    history_note(master->instance->stats, HISTORY_RELOAD, 0, "");
+    history_note(master->instance->stats, HISTORY_RELOAD, 0, drops_changes ? DROPPED : "");
     instance_announce(master->instance);
     reload_requests_answer(&master->active, NULL);
 }

@@ -184,8 +184,19 @@ void worker_set_shut_down(struct worker_set *set, enum message_kind command)
 /* After the sum could not be sent. */
 #define RETRY_NS (100 * NS_PER_MS)
 
+static int commit(struct stats *stats, struct change *sum, struct change *call, struct error *error)
+{
+    struct error words = change_describe(call);
+
+    if (!change_commit(sum, call))
+        return error_set(error, "is out of memory");
+    history_note(stats, HISTORY_CONTROL, 0, words.text);
+    return 0;
+}
+
 /* Adds a member's MESSAGE_PROPOSE to the sum. After a failure, that worker should be replaced. */
-static int take_proposal(struct child *child, const struct message *message, struct error *error)
+static int take_proposal(struct stats *stats, struct child *child, const struct message *message,
+                         struct error *error)
 {
     struct change *sum = &child->member->set->changes;
     struct change change = {0};
@@ -194,10 +205,12 @@ static int take_proposal(struct child *child, const struct message *message, str
         return 0;
 
     int result = channel_read_change(message, &change, error);
-    if (result == 0 && !change_commit(sum, &change))
-        result = error_set(error, "is out of memory");
+    if (result == 0 && change_is_outdated(sum, &change))
+        channel_send_number(child->channel, MESSAGE_OUTDATED, child->proposals + 1);
+    else if (result == 0)
+        result = commit(stats, sum, &change, error);
+    change_clear(&change);
     if (result != 0) {
-        change_clear(&change);
         child->has_lost_proposal = true;
         return error_set(error, "has lost a call to /control, as the master %s", error->text);
     }
@@ -288,7 +301,7 @@ void worker_set_receive(const struct children *children, struct child *child)
         } else if (message.kind == MESSAGE_REPLACE && child->state == CHILD_SERVING) {
             want_replacement(children, child, message.text);
         } else if (message.kind == MESSAGE_PROPOSE && child->state == CHILD_SERVING) {
-            if (take_proposal(child, &message, &error) != 0)
+            if (take_proposal(children->stats, child, &message, &error) != 0)
                 want_replacement(children, child, error.text);
         } else if (message.kind == MESSAGE_ADOPTED) {
             child->adopted_version = child->sent_version;

@@ -1,6 +1,7 @@
 #include "server/stats/history.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "server/base/macros.h"
 #include "server/base/shared.h"
@@ -91,6 +92,7 @@ static void add_sample(struct history *history, const struct snapshot *now, uint
         .time_ns = now_ns,
         .length_ns = now_ns - history->last_ns,
         .blocked_workers = now->blocked_workers,
+        .learned_bound = now->learned_bound,
         .queue_wait = percentiles_between(&last->queue_wait, &now->queue_wait),
         .handler = percentiles_between(&last->handler, &now->handler),
     };
@@ -118,22 +120,20 @@ uint64_t history_advance(struct stats *stats, uint64_t now_ns)
 void history_note(struct stats *stats, enum history_kind kind, pid_t worker, const char *cause)
 {
     struct history *history = stats_history(stats);
-    uint64_t id = stats_get(&history->event_count) + 1;
-    struct history_event *event = &history->events[id % ARRAY_SIZE(history->events)];
+    struct history_ring *ring = &history->rings[kind == HISTORY_CONTROL];
+    struct history_event *event =
+        &ring->events[(stats_get(&ring->count) + 1) % ARRAY_SIZE(ring->events)];
 
-    *event = (struct history_event){history_now_ns(stats), kind, worker, ""};
+    *event = (struct history_event){stats_get(&history->event_count) + 1, history_now_ns(stats),
+                                    kind, worker, ""};
     (void)snprintf(event->cause, sizeof(event->cause), "%s", cause);
+    publish(&ring->count);
     publish(&history->event_count);
 }
 
 struct history_range history_samples(struct stats *stats)
 {
     return range_of(&stats_history(stats)->sample_count, HISTORY_SAMPLES);
-}
-
-struct history_range history_events(struct stats *stats)
-{
-    return range_of(&stats_history(stats)->event_count, HISTORY_EVENTS);
 }
 
 bool history_read_sample(struct stats *stats, uint64_t id, struct history_sample *sample)
@@ -144,12 +144,35 @@ bool history_read_sample(struct stats *stats, uint64_t id, struct history_sample
     return id > history_samples(stats).after;
 }
 
-bool history_read_event(struct stats *stats, uint64_t id, struct history_event *event)
+static int compare_events(const void *one, const void *other)
 {
-    const struct history *history = stats_history(stats);
+    const struct history_event *a = one;
+    const struct history_event *b = other;
 
-    *event = history->events[id % ARRAY_SIZE(history->events)];
-    return id > history_events(stats).after;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+size_t history_read_events(struct stats *stats,
+                           struct history_event events[HISTORY_EVENT_RINGS * HISTORY_EVENTS])
+{
+    struct history *history = stats_history(stats);
+    size_t count = 0;
+
+    /* A later event might be found in one ring, and the one before it missed in the other. */
+    uint64_t last_id = range_of(&history->event_count, 0).last;
+
+    for (size_t i = 0; i < HISTORY_EVENT_RINGS; i++) {
+        struct history_ring *ring = &history->rings[i];
+        struct history_range range = range_of(&ring->count, HISTORY_EVENTS);
+
+        for (uint64_t number = range.after + 1; number <= range.last; number++) {
+            events[count] = ring->events[number % ARRAY_SIZE(ring->events)];
+            count += number > range_of(&ring->count, HISTORY_EVENTS).after &&
+                     events[count].id <= last_id;
+        }
+    }
+    qsort(events, count, sizeof(*events), compare_events);
+    return count;
 }
 
 const char *history_kind_word(enum history_kind kind)
@@ -159,6 +182,7 @@ const char *history_kind_word(enum history_kind kind)
         [HISTORY_RELOAD] = "reload",   [HISTORY_RELOAD_FAILED] = "reload_failed",
         [HISTORY_CRASH] = "crash",     [HISTORY_REPLACE] = "replace",
         [HISTORY_SUSPEND] = "suspend", [HISTORY_RESUME] = "resume",
+        [HISTORY_CONTROL] = "control",
     };
     return words[kind];
 }

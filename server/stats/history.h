@@ -14,6 +14,9 @@
 #define HISTORY_SAMPLES (HISTORY_SPAN_NS / HISTORY_STEP_NS)
 #define HISTORY_EVENTS 100
 
+/* Live changes have a ring of their own, so that a test's many cannot push out a crash. */
+#define HISTORY_EVENT_RINGS 2
+
 struct history_percentiles {
     uint64_t count; /* 0: there are none */
     uint64_t p50_ns;
@@ -26,6 +29,7 @@ struct history_sample {
     uint64_t length_ns;
     uint64_t values[SNAPSHOT_VALUES]; /* the counters' growth, and the gauges at its end */
     uint64_t blocked_workers;
+    uint64_t learned_bound;
     struct history_percentiles queue_wait;
     struct history_percentiles handler;
 };
@@ -39,9 +43,11 @@ enum history_kind {
     HISTORY_REPLACE,
     HISTORY_SUSPEND,
     HISTORY_RESUME,
+    HISTORY_CONTROL,
 };
 
 struct history_event {
+    uint64_t id; /* from 1, across the rings */
     uint64_t time_ns;
     enum history_kind kind;
     pid_t worker;    /* or 0 */
@@ -55,7 +61,10 @@ struct history {
     stats_value sample_count;
     stats_value event_count;
     struct history_sample samples[HISTORY_SAMPLES + 1];
-    struct history_event events[HISTORY_EVENTS + 1];
+    struct history_ring {
+        stats_value count;
+        struct history_event events[HISTORY_EVENTS + 1];
+    } rings[HISTORY_EVENT_RINGS];
 
     /* The writer's alone. */
     uint64_t last_ns;
@@ -83,11 +92,13 @@ uint64_t history_advance(struct stats *stats, uint64_t now_ns);
 void history_note(struct stats *stats, enum history_kind kind, pid_t worker, const char *cause);
 
 struct history_range history_samples(struct stats *stats);
-struct history_range history_events(struct stats *stats);
 
-/* `id` is from one of those ranges. False if it has been dropped since. */
+/* `id` is from that range. False if it has been dropped since. */
 bool history_read_sample(struct stats *stats, uint64_t id, struct history_sample *sample);
-bool history_read_event(struct stats *stats, uint64_t id, struct history_event *event);
+
+/* Copies the events that are kept, oldest first, and returns how many there are. */
+size_t history_read_events(struct stats *stats,
+                           struct history_event events[HISTORY_EVENT_RINGS * HISTORY_EVENTS]);
 
 const char *history_kind_word(enum history_kind kind);
 

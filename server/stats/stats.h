@@ -57,6 +57,7 @@ struct stats_gauges {
     stats_value learned_wait_ns; /* that the bound stands for */
     stats_value blocked;         /* 1 while --when-full block keeps it from reading */
     stats_value sends;           /* odd from the write that may end a reply until that is counted */
+    stats_value unready;         /* 1 while the option `ready` is off; pool threads read it */
     stats_value stopping;        /* 1 from the start of a stop, its --drain-delay included */
     stats_value retiring;        /* 1 once it accepts no more: a stop or a reload */
 

@@ -42,7 +42,9 @@ START_TEST(a_sample_has_what_happened_in_its_second)
     pass(600 * NS_PER_MS);
     ck_assert_uint_eq(newest().values[SNAPSHOT_REQUESTS], 5);
     stats_add(&counters->requests, 2);
+    stats_set(&stats_slot_at(stats, 0)->gauges.learned_bound, 40);
     pass(NS_PER_S);
+    ck_assert_uint_eq(newest().learned_bound, 40);
     ck_assert_uint_eq(newest().values[SNAPSHOT_REQUESTS], 2);
     ck_assert_uint_eq(newest().handler.count, 0);
 }
@@ -59,22 +61,34 @@ START_TEST(time_that_nobody_observed_is_a_gap)
 }
 END_TEST
 
-START_TEST(only_the_newest_samples_and_events_are_kept)
+START_TEST(only_the_newest_samples_are_kept)
 {
     struct history_sample sample;
-    struct history_event event;
 
-    for (int i = 0; i < 700; i++) {
+    for (int i = 0; i < 700; i++)
         pass(NS_PER_S);
-        history_note(stats, HISTORY_CRASH, i, "killed");
-    }
     ck_assert_uint_eq(history_samples(stats).after, 100);
     ck_assert(!history_read_sample(stats, 100, &sample));
     ck_assert(history_read_sample(stats, 101, &sample));
     ck_assert_uint_eq(now_ns - sample.time_ns, 599 * NS_PER_S);
-    ck_assert(!history_read_event(stats, 601, &event));
-    ck_assert(history_read_event(stats, 602, &event));
-    ck_assert_int_eq(event.worker, 600);
+}
+END_TEST
+
+START_TEST(live_changes_push_out_no_other_event)
+{
+    static struct history_event events[HISTORY_EVENT_RINGS * HISTORY_EVENTS];
+
+    for (int i = 0; i < 150; i++)
+        history_note(stats, HISTORY_CRASH, i, "killed");
+    for (int i = 0; i < 700; i++)
+        history_note(stats, HISTORY_CONTROL, 0, "set threads=1");
+    history_note(stats, HISTORY_STOP, 0, "");
+
+    ck_assert_uint_eq(history_read_events(stats, events), 200);
+    ck_assert_int_eq(events[0].worker, 51);
+    ck_assert_uint_eq(events[98].id, 151);
+    ck_assert_uint_eq(events[99].id, 752);
+    ck_assert_int_eq(events[199].kind, HISTORY_STOP);
 }
 END_TEST
 
@@ -107,7 +121,8 @@ Suite *test_suite(void)
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_sample_has_what_happened_in_its_second);
     tcase_add_test(tests, time_that_nobody_observed_is_a_gap);
-    tcase_add_test(tests, only_the_newest_samples_and_events_are_kept);
+    tcase_add_test(tests, only_the_newest_samples_are_kept);
+    tcase_add_test(tests, live_changes_push_out_no_other_event);
     tcase_add_test(tests, a_percentile_is_within_five_percent);
     tcase_add_test(tests, percentiles_go_by_rank);
     return suite;

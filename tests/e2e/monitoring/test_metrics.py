@@ -361,6 +361,25 @@ def test_it_samples_though_nobody_looks(start, mode):
     assert history(server, "?after=x") == {"error": "expected the id of a sample", "field": "after"}
 
 
+def test_samples_have_failing_replies_and_wasted_time_but_no_refusal_among_them(start):
+    server = start("-t1", "-q0", gated=True)
+    assert [server.get(f"/status/{status}").status for status in (404, 500, 503)] == [404, 500, 503]
+    server.connect().ask("/fault/close").expect_close()
+    [held] = server.hold(1)
+    assert server.get("/").status == 503
+    held.reset()
+    server.wait_stats(cancelled=1)
+    server.gate.open()
+    wasted = server.wait_stats(lambda stats: stats["wasted_seconds"] > 0)["wasted_seconds"]
+    since = history(server)["now"]
+    samples = wait_until(lambda: (seen := history(server)["samples"])
+                         and seen[-1]["time"] > since and seen)
+
+    assert sum(sample["failed"] for sample in samples) == 3
+    assert sum(sample["wasted_seconds"] for sample in samples) == pytest.approx(wasted)
+    assert {sample["learned_bound"] for sample in samples} == {0}
+
+
 def test_events_outlast_their_workers_and_only_the_token_shows_their_causes(start):
     server = start("-w2", "--admin-token=open-sesame-1234", "--drain-delay=10m")
     server.may_lose_workers = True

@@ -9,8 +9,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from control import with_and_without_master
+from control import reload, with_and_without_master
 from harness import ROOT, SANITIZER_REPORT, TPOOLD, environment, need, run_tpoold, wait_until
+from mappings import admin, stub, write_folder
 
 DEFAULTS = {"threads": 32, "queue": 1024, "when_full": "reject", "queue_timeout": "off",
             "queue_target": "auto", "handler_timeout": "off", "ready": True, "routes": [],
@@ -19,8 +20,13 @@ CALLS = [("/control", "GET"), ("/control", "PATCH"), ("/control", "DELETE"),
          ("/requests", "GET"), ("/requests", "DELETE")]
 
 
-def control(server, method="GET", body=None):
-    return server.get("/control", method, body=body, kind="admin")
+def control(server, method="GET", body=None, headers=()):
+    return server.get("/control", method, headers, body, "admin")
+
+
+def events(server):
+    history = server.get("/history", kind="admin").json()
+    return [(event["kind"], event.get("cause")) for event in history["events"]]
 
 
 def limits(server):
@@ -52,6 +58,57 @@ def test_a_change_is_made_logged_and_undone(start, mode):
     assert control(server, "DELETE").json() == configured
     assert [client.get(path).status for path in paths] == [404, 201, 200]
     server.wait_log("control: back to the configured settings")
+
+
+@with_and_without_master
+def test_each_live_change_is_an_event(start, tmp_path, mode):
+    server = start("--control", *write_folder(tmp_path), *mode)
+    server.change(routes=["/a /status/503"], threads=2)
+    assert control(server, "PATCH", '{"threads": 0}').status == 400
+    assert admin(server, "POST", "mappings", stub("/b")).status == 201
+    control(server, "DELETE")
+    assert events(server) == [("start", None),
+                              ("control", "set threads=2 routes=[/a /status/503]"),
+                              ("control", "changed the stubs, by POST /__admin/mappings"),
+                              ("control", "back to the configured settings")]
+
+
+def test_a_reload_says_whether_it_dropped_changes(start, tmp_path):
+    server = start("--control", *write_folder(tmp_path))
+    dropped = "the reload has dropped the changes; back to the configured settings"
+    for change, cause in [(lambda: server.change(threads=2), dropped), (lambda: None, None),
+                          (lambda: admin(server, "POST", "mappings", stub("/b")), dropped)]:
+        change()
+        count = len(events(server))
+        reload(server)
+        assert wait_until(lambda: events(server)[count:], "the event") == [("reload", cause)]
+
+
+@with_and_without_master
+def test_a_change_with_an_old_etag_is_not_made(start, mode):
+    server = start("--control", *mode)
+    first = control(server).headers["etag"]
+    made = control(server, "PATCH", '{"routes": ["/a /status/201"]}', [("If-Match", first)])
+    assert made.status == 200 and first != made.headers["etag"] == control(server).headers["etag"]
+    for method in "PATCH", "DELETE":
+        assert control(server, method, '{"routes": []}', [("If-Match", first)]).status == 412
+    assert server.get("/a").status == 201
+    undone = control(server, "DELETE", headers=[("If-Match", made.headers["etag"])])
+    assert (undone.status, undone.headers["etag"]) == (200, first)
+
+
+def test_of_changes_that_saw_the_same_settings_one_is_made(start):
+    server = start("--control", "-w3")
+    for first in range(1, 200, 12):
+        seen = [("If-Match", control(server).headers["etag"])]
+        clients = {queue: server.connect("admin") for queue in range(first, first + 12)}
+        for queue, client in clients.items():
+            client.ask("/control", "PATCH", seen, json.dumps({"queue": queue}))
+        answers = {queue: client.reply().status for queue, client in clients.items()}
+        assert sorted(answers.values()) == [200] + [412] * 11
+        assert answers[control(server).json()["queue"]] == 200
+        for client in clients.values():
+            client.close()
 
 
 def test_a_bad_change_changes_nothing(start):
