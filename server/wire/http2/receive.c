@@ -8,6 +8,33 @@
 #define MAX_QUEUED_FRAMES 1000
 #define FRAMES_PER_STREAM 8
 
+/* False for an id that the client has passed over (RFC 9113, 5.1.1). One that it has used may bring
+ * the trailers of a stream that we have reset. */
+static bool take_stream_id(struct http2_session *session, int32_t id)
+{
+    if (id <= session->last_id)
+        return id <= session->skipped_after || id >= session->skipped_before;
+    if (id - session->last_id > 2) {
+        session->skipped_after = session->last_id;
+        session->skipped_before = id;
+    }
+    session->last_id = id;
+    return true;
+}
+
+/* Two errors that nghttp2 ignores. */
+static int on_begin_frame(nghttp2_session *frames, const nghttp2_frame_hd *frame, void *context)
+{
+    (void)frames;
+    if (frame->type == NGHTTP2_HEADERS && !take_stream_id(context, frame->stream_id))
+        http2_fail_client(context, NGHTTP2_PROTOCOL_ERROR,
+                          "an HTTP/2 client opened a stream with a lower id than an earlier one");
+    else if (frame->type == NGHTTP2_PRIORITY && frame->stream_id == 0)
+        http2_fail_client(context, NGHTTP2_PROTOCOL_ERROR,
+                          "an HTTP/2 client sent PRIORITY for stream 0");
+    return 0;
+}
+
 /* nghttp2 has refused any stream beyond --max-streams. */
 static int on_begin_block(nghttp2_session *frames, const nghttp2_frame *frame, void *context)
 {
@@ -48,7 +75,8 @@ static int on_field(nghttp2_session *frames, const nghttp2_frame *frame, const u
     (void)flags;
     block->size += name_size + value_size + strlen(": \r\n");
     if (block->size > block->max_size + BLOCK_EXCESS_BYTES) {
-        http2_fail_for_flood(session, "an HTTP/2 header block is far larger than --max-header");
+        http2_fail_client(session, NGHTTP2_ENHANCE_YOUR_CALM,
+                          "an HTTP/2 header block is far larger than --max-header");
         return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
     }
     if (block->stream != NULL && frame->headers.cat == NGHTTP2_HCAT_REQUEST)
@@ -179,6 +207,7 @@ static int on_stream_close(nghttp2_session *frames, int32_t id, uint32_t error_c
 
 void http2_set_receive_callbacks(nghttp2_session_callbacks *callbacks)
 {
+    nghttp2_session_callbacks_set_on_begin_frame_callback(callbacks, on_begin_frame);
     nghttp2_session_callbacks_set_on_begin_headers_callback(callbacks, on_begin_block);
     nghttp2_session_callbacks_set_on_header_callback(callbacks, on_field);
     nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, on_data);
@@ -195,7 +224,8 @@ enum progress http2_take_input(struct http2_session *session, struct span bytes)
     if (session->connection->is_flushing &&
         (nghttp2_session_get_outbound_queue_size(session->frames) > max_queued ||
          budget_is_exhausted(http2_of(session->connection)->memory.budget))) {
-        http2_fail_for_flood(session, "an HTTP/2 client keeps asking, and does not read");
+        http2_fail_client(session, NGHTTP2_ENHANCE_YOUR_CALM,
+                          "an HTTP/2 client keeps asking, and does not read");
         return PROGRESS_MOVED;
     }
 
@@ -208,7 +238,7 @@ enum progress http2_take_input(struct http2_session *session, struct span bytes)
     if (result == NGHTTP2_ERR_BAD_CLIENT_MAGIC)
         http2_fail(session, NGHTTP2_PROTOCOL_ERROR);
     else if (result < 0)
-        http2_fail_for_flood(session, nghttp2_strerror((int)result));
+        http2_fail_client(session, NGHTTP2_ENHANCE_YOUR_CALM, nghttp2_strerror((int)result));
     return PROGRESS_MOVED;
 }
 

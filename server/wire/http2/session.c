@@ -111,11 +111,11 @@ void http2_fail(struct http2_session *session, uint32_t error_code)
     check_goaway(session, nghttp2_session_terminate_session(session->frames, error_code));
 }
 
-void http2_fail_for_flood(struct http2_session *session, const char *cause)
+void http2_fail_client(struct http2_session *session, uint32_t error_code, const char *cause)
 {
     if (session->phase != HTTP2_FAILED)
         service_count_refusal(session->connection->protocol->service, REFUSAL_BAD_REQUEST, cause);
-    http2_fail(session, NGHTTP2_ENHANCE_YOUR_CALM);
+    http2_fail(session, error_code);
 }
 
 void http2_note_waste(struct http2_session *session)
@@ -125,8 +125,8 @@ void http2_note_waste(struct http2_session *session)
     if (session->waste <= MAX_WASTED_FRAMES + session->max_streams)
         return;
     if (clock_now_ns() - session->waste_since_ns < NS_PER_S)
-        http2_fail_for_flood(session,
-                             "an HTTP/2 client sent a flood of frames that ask for nothing");
+        http2_fail_client(session, NGHTTP2_ENHANCE_YOUR_CALM,
+                          "an HTTP/2 client sent a flood of frames that ask for nothing");
     session->waste = 0;
 }
 

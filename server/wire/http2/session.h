@@ -123,6 +123,8 @@ struct http2_session {
     struct http2_stream *recent; /* the last one found, or NULL */
     struct turn admission;       /* for the held streams */
     struct http2_block block;
+    int32_t last_id;                       /* the highest stream that the client has opened */
+    int32_t skipped_after, skipped_before; /* the last ids that it passed over lie between these */
 
     enum http2_phase phase;
     uint64_t warned_ns;
@@ -174,8 +176,8 @@ void http2_name_last_stream(struct http2_session *session);
 /* Ends it with GOAWAY, and gives up its streams. */
 void http2_fail(struct http2_session *session, uint32_t error_code);
 
-/* The same, for a client that floods. `cause` is static. */
-void http2_fail_for_flood(struct http2_session *session, const char *cause);
+/* The same, and counts it as the client's fault. `cause` is static. */
+void http2_fail_client(struct http2_session *session, uint32_t error_code, const char *cause);
 
 /* Notes a frame that serves no request, and fails a client that sends too many. */
 void http2_note_waste(struct http2_session *session);

@@ -9,7 +9,8 @@ import pytest
 from client import request
 from control import reload
 from harness import module
-from http2_client import ANY_STREAM, FIRST_WINDOW, PAYLOAD, PREFACE, Error, Http2Client, frames
+from http2_client import (ANY_STREAM, FIRST_WINDOW, PAYLOAD, PREFACE, Error, Http2Client, Stream,
+                          frames)
 from metrics import rejected
 
 MIB = 1 << 20
@@ -142,6 +143,47 @@ def test_a_malformed_request_resets_its_stream(start, headers):
     assert client.error_of(client.open(headers=headers)) == Error.PROTOCOL
     assert client.get().status == 200
     assert rejected(server) == {"bad_request": 1}
+
+
+def test_priority_for_stream_0_ends_the_connection(start):
+    server = start()
+    client = server.connect_http2()
+    client.write(frames.PriorityFrame(9))
+    assert client.get().status == 200
+    client.raw.send(bytes.fromhex("000005 02 00 00000000" "00000001 0f"))
+    assert client.read_to_end() == [(1, Error.PROTOCOL)]
+    assert rejected(server) == {"bad_request": 1}
+
+
+@pytest.mark.parametrize("flags", [[], ["PADDED"], ["PRIORITY"]], ids=str)
+@pytest.mark.parametrize("skipped", [0, 2], ids=["first", "later"])
+def test_a_new_stream_with_a_lower_id_ends_the_connection(start, skipped, flags):
+    server = start()
+    client = server.connect_http2()
+    assert [client.get().status for _ in range(skipped)] == [200] * skipped
+    lower = client.streams[2 * skipped + 1] = Stream(2 * skipped + 1)
+    assert [client.get().status, client.get().status] == [200, 200]
+    [opening] = client.block_frames(
+        lower, [(":method", "GET"), (":scheme", "http"), (":path", "/"), (":authority", "x")], True)
+    opening.flags |= flags
+    client.write(opening, *client.prepare()[1])
+    assert (client.read_to_end(), lower.blocks) == ([(lower.id + 4, Error.PROTOCOL)], [])
+    server.wait_stats(requests=skipped + 2, bad_request=1, cancelled=0)
+
+
+def test_frames_in_flight_on_a_stream_that_was_reset_or_refused_are_ignored(start):
+    server = start("--max-streams", 1)
+    client = server.connect_http2()  # It has yet to read that limit.
+    reset, opening = client.prepare("/", "POST", {"content-length": 1}, end=False)
+    client.streams[3] = Stream(3)
+    refused, next_opening = client.prepare("/", "POST", end=False)
+    client.write(*opening, *next_opening, frames.DataFrame(reset.id, b"too long"))
+    assert [client.error_of(reset), client.error_of(refused)] == [
+        Error.PROTOCOL, Error.REFUSED_STREAM]
+    for stream in reset, refused:
+        client.write(frames.DataFrame(stream.id, b"more"))
+        client.send_trailers(stream, {"sum": "42"})
+    assert (client.get().status, client.goaways) == (200, [])
 
 
 def test_a_head_may_be_exactly_max_header(server):
