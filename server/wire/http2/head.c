@@ -165,8 +165,10 @@ void http2_head_finish(struct http2_block *block, bool has_body)
         head->length = HEAD_LENGTH_UNKNOWN;
     stream->owes_continue = head->expects_continue;
     exchange_set_head(exchange);
-    if (stream->is_grpc)
+    if (stream->is_grpc) {
         exchange_note_call(exchange);
+        http2_session_of(stream)->has_called = true;
+    }
     if (stream->is_grpc && block->has_timeout)
         read_deadline(stream);
     if (!exchange_is_refused(exchange))

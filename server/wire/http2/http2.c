@@ -3,11 +3,7 @@
 
 #include <stdlib.h>
 
-#include "server/base/clock.h"
 #include "server/wire/http2/session.h"
-
-/* How long a client that was warned may go on opening streams, if it does not answer the PING. */
-#define WARNING_NS NS_PER_S
 
 /* CONTINUATION frames in a block, beyond those that --max-header needs. */
 #define SPARE_CONTINUATIONS 16
@@ -43,20 +39,6 @@ static void open_session(struct connection *connection, struct span leftover)
         http2_streams_advance(connection->session); /* before a read can find the client gone */
 }
 
-/* In a drain, a connection that has yet to ask for anything gets a moment to, like any other. One
- * that is to move is told between requests, if it sends them one at a time. */
-static void say_goodbye(struct http2_session *session)
-{
-    const struct connection *connection = session->connection;
-
-    if (session->phase == HTTP2_WARNED && clock_now_ns() - session->warned_ns >= WARNING_NS)
-        http2_name_last_stream(session);
-    else if (service_is_draining(connection->protocol->service)
-                 ? connection->memo > 0
-                 : session->is_moving && session->stream_count != 1)
-        http2_warn(session);
-}
-
 static enum progress end_if_over(struct http2_session *session)
 {
     struct connection *connection = session->connection;
@@ -78,15 +60,13 @@ static enum progress advance(struct connection *connection)
     if (received == PROGRESS_CLOSED)
         return received;
 
-    size_t streams = session->stream_count;
-    say_goodbye(session);
+    http2_say_goodbye(session);
     http2_streams_advance(session);
 
     enum progress sent = http2_send(session);
     if (sent != PROGRESS_STUCK)
         return sent;
-    if (received == PROGRESS_MOVED || !TAILQ_EMPTY(&session->streams[STREAM_DUE]) ||
-        (session->is_moving && session->stream_count != streams))
+    if (received == PROGRESS_MOVED || !TAILQ_EMPTY(&session->streams[STREAM_DUE]))
         return PROGRESS_MOVED;
     return end_if_over(session);
 }

@@ -271,7 +271,7 @@ static void end_reply(struct http2_stream *stream, enum reply_ending ending)
         http2_stream_detach(stream);
 
     if (ending == REPLY_CLOSE)
-        http2_warn(session);
+        session->is_leaving = true;
     else if (ending == REPLY_GOAWAY)
         http2_fail(session, NGHTTP2_INTERNAL_ERROR);
     else if (ending == REPLY_DROP || ending == REPLY_RESET)

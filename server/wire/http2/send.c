@@ -79,6 +79,18 @@ void http2_set_send_callbacks(nghttp2_session_callbacks *callbacks)
     nghttp2_session_callbacks_set_on_frame_send_callback(callbacks, on_frame);
 }
 
+/* A GOAWAY shares the write of the last reply, or the client might open a stream between them. */
+static ssize_t next_frames(struct http2_session *session, const uint8_t **bytes)
+{
+    enum http2_phase phase = session->phase;
+    ssize_t size = nghttp2_session_mem_send(session->frames, bytes);
+
+    if (size == 0)
+        http2_say_goodbye(session);
+    return size == 0 && session->phase != phase ? nghttp2_session_mem_send(session->frames, bytes)
+                                                : size;
+}
+
 /* When memory is short, a write that falls short must leave little behind. */
 static bool gather(struct http2_session *session)
 {
@@ -89,7 +101,7 @@ static bool gather(struct http2_session *session)
     http2->output_limit = has_room ? HTTP2_WRITE_BYTES : HTTP2_PAYLOAD_BYTES / 4;
     while (http2->output_size < http2->output_limit) {
         const uint8_t *bytes = NULL;
-        ssize_t size = nghttp2_session_mem_send(session->frames, &bytes);
+        ssize_t size = next_frames(session, &bytes);
         if (size <= 0)
             return size == 0;
         memcpy(http2->output + http2->output_size, bytes, (size_t)size);

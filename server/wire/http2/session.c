@@ -15,6 +15,9 @@
  * unseen. */
 #define SPARE_STREAMS 128
 
+/* How long a client that was warned may go on opening streams, if it does not answer the PING. */
+#define WARNING_NS NS_PER_S
+
 static unsigned max_streams(const struct config *config)
 {
     return config->max_streams != 0 ? config->max_streams
@@ -83,10 +86,8 @@ static void check_goaway(struct http2_session *session, int result)
         session->fault = REPLY_RESET;
 }
 
-void http2_warn(struct http2_session *session)
+static void warn(struct http2_session *session)
 {
-    if (session->stream_count == 0 && session->phase < HTTP2_WARNED)
-        http2_name_last_stream(session);
     if (session->phase >= HTTP2_WARNED)
         return;
     session->phase = HTTP2_WARNED;
@@ -103,6 +104,26 @@ void http2_name_last_stream(struct http2_session *session)
     session->phase = HTTP2_CLOSING;
     check_goaway(session,
                  nghttp2_submit_goaway(session->frames, 0, last, NGHTTP2_NO_ERROR, NULL, 0));
+}
+
+/* In a drain, a connection that has yet to ask for anything gets a moment to, like any other. */
+static bool is_leaving(const struct http2_session *session)
+{
+    const struct connection *connection = session->connection;
+
+    return session->is_leaving ||
+           (service_is_draining(connection->protocol->service) && connection->memo > 0);
+}
+
+void http2_say_goodbye(struct http2_session *session)
+{
+    if (!is_leaving(session))
+        return;
+    if (session->phase == HTTP2_WARNED ? clock_now_ns() - session->warned_ns >= WARNING_NS
+                                       : session->stream_count == 0)
+        http2_name_last_stream(session);
+    else if (session->has_called)
+        warn(session);
 }
 
 void http2_fail(struct http2_session *session, uint32_t error_code)
@@ -138,6 +159,8 @@ struct http2_stream *http2_stream_open(struct http2_session *session, int32_t id
     struct exchange *exchange = wire_open_exchange(connection);
     if (exchange == NULL)
         return NULL;
+    if (session->stream_count > 0 && is_leaving(session))
+        warn(session);
 
     struct http2_stream *stream = CONTAINER_OF(exchange, struct http2_stream, exchange);
     size_t zeros_at = offsetof(struct http2_stream, id);

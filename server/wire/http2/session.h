@@ -129,7 +129,8 @@ struct http2_session {
     enum http2_phase phase;
     uint64_t warned_ns;
     enum reply_ending fault; /* REPLY_DROP or REPLY_RESET, once a reply has asked for it */
-    bool is_moving;          /* to another worker, as soon as it can be told */
+    bool is_leaving;         /* for another worker, or as a reply has asked */
+    bool has_called;         /* by gRPC */
 
     char *backlog; /* what the last write left, if it fell short; it holds `unsent` */
     size_t backlog_size;
@@ -167,10 +168,13 @@ void http2_drop_backlog(struct http2_session *session);
 /* It must have no stream. */
 void http2_session_free(struct http2_session *session);
 
-/* Ends the connection in order (RFC 9113, 6.8): a warning first, and the last stream's number once
- * the client has seen that. With no stream open there is no warning, as some clients take any frame
- * after a GOAWAY for an error. Each does nothing the second time. */
-void http2_warn(struct http2_session *session);
+/* Ends the connection in order (RFC 9113, 6.8), if it is leaving or its worker drains. Some
+ * clients, such as httpx, fail their open streams at any GOAWAY, so that waits until none is open.
+ * But a client that opens another meanwhile, or has made a gRPC call, is warned at once, and is
+ * told the last stream's number when it has seen that. */
+void http2_say_goodbye(struct http2_session *session);
+
+/* Does nothing the second time. */
 void http2_name_last_stream(struct http2_session *session);
 
 /* Ends it with GOAWAY, and gives up its streams. */

@@ -113,7 +113,7 @@ static void submit(struct http2_stream *stream)
 {
     if (!exchange_runs_on_loop(&stream->exchange) &&
         connection_should_move(stream->exchange.connection, true))
-        http2_session_of(stream)->is_moving = true;
+        http2_session_of(stream)->is_leaving = true;
     wire_submit(&stream->exchange);
 }
 
@@ -203,7 +203,7 @@ static void advance(struct http2_stream *stream)
         watch(stream);
         return;
     }
-    http2_session_of(stream)->is_moving |= is_refused_in_vain(stream);
+    http2_session_of(stream)->is_leaving |= is_refused_in_vain(stream);
     http2_reply_begin(stream);
 }
 

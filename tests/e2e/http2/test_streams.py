@@ -282,14 +282,36 @@ def test_an_idle_connection_gets_goaway(start):
     assert client.read_to_end() == [(1, Error.NONE)]
 
 
+def begin_drain(server, event):
+    reload(server) if event == "reload" else server.signal(signal.SIGTERM)
+    server.wait_stats(lambda stats: "draining" in [worker["state"] for worker in stats["workers"]])
+
+
 @pytest.mark.parametrize("event", ["stop", "reload"])
-def test_a_drain_finishes_every_stream_up_to_its_last_goaway(start, event):
+def test_in_a_drain_the_goaway_follows_the_last_reply(start, event):
+    """Python's h2, and so httpx, reads nothing after one."""
+    server = start(gated=True)
+    client = server.connect_http2()
+    held = [client.open("/gate") for _ in range(2)]
+    server.wait_stats(busy=2)
+    begin_drain(server, event)
+    client.sync()
+    server.gate.open()
+    assert (statuses(client, held), client.goaways) == ([200, 200], [])
+    client.raw.sock.setblocking(False)  # It has come in the same write.
+    client.wait(lambda: client.goaways)
+    assert client.goaways == [(3, Error.NONE)]
+
+
+@pytest.mark.parametrize("event", ["stop", "reload"])
+def test_a_drain_warns_a_client_that_opens_more_and_finishes_up_to_its_last_goaway(start, event):
     server = start(gated=True)
     client = server.connect_http2()
     client.answers_pings = False
     held = client.open("/gate")
     server.wait_stats(busy=1)
-    reload(server) if event == "reload" else server.signal(signal.SIGTERM)
+    begin_drain(server, event)
+    another = client.open("/gate")
     client.wait(lambda: client.goaways)
     crossing, opening = client.prepare("/gate")
     client.write(*opening, frames.PingFrame(0, flags=["ACK"]))
@@ -298,7 +320,19 @@ def test_a_drain_finishes_every_stream_up_to_its_last_goaway(start, event):
     client.sync()
     server.gate.open()
     assert client.read_to_end() == [(ANY_STREAM, Error.NONE), (crossing.id, Error.NONE)]
-    assert (statuses(client, [held, crossing]), late.blocks) == ([200, 200], [])
+    assert (statuses(client, [held, another, crossing]), late.blocks) == ([200] * 3, [])
+
+
+def test_a_drain_warns_a_grpc_client_at_once(start):
+    server = start()
+    client = server.connect_http2()
+    call = client.open("/a.B/C", "POST", {"content-type": "application/grpc"}, end=False)
+    client.sync()
+    server.signal(signal.SIGTERM)
+    client.wait(lambda: len(client.goaways) == 2)
+    client.send_body(call, bytes(5))
+    assert client.read_to_end() == [(ANY_STREAM, Error.NONE), (call.id, Error.NONE)]
+    assert call.trailers == {"grpc-status": "0"}
 
 
 def test_a_handler_that_asks_to_close_ends_the_connection_in_order(server):

@@ -9,7 +9,6 @@ from client import request
 from control import (is_refused, stalled_worker, stalling, wait_gone,
                      with_and_without_master)
 from harness import wait_until
-from http2_client import ANY_STREAM, Error
 
 
 @with_and_without_master
@@ -105,15 +104,13 @@ def test_the_drain_timeout_resets_a_connection_whose_streams_are_unfinished(star
     server = start("-t", 1, "--drain-timeout", "50ms", "--access-log", gated=True)
     server.may_lose_workers = True
     client = server.connect_http2()
-    client.answers_pings = False
     streams = [client.open("/gate") for _ in range(2)]
     server.wait_stats(busy=1, queue_depth=1)
     client.sync()
     assert server.stop() == 1
     with pytest.raises(ConnectionResetError):
         client.read_to_end()
-    assert (client.goaways, [stream.blocks for stream in streams]) == (
-        [(ANY_STREAM, Error.NONE)], [[], []])
+    assert (client.goaways, [stream.blocks for stream in streams]) == ([], [[], []])
     assert "--drain-timeout has passed: cut 1 connection" in server.log
     assert " stopped served=0 refused=2 " in server.log.splitlines()[-1]
 
