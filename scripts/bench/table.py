@@ -1,4 +1,4 @@
-"""Results as Markdown, ready for docs/performance.md."""
+"""Results as Markdown tables."""
 
 import statistics
 from collections.abc import Sequence

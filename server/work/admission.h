@@ -11,6 +11,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Time enough for sleeping threads to wake and begin. The rule errs if a pool's only thread loses
+ * the CPU for this long inside a task, as that looks like a slow handler. */
 #define ADMISSION_GRACE_NS UINT64_C(2000000)
 
 /* Starts as zeros, with `capacity` set. */

@@ -1,6 +1,17 @@
 """Offers tpoold open-loop load of up to ten times its capacity.
 
 The row "plot" sets it beside its peers in one shape of work. The others are the grid's cells.
+Clients arrive whatever the server does, and leave after a second. Latency counts from the planned
+arrival, and lateness is how long after that the generator started a client.
+
+In the plot, clients are evenly spaced, each on a new connection, and no warm-up is dropped. So the
+slow 503s of default settings are those that waited while the bound was learned.
+
+A cell is named for its load, protocol, body, route, workers and proxy. Its server has default
+options, but for fewer threads where two cores could not offer the load to 32. Its clients arrive
+at random (Poisson, seeded). Goodput is what was served in time, as a share of the capacity, once
+the load has lasted for five seconds. The capacity is the threads ÷ the sleep; for "burn" it is the
+one core to which the server is pinned; and the trivial requests of "mixed" count for nothing.
 """
 
 import argparse

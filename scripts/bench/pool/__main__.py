@@ -1,4 +1,9 @@
-"""Measures libtpool beside other thread pools, and prints the results against its targets."""
+"""Measures libtpool beside other thread pools, and prints the results against its targets.
+
+The peers are GLib's GThreadPool, libuv's and APR's pools, and oneTBB's task_arena and task_group.
+They have no bound, so the first column has none either; "queue 1024" is libtpool, bounded and
+blocking.
+"""
 
 import argparse
 import statistics

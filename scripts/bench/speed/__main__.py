@@ -1,6 +1,14 @@
 """tpoold beside its peers. The server has one core and the client another.
 
 With no ROW it runs the main rows, which are marked below. '*' runs them all.
+
+Servers take turns in short rounds. Where several peers can do the work, all play the first third
+of the rounds, and the fastest plays on. A figure is the median of the rounds, ± half the
+interquartile range, and a ratio is the median of the rounds' ratios. "Within noise" means that it
+fell short, but that a quarter of the rounds reached the target. "CPU each" is the server's time
+for a request, or for a MiB of the echo stream. In a row that says "unpinned", the server and the
+client may use either core. Rows that look for a cliff, at a size that nobody tuned to, have a
+target of 0.6× the peer. contenders.py has each server's settings, and clients.py each client's.
 """
 
 import sys
