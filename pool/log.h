@@ -87,10 +87,10 @@ int log_reopen(log_t *log);
  * to a file that this process could not open itself. */
 int log_descriptor(const log_t *log);
 
-/* From now on no call waits for the output: lines go to a bounded buffer, which a background
- * thread writes in batches of whole lines. A line that does not fit is dropped (EAGAIN).
- * Call it once, while no other thread uses the log, and after any fork().
- * Errors: EINVAL (already started), ENOMEM, EAGAIN. */
+/* From now on no call waits for the output: lines go to a bounded buffer, which a background thread
+ * writes in batches of whole lines. A line that does not fit is dropped (EAGAIN). One below WARN
+ * may be held for 10 ms, so call log_flush() before an _exit(). Call it once, while no other thread
+ * uses the log, and after any fork(). Errors: EINVAL (already started), ENOMEM, EAGAIN. */
 int log_start_writer(log_t *log);
 
 /* Waits up to a second for the background writer to write what it holds now; then ETIMEDOUT.

@@ -1,12 +1,13 @@
 /* libtpool: a bounded thread pool whose idle threads retire.
  *
  * A pool holds at most threads + queue tasks, running and waiting together; it is then full.
- * Waiting tasks start in the order they were accepted.
+ * Waiting tasks start in the order they were accepted. Its threads block every signal but those
+ * that a fault raises.
  *
- * Any thread may make any call, unless its comment says otherwise. Failure is NULL or -1 with
- * errno set; a NULL pool or routine is EINVAL. Timeouts follow the monotonic clock, and signals
- * do not cut them short. No call is a cancellation point or safe in a signal handler, and a pool
- * does not survive fork(): in the child, every call on it is ESRCH. */
+ * Any thread may make any call, unless its comment says otherwise. Failure is NULL or -1 with errno
+ * set; a NULL pool or routine is EINVAL. Timeouts follow the monotonic clock, and signals do not
+ * cut them short. No call is a cancellation point or safe in a signal handler, and a pool does not
+ * survive fork(): in the child, every call on it is ESRCH. */
 #ifndef TPOOL_H
 #define TPOOL_H
 
@@ -45,8 +46,9 @@ typedef struct tpool_options {
     size_t stack_size; /* in bytes; 0: the system's default */
     const char *name;  /* of the threads, as ps shows it; copied, and cut to 15 bytes */
 
-    /* Runs on each new thread before its first task. Returns 0, or nonzero with errno set to
-     * refuse the thread: that fails tpool_create(), and later leaves the work to the others. */
+    /* Runs on each new thread before its first task. Returns 0, or nonzero with errno set to refuse
+     * the thread: that fails tpool_create(), and later leaves the work to the others. A thread that
+     * returns on demand has the CPU affinity and priority of whichever started it. */
     int (*thread_start)(void *context);
     /* Runs last on each thread that was not refused. Neither hook may call into the pool,
      * except for tpool_stats(). */
@@ -63,8 +65,13 @@ typedef struct tpool_options {
      * each result, as an event loop does. */
     size_t no_spin;
 
-    /* Hears that the system refused a thread after creation, on whichever thread asked for it:
-     * one of the pool's, or yours inside a call. It may call tpool_stats() and nothing else. */
+    /* Hears that the system refused a thread after creation, on whichever thread asked for it: one
+     * of the pool's, or yours inside a call. It may call tpool_stats() and nothing else.
+     *
+     * While tasks wait, the pool tries a refused thread again every 20 ms. After the system's
+     * refusal it has no thread to spare for a timer, so it tries only when someone adds or waits,
+     * or a task starts. An event loop should set a timer from here, and call tpool_wait(pool, 0)
+     * when it fires. */
     void (*thread_failed)(int error, void *context);
 
     /* Takes the place of the spin. One idle thread at a time calls it, and while it returns nonzero

@@ -59,7 +59,8 @@ enum {
     /* Also every path below: "/kv" takes /kv, /kv/ and /kv/a/b, but not /kvetch. */
     TPOOLD_PREFIX = 1 << 0,
     /* The handler never blocks and takes microseconds. Requests that arrive together may then run
-     * in turn on one thread, and pipelined ones share one place in the queue. */
+     * in turn on one thread, and pipelined ones share one place in the queue. It has no effect once
+     * any module has a `before` hook, which may block. */
     TPOOLD_QUICK = 1 << 1,
     /* Every reply is as after tpoold_sandbox. */
     TPOOLD_SANDBOX = 1 << 2,
@@ -69,13 +70,25 @@ enum {
     TPOOLD_WEBSOCKET = 1 << 4,
 };
 
-/* A path may be a pattern: {name} takes any one segment, or what the text around it leaves of one,
- * for tpoold_arg, and a last segment of "*" takes the rest, for tpoold_subpath. Of the routes that
- * have the request's method, the first segment where they differ decides: a literal beats
- * {name}.json, then {name}, then the rest. An exact path beats a prefix. A GET route also takes
- * HEAD. The server answers 404, 405 and OPTIONS where no route does. */
+/* A path may be a pattern: {name} takes any one segment that is not empty, or what the text around
+ * it leaves of one, for tpoold_arg, and a last segment of "*" takes the rest, for tpoold_subpath.
+ * Letter case matters. A GET route also takes HEAD. The server answers 404, 405 and OPTIONS where
+ * no route does.
+ *
+ * Of the routes that have the request's method, the first segment where they differ decides: a
+ * literal beats {name}.json, then {name}, then the rest. On the same path an exact route beats a
+ * prefix, and then a named method beats NULL.
+ *
+ * A pattern splits the request's path before decoding it, so "%2F" stays inside its segment. A
+ * plain path is compared with the whole decoded path, where it is a slash. A request gets 404 if a
+ * better route would take it with its slashes plain: beside the prefix "/private", the prefix "/"
+ * does not get /private%2Fa.
+ *
+ * Two routes clash, and the server does not start, if they have the same method and path, whatever
+ * the names in braces, and both or neither is a prefix. Routes of different modules also clash if
+ * they have the same path and any method in common. */
 typedef struct tpoold_route {
-    const char *method TPOOLD_OPTIONAL; /* NULL: any */
+    const char *method TPOOLD_OPTIONAL; /* in upper case; NULL: any */
     const char *path TPOOLD_OPTIONAL; /* starts with '/'; not percent-encoded; 255 bytes at most */
     void (*handler)(tpoold_request_t *request) TPOOLD_OPTIONAL;
     unsigned flags TPOOLD_OPTIONAL;
@@ -83,7 +96,8 @@ typedef struct tpoold_route {
     uint64_t max_body TPOOLD_OPTIONAL;   /* in bytes, or TPOOLD_UNLIMITED; 0: --max-body */
 
     /* In each worker, at most `max_running` of its steps are in the pool at once; 0: no limit.
-     * `max_waiting` more requests wait outside the pool, and the rest get 503. */
+     * `max_waiting` more requests wait outside the pool, and the rest get 503. A request that has
+     * begun waits its turn, and is not refused. */
     unsigned max_running TPOOLD_OPTIONAL;
     unsigned max_waiting TPOOLD_OPTIONAL;
 
@@ -103,7 +117,11 @@ typedef struct tpoold_route {
 /* clang-format on */
 
 /* What `format_error` is told. Each string is under 256 bytes of printable ASCII, with no quote,
- * backslash, '<', '>' or '&', so it can stand as it is in JSON or HTML. */
+ * backslash, '<', '>' or '&', so it can stand as it is in JSON or HTML.
+ *
+ * `reason` is a refusal's, as in the log and the metrics; not_found or wrong_method, from the
+ * router; not_found, forbidden, condition_failed, bad_range or unavailable, for a file;
+ * bad_request, for a NUL or a broken form; or handler_failed, for a mistake. */
 typedef struct tpoold_problem {
     int status;
     const char *reason;  /* one word for programs, such as "not_found" or "queue_full" */
@@ -112,7 +130,8 @@ typedef struct tpoold_problem {
 } tpoold_problem_t;
 
 /* Every hook is optional. A start hook returns 0, or tpoold_fail(...); the matching stop hook runs
- * only if it succeeded. A process that crashes or is stopped at once runs no stop hook. */
+ * only if it succeeded. A process that crashes or is stopped at once runs no stop hook. Modules
+ * start, and their `before` hooks run, in the order of --handler; they stop in reverse. */
 typedef struct tpoold_module {
     unsigned abi; /* TPOOLD_MODULE sets this and the two sizes */
     size_t size;
@@ -120,8 +139,9 @@ typedef struct tpoold_module {
 
     const tpoold_route_t *routes; /* ends with TPOOLD_ROUTES_END */
 
-    /* In each worker process, before its first pool thread and after its last. A failure fails
-     * the server's start, or the reload, which leaves the old workers serving. */
+    /* In each worker process, before its first pool thread and after its last, with the rights of
+     * --user. A failure fails the server's start, or the reload, which leaves the old workers
+     * serving. */
     int (*start)(tpoold_server_t *server);
     void (*stop)(tpoold_server_t *server);
 
@@ -132,12 +152,19 @@ typedef struct tpoold_module {
     void (*thread_stop)(tpoold_server_t *server, void *state);
 
     /* On a pool thread, for every request but the probes, whoever's route it has. It sees the head,
-     * before the body is read or asked for. True lets the request go on; false means that the
-     * hook has made the reply. Headers that it adds stay on any reply, errors and refusals too. */
+     * before the body is read or asked for. True lets the request go on; false means that the hook
+     * has made the reply. True after a status or a write, and false without one, are mistakes.
+     *
+     * Headers that it adds stay on any later reply, errors and refusals too, but those leave out
+     * its Content-Type, Content-Encoding and Date. A refusal that comes before it has returned has
+     * none. In it, tpoold_server and tpoold_thread_state are its own module's. If the body has yet
+     * to arrive, the hook and the handler each take a place in the pool. */
     bool (*before)(tpoold_request_t *request);
 
     /* A protocol of its own, on --tcp. Each message is a request with a body and no head, which
-     * `before` does not see. What `tcp_handler` writes is sent as it is, and may be nothing.
+     * `before` does not see. What `tcp_handler` writes is sent as it is, and may be nothing. Steps
+     * work as on HTTP; headers are not sent, and a status shows only in the log and the counters.
+     * Exactly one module must have a `tcp_handler`.
      *
      * `tcp_length` gives the length of the message that starts at `data`, which may be more than
      * `size`; 0 if it cannot tell yet; or -1 for bad input. It gave 0 for the first `seen` bytes.
@@ -151,7 +178,9 @@ typedef struct tpoold_module {
     /* Words an error that the server makes itself over HTTP, such as a 404, a mistake's 500 or a
      * full pool's 503. It writes a string of up to `size` bytes, which is TPOOLD_ERROR_BYTES, to
      * `body`, and returns a static Content-Type; or NULL, to keep the server's text. That of the
-     * route's module is asked if it has one, and otherwise the first.
+     * route's module is asked if it has one, and otherwise the first. The status and the other
+     * headers stay the server's. It is not asked about tpoold_error, probes, admin pages or gRPC
+     * calls.
      *
      * It may run on any thread, the worker's one I/O thread too, and most often when the server is
      * overloaded: it must be quick, never block, and depend only on its arguments. */
@@ -159,7 +188,11 @@ typedef struct tpoold_module {
 
     /* For tpoold_start's module alone: takes the log in place of stderr, unless --log-file is
      * given. One thread calls it, for each line in turn. `line` has no time, level or line end, or
-     * is a whole object under --log-format json. */
+     * is a whole object under --log-format json. A slow hook holds up no request: lines that do not
+     * fit are dropped and counted.
+     *
+     * Its last call comes after `stop`, so that must not free what it uses. After tpoold_stop's
+     * EBUSY it comes first, and later lines are lost. */
     void (*log)(void *context, enum tpoold_level level, const char *line);
 } tpoold_module_t;
 
@@ -187,19 +220,28 @@ int tpoold_main(int argc, char **argv, const tpoold_module_t *module);
  * takes a signal, changes a limit or the allocator, or reads the environment. `module` is as for
  * tpoold_main, and must last as long as the server; its `start` runs on the calling thread, and
  * gets the same tpoold_server_t. `flags` ends with NULL, and may be NULL. On failure: NULL, with
- * nothing left over, and one line in `error`, which may be NULL. Link with libtpoold. */
+ * nothing left over, and one line in `error`, which may be NULL. Link with libtpoold.
+ *
+ * There is no master, so --workers above 1, --daemon, --pidfile, --user, --start-timeout and
+ * commands such as --help are errors, and --log-file is never reopened. The pool starts with
+ * --min-threads. --max-connections auto is what fits in half of the limit on descriptors. A stuck
+ * handler is logged, and the server serves on. A client that leaves raises no SIGPIPE. A forked
+ * child must not use the server. */
 tpoold_server_t *tpoold_start(const tpoold_module_t *module, const char *const flags[],
                               void *context, char *error, size_t size);
 
 /* Drains a server that tpoold_start made, runs its stop hooks, frees it, and returns 0. NULL is
  * allowed. Or it returns -1, with errno:
  *   ETIMEDOUT  Work was cut, at --drain-timeout or as its handler was stuck. The server is freed.
- *   EBUSY      Likewise, but a handler still runs. The server takes no more clients, and frees
- *              itself once that returns. Until `stop`, its last call of the module, has run, keep
- *              all that handlers and hooks use.
+ *   EBUSY      Likewise, but a handler still runs 250 ms later. The server takes no more clients,
+ *              and frees itself once that returns, so do not use it again. Until `stop`, its last
+ *              call of the module, has run, keep all that handlers and hooks use, and their code.
+ *              A UDP port stays bound while its last datagrams wait for a thread.
  *   EDEADLK    The caller is one of its handlers or hooks. The drain begins, and nothing is freed:
  *              another thread must call this again.
- *   EINVAL     tpoold_start did not make it. */
+ *   EINVAL     tpoold_start did not make it.
+ * No memory, descriptor or thread is left, but for a log that takes no more, such as a full pipe:
+ * its thread and descriptor stay until that write returns. */
 int tpoold_stop(tpoold_server_t *server);
 
 /* ---- The server: any thread may call these ---- */
@@ -211,13 +253,15 @@ void *tpoold_context(tpoold_server_t *server);
  * or "udp-echo". -1 if there is none. */
 int tpoold_port(tpoold_server_t *server, const char *listener);
 
-/* Writes one line to the server's log, with control characters escaped. */
+/* Writes one line to the server's log, with control characters escaped. With several servers in a
+ * process, it is that of the calling handler or hook; on any other thread, the oldest's. */
 void tpoold_log(enum tpoold_level level, const char *format, ...) TPOOLD_PRINTF(2, 3);
 
 /* Says why the start hook that calls it fails, and returns -1 for the hook to return. */
 int tpoold_fail(const char *format, ...) TPOOLD_PRINTF(1, 2);
 
-/* The value of the last `--set key=value`, or NULL. It lasts as long as `server`. */
+/* The value of the last `--set key=value`, or NULL. It lasts as long as `server`. The log warns of
+ * a key that no start hook has asked for. */
 const char *tpoold_setting(const tpoold_server_t *server, const char *key);
 
 /* Wakes the requests that wait on `topic`, in every worker. It carries no data: store that first,
@@ -231,8 +275,9 @@ bool tpoold_draining(tpoold_server_t *server);
 void tpoold_set_ready(tpoold_server_t *server, bool ready);
 
 /* A line of /metrics, summed over workers, that lasts as long as `server`. The same name gives the
- * same one. It may have labels, as in `jobs_total{kind="a"}`; a counter's ends in "_total". NULL,
- * which is logged and which the other calls ignore, for a bad name or once there are 1024. */
+ * same one. It may have labels, as in `jobs_total{kind="a"}`; their values hold no quote or
+ * backslash. A counter's name ends in "_total", no gauge's does, and none starts with "tpoold_".
+ * NULL, which is logged and which the other calls ignore, for a bad name or once there are 1024. */
 typedef struct tpoold_counter tpoold_counter_t; /* survives reloads and crashes */
 typedef struct tpoold_gauge tpoold_gauge_t;     /* this worker's share, which ends with it */
 
@@ -247,7 +292,10 @@ void tpoold_gauge_set(tpoold_gauge_t *gauge, int64_t value);
  * A string ends with a NUL and lasts until the request's last step returns. If there is no memory
  * for it (503), or decoding gives it a NUL of its own (400), the call returns "" and the request
  * has failed: the server makes the reply, and tpoold_cancelled is true. So it is too for a NULL
- * where a name or a result's place belongs, which is a mistake (500). */
+ * where a name or a result's place belongs, which is a mistake (500).
+ *
+ * Where the route is the target of a --route or --fallback, tpoold_subpath, tpoold_arg and
+ * tpoold_param read that target. tpoold_path and tpoold_query give what the client sent. */
 
 const char *tpoold_method(tpoold_request_t *request);
 
@@ -306,8 +354,9 @@ typedef struct tpoold_part {
 } tpoold_part_t;
 
 /* The next one, which lasts until the next call or the step's end; NULL when this step's body has
- * no more. Each step that tpoold_read schedules must take them all. A broken form fails the request
- * with 400; a body that is no form, or is streamed and not multipart, with 415. */
+ * no more. Each step that tpoold_read schedules must take them all. A broken form, or a part with
+ * over 8 KiB of headers, fails the request with 400; a body that is no form, is compressed, or is
+ * streamed and not multipart, with 415. */
 const tpoold_part_t *tpoold_next_part(tpoold_request_t *request);
 
 /* The value of the first trailer of that name, or NULL. Trailers are fields that follow the body,
@@ -342,7 +391,8 @@ void *tpoold_data(tpoold_request_t *request);
 void *tpoold_thread_state(tpoold_request_t *request);
 
 /* Zeroed memory, aligned for any type, that is freed after the request's last step. It counts
- * against --max-buffered. NULL if there is none, and the request has then failed with 503. */
+ * against --max-buffered. NULL if there is none, and the request has then failed with 503; or with
+ * 413, if its own body is so large that there never could be. */
 void *tpoold_alloc(tpoold_request_t *request, size_t size);
 
 /* Counts memory that the handler gets elsewhere against --max-buffered, until the request ends.
@@ -350,19 +400,20 @@ void *tpoold_alloc(tpoold_request_t *request, size_t size);
 bool tpoold_charge(tpoold_request_t *request, size_t size);
 
 /* Runs cleanup(arg) once, on a pool thread, when the last of the request's hooks, handler and steps
- * has returned, however the request ends. The last one deferred runs first. It may use the
- * request's strings and memory, but not the request. If malloc fails here, it never runs, and the
- * request fails with 503. */
+ * has returned, however the request ends. It does not run in a process that crashes or is stopped
+ * at once. The last one deferred runs first. It may use the request's strings and memory, but not
+ * the request. If malloc fails here, it never runs, and the request fails with 503. */
 void tpoold_defer(tpoold_request_t *request, void (*cleanup)(void *), void *arg);
 
 /* ---- Replying ----
  *
  * A reply begins with a status or a write, and is sent when the handler returns. These calls copy
- * their arguments and need no checking, as the first failure sticks. No memory gives 503. A
- * mistake is logged and gives 500: a bad status or header, a body that is not of the declared
- * length, or no reply at all. If an earlier step has sent the head, either cuts the reply short
- * instead, by a close or a stream's reset. The server drops the body of a 204, a 304 or a reply to
- * HEAD. */
+ * their arguments and need no checking, as the first failure sticks. No memory gives 503. A mistake
+ * is logged and gives 500: a bad status or header, a body that is not of the declared length, two
+ * steps scheduled at once, pthread_exit (any lock stays locked), or no reply at all. If an earlier
+ * step has sent the head, either cuts the reply short instead, by a close or a stream's reset. The
+ * server adds Date, and X-Served-By and CORS headers as its options say. It drops the body of a
+ * 204, a 304 or a reply to HEAD. */
 
 /* From 200, the default, to 599. */
 void tpoold_set_status(tpoold_request_t *request, int status);
@@ -378,7 +429,9 @@ void tpoold_set_header(tpoold_request_t *request, const char *name, const char *
 
 /* The value may be any text, or NULL to delete the cookie. `attributes`, such as "Max-Age=60", may
  * be NULL. Those that it does not name are "Path=/; HttpOnly; SameSite=Lax", and "Secure" over TLS
- * or with SameSite=None. "HttpOnly=no" and "Secure=no" leave those two out. */
+ * or with SameSite=None. "HttpOnly=no" and "Secure=no" leave those two out. What a cookie cannot
+ * hold bare is quoted, and tpoold_cookie unquotes it. To delete one, give the Path and Domain that
+ * it was set with. */
 void tpoold_set_cookie(tpoold_request_t *request, const char *name, const char *value,
                        const char *attributes);
 
@@ -422,7 +475,17 @@ const char *tpoold_file_type(const char *name);
 /* Makes the file the whole body, and takes the descriptor. It counts as scheduling a step. `type`
  * may be NULL. Unless another status is set, GET and HEAD get ETag and Last-Modified, where the
  * handler gives none, and their Range and conditions are obeyed. What is not a regular file gives
- * 404, and an `fd` of -1 gives 404, 403, 503 or 500, by errno. */
+ * 404, and an `fd` of -1 gives 404, 403, 503 or 500, by errno. Several ranges at once get the whole
+ * file. Headers may be set before or after, but nothing may be written. The file must not be open
+ * with O_DIRECT.
+ *
+ * The ETag comes from the file's inode, size and ctime. If the file is written in place, or
+ * touched, while it is sent, the reply is cut before its last byte. If it is appended to, renamed
+ * over or removed, the reply ends whole, at the old size.
+ *
+ * Some rewrites cannot be seen: one that had stopped halfway before the request came, one through
+ * mmap, and, before Linux 6.13, one within a few milliseconds of the last. One that lengthens the
+ * file and changes none of the bytes read so far looks like an append. */
 void tpoold_send_file(tpoold_request_t *request, int fd, const char *type);
 
 /* tpoold_send_file for `path` beneath `folder`, which stays open, with the type that its name
@@ -452,9 +515,10 @@ bool tpoold_continue(tpoold_request_t *request, tpoold_step_t *step, void *state
                      uint64_t delay_ns);
 
 /* Under TPOOLD_STREAM_BODY: schedules step(request, state) as tpoold_continue does, for when there
- * is more of the body, or its end. The step finds the bytes in tpoold_body: perhaps none, at the
- * end. The client is made to wait while no step asks, and is told to go ahead (100 Continue) only
- * when the first does. A body that stalls, breaks off or passes its limit cancels the request.
+ * is more of the body, or its end. The step finds the bytes in tpoold_body: up to about 256 KiB,
+ * and perhaps none at the end. The client is made to wait while no step asks, and is told to go
+ * ahead (100 Continue) only when the first does. A body that stalls, breaks off or passes its limit
+ * cancels the request, with 408, 400 or 413.
  *
  * Returns false, and schedules nothing, once the whole body has been given, or as tpoold_continue
  * does: tpoold_cancelled tells which. */
@@ -471,8 +535,16 @@ bool tpoold_wait(tpoold_request_t *request, const char *topic, tpoold_step_t *st
  *
  * Once it is accepted, a step that tpoold_read schedules runs for one whole message, which
  * tpoold_body and tpoold_body_text give until the step returns. The route's max_body limits each.
- * When the client has closed and all its messages have been read, the next step runs cancelled.
- * The server answers pings, and closes with 1000 after the last step, or 1011 after a mistake. */
+ * Messages wait during a tpoold_continue, and --echo-idle-timeout runs only while a step waits for
+ * one. The server answers pings, and closes with 1000 after the last step. It closes with 1011
+ * after a mistake: a status or a write, text that is not UTF-8, a code that cannot be sent, a
+ * message after the close, or tpoold_body_text of a message that holds a NUL.
+ *
+ * When the client has closed or vanished, or the worker stops, steps first get the messages that
+ * have arrived, and then the next runs cancelled. That comes at once if the handler has never
+ * called tpoold_read or tpoold_wait, and after --io-timeout if it has stopped calling them. If the
+ * client has gone, it also comes once the handler has taken 10,000 steps without them, and writes
+ * again. */
 
 enum tpoold_message_type {
     TPOOLD_NO_MESSAGE,

@@ -38,15 +38,15 @@ typedef struct tpoold_test_reply {
 } tpoold_test_reply_t;
 
 /* Runs the module's start hooks. `flags` is NULL, or tpoold's flags with a NULL after the last, as
- * {"--set", "key=value", NULL}; no listener is opened, and no environment read. On failure it
- * prints the cause, and returns NULL. */
+ * {"--set", "key=value", NULL}; no listener is opened, no environment read, and --user, --pidfile
+ * and --daemon are ignored. On failure it prints the cause, and returns NULL. */
 tpoold_test_t *tpoold_test_start(const tpoold_module_t *module, const char *const *flags);
 
 /* Runs the stop hooks. */
 void tpoold_test_stop(tpoold_test_t *test);
 
-/* Returns once the request's last step has run. The reply lasts until the next request, or the
- * stop. NULL for lack of memory. */
+/* Returns once the request's last step has run; a WebSocket's client leaves at the 101. The reply
+ * lasts until the next request, or the stop. NULL for lack of memory. */
 const tpoold_test_reply_t *tpoold_test_send(tpoold_test_t *test,
                                             const tpoold_test_request_t *request);
 const tpoold_test_reply_t *tpoold_test_get(tpoold_test_t *test, const char *target);

@@ -4,6 +4,7 @@
  * A client adds TASKS tasks, blocking while the pool is full, may wait for them, and destroys the
  * pool. A lost wake-up leaves somebody asleep for good, which Spin reports as an invalid end state.
  * Left out: the ring's slots, groups, and the clock that times a retried start.
+ * Memory is sequentially consistent, as it is in the code where threads sleep and wake.
  *
  *   -DBARRIER      every task waits for all the others, so each needs a thread of its own
  *   -DBRIEF        the first and last tasks are brief, and those between wait for the last
