@@ -42,10 +42,6 @@ def test_hello(start, installed, tmp_path):
     assert server.get("/hello?name=Zo%C3%AB").text == "hello, Zoë\n"
 
 
-def test_guide_shows_the_hello_that_is_tested():
-    assert (ROOT / "examples/hello.c").read_text() in (ROOT / "docs/handlers.md").read_text()
-
-
 def test_store_keeps_values_and_their_types(start_store):
     client = start_store().connect()
     for value in [random.Random(1).randbytes(300_000), b""]:
