@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 POOL_REFUSALS = frozenset({"queue_full", "queue_timeout", "queue_target"})
 
 
-def name_by_port(port: int) -> str:
-    return f"from port {port}"
+def route_counter(route: str, status: int, outcome: str) -> str:
+    return f"route {status} {outcome} at {route}"
 
 
 @dataclass
@@ -32,6 +32,7 @@ class Visit:
     certain: Counter[str] = field(default_factory=Counter)
     possible: Counter[str] = field(default_factory=Counter)
     failure: str | None = None  # How it broke, if the client had no warning.
+    began: float = 0
     ended: float = 0
 
 

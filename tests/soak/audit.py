@@ -1,10 +1,31 @@
-"""Compares the accounts of a round. docs/performance.md states the rules."""
+"""Compares four accounts of a round, in which every request has a name. They must agree exactly.
+
+The clients: no connection breaks without warning, even in a reload.
+    Those that a killed worker had open may break.
+The record: it has each request once, with the status and outcome that its client saw. It has none
+that was turned away unread, as by a GOAWAY.
+    In a killed worker, an unfinished request is `cut`, or is missing if its client got nothing. One
+    whose last byte had only just left may be `cut` too.
+The access log: it has the record's requests, each once, with the same worker, status and outcome,
+and the size of the body that the client received.
+    A kill may cost one line: that of the reply which had only just left.
+The counters: requests by outcome, class, route and status add up to the record. Connections,
+messages and datagrams add up to what the clients sent and received.
+    A request that a kill cut is not counted. One request, one connection, one message and one batch
+    of datagrams may be half counted, and the datagrams that the worker held are lost.
+
+A client that gives up cannot know how far its request got. That request may be missing from all
+three of the server's accounts; otherwise they must agree on it.
+
+A reset of the stubs clears the record. For the connections that began before it, the log then
+stands in for what the record lacks. The log names no route, so in such a round all routes are one.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from soak.accounts import POOL_REFUSALS, Books, Claim, Entry, Kill, Visit
+from soak.accounts import POOL_REFUSALS, Books, Claim, Entry, Kill, Visit, route_counter
 
 # How long before a kill a worker can have taken the work that the kill found unfinished.
 LAST_MOMENT_SECONDS = 0.5
@@ -16,22 +37,39 @@ REQUEST_TALLIES = ("requests", "cancelled", "rejected"), ("responses",), ("route
 
 def counters_of(entry: Entry) -> list[str]:
     """Those to which a request adds one."""
-    route = f"route {entry.route} {entry.status}"
     if entry.outcome == "served":
-        return ["requests", f"responses {entry.status // 100}xx", route]
-    if entry.outcome == "cut":
-        return ["requests", "responses none", route]
-    return ["cancelled" if entry.outcome == "cancelled" else f"rejected {entry.outcome}", route]
+        names, outcome = ["requests", f"responses {entry.status // 100}xx"], "served"
+    elif entry.outcome == "cut":
+        names, outcome = ["requests", "responses none"], "served"
+    elif entry.outcome == "cancelled":
+        names, outcome = ["cancelled"], "cancelled"
+    else:
+        names, outcome = [f"rejected {entry.outcome}"], "refused"
+    return [*names, route_counter(entry.route, entry.status, outcome)]
+
+
+def as_one_route(counters: Counter[str]) -> Counter[str]:
+    merged: Counter[str] = Counter()
+    for name, count in counters.items():
+        merged[name.partition(" at ")[0]] += count
+    return merged
 
 
 class Audit:
-    def __init__(self, visits: Sequence[Visit], kills: Sequence[Kill], books: Books) -> None:
+    """`cleared` is a time after the round's last reset, or 0 if it had none."""
+
+    def __init__(self, visits: Sequence[Visit], kills: Sequence[Kill], books: Books,
+                 cleared: float = 0) -> None:
         self.visits = visits
         self.kills = {kill.worker: kill for kill in kills}
         self.books = books
         self.claims = {claim.name: (claim, visit) for visit in visits for claim in visit.claims}
-        self.record = {entry.name: entry for entry in books.record}
+        self.cleared = cleared
         self.log = {entry.name: entry for entry in books.log}
+        self.record = {name: replace(self.log[name], body_bytes=0)
+                       for name, (_, visit) in self.claims.items()
+                       if visit.began < cleared and name in self.log}
+        self.record.update((entry.name, entry) for entry in books.record)
 
     def disagreements(self) -> Iterator[str]:
         yield from self._check_connections()
@@ -57,6 +95,11 @@ class Audit:
     def _was_struck(self, visit: Visit) -> bool:
         return any(visit.port in kill.ports for kill in self.kills.values())
 
+    def _met_a_kill(self, visit: Visit) -> bool:
+        return any(visit.began < kill.time + LAST_MOMENT_SECONDS
+                   and visit.ended > kill.time - LAST_MOMENT_SECONDS
+                   for kill in self.kills.values())
+
     def _check_connections(self) -> Iterator[str]:
         for visit in self.visits:
             if visit.failure and not self._was_struck(visit):
@@ -73,7 +116,8 @@ class Audit:
         entry = self.record.get(claim.name)
         if entry is None:
             is_due = claim.is_seen or (claim.is_fault and not self._was_struck(visit))
-            return "the record lacks a request" if is_due else None
+            may_be_lost = visit.began < self.cleared and self._met_a_kill(visit)
+            return "the record lacks a request" if is_due and not may_be_lost else None
         if claim.status not in (None, entry.status):
             return "the record has another status"
         is_unknown = visit.failure and not claim.outcomes and entry.worker in self.kills
@@ -98,11 +142,13 @@ class Audit:
         rest = Counter({name: count for name, count in self.books.counters.items()
                         if any(map(name.startswith, REQUEST_TALLIES))})
         unsure = len(self.kills)  # Each may have been between a counter and the record.
-        for entry in self.books.record:
+        for entry in self.record.values():
             if not self._died(entry):
                 rest.subtract(counters_of(entry))
             elif entry.name in self.claims:
                 unsure += self.claims[entry.name][0].is_fault
+        if self.cleared:
+            rest = as_one_route(rest)
         yield from (f"{name} is {-count} short" for name, count in rest.items() if count < 0)
 
         # Datagrams and echo connections are refused too, but their clients are not told why.
@@ -135,6 +181,4 @@ class Audit:
 
     def _last_datagrams(self) -> int:
         """Those that were sent just before a kill."""
-        return sum(visit.certain["datagrams"] for visit in self.visits
-                   if any(abs(kill.time - visit.ended) < LAST_MOMENT_SECONDS
-                          for kill in self.kills.values()))
+        return sum(visit.certain["datagrams"] for visit in self.visits if self._met_a_kill(visit))

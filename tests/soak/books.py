@@ -8,7 +8,7 @@ from typing import Any
 
 from harness import Server
 
-from soak.accounts import Books, Entry, name_by_port
+from soak.accounts import Books, Entry, route_counter
 from soak.visitor import NAME_HEADER
 
 
@@ -18,7 +18,7 @@ def counters_in(stats: dict[str, Any]) -> Counter[str]:
     for group in "responses", "rejected", "datagrams":
         counters.update({f"{group} {name}": count for name, count in stats[group].items()})
     for each in stats["routes"]:
-        counters[f"route {each['route']} {each['status']}"] = each["requests"]
+        counters[route_counter(each["route"], each["status"], each["outcome"])] = each["requests"]
     return counters
 
 
@@ -39,14 +39,11 @@ class Reader:
         path = f"/requests?after={self.last_id}"
         requests = self.server.get(path, kind="admin").json()["requests"]
         self.next_last_id = requests[-1]["id"] if requests else self.last_id
-        names = {(each["worker"], each["connection"]): name_by_port(each["peer_port"])
-                 for each in requests if each["method"] == "TCP"}
-        record = [Entry(each["headers"].get(NAME_HEADER)
-                        or names.get((each["worker"], each["connection"]), ""),
+        record = [Entry(each["headers"].get(NAME_HEADER, each["peer"]),
                         each["worker"], each["status"], each["outcome"], route=each["route"])
                   for each in requests]
         lines = map(json.loads, self.log.read_text().split("\n")[:-1])
-        log = [Entry(line["http_x_request_id"] or names.get((line["pid"], line["connection"]), ""),
+        log = [Entry(line["http_x_request_id"] or line["client"],
                      line["pid"], line["status"], line.get("reason", "served"),
                      body_bytes=line["bytes_out"])
                for line in lines]

@@ -1,4 +1,7 @@
-"""What a server holds at rest, round after round."""
+"""What a server holds at rest, round after round.
+
+The soak fails if private memory grows by over 1 MiB, or descriptors or shared mappings grow at all.
+"""
 
 import os
 from collections.abc import Callable

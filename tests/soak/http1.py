@@ -5,10 +5,13 @@ from dataclasses import replace
 
 from client import Client
 
-from soak import questions
+from soak import questions, routes, stubs
 from soak.accounts import Claim, Visit
 from soak.questions import Question
 from soak.visitor import LEFT, Visitor, ends_connection, expect, hear, is_refusal, settle
+
+SMALL = questions.SMALL + stubs.SMALL
+ANY = SMALL + questions.LARGE + stubs.LARGE + routes.QUESTIONS
 
 
 def unanswerable(path: str, method: str = "GET", **headers: str) -> Question:
@@ -35,7 +38,7 @@ def begin(visitor: Visitor, client: Client, visit: Visit, question: Question) ->
 def converse(visitor: Visitor) -> None:
     with visitor.connect() as (client, visit):
         for _ in range(visitor.dice.choice([1, 5, 30])):
-            question = visitor.dice.choice(questions.ANY)(visitor.dice)
+            question = visitor.dice.choice(ANY)(visitor.dice)
             if ends_connection(visitor.ask(client, visit, question)):
                 return
             visitor.pause()
@@ -43,7 +46,7 @@ def converse(visitor: Visitor) -> None:
 
 def pipeline(visitor: Visitor) -> None:
     """Requests behind a reply that ends the connection must not be counted at all."""
-    asked = [visitor.dice.choice(questions.SMALL)(visitor.dice) for _ in range(40)]
+    asked = [visitor.dice.choice(SMALL)(visitor.dice) for _ in range(40)]
     with visitor.connect() as (client, visit):
         claims, data = zip(*(visitor.spell(visit, question) for question in asked))
         client.send(b"".join(data))
@@ -90,9 +93,35 @@ def leave_download(visitor: Visitor) -> None:
             client.reset()
 
 
+def leave_stream(visitor: Visitor) -> None:
+    """After the first piece. If the client is held up, the stream may end before it has left."""
+    with visitor.connect() as (client, visit):
+        question = unanswerable(routes.paced(visitor.dice, "slow", "sse"))
+        if claim := begin(visitor, client, visit, question):
+            expect(client.read_chunk() == routes.PIECES["sse"][0], f"{claim.name}: a wrong event")
+            settle(claim, 200, "cancelled", "served")
+            visitor.pause(0.05)
+            visitor.leave(client)
+
+
+def meet_cut(visitor: Visitor) -> None:
+    """All the pieces before the cut must come, and then no last chunk."""
+    kind = visitor.dice.choice(["sse", "lines"])
+    pieces = routes.PIECES[kind][: routes.CUT_AFTER]
+    with visitor.connect() as (client, visit):
+        question = unanswerable(routes.paced(visitor.dice, "cut", kind))
+        if claim := begin(visitor, client, visit, question):
+            claim.is_fault = True
+            expect([client.read_chunk() for _ in pieces] == pieces and not client.read_to_end(),
+                   f"{claim.name}: {question.path} was not cut where it should be")
+            settle(claim, 200, "cut")
+            claim.body_bytes = sum(map(len, pieces))
+
+
 def meet_fault(visitor: Visitor) -> None:
     with visitor.connect() as (client, visit):
-        path = visitor.dice.choice(["/fault/reset", "/fault/close", "/fault/truncate"])
+        path = visitor.dice.choice(
+            ["/fault/reset", "/fault/close", "/fault/truncate", "/stub/fault"])
         claim, data = visitor.spell(visit, unanswerable(path))
         claim.is_fault, claim.outcomes = True, frozenset({"cut"})
         client.send(data)
@@ -135,4 +164,5 @@ def listen(visitor: Visitor) -> None:
 
 
 VISITS = [converse] * 4 + [pipeline] * 2 + [
-    leave_early, leave_while_queued, leave_download, meet_fault, ask_badly, listen]
+    leave_early, leave_while_queued, leave_download, leave_stream, meet_cut, meet_fault, ask_badly,
+    listen]

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from client import Reply
 from http2_client import Error, Http2Client, Stream
 
-from soak import questions
+from soak import questions, routes
 from soak.accounts import POOL_REFUSALS, Claim, Visit
+from soak.http1 import ANY
 from soak.questions import Question
-from soak.visitor import BROKEN, LEFT, Visitor, expect, hear, settle
+from soak.visitor import BROKEN, LEFT, Visitor, expect, hear, is_refusal, settle
 
 CALL = {"content-type": "application/grpc", "te": "trailers"}
 METADATA: list[dict[str, str]] = [
@@ -27,15 +28,17 @@ class Streams:
         self.client = client
         self.awaited: list[tuple[Claim, Stream, Judge]] = []
 
-    def open(self, question: Question, judge: Judge, pieces: list[bytes]) -> None:
+    def open(self, question: Question, judge: Judge, pieces: list[bytes],
+             is_cut: bool = False) -> None:
         claim, name = self.visitor.claim(self.visit)
+        claim.is_fault = is_cut
         stream, opening = self.client.prepare(question.path, question.method,
                                               question.headers | name, end=not pieces)
         self.awaited.append((claim, stream, judge))
         self.client.write(*opening)
         for number, piece in enumerate(pieces, 1):
             self.client.send_body(stream, piece, end=number == len(pieces))
-        if self.visitor.dice.random() < 0.1:
+        if self.visitor.dice.random() < 0.1 and not is_cut:
             self.awaited.pop()
             claim.outcomes = LEFT | {"served"}
             self.client.cancel(stream)
@@ -53,7 +56,11 @@ class Streams:
         for claim, stream, judge in self.awaited:
             if stream.has_ended:
                 judge(claim, stream, self.client.reply_to(stream))
-            elif stream.error != Error.REFUSED_STREAM and stream.id <= last:
+            elif stream.error == Error.INTERNAL and claim.is_fault:
+                judge(claim, stream, Reply(stream.statuses[0], [], bytes(stream.body)))
+            elif stream.error == Error.REFUSED_STREAM or stream.id > last:
+                claim.is_fault = False
+            else:
                 claim.is_seen = bool(stream.blocks)
                 unanswered.append((claim.name, stream.error))
         if unanswered:
@@ -73,7 +80,7 @@ def on_a_connection(act: Callable[[Visitor, Streams], None]) -> Callable[[Visito
 
 def multiplex(visitor: Visitor, streams: Streams) -> None:
     for _ in range(visitor.dice.choice([1, 5, 20])):
-        streams.ask(visitor.dice.choice(questions.ANY)(visitor.dice))
+        streams.ask(visitor.dice.choice(ANY)(visitor.dice))
         visitor.pause(0.005)
 
 
@@ -108,4 +115,31 @@ def call(visitor: Visitor, streams: Streams) -> None:
         visitor.pause(0.005)
 
 
-VISITS = [on_a_connection(act) for act in (multiplex, multiplex, call, call, overload)]
+def judge_cut(kind: str) -> Judge:
+    def judge(claim: Claim, stream: Stream, reply: Reply) -> None:
+        if dict(stream.blocks[-1]).get("grpc-status") == "14":
+            settle(claim, 503, *POOL_REFUSALS)
+        elif not is_refusal(claim, reply):
+            body = b"".join(routes.PIECES[kind][: routes.CUT_AFTER])
+            expect((stream.has_ended, reply.body) == (False, body), f"{claim.name} got {stream}")
+            settle(claim, 500 if kind == "grpc" else 200, "cut")
+            claim.body_bytes = len(body)
+
+    return judge
+
+
+def follow_streams(visitor: Visitor, streams: Streams) -> None:
+    """Paced ones. A cut must not disturb the others on its connection."""
+    dice = visitor.dice
+    for _ in range(dice.choice([1, 5])):
+        pace, kind = dice.choice([("whole", "grpc"), ("cut", "grpc"), ("cut", "sse")])
+        question = Question(routes.paced(dice, pace, kind), bool, "POST",
+                            headers=CALL if kind == "grpc" else {})
+        whole = b"".join(routes.PIECES[kind])
+        judge = judge_cut(kind) if pace == "cut" else judge_call(whole, has_deadline=False)
+        streams.open(question, judge, [bytes(5)], is_cut=pace == "cut")
+        streams.ask(routes.stream(dice))
+
+
+VISITS = [on_a_connection(act)
+          for act in (multiplex, multiplex, call, call, follow_streams, overload)]

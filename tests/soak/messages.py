@@ -6,11 +6,16 @@ from collections import Counter
 import frames
 from datagrams import received_so_far, send_all, udp_socket
 
-from soak.accounts import POOL_REFUSALS, Claim, name_by_port
+from soak import routes
+from soak.accounts import POOL_REFUSALS, Claim
 from soak.questions import payload
-from soak.visitor import Visitor, expect, is_refusal, settle
+from soak.visitor import HOST, Visitor, expect, is_refusal, settle
 
-GOING_AWAY = (1001).to_bytes(2, "big")
+NORMAL, GOING_AWAY = (code.to_bytes(2, "big") for code in (1000, 1001))
+
+
+def is_sent_away(visitor: Visitor, opcode: int, data: bytes) -> bool:
+    return (opcode, data[:2]) == (frames.CLOSE, GOING_AWAY) and visitor.site.is_reloaded
 
 
 def websocket(visitor: Visitor) -> None:
@@ -26,7 +31,7 @@ def websocket(visitor: Visitor) -> None:
             data = payload(dice, 70_000)
             visit.possible.update(messages_in=1, messages_out=1)
             opcode, back = peer.send(frames.fragments(frames.BINARY, [data[:9], data[9:]])).read()
-            if opcode == frames.CLOSE and back[:2] == GOING_AWAY and visitor.site.is_restless:
+            if is_sent_away(visitor, opcode, back):
                 visit.possible.clear()
                 settle(claim, 101, "served")
                 return
@@ -42,10 +47,47 @@ def websocket(visitor: Visitor) -> None:
             settle(claim, 101, "served")
 
 
+def paced_websocket(visitor: Visitor) -> None:
+    """Each line of the route's file is a message. A cut has no Close frame."""
+    is_cut = visitor.dice.random() < 0.5
+    with visitor.connect() as (client, visit):
+        claim, name = visitor.claim(visit)
+        path = routes.paced(visitor.dice, "cut" if is_cut else "whole", "lines")
+        if is_refusal(claim, reply := client.send(frames.upgrade(path, name)).reply()):
+            return
+        expect(reply.status == 101, f"{claim.name} got {reply}")
+        settle(claim, 101)
+        claim.is_fault = is_cut
+        peer = frames.WebSocket(client)
+        lines = routes.PIECES["lines"][: routes.CUT_AFTER if is_cut else None]
+        visit.possible["messages_out"] = len(lines)
+        for line in lines:
+            opcode, data = peer.read()
+            if is_sent_away(visitor, opcode, data):
+                settle(claim, 101, "served")
+                return
+            expect((opcode, data) == (frames.TEXT, line[:-1]), f"{claim.name} got {data!r}")
+            visit.certain["messages_out"] += 1
+            visit.possible["messages_out"] -= 1
+        try:
+            opcode, data = peer.read()
+        except EOFError:
+            if not is_cut:
+                raise
+            settle(claim, 101, "cut")
+            return
+        expect(is_sent_away(visitor, opcode, data)
+               or (opcode, data[:2], is_cut) == (frames.CLOSE, NORMAL, False),
+               f"{claim.name} ended with {opcode} {data!r}")
+        peer.send(frames.close_frame(1000))
+        settle(claim, 101, "served")
+
+
 def own_protocol(visitor: Visitor) -> None:
-    """One line on a connection, as a message has no header to name it."""
-    with visitor.connect("tcp") as (client, visit):
-        visit.claims.append(claim := Claim(name_by_port(visit.port)))
+    """One line on a connection, which is named by its client's address, as it has no header."""
+    source = next(visitor.site.sources)
+    with visitor.connect("tcp", source) as (client, visit):
+        visit.claims.append(claim := Claim(source))
         back = client.send(f"{claim.name}\r\n").read(1)
         while not back.endswith(b"\n"):
             back += client.read(1)
@@ -74,9 +116,8 @@ def echo(visitor: Visitor) -> None:
 
 def datagrams(visitor: Visitor) -> None:
     """A refused one gets no reply, so the replies are taken only once the server is at rest."""
-    host, _, port = visitor.site.addresses["udp-echo"].rpartition(":")
     sock = visitor.at_rest.enter_context(udp_socket())
-    sock.connect((host, int(port)))
+    sock.connect((HOST, visitor.site.ports["udp-echo"]))
     visit = visitor.begin(port=0)
     sent = [payload(visitor.dice, 1400) for _ in range(visitor.dice.choice([1, 20]))]
     send_all(sock, sent)
@@ -90,4 +131,4 @@ def datagrams(visitor: Visitor) -> None:
     visitor.at_rest.callback(collect)
 
 
-VISITS = [websocket, websocket, own_protocol, echo, datagrams, datagrams]
+VISITS = [websocket, websocket, paced_websocket, own_protocol, echo, datagrams, datagrams]

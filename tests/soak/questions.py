@@ -19,6 +19,7 @@ class Question:
     body: bytes | None = None
     headers: dict[str, str] = field(default_factory=dict)
     status: int = 200
+    otherwise: tuple[int, bytes] | None = None  # Another status and body that are right.
 
 
 def payload(dice: random.Random, most: int = len(CONTENT)) -> bytes:
@@ -92,4 +93,4 @@ def download(dice: random.Random) -> Question:
 
 # These fit in a socket's buffers, however many are sent before one is read.
 SMALL = [hello] * 12 + [status] * 4 + [arguments] * 2 + [sleep]
-ANY = SMALL + [packed, stream, events, echo, echo, form, form, upload, upload, download, download]
+LARGE = [packed, stream, events, echo, echo, form, form, upload, upload, download, download]

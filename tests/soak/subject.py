@@ -14,7 +14,7 @@ import certificates
 from harness import SANITIZER_REPORT, WORKER_DEATH, Server
 
 from bench.tools import ROOT, BenchError, compile_c
-from soak import http1, http2, messages, upsets
+from soak import http1, http2, messages, routes, stubs, upsets
 from soak.accounts import Kill, Visit
 from soak.audit import Audit
 from soak.books import Reader
@@ -39,12 +39,15 @@ def flags_for(folder: Path) -> list[str | Path]:
     (files / "content").write_bytes(CONTENT)
     with open(files / "endless", "wb") as endless:
         endless.truncate(1 << 30)
+    routes.write_files(folder)
+    stubs.write_folder(folder / "stubs")
 
     flags: list[str | Path] = [
         f"--workers={WORKERS}", "--threads=4", "--queue=16", "--thread-idle=200ms", "--control",
         f"--route={upsets.live_route(upsets.CONFIGURED_STATUS)}", "--record=10000",
         f"--access-log={folder / 'access.log'}", "--log-format=json", f"--log-header={NAME_HEADER}",
-        f"--set=root={files}", f"--set=log={folder / 'chat'}",
+        f"--set=root={files}", f"--set=log={folder / 'chat'}", f"--stubs={folder / 'stubs'}",
+        *(f"--route={route}" for route in routes.scripted(folder)),
     ]
     for source in MODULES:
         options = "-shared", "-fPIC", f"-I{ROOT / 'server/include'}"
@@ -62,8 +65,9 @@ class Subject:
         self.server = Server(folder / "server", flags_for(folder) + identity.flags, LISTENERS)
         stack.callback(self._stop)
         self.server.wait_listening()
-        addresses = {kind: self.server.address(kind) for kind in LISTENERS}
-        self.site = Site(addresses, ssl.create_default_context(cafile=identity.cert), is_restless)
+        self.is_restless = is_restless
+        self.tls = ssl.create_default_context(cafile=identity.cert)
+        self.scripted = routes.scripted(folder)
         self.reader = Reader(self.server, folder / "access.log")
         self.totals: Counter[str] = Counter()
 
@@ -71,11 +75,14 @@ class Subject:
         """Those that live through the run, once they have given back all their buffers."""
         self._wait_for("buffered_bytes to be 0", lambda: self.server.stats()["buffered_bytes"] == 0)
         time.sleep(0.1)  # For it to close the connection that asked.
-        return [self.server.pid, *([] if self.site.is_restless else self.server.workers())]
+        return [self.server.pid, *([] if self.is_restless else self.server.workers())]
 
     def round(self, name: str) -> None:
         """Its name seeds the choices. Raises BenchError unless the accounts agree."""
-        operator, *visitors = (Visitor(self.site, f"{name}.{n}") for n in range(VISITORS + 1))
+        ports = {kind: self.server.port(kind) for kind in LISTENERS}
+        site = Site(ports, self.tls, self.is_restless)
+        everyone = [Visitor(site, f"{name}.{n}") for n in range(VISITORS + 2)]
+        operator, stub_operator, *visitors = everyone
         end = time.monotonic() + ROUND_SECONDS
 
         def repeat(visitor: Visitor, acts: Sequence[Act], pause: float) -> None:
@@ -84,28 +91,35 @@ class Subject:
                 visitor.pause(pause)
 
         def change(visitor: Visitor) -> None:
-            upsets.change(self.server, visitor)
+            upsets.change(self.server, visitor, self.scripted)
             self.totals["live changes"] += 1
+            routes.retry(visitor)
 
-        with ThreadPoolExecutor(VISITORS + 1) as threads:
+        def change_stubs(visitor: Visitor) -> None:
+            self.totals["changes of stubs"] += stubs.change(self.server, visitor)
+            stubs.walk_scenario(self.server, visitor)
+
+        with ThreadPoolExecutor(len(everyone)) as threads:
             tasks = [threads.submit(repeat, visitor, VISITS, 0.2) for visitor in visitors]
             tasks.append(threads.submit(repeat, operator, [change], 0.8))
-            kills = list(self._upset(random.Random(name))) if self.site.is_restless else []
+            tasks.append(threads.submit(repeat, stub_operator, [change_stubs], 0.2))
+            kills = list(self._upset(site, random.Random(name))) if self.is_restless else []
         for task in tasks:
             task.result()
 
         self._wait_for_rest()
         for visitor in visitors:
             visitor.at_rest.close()
-        self._audit([visit for each in [operator, *visitors] for visit in each.visits], kills)
+        self._audit([visit for each in everyone for visit in each.visits], kills, site.cleared)
         self._check_main_log()
         self.server.clients.clear()
 
-    def _upset(self, dice: random.Random) -> Iterator[Kill]:
+    def _upset(self, site: Site, dice: random.Random) -> Iterator[Kill]:
         """A worker is killed only while it serves or drains: a start that fails ends its reload."""
         for upset in dice.choice([["reload"], ["kill"], ["kill", "reload"], ["reload", "kill"]]):
             time.sleep(dice.uniform(0.1, ROUND_SECONDS / 2))
             if upset == "reload":
+                site.is_reloaded = True
                 self.server.signal(signal.SIGHUP)
                 self.totals["reloads"] += 1
                 self._wait_for("the reload", self._has_reloaded)
@@ -140,13 +154,17 @@ class Subject:
 
         self._wait_for(left, is_at_rest)
 
-    def _audit(self, visits: list[Visit], kills: list[Kill]) -> None:
+    def _audit(self, visits: list[Visit], kills: list[Kill], cleared: float) -> None:
         """Looks again for a while, as the log is written in the background."""
         deadline = time.monotonic() + 2
-        while faults := list((audit := Audit(visits, kills, self.reader.read())).disagreements()):
+        while True:
+            audit = Audit(visits, kills, self.reader.read(), cleared)
+            if not (faults := list(audit.disagreements())):
+                break
             expect(time.monotonic() < deadline, "\n".join([f"after {kills}:", *faults[:20]]))
             time.sleep(0.2)
         self.reader.turn_page()
+        self.totals["rounds with a reset"] += cleared > 0
         self.totals["broken connections"] += sum(bool(visit.failure) for visit in visits)
         self.totals["lost log lines"] += audit.lost_lines()
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from soak.accounts import Books, Claim, Entry, Kill, Visit
+from soak.accounts import Books, Claim, Entry, Kill, Visit, route_counter
 from soak.audit import Audit
 
 ALIVE, KILLED = 1, 2
 SERVED = frozenset({"served"})
+ROUTE = route_counter("/", 200, "served")
 
 
 class Round:
@@ -21,13 +22,14 @@ class Round:
         self.struck = Visit(20, [Claim("last", True, 200, SERVED), Claim("struck")],
                             Counter(accepted=1), failure="reset", ended=9)
         self.datagrams = Visit(0, certain=Counter({"datagrams": 5, "datagrams echoed": 3}), ended=1)
+        self.cleared = 0
         self.kills = [Kill(KILLED, frozenset({20}), time=9)]
         self.record = [Entry("a", ALIVE, 200, "served", "/"),
                        Entry("last", KILLED, 200, "served", "/"),
                        Entry("struck", KILLED, 200, "cut", "/")]
         self.log = [Entry("a", ALIVE, 200, "served", body_bytes=5)]
         self.counters = Counter({
-            "requests": 2, "responses 2xx": 2, "route / 200": 2, "accepted": 2, "messages_in": 3,
+            "requests": 2, "responses 2xx": 2, ROUTE: 2, "accepted": 2, "messages_in": 3,
             "messages_out": 3, "datagrams echoed": 3, "datagrams refused": 2,
             "rejected queue_full": 2})
 
@@ -38,9 +40,15 @@ class Round:
         self.log.append(Entry("last", KILLED, 200, "served"))
         return self
 
+    def reset(self):
+        """The stubs were reset after all had begun, and the record lost its first entry."""
+        self.cleared = 0.5
+        self.record.pop(0)
+        return self
+
     def faults(self):
         books = Books(self.record, self.log, self.counters)
-        audit = Audit([self.calm, self.struck, self.datagrams], self.kills, books)
+        audit = Audit([self.calm, self.struck, self.datagrams], self.kills, books, self.cleared)
         return "\n".join(audit.disagreements())
 
 
@@ -49,7 +57,8 @@ def amend(entries, index=0, **changes):
 
 
 def test_accounts_that_agree_pass():
-    assert (Round().faults(), Round().calmed().faults()) == ("", "")
+    for accounts in Round(), Round().calmed(), Round().reset(), Round().calmed().reset():
+        assert accounts.faults() == ""
 
 
 @pytest.mark.parametrize("spoil, fault", [
@@ -72,6 +81,8 @@ def test_accounts_that_agree_pass():
     (lambda r: amend(r.log, outcome="cancelled"), "differ"),
     (lambda r: amend(r.log, body_bytes=4), "another size"),
     (lambda r: r.counters.update(requests=2), "more than the record"),
+    (lambda r: r.counters.update({ROUTE: -1, route_counter("/", 200, "refused"): 1}), "1 short"),
+    (lambda r: r.counters.update({ROUTE: -1, route_counter("/b", 200, "served"): 1}), "1 short"),
     (lambda r: r.counters.update(accepted=-2), "accepted is 0"),
     (lambda r: r.counters.update({"datagrams refused": -1}), "datagrams is 4"),
 ])
@@ -80,10 +91,22 @@ def test_a_kill_excuses_only_what_it_could_cause(spoil, fault):
     assert fault in accounts.faults()
 
 
+@pytest.mark.parametrize("spoil, fault", [
+    (lambda r: setattr(r.calm, "began", 0.6), "the record lacks"),
+    (lambda r: r.log.pop(), "the record lacks"),
+    (lambda r: amend(r.log, status=500), "another status"),
+    (lambda r: amend(r.log, outcome="cancelled"), "another outcome"),
+])
+def test_a_reset_excuses_only_what_it_cleared(spoil, fault):
+    spoil(accounts := Round().reset())
+    assert fault in accounts.faults()
+
+
+@pytest.mark.parametrize("is_reset", [False, True])
 @pytest.mark.parametrize("error", [-1, 1])
 @pytest.mark.parametrize("counter", [*Round().counters, "cancelled", "rejected too_large",
                                      "log_dropped"])
-def test_with_no_kill_every_counter_is_exact(counter, error):
-    accounts = Round().calmed()
+def test_with_no_kill_every_counter_is_exact(counter, error, is_reset):
+    accounts = Round().calmed().reset() if is_reset else Round().calmed()
     accounts.counters[counter] += error
     assert accounts.faults()

@@ -1,7 +1,6 @@
 """What an operator does to a server while its clients are there."""
 
 import contextlib
-import json
 import os
 import signal
 import time
@@ -10,9 +9,10 @@ from pathlib import Path
 from control import status_of
 from harness import Server, wait_until
 
+from soak import routes
 from soak.accounts import Kill
 from soak.questions import Question
-from soak.visitor import BROKEN, Visitor, expect, hear
+from soak.visitor import Visitor, call_admin, expect
 
 CONFIGURED_STATUS = 200
 
@@ -21,11 +21,11 @@ def live_route(status: int) -> str:
     return f"GET /live /status/{status}"
 
 
-def change(server: Server, visitor: Visitor) -> None:
+def change(server: Server, visitor: Visitor, scripted: list[str]) -> None:
     """Changes every setting. The next request must meet the change, unless a reload drops it."""
     dice = visitor.dice
     status = dice.randrange(201, 204)
-    settings = {
+    settings: dict[str, object] | None = {
         "threads": dice.randint(2, 8),
         "queue": dice.choice([0, 16, 64, 64]),
         "when_full": dice.choice(["reject", "reject", "block"]),
@@ -33,26 +33,17 @@ def change(server: Server, visitor: Visitor) -> None:
         "queue_target": dice.choice(["auto", "off", "5ms"]),
         "handler_timeout": dice.choice(["off", "20s"]),
         "ready": dice.random() < 0.5,
-        "routes": [live_route(status)],
+        "routes": [live_route(status), *scripted, *dice.sample(routes.FRONTS, dice.randrange(2))],
     }
-    method, body = "PATCH", json.dumps(settings)
     if dice.random() < 0.2:
-        method, body, status = "DELETE", "", CONFIGURED_STATUS
-    try:
-        answer = server.get("/control", method, body=body, kind="admin").status
-    except BROKEN:
-        answer = 503
-    if answer == 503 and visitor.site.is_restless:
+        settings, status = None, CONFIGURED_STATUS
+    if not call_admin(server, visitor, "PATCH" if settings else "DELETE", "/control", settings):
         return
-    expect(answer == 200, f"{method} /control got {answer}")
 
-    with visitor.connect() as (client, visit):
-        question = Question("/live", b"".__eq__, status=status)
-        claim, data = visitor.spell(visit, question)
-        reply = client.send(data).reply()
-        if reply.status == CONFIGURED_STATUS and visitor.site.is_restless:
-            question = Question("/live", b"".__eq__)
-        hear(claim, question, reply)
+    reply = visitor.ask_alone(Question("/live", b"".__eq__, status=status,
+                                       otherwise=(CONFIGURED_STATUS, b"")))
+    if reply and reply.status == CONFIGURED_STATUS != status:
+        expect(visitor.site.is_reloaded, f"the route for {status} is not in force")
 
 
 def client_ports(pid: int) -> frozenset[int]:
