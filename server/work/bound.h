@@ -72,7 +72,14 @@ static inline void bound_note_items(struct bound *bound, size_t items)
         bound->waste.runs = 0;
 }
 
-/* At the end of its run or, with `busy_cpus`, as soon as its client leaves; with `items` left. True
+/* Computing runs may all outlast their clients by far, so such a one is noted while it runs; but
+ * not if it has hardly begun, as most of its waste is then still to come. */
+static inline bool bound_can_note_early(struct departure run)
+{
+    return run.busy_cpus != 0 && 2 * run.thread_ns >= run.left_ns - run.arrived_ns;
+}
+
+/* At the end of its run or, if it can be noted early, as its client leaves; with `items` left. True
  * if the bound has been lowered: the owner then refuses the oldest requests that wait, until the
  * rest fit. */
 bool bound_note_departure(struct bound *bound, struct departure run, size_t items, uint64_t now_ns);

@@ -389,9 +389,7 @@ void dispatch_note_departure(struct dispatcher *dispatcher, struct item *item, s
         return;
     if (threads_compute(dispatcher, now_ns))
         run.busy_cpus = MAX((size_t)dispatcher->cpus, 1);
-
-    /* A run that has hardly begun has most of its waste before it, so it is noted when it ends. */
-    if (is_running && (run.busy_cpus == 0 || 2 * run.thread_ns < run.left_ns - run.arrived_ns))
+    if (is_running && !bound_can_note_early(run))
         return;
 
     item->bound = NULL;

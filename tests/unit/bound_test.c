@@ -30,7 +30,7 @@ struct shape {
 struct request {
     double arrived, leaves, started, work, work_left;
     uint64_t finished_before;
-    bool has_taught;
+    bool has_left, has_taught;
 };
 
 /* Of the requests that came after five patiences. */
@@ -115,7 +115,7 @@ static void arrive(struct worker *worker, double patience)
     worker->result.most_held = MAX(worker->result.most_held, items(worker));
 }
 
-static void teach(struct worker *worker, struct request *request)
+static void teach(struct worker *worker, struct request *request, bool is_running)
 {
     struct departure run = {ns(request->arrived),
                             ns(request->leaves),
@@ -124,6 +124,9 @@ static void teach(struct worker *worker, struct request *request)
                             request->finished_before,
                             worker->shape.cpus};
 
+    request->has_left = true;
+    if (is_running && !bound_can_note_early(run))
+        return;
     request->has_taught = true;
     if (!bound_note_departure(&worker->bound, run, items(worker), ns(worker->now)))
         return;
@@ -143,7 +146,7 @@ static void finish(struct worker *worker, size_t index)
     if (request.leaves > worker->now)
         worker->useful += counts(worker, &request) ? request.work : 0;
     else if (!request.has_taught)
-        teach(worker, &request);
+        teach(worker, &request, false);
 }
 
 /* Moves time on to `until`, or to the end of a run before that. */
@@ -167,8 +170,8 @@ static void run_until(struct worker *worker, double until)
         worker->running[i].work_left -= (until - worker->now) * speed;
     worker->now = until;
     for (size_t i = 0; cpus != 0 && i < worker->running_count; i++) {
-        if (worker->running[i].leaves <= until && !worker->running[i].has_taught)
-            teach(worker, &worker->running[i]);
+        if (worker->running[i].leaves <= until && !worker->running[i].has_left)
+            teach(worker, &worker->running[i], true);
     }
     if (first != SIZE_MAX)
         finish(worker, first);
@@ -256,6 +259,27 @@ START_TEST(handlers_that_compute)
 }
 END_TEST
 
+/* Thirty-two runs of 50 ms share a CPU, so each takes 1.6 s. */
+START_TEST(computing_runs_that_begin_just_before_their_clients_leave)
+{
+    struct bound bound = {.threads = 32, .most = 32 + QUEUE};
+
+    for (int i = 0; i < 20; i++) {
+        double now = 10 + i * 0.05;
+        struct departure run = {ns(now - 1), ns(now), ns(0.995), ns(0.005), bound.finished, 1};
+
+        if (!bound_can_note_early(run)) {
+            run.thread_ns = ns(1.6);
+            now += 1.6;
+        }
+        bound.finished++;
+        bound.busy_ns += ns(1.6);
+        bound_note_departure(&bound, run, 200, ns(now));
+    }
+    ck_assert(bound.learned > 0 && bound.learned < 20);
+}
+END_TEST
+
 START_TEST(a_slow_route_beside_a_fast_one)
 {
     expect_goodput(
@@ -327,6 +351,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, handlers_that_stop_when_their_client_leaves);
     tcase_add_test(tests, handlers_of_any_length);
     tcase_add_test(tests, handlers_that_compute);
+    tcase_add_test(tests, computing_runs_that_begin_just_before_their_clients_leave);
     tcase_add_test(tests, a_slow_route_beside_a_fast_one);
     tcase_add_test(tests, a_few_hasty_clients_cost_the_others_nothing);
     tcase_add_test(tests, clients_that_time_out_with_no_queue_are_never_refused);
