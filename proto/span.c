@@ -53,6 +53,15 @@ bool span_next_item(struct span *rest, char separator, struct span *item)
     return false;
 }
 
+bool span_has_item(struct span list, char separator, struct span item)
+{
+    while (list.data != NULL) {
+        if (span_equals(span_cut(&list, separator), item))
+            return true;
+    }
+    return false;
+}
+
 bool span_to_number(struct span span, uint64_t *number)
 {
     int64_t value = 0;

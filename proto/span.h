@@ -52,6 +52,15 @@ static inline bool span_equals(struct span a, struct span b)
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
+/* Orders two as strcmp would. */
+static inline int span_compare(struct span a, struct span b)
+{
+    size_t size = a.size < b.size ? a.size : b.size;
+    int order = size > 0 ? memcmp(a.data, b.data, size) : 0;
+
+    return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
+}
+
 static inline bool span_starts_with(struct span span, struct span prefix)
 {
     return span.size >= prefix.size && span_equals((struct span){span.data, prefix.size}, prefix);
@@ -96,6 +105,9 @@ static inline struct span span_cut(struct span *rest, char separator)
 
 /* Takes the next item of a list such as "a, b,,c", trimmed. Empty items are skipped. */
 bool span_next_item(struct span *rest, char separator, struct span *item);
+
+/* Whether `item` stands between the separators of `list`, exactly. */
+bool span_has_item(struct span list, char separator, struct span item);
 
 /* Reads one or more decimal digits and nothing else. False for more than INT64_MAX. */
 bool span_to_number(struct span span, uint64_t *number);

@@ -134,3 +134,16 @@ bool url_is_authority(struct span text)
     }
     return at == text.size;
 }
+
+struct span url_cut_host(struct span *authority)
+{
+    struct span whole = *authority;
+    const char *colon = whole.size > 0 ? memrchr(whole.data, ':', whole.size) : NULL;
+
+    if (colon == NULL || whole.data[whole.size - 1] == ']') {
+        *authority = (struct span){NULL, 0};
+        return whole;
+    }
+    *authority = span_between(colon + 1, whole.data + whole.size);
+    return span_between(whole.data, colon);
+}

@@ -36,4 +36,7 @@ struct span url_find(struct span query, struct span name);
 /* Whether this is a host with an optional port, as Host must be. It may be empty. */
 bool url_is_authority(struct span text);
 
+/* Returns its host, and leaves the port in `authority`, whose `data` is NULL if it has none. */
+struct span url_cut_host(struct span *authority);
+
 #endif

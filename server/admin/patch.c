@@ -5,7 +5,10 @@
 
 #include "server/admin/pages.h"
 #include "server/config/value.h"
-#include "server/json/json_read.h"
+#include "server/json/json_check.h"
+#include "server/json/json_tree.h"
+
+#define NOT_AN_OBJECT "expected a JSON object, such as {\"threads\": 4}"
 
 struct patch {
     struct change *change;
@@ -69,27 +72,54 @@ static int take_text(const struct patch *patch, struct span text, struct error *
     return result;
 }
 
-static int visit(void *context, enum json_token token, struct span text, struct error *error)
+static int take_value(const struct patch *patch, const struct json_value *value,
+                      struct error *error)
 {
-    struct patch *patch = context;
-
-    if (token == JSON_NAME)
-        return take_name(patch, text, error);
+    if (value->type == JSON_IS_OBJECT)
+        return error_set(error, "a value cannot be an object");
+    if (patch->option->type != OPTION_LIST && value->type == JSON_IS_ARRAY)
+        return error_set(error, "expected one value, not a list");
     if (patch->option->type != OPTION_LIST)
-        return token == JSON_LIST ? error_set(error, "expected one value, not a list")
-                                  : take_text(patch, text, error);
-    if (token == JSON_SCALAR)
+        return take_text(patch, value->type != JSON_IS_NULL ? value->text : SPAN(""), error);
+    if (value->type != JSON_IS_ARRAY && value->type != JSON_IS_NULL)
         return error_set(error, "expected a list of strings");
-    return token == JSON_ITEM ? take_text(patch, text, error) : 0;
+    JSON_EACH (item, value) {
+        if (item->type != JSON_IS_STRING)
+            return error_set(error, "a list may hold only strings");
+        if (take_text(patch, item->text, error) != 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int take_members(struct patch *patch, const struct json_value *object, struct error *error)
+{
+    JSON_EACH (member, object) {
+        if (take_name(patch, member->name, error) != 0 || take_value(patch, member, error) != 0)
+            return patch->field[0] != '\0' ? error_set(error, "%s: %s", patch->field, error->text)
+                                           : -1;
+    }
+    return 0;
 }
 
 int patch_parse(struct change *change, struct span body, char field[CHANGE_NAME_SIZE],
                 struct error *error)
 {
     struct patch patch = {.change = change, .field = field};
+    struct span document = json_check(body);
+    struct arena arena = {0};
+    struct json_failure failure;
 
     field[0] = '\0';
-    if (json_read(body, visit, &patch, error) == 0)
-        return 0;
-    return field[0] != '\0' ? error_set(error, "%s: %s", field, error->text) : -1;
+    if (document.size == 0)
+        return error_set(error, "this is not valid JSON; " NOT_AN_OBJECT);
+    if (document.data[0] != '{')
+        return error_set(error, NOT_AN_OBJECT);
+
+    const struct json_value *root = json_parse(&arena, document, JSON_REPEATS, &failure);
+    int result = root != NULL ? take_members(&patch, root, error)
+                              : error_set(error, "%s",
+                                          failure.cause != NULL ? failure.cause : "out of memory");
+    arena_free(&arena);
+    return result;
 }

@@ -209,13 +209,9 @@ static int compare_fields(const void *one, const void *other)
 {
     struct span a = ((const struct http_field *)one)->name;
     struct span b = ((const struct http_field *)other)->name;
-    int order = memcmp(a.data, b.data, MIN(a.size, b.size));
+    int order = span_compare(a, b);
 
-    if (order != 0)
-        return order;
-    if (a.size != b.size)
-        return a.size < b.size ? -1 : 1;
-    return (a.data > b.data) - (a.data < b.data);
+    return order != 0 ? order : (a.data > b.data) - (a.data < b.data);
 }
 
 /* Leaves out a last line that the record has cut. */

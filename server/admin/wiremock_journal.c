@@ -9,8 +9,10 @@
 #include "proto/url.h"
 #include "server/admin/wiremock.h"
 #include "server/base/clock.h"
+#include "server/endpoints/shared/random.h"
 #include "server/exchange/exchange.h"
 #include "server/stats/record.h"
+#include "server/stubs/expr/date.h"
 
 #define STEP_BYTES ((size_t)256 * 1024)
 #define STEP_NS (2 * NS_PER_MS)
@@ -61,7 +63,7 @@ static struct received received_of(const struct record_entry *entry, struct peer
         fields.size--;
     *peer = (struct peer){.address = entry->facts.peer};
     return (struct received){.method = entry->texts[RECORD_METHOD],
-                             .url = criteria_url_of(entry->texts[RECORD_TARGET]),
+                             .url = received_url_of(entry->texts[RECORD_TARGET]),
                              .scheme = SPAN("http"),
                              .authority = http_field_first(fields, SPAN("Host")),
                              .fields = fields,
@@ -93,7 +95,7 @@ static int compare_exactly(const void *one, const void *other)
 {
     struct span a = ((const struct http_field *)one)->name;
     struct span b = ((const struct http_field *)other)->name;
-    int order = edits_compare_keys(a, b);
+    int order = span_compare(a, b);
 
     return order != 0 ? order : (a.data > b.data) - (a.data < b.data);
 }
@@ -161,14 +163,13 @@ static struct span decode(char **room, struct span text)
     return decoded;
 }
 
-static void write_query(struct buffer *out, struct search *search, struct span url)
+static void write_query(struct buffer *out, struct search *search, struct span query)
 {
     char *room = search->decoded;
     struct url_pair pair;
     size_t count = 0;
 
-    span_cut(&url, '?');
-    for (; count < MAX_PAIRS && url_next_pair(&url, &pair); count++) {
+    for (; count < MAX_PAIRS && url_next_pair(&query, &pair); count++) {
         search->pairs[count].name = decode(&room, pair.name);
         search->pairs[count].value = decode(&room, pair.value);
     }
@@ -195,13 +196,12 @@ static void write_body(struct buffer *out, struct span body)
 
 static void write_time(tpoold_request_t *request, uint64_t ns)
 {
-    time_t seconds = (time_t)(ns / NS_PER_S);
-    char text[sizeof("2554-07-21T23:34:33")];
-    struct tm parts;
+    static const char form[] = "yyyy-MM-dd'T'HH:mm:ss.SSSX";
+    char text[DATE_BYTES(sizeof(form))];
+    char *end = date_write(text, (int64_t)(ns / NS_PER_MS), span_of(form), NULL);
 
-    (void)strftime(text, sizeof(text), "%FT%T", gmtime_r(&seconds, &parts));
-    tpoold_printf(request, ",\"loggedDate\":%" PRIu64 ",\"loggedDateString\":\"%s.%03uZ\"",
-                  ns / NS_PER_MS, text, (unsigned)(ns % NS_PER_S / NS_PER_MS));
+    tpoold_printf(request, ",\"loggedDate\":%" PRIu64, ns / NS_PER_MS);
+    write_member(reply_body(request), ",\"loggedDateString\":", span_between(text, end));
 }
 
 static void write_request(tpoold_request_t *request, struct search *search)
@@ -225,7 +225,7 @@ static void write_request(tpoold_request_t *request, struct search *search)
     write_member(out, ",\"protocol\":", search->entry.texts[RECORD_PROTOCOL]);
     write_member(out, ",\"clientIp\":", span_of(peer_host(&peer, host)));
     write_headers(out, search, received.fields);
-    write_query(out, search, received.url);
+    write_query(out, search, received_query(&received));
     write_body(out, search->entry.texts[RECORD_BODY]);
     write_time(request, search->entry.facts.time_ns);
     buffer_append_text(out, ",\"browserProxyRequest\":false}");
@@ -235,10 +235,10 @@ static void write_request(tpoold_request_t *request, struct search *search)
 static void write_event(tpoold_request_t *request, struct search *search, uint64_t id)
 {
     int status = search->entry.ending.status;
-    char text[MAPPING_ID_SIZE];
+    char text[RANDOM_UUID_SIZE];
 
     tpoold_printf(request,
-                  "{\"id\":\"%s\",\"request\":", mapping_format_id(text, (uint64_t[]){0, id}).data);
+                  "{\"id\":\"%s\",\"request\":", random_uuid_of(text, (uint64_t[]){0, id}).data);
     write_request(request, search);
     tpoold_printf(request,
                   ",\"responseDefinition\":{\"status\":%d},\"response\":{\"status\":%d},"
@@ -450,9 +450,9 @@ void wiremock_get_request(tpoold_request_t *request)
     const char *given = tpoold_arg(request, "id");
     const char *dash = strrchr(given, '-');
     uint64_t id = dash != NULL ? strtoull(dash + 1, NULL, 16) : 0;
-    char text[MAPPING_ID_SIZE];
+    char text[RANDOM_UUID_SIZE];
 
-    if (strcmp(given, mapping_format_id(text, (uint64_t[]){0, id}).data) == 0 &&
+    if (strcmp(given, random_uuid_of(text, (uint64_t[]){0, id}).data) == 0 &&
         id > search->range.after && id <= search->range.last && read_entry(search, id)) {
         wiremock_begin(request, 200);
         write_event(request, search, id);

@@ -189,11 +189,11 @@ static void end_call(struct call *call)
 
 static struct span new_id(struct call *call)
 {
-    char *id = reader_alloc(&call->reader, MAPPING_ID_SIZE, 1);
+    char *id = reader_alloc(&call->reader, RANDOM_UUID_SIZE, 1);
     uint64_t bits[2];
 
     random_entropy(bits, sizeof(bits));
-    return id != NULL ? mapping_format_id(id, bits) : SPAN("");
+    return id != NULL ? random_uuid_of(id, bits) : SPAN("");
 }
 
 /* A stub that takes another's place is as old as that one. Returns its mapping. */

@@ -105,14 +105,14 @@ void wiremock_set_scenario(tpoold_request_t *request)
 
 static int compare_names(const void *one, const void *other)
 {
-    return edits_compare_keys(*(const struct span *)one, *(const struct span *)other);
+    return span_compare(*(const struct span *)one, *(const struct span *)other);
 }
 
 static int compare_stubs(const void *one, const void *other)
 {
     const struct stub *a = *(const struct stub *const *)one;
     const struct stub *b = *(const struct stub *const *)other;
-    int order = edits_compare_keys(a->scenario, b->scenario);
+    int order = span_compare(a->scenario, b->scenario);
 
     return order != 0 ? order : (a->order > b->order) - (a->order < b->order);
 }

@@ -212,11 +212,7 @@ struct builder {
 /* With a NUL after it; NULL without memory. */
 static char *keep(const struct builder *builder, struct span text)
 {
-    char *copy = arena_alloc(route_set_arena(builder->set), text.size + 1);
-
-    if (copy != NULL)
-        *(char *)mempcpy(copy, text.data, text.size) = '\0';
-    return copy;
+    return arena_copy(route_set_arena(builder->set), text);
 }
 
 /* People type a target, and no form encodes it, so a '+' in its query is a plus. */

@@ -71,6 +71,22 @@ void *arena_alloc(struct arena *arena, size_t size)
     return piece;
 }
 
+void *arena_alloc_zeroed(struct arena *arena, size_t size)
+{
+    void *piece = arena_alloc(arena, size);
+
+    return piece != NULL ? memset(piece, 0, size) : NULL;
+}
+
+char *arena_copy(struct arena *arena, struct span text)
+{
+    char *copy = arena_alloc(arena, text.size + 1);
+
+    if (copy != NULL)
+        *span_put(copy, text) = '\0';
+    return copy;
+}
+
 void arena_reset(struct arena *arena)
 {
     while (arena->others != NULL) {

@@ -3,6 +3,7 @@
 #ifndef SERVER_BASE_ARENA_H
 #define SERVER_BASE_ARENA_H
 
+#include "proto/span.h"
 #include "server/base/budget.h"
 
 struct arena_block;
@@ -18,6 +19,10 @@ struct arena {
 
 /* Aligned for any type. NULL if the budget or the system has no room. */
 void *arena_alloc(struct arena *arena, size_t size);
+void *arena_alloc_zeroed(struct arena *arena, size_t size);
+
+/* A copy with a NUL after it, or NULL likewise. */
+char *arena_copy(struct arena *arena, struct span text);
 
 /* Takes `size` bytes of the budget until the next reset. */
 bool arena_charge(struct arena *arena, size_t size);

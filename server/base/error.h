@@ -7,6 +7,9 @@
 /* The most of a user's text that an error quotes, which leaves room for the cause. */
 #define ERROR_QUOTE_BYTES 200
 
+/* That much of a span, as the arguments of "%.*s". */
+#define ERROR_QUOTE(span) (int)MIN((span).size, ERROR_QUOTE_BYTES), (span).data
+
 struct error {
     char text[1024];
 };

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "server/base/macros.h"
-
 /* Each edit is this, its key and its text. */
 struct header {
     uint64_t key_size;
@@ -12,14 +10,6 @@ struct header {
     uint64_t serial;
     uint64_t order;
 };
-
-int edits_compare_keys(struct span one, struct span other)
-{
-    size_t size = MIN(one.size, other.size);
-    int order = size > 0 ? memcmp(one.data, other.data, size) : 0;
-
-    return order != 0 ? order : (one.size > other.size) - (one.size < other.size);
-}
 
 static void append(struct buffer *bytes, const struct edit *edit)
 {
@@ -55,7 +45,7 @@ static int compare_edits(const void *one, const void *other)
 {
     const struct edit *a = one;
     const struct edit *b = other;
-    int order = edits_compare_keys(a->key, b->key);
+    int order = span_compare(a->key, b->key);
 
     return order != 0 ? order : (a->serial > b->serial) - (a->serial < b->serial);
 }
@@ -85,7 +75,7 @@ bool edits_add(const struct edits *sum, const struct edits *call, struct edits *
 
     bool has_old = edits_next(&earlier, &old);
     while (edits_next(&later, &new)) {
-        for (; has_old && edits_compare_keys(old.key, new.key) <= 0;
+        for (; has_old && span_compare(old.key, new.key) <= 0;
              has_old = edits_next(&earlier, &old)) {
             if (!span_equals(old.key, new.key))
                 append(&result->bytes, &old);

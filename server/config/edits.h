@@ -26,8 +26,6 @@ struct edits {
     struct buffer bytes;  /* in the order of their keys */
 };
 
-int edits_compare_keys(struct span one, struct span other);
-
 /* Fills an empty call from edits in the order in which they are made, and sorts them. Of two with
  * one key, the later counts. False without memory. */
 bool edits_make_call(struct edits *call, struct edit *edits, size_t count);

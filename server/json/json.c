@@ -1,8 +1,34 @@
 #include "server/json/json.h"
 
+#include <assert.h>
+
 #include "proto/http_reply.h"
 #include "proto/media_type.h"
-#include "server/json/json_read.h"
+#include "server/base/macros.h"
+#include "server/json/json_check.h"
+
+static void *take(void *context, size_t size)
+{
+    struct json *json = context;
+    char *start = json->memory + json->memory_used;
+
+    json->memory_used += roundup(size, alignof(max_align_t));
+    assert(json->memory_used <= sizeof(json->memory));
+    return start;
+}
+
+/* Only a buffer grows, and the generator is given none. */
+static void *retake(void *context, void *old, size_t size)
+{
+    assert(old == NULL);
+    return take(context, size);
+}
+
+static void leave(void *context, void *old)
+{
+    (void)context;
+    (void)old;
+}
 
 static void print(void *out, const char *text, size_t size)
 {
@@ -15,8 +41,9 @@ static void print(void *out, const char *text, size_t size)
 
 void json_begin_untyped(struct json *json, tpoold_request_t *request)
 {
-    yajl_alloc_funcs allocator = json_memory_start(&json->memory);
+    yajl_alloc_funcs allocator = {.malloc = take, .realloc = retake, .free = leave, .ctx = json};
 
+    json->memory_used = 0;
     json->request = request;
     json->out = reply_body(request);
     json->generator = yajl_gen_alloc(&allocator);

@@ -3,17 +3,23 @@
 #ifndef SERVER_JSON_JSON_H
 #define SERVER_JSON_JSON_H
 
+#include <stdalign.h>
 #include <yajl/yajl_gen.h>
 
 #include "server/handler/builtin.h"
-#include "server/json/json_memory.h"
 #include "server/json/json_string.h"
+
+#define JSON_GENERATOR_BYTES 8192
 
 struct json {
     tpoold_request_t *request;
     struct buffer *out;
     yajl_gen generator;
-    struct json_memory memory;
+
+    /* YAJL does not check what an allocator returns. It needs memory only for its generator and for
+     * a buffer's handle, which it frees at once. */
+    alignas(max_align_t) char memory[JSON_GENERATOR_BYTES];
+    size_t memory_used;
 };
 
 /* Open and close the outer object. json_begin sets Content-Type too; json_begin_untyped leaves

@@ -1,6 +1,7 @@
+#include "server/json/json_check.h"
+
 #include "proto/ascii.h"
 #include "proto/utf8.h"
-#include "server/json/json_read.h"
 #include "server/json/json_string.h"
 
 /* Each take_ function moves past what it names, if that comes next, and says whether it did. */

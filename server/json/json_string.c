@@ -94,6 +94,19 @@ static char *put_escaped(char *out, struct span text)
     return out;
 }
 
+void json_string_escape(struct buffer *out, struct span text)
+{
+    while (text.size > 0) {
+        struct span block = {text.data, MIN(text.size, JSON_BLOCK_BYTES)};
+        char *room = buffer_reserve(out, 6 * block.size + sizeof(uint64_t));
+        if (room == NULL)
+            return;
+
+        out->size += (size_t)(put_escaped(room, block) - room);
+        text = span_after(text, block.size);
+    }
+}
+
 static struct span type_of(const struct json_string *string)
 {
     return string->type.size > 0 ? string->type : SPAN(MEDIA_TYPE_BINARY);

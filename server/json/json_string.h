@@ -41,4 +41,7 @@ uint64_t json_string_size(struct json_string *string);
 /* Appends the next piece, and returns true if that was the last, or if `out` could not grow. */
 bool json_string_write(struct json_string *string, struct buffer *out);
 
+/* Appends UTF-8 as it stands between a string's quotes. */
+void json_string_escape(struct buffer *out, struct span text);
+
 #endif

@@ -237,9 +237,7 @@ struct ranked {
 static int by_name_then_rank(const void *left, const void *right)
 {
     const struct ranked *a = left, *b = right;
-    struct span x = a->member->name, y = b->member->name;
-    int order =
-        x.size != y.size ? (x.size > y.size) - (x.size < y.size) : memcmp(x.data, y.data, x.size);
+    int order = span_compare(a->member->name, b->member->name);
 
     return order != 0 ? order : (a->rank > b->rank) - (a->rank < b->rank);
 }
@@ -276,7 +274,7 @@ static int on_end(void *context)
     struct parser *parser = context;
     struct level *level = &parser->levels[--parser->depth];
 
-    if (level->may_repeat)
+    if (level->may_repeat && !(parser->flags & JSON_REPEATS))
         merge_repeats(parser, level->container);
     return end_token(parser);
 }

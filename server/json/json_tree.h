@@ -37,6 +37,7 @@ struct json_value {
 enum {
     JSON_LENIENT = 1 << 0, /* allows a byte order mark, comments and strings in single quotes */
     JSON_PLACES = 1 << 1,
+    JSON_REPEATS = 1 << 2, /* keeps every member of those that share a name */
 };
 
 struct json_failure {

@@ -1,37 +1,9 @@
 /* A tree as text. YAJL's writer has neither Jackson's layout nor a way to mend UTF-8. */
-#include <stdio.h>
-
 #include "proto/utf8.h"
 #include "server/json/json_string.h"
 #include "server/json/json_tree.h"
 
 #define COMPACT (-1) /* in place of a depth of indentation */
-
-static void write_escape(struct buffer *out, char byte)
-{
-    static const char named[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
-    const char *found = memchr(named, byte, sizeof(named) - 1);
-    char escape[sizeof("\\u0000")];
-
-    if (found != NULL)
-        snprintf(escape, sizeof(escape), "\\%c", letters[found - named]);
-    else
-        snprintf(escape, sizeof(escape), "\\u%04X", (unsigned)(uint8_t)byte);
-    buffer_append_text(out, escape);
-}
-
-static void write_valid(struct buffer *out, struct span text)
-{
-    while (text.size > 0) {
-        size_t plain = vector_find(text, json_needs_escape);
-
-        buffer_append(out, text.data, plain);
-        if (plain == text.size)
-            return;
-        write_escape(out, text.data[plain]);
-        text = span_after(text, plain + 1);
-    }
-}
 
 void json_write_string(struct buffer *out, struct span text)
 {
@@ -39,7 +11,7 @@ void json_write_string(struct buffer *out, struct span text)
     while (text.size > 0) {
         size_t valid = utf8_valid_size(text);
 
-        write_valid(out, (struct span){text.data, valid});
+        json_string_escape(out, (struct span){text.data, valid});
         if (valid == text.size)
             break;
         buffer_append_text(out, UTF8_REPLACEMENT);

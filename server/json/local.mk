@@ -2,11 +2,8 @@ tpoold_SOURCES += \
 	server/json/json.c \
 	server/json/json.h \
 	server/json/json_check.c \
-	server/json/json_memory.c \
-	server/json/json_memory.h \
+	server/json/json_check.h \
 	server/json/json_number.c \
-	server/json/json_read.c \
-	server/json/json_read.h \
 	server/json/json_string.c \
 	server/json/json_string.h \
 	server/json/json_tree.c \

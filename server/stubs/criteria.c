@@ -5,8 +5,7 @@
 #include "proto/http_head.h"
 #include "proto/http_reply.h"
 #include "proto/url.h"
-#include "server/base/peer.h"
-#include "server/stubs/expr/regex.h"
+#include "server/stubs/expr/path_template.h"
 
 #define KEYS                                                                         \
     "method url urlPattern urlPath urlPathPattern urlPathTemplate pathParameters "   \
@@ -59,7 +58,6 @@ struct condition {
     const struct condition *next;
     enum source source;
     struct span name;
-    size_t group;                  /* of a path parameter, in the template's regex */
     const struct matcher *matcher; /* or NULL, and the value must be `text` */
     struct span text;
     const struct json_value *written;
@@ -67,87 +65,28 @@ struct condition {
 
 /* ---- Reading ---- */
 
-/* Takes a leading {name} off a path template. Otherwise its `data` is NULL. */
-static struct span take_variable(struct span *rest)
-{
-    struct span after = *rest;
-    struct span name = span_cut(&after, '}');
-
-    if (!span_take_prefix(&name, SPAN("{")) || after.data == NULL)
-        return (struct span){NULL, 0};
-    *rest = after;
-    return name;
-}
-
-/* Its place among the template's variables, from 1; or 0. */
-static size_t group_of(struct span template, struct span name)
-{
-    size_t group = 0;
-
-    while (template.size > 0) {
-        struct span variable = take_variable(&template);
-
-        if (variable.data == NULL)
-            template = span_after(template, 1);
-        else if (group++, span_equals(variable, name))
-            return group;
-    }
-    return 0;
-}
-
-static void compile_template(struct reader *reader, const struct json_value *at,
-                             struct criteria *criteria)
-{
-    struct buffer pattern = {0};
-    struct error error;
-
-    for (struct span rest = criteria->url; rest.size > 0;) {
-        if (take_variable(&rest).data != NULL) {
-            buffer_append_text(&pattern, "([^/]+)");
-        } else if (span_take_prefix(&rest, SPAN("**"))) {
-            buffer_append_text(&pattern, ".*");
-        } else {
-            if (span_contains(SPAN("\\^$.|?*+()[]{}"), rest.data[0]))
-                buffer_append_text(&pattern, "\\");
-            buffer_append(&pattern, rest.data, 1);
-            rest = span_after(rest, 1);
-        }
-    }
-    criteria->start.size = strcspn(criteria->url.data, "{*");
-    criteria->regex = regex_compile(reader->arena, reader_keep(reader, &pattern), &error);
-    if (criteria->regex == NULL)
-        reader_fail(reader, at, "urlPathTemplate: %s", error.text);
-}
-
 static void read_url(struct reader *reader, const struct json_value *object,
                      struct criteria *criteria)
 {
-    const struct json_value *chosen = NULL;
+    enum criteria_url kind =
+        (enum criteria_url)reader_choose(reader, object, url_keys, CRITERIA_ANY_URL);
     struct error error;
 
-    for (enum criteria_url kind = 0; kind < CRITERIA_ANY_URL; kind++) {
-        const struct json_value *member = reader_get(object, url_keys[kind]);
-
-        if (member != NULL && chosen != NULL) {
-            reader_warn(reader, member, "\"%s\" has no effect beside \"%s\"", url_keys[kind],
-                        chosen->name.data);
-        } else if (member != NULL) {
-            chosen = member;
-            criteria->kind = kind;
-        }
-    }
-    if (chosen == NULL)
+    criteria->kind = kind;
+    if (kind == CRITERIA_ANY_URL)
         return;
 
+    const struct json_value *chosen = reader_get(object, url_keys[kind]);
     criteria->start = criteria->url = reader_text(reader, chosen);
-    if (criteria->kind == CRITERIA_PATH_TEMPLATE) {
-        compile_template(reader, chosen, criteria);
-    } else if (criteria->kind == CRITERIA_URL_PATTERN || criteria->kind == CRITERIA_PATH_PATTERN) {
-        if ((criteria->regex = regex_compile(reader->arena, criteria->url, &error)) != NULL)
-            criteria->start = regex_literal_start(criteria->regex);
-        else
-            reader_fail(reader, chosen, "%s: %s", chosen->name.data, error.text);
-    }
+    if (kind == CRITERIA_URL || kind == CRITERIA_PATH)
+        return;
+    criteria->regex = kind == CRITERIA_PATH_TEMPLATE
+                          ? path_template_compile(reader->arena, criteria->url, &error)
+                          : regex_compile(reader->arena, criteria->url, &error);
+    if (criteria->regex != NULL)
+        criteria->start = regex_literal_start(criteria->regex);
+    else
+        reader_fail(reader, chosen, "%s: %s", url_keys[kind], error.text);
 }
 
 static struct span read_credentials(struct reader *reader, const struct json_value *object)
@@ -181,16 +120,10 @@ static void read_condition(struct reader *reader, const struct criteria *criteri
 
     if (source >= FROM_PATH)
         condition->name = written->name;
-    if (source != FROM_PATH)
-        return;
-    if (criteria->kind == CRITERIA_PATH_TEMPLATE)
-        condition->group = group_of(criteria->url, written->name);
-    if (condition->group == 0)
-        reader_fail(reader, written, "there is no urlPathTemplate with {%.*s}", SHOWN_BYTES,
-                    written->name.data);
-    else if (condition->group >= REGEX_MAX_GROUPS)
-        reader_fail(reader, written, "only a path's first %d parameters can be tested",
-                    REGEX_MAX_GROUPS - 1);
+    if (source == FROM_PATH && (criteria->kind != CRITERIA_PATH_TEMPLATE ||
+                                !path_template_has(criteria->url, written->name)))
+        reader_fail(reader, written, "there is no urlPathTemplate with {%.*s}",
+                    ERROR_QUOTE(written->name));
 }
 
 static void add_condition(struct reader *reader, struct criteria *criteria,
@@ -260,13 +193,6 @@ static void add_value(struct values *values, struct span text, struct effort *ef
     values->items[values->count++] = (struct subject){text.data != NULL ? text : SPAN("")};
 }
 
-static struct span decode(struct span text, struct effort *effort)
-{
-    char *room = url_is_encoded(text) ? effort_alloc(effort, text.size) : NULL;
-
-    return room != NULL ? (struct span){room, url_decode(room, text, URL_FORM)} : text;
-}
-
 static void add_pairs(struct values *values, struct span pairs, struct span name,
                       struct effort *effort)
 {
@@ -274,8 +200,8 @@ static void add_pairs(struct values *values, struct span pairs, struct span name
 
     effort_scan(effort, pairs.size);
     while (effort_spend(effort, 1) && url_next_pair(&pairs, &pair)) {
-        if (span_equals(decode(pair.name, effort), name))
-            add_value(values, decode(pair.value, effort), effort);
+        if (span_equals(received_decode(pair.name, effort), name))
+            add_value(values, received_decode(pair.value, effort), effort);
     }
 }
 
@@ -302,10 +228,8 @@ static void add_cookies(struct values *values, struct span fields, struct span n
     effort_scan(effort, fields.size);
     while (http_field_find(&fields, SPAN("Cookie"), &list)) {
         while (cookie_next(&list, &cookie)) {
-            char *room =
-                span_equals(cookie.name, name) ? effort_alloc(effort, cookie.value.size) : NULL;
-            if (room != NULL)
-                add_value(values, (struct span){room, cookie_unquote(room, cookie.value)}, effort);
+            if (span_equals(cookie.name, name))
+                add_value(values, received_unquote(cookie.value, effort), effort);
         }
     }
 }
@@ -323,19 +247,6 @@ static void add_credentials(struct values *values, struct span fields, struct ef
     }
 }
 
-static struct span host_or_port(const struct received *received, enum source source)
-{
-    struct span host = received->authority;
-    const char *colon = host.size > 0 ? memrchr(host.data, ':', host.size) : NULL;
-    struct span port = span_equals(received->scheme, SPAN("https")) ? SPAN("443") : SPAN("80");
-
-    if (colon != NULL && host.data[host.size - 1] != ']') {
-        port = span_between(colon + 1, host.data + host.size);
-        host = span_between(host.data, colon);
-    }
-    return source == FROM_HOST ? host : port;
-}
-
 static bool has_form(const struct received *received)
 {
     struct span type = http_field_first(received->fields, SPAN("Content-Type"));
@@ -347,10 +258,7 @@ static void gather(struct values *values, const struct criteria *criteria,
                    const struct condition *condition, struct received *received,
                    struct effort *effort)
 {
-    struct span query = received->url;
-    struct span path = span_cut(&query, '?');
-    struct span groups[REGEX_MAX_GROUPS];
-    char *room;
+    struct span found;
 
     values->items = &values->first;
     values->count = 0;
@@ -359,22 +267,25 @@ static void gather(struct values *values, const struct criteria *criteria,
         add_value(values, received->scheme, effort);
         break;
     case FROM_HOST:
+        add_value(values, received_host(received), effort);
+        break;
     case FROM_PORT:
-        add_value(values, host_or_port(received, condition->source), effort);
+        add_value(values, received_port(received), effort);
         break;
     case FROM_CLIENT:
-        if ((room = effort_alloc(effort, INET6_ADDRSTRLEN)) != NULL)
-            add_value(values, span_of(peer_host(received->peer, room)), effort);
+        add_value(values, received_client(received, effort), effort);
         break;
     case FROM_CREDENTIALS:
         add_credentials(values, received->fields, effort);
         break;
     case FROM_PATH:
-        if (regex_find(criteria->regex, path, groups, effort) > condition->group)
-            add_value(values, groups[condition->group], effort);
+        found = path_template_find(criteria->url, criteria->regex, received_path(received),
+                                   condition->name, effort);
+        if (found.data != NULL)
+            add_value(values, found, effort);
         break;
     case FROM_QUERY:
-        add_pairs(values, query, condition->name, effort);
+        add_pairs(values, received_query(received), condition->name, effort);
         break;
     case FROM_HEADER:
         add_headers(values, received, condition->name, effort);
@@ -394,20 +305,6 @@ static void gather(struct values *values, const struct criteria *criteria,
 }
 
 /* ---- Testing ---- */
-
-struct span criteria_url_of(struct span target)
-{
-    if (target.size == 0 || target.data[0] == '/')
-        return target;
-
-    struct span rest = target;
-    span_cut(&rest, '/');
-    if (!span_take_prefix(&rest, SPAN("/")))
-        return target;
-    while (rest.size > 0 && rest.data[0] != '/' && rest.data[0] != '?')
-        rest = span_after(rest, 1);
-    return rest.size > 0 ? rest : SPAN("/");
-}
 
 static bool meets(const struct condition *condition, struct values *values, struct effort *effort)
 {
@@ -538,14 +435,13 @@ size_t criteria_compare(const struct criteria *criteria, struct received *receiv
                         struct buffer *out, bool shows_values, struct effort *effort)
 {
     struct account account = {out, shows_values, 0};
-    struct span rest = received->url;
     struct values values;
 
     if (!takes_method(criteria, received->method))
         note_text(&account, "method", criteria->method, received->method);
     if (!criteria_take_url(criteria, received->url, effort))
         note_text(&account, url_keys[criteria->kind], criteria->url,
-                  criteria->kind >= CRITERIA_PATH ? span_cut(&rest, '?') : rest);
+                  criteria->kind >= CRITERIA_PATH ? received_path(received) : received->url);
     for (const struct condition *at = criteria->conditions; at != NULL; at = at->next) {
         gather(&values, criteria, at, received, effort);
         if (!meets(at, &values, effort))

@@ -5,20 +5,6 @@
 
 #include "server/stubs/matcher.h"
 
-/* A request under test: one that is being served, or one from the record. */
-struct received {
-    struct span method;
-    struct span url; /* the path and the query, as they were sent */
-    struct span scheme;
-    struct span authority;
-    struct span fields; /* "Name: value" lines */
-    const struct peer *peer;
-    struct subject body; /* an empty one is missing */
-};
-
-/* What a target such as "http://host/a?b", or "/a?b", has after its host. */
-struct span criteria_url_of(struct span target);
-
 enum criteria_url {
     CRITERIA_URL,
     CRITERIA_URL_PATTERN,

@@ -105,10 +105,9 @@ bool index_build(struct index *index, struct arena *arena)
     for (index->slot_bits = 4; ((size_t)1 << index->slot_bits) < 2 * index->count;)
         index->slot_bits++;
 
-    size_t size = sizeof(*index->slots) << index->slot_bits;
-    if ((index->slots = arena_alloc(arena, size)) == NULL)
+    index->slots = arena_alloc_zeroed(arena, sizeof(*index->slots) << index->slot_bits);
+    if (index->slots == NULL)
         return false;
-    memset(index->slots, 0, size);
     qsort(index->entries, index->count, sizeof(*index->entries), compare_entries);
     for (size_t i = index->count; i > 0; i--)
         file_entry(index, &index->entries[i - 1], has_length);

@@ -1,11 +1,9 @@
 #include "server/stubs/mapping.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "proto/ascii.h"
 #include "proto/utf8.h"
-#include "server/config/edits.h"
 #include "server/endpoints/shared/random.h"
 #include "server/stats/value.h"
 #include "server/stubs/folder.h"
@@ -15,13 +13,6 @@
     "newScenarioState persistent metadata insertionIndex $schema"
 
 #define DEFAULT_PRIORITY 5
-
-static struct span copy_text(struct reader *reader, struct span text)
-{
-    char *copy = reader_alloc(reader, text.size + 1, 1);
-
-    return copy != NULL ? span_between(copy, span_put(copy, text)) : SPAN("");
-}
 
 /* One line of UTF-8, which the metrics can hold whole. */
 static const char *make_label(struct reader *reader, const struct stub *stub)
@@ -39,7 +30,7 @@ static const char *make_label(struct reader *reader, const struct stub *stub)
         for (size_t at = 0; at < part.size && size < sizeof(label); at++)
             label[size++] = (char)(ascii_is_control(part.data[at]) ? ' ' : part.data[at]);
     }
-    return copy_text(reader, (struct span){label, utf8_valid_size((struct span){label, size})})
+    return reader_copy(reader, (struct span){label, utf8_valid_size((struct span){label, size})})
         .data;
 }
 
@@ -70,14 +61,6 @@ struct stub *mapping_read(struct reader *reader, const struct json_value *object
     stub->response = response_read(reader, reader_get(object, "response"));
     stub->label = make_label(reader, stub);
     return reader->has_failed ? NULL : stub;
-}
-
-struct span mapping_format_id(char out[MAPPING_ID_SIZE], const uint64_t bits[2])
-{
-    (void)snprintf(out, MAPPING_ID_SIZE, "%08x-%04x-4%03x-%04x-%012llx", (unsigned)(bits[0] >> 32),
-                   (unsigned)(bits[0] >> 16) & 0xffff, (unsigned)bits[0] & 0xfff,
-                   0x8000 | (unsigned)(bits[1] >> 50), bits[1] & 0xffffffffffffULL);
-    return span_of(out);
 }
 
 void mapping_write(struct buffer *out, const struct stub *stub)
@@ -120,7 +103,7 @@ void mapping_release(struct stub_list *list)
 
 static int compare_with_id(const void *id, const void *stub)
 {
-    return edits_compare_keys(*(const struct span *)id, (*(struct stub *const *)stub)->id);
+    return span_compare(*(const struct span *)id, (*(struct stub *const *)stub)->id);
 }
 
 static int compare_stubs(const void *one, const void *other)
@@ -184,19 +167,19 @@ static void add_from_file(struct reader *reader, struct stub_list *list,
                           const struct json_value *object, uint64_t place)
 {
     struct stub *stub = add(reader, list, object);
-    char id[MAPPING_ID_SIZE];
+    char id[RANDOM_UUID_SIZE];
 
     if (stub == NULL || stub->id.data != NULL)
         return;
 
     uint64_t seed = random_hash_with(0, span_of(reader->file));
     uint64_t bits[] = {random_at(seed, 2 * place), random_at(seed, 2 * place + 1)};
-    stub->id = copy_text(reader, mapping_format_id(id, bits));
+    stub->id = reader_copy(reader, random_uuid_of(id, bits));
 }
 
 static void add_file(struct reader *reader, struct stub_list *list, const struct folder_file *file)
 {
-    reader->file = copy_text(reader, span_of(file->path)).data;
+    reader->file = reader_copy(reader, span_of(file->path)).data;
 
     const struct json_value *root = reader_parse(reader, file->text);
     const struct json_value *mappings = reader_get(root, "mappings");
@@ -252,7 +235,7 @@ struct stub_list *mapping_read_one(struct reader *terms, struct span text, struc
 
     struct stub *stub = add(terms, list, reader_parse(terms, text));
     if (stub != NULL) {
-        stub->id = copy_text(terms, id);
+        stub->id = reader_copy(terms, id);
         stub->order = order;
     }
     return finish_list(terms, list);

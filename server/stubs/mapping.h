@@ -5,8 +5,6 @@
 
 #include "server/stubs/response.h"
 
-#define MAPPING_ID_SIZE sizeof("01234567-89ab-cdef-0123-456789abcdef")
-
 struct stub {
     struct span id; /* with a NUL after it */
     const char *label;
@@ -49,9 +47,6 @@ const struct stub *mapping_find(const struct stub_list *list, struct span id);
 
 /* Reads one mapping into the reader's arena. Its id has NULL `data` unless it names one. */
 struct stub *mapping_read(struct reader *reader, const struct json_value *object);
-
-/* A UUID of version 4 with these bits. */
-struct span mapping_format_id(char out[MAPPING_ID_SIZE], const uint64_t bits[2]);
 
 /* Appends its mapping, with its id. */
 void mapping_write(struct buffer *out, const struct stub *stub);

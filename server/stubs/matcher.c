@@ -221,14 +221,6 @@ bool matcher_wants_absence(const struct matcher *matcher)
     return matcher->kind == ABSENT && !matcher->is_negated;
 }
 
-static const struct json_value *json_of(struct subject *subject, struct effort *effort)
-{
-    if (!subject->is_parsed && subject->text.data != NULL)
-        subject->json = effort_parse_json(effort, subject->text);
-    subject->is_parsed = true;
-    return subject->json;
-}
-
 static bool takes_found(const struct matcher *matcher, const struct json_value *found,
                         struct effort *effort)
 {
@@ -301,9 +293,9 @@ static bool holds(const struct matcher *matcher, struct subject *subject, struct
     case INCLUDES:
         return matcher_takes_values(matcher, subject, is_there, effort);
     case EQUAL_JSON:
-        return json_pattern_matches(matcher->pattern, json_of(subject, effort), effort);
+        return json_pattern_matches(matcher->pattern, subject_json(subject, effort), effort);
     case JSON_PATH:
-        return takes_at_path(matcher, json_of(subject, effort), effort);
+        return takes_at_path(matcher, subject_json(subject, effort), effort);
     }
     return false;
 }

@@ -3,17 +3,10 @@
 #ifndef SERVER_STUBS_MATCHER_H
 #define SERVER_STUBS_MATCHER_H
 
-#include "server/stubs/expr/effort.h"
+#include "server/stubs/expr/received.h"
 #include "server/stubs/reader.h"
 
 struct matcher;
-
-/* A text under test. It is parsed as JSON at most once, however many matchers ask. */
-struct subject {
-    struct span text; /* `data` is NULL if it is missing */
-    bool is_parsed;
-    const struct json_value *json;
-};
 
 /* NULL on failure. */
 const struct matcher *matcher_read(struct reader *reader, const struct json_value *object);

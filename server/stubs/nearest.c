@@ -59,8 +59,7 @@ static const struct stub *find_by_spelling(const struct stub_set *set,
 {
     const struct stub *nearest = NULL;
     ptrdiff_t most = PTRDIFF_MIN;
-    struct span query = received->url;
-    struct span path = span_cut(&query, '?');
+    struct span path = received_path(received);
 
     for (size_t i = 0; i < set->index.count; i++) {
         const struct stub *stub = set->index.entries[i].stub;

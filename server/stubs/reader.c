@@ -70,12 +70,11 @@ void reader_lack_memory(struct reader *reader)
 
 void *reader_alloc(struct reader *reader, size_t count, size_t size)
 {
-    void *memory = reader->has_failed ? NULL : arena_alloc(reader->arena, count * size);
+    void *memory = reader->has_failed ? NULL : arena_alloc_zeroed(reader->arena, count * size);
 
-    if (memory != NULL)
-        return memset(memory, 0, count * size);
-    reader_lack_memory(reader);
-    return NULL;
+    if (memory == NULL)
+        reader_lack_memory(reader);
+    return memory;
 }
 
 const struct json_value *reader_parse(struct reader *reader, struct span text)
@@ -103,6 +102,23 @@ const struct json_value *reader_get(const struct json_value *object, const char 
     return member != NULL && member->type != JSON_IS_NULL ? member : NULL;
 }
 
+size_t reader_choose(struct reader *reader, const struct json_value *object,
+                     const char *const *keys, size_t count)
+{
+    size_t chosen = count;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct json_value *member = reader_get(object, keys[i]);
+
+        if (member != NULL && chosen < count)
+            reader_warn(reader, member, "\"%s\" has no effect beside \"%s\"", keys[i],
+                        keys[chosen]);
+        else if (member != NULL)
+            chosen = i;
+    }
+    return chosen;
+}
+
 static void expect(struct reader *reader, const struct json_value *value, const char *what)
 {
     if (value->name.size > 0)
@@ -118,19 +134,10 @@ bool reader_is(struct reader *reader, const struct json_value *value, enum json_
     return value != NULL && !reader->has_failed;
 }
 
-static bool is_among(struct span name, const char *keys)
-{
-    for (struct span rest = span_of(keys); rest.data != NULL;) {
-        if (span_equals(span_cut(&rest, ' '), name))
-            return true;
-    }
-    return false;
-}
-
 static void refuse_key(struct reader *reader, const struct json_value *member, const char *keys)
 {
     for (size_t i = 0; i < ARRAY_SIZE(left_out); i++) {
-        if (!is_among(member->name, left_out[i].keys))
+        if (!span_has_item(span_of(left_out[i].keys), ' ', member->name))
             continue;
         if (member->type != JSON_IS_NULL && (!json_is_container(member) || member->count > 0))
             reader_fail(reader, member, "\"%s\" needs %s, which tpoold leaves out",
@@ -144,7 +151,7 @@ static void refuse_key(struct reader *reader, const struct json_value *member, c
 void reader_check_keys(struct reader *reader, const struct json_value *object, const char *keys)
 {
     JSON_EACH (member, object) {
-        if (!is_among(member->name, keys))
+        if (!span_has_item(span_of(keys), ' ', member->name))
             refuse_key(reader, member, keys);
     }
 }
@@ -197,16 +204,19 @@ bool reader_flag(struct reader *reader, const struct json_value *value)
     return true;
 }
 
+struct span reader_copy(struct reader *reader, struct span text)
+{
+    char *copy = reader_alloc(reader, text.size + 1, 1);
+
+    return copy != NULL ? span_between(copy, span_put(copy, text)) : SPAN("");
+}
+
 struct span reader_keep(struct reader *reader, struct buffer *buffer)
 {
-    struct span kept = SPAN("");
-
     if (buffer->failed)
         reader_lack_memory(reader);
 
-    char *copy = reader_alloc(reader, buffer->size + 1, 1);
-    if (copy != NULL)
-        kept = span_between(copy, span_put(copy, buffer_span(buffer)));
+    struct span kept = reader_copy(reader, buffer_span(buffer));
     buffer_free(buffer);
     return kept;
 }

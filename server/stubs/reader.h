@@ -36,6 +36,10 @@ const struct json_value *reader_parse(struct reader *reader, struct span text);
 /* NULL if the member is missing or null. `object` may be NULL. */
 const struct json_value *reader_get(const struct json_value *object, const char *name);
 
+/* The place of the first of `keys` that the object has, or `count`. It warns of each other. */
+size_t reader_choose(struct reader *reader, const struct json_value *object,
+                     const char *const *keys, size_t count);
+
 /* Whether it is there, and of that type. To be of another is a failure. */
 bool reader_is(struct reader *reader, const struct json_value *value, enum json_type type);
 
@@ -54,7 +58,9 @@ double reader_number(struct reader *reader, const struct json_value *value, doub
                      double most, double otherwise);
 bool reader_flag(struct reader *reader, const struct json_value *value);
 
-/* A copy in the arena, with a NUL after it. It frees the buffer, whose failure is the reader's. */
+/* A copy in the arena, with a NUL after it. The second frees the buffer, whose failure is the
+ * reader's. */
+struct span reader_copy(struct reader *reader, struct span text);
 struct span reader_keep(struct reader *reader, struct buffer *buffer);
 
 #endif

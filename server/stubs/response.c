@@ -41,7 +41,6 @@ struct response {
     struct text body;
     struct text file_name;
     bool renders_file; /* which could not be read beforehand */
-    bool has_templates;
     const struct json_value *parameters;
 
     uint64_t fixed_ns;
@@ -70,7 +69,6 @@ static struct text compile(const struct reading *reading, const struct json_valu
 
     if (!reading->is_template || !template_has_tags(plain))
         return text;
-    reading->response->has_templates = true;
     if ((text.template = template_compile(reading->reader->arena, plain, &error)) == NULL)
         reader_fail(reading->reader, at, "%s: %s", what, error.text);
     return text;
@@ -185,36 +183,34 @@ static void read_file_name(const struct reading *reading, const struct json_valu
     response->renders_file = of_file.is_template;
     if (response->file_name.template == NULL && !reading->reader->has_failed)
         examine_file(&of_file, at);
-    response->has_templates |= response->renders_file;
 }
+
+enum body_key {
+    IN_FILE,
+    IN_BASE64,
+    AS_TEXT,
+    AS_JSON,
+    NO_BODY
+};
 
 static void read_body(const struct reading *reading)
 {
     static const char *const keys[] = {"bodyFileName", "base64Body", "body", "jsonBody"};
     struct reader *reader = reading->reader;
-    const struct json_value *chosen = NULL;
+    size_t kind = reader_choose(reader, reading->object, keys, NO_BODY);
+    const struct json_value *chosen =
+        kind != NO_BODY ? reader_get(reading->object, keys[kind]) : NULL;
     struct buffer json = {0};
 
-    for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-        const struct json_value *member = reader_get(reading->object, keys[i]);
-
-        if (member != NULL && chosen != NULL)
-            reader_warn(reader, member, "\"%s\" has no effect beside \"%s\"", keys[i],
-                        chosen->name.data);
-        else if (member != NULL)
-            chosen = member;
-    }
-    if (chosen == NULL)
-        return;
-    if (span_equals(chosen->name, SPAN("bodyFileName"))) {
+    if (kind == IN_FILE) {
         read_file_name(reading, chosen);
-    } else if (span_equals(chosen->name, SPAN("base64Body"))) {
+    } else if (kind == IN_BASE64) {
         reading->response->body.plain = reader_base64(reader, chosen);
-    } else if (span_equals(chosen->name, SPAN("body"))) {
-        reading->response->body = compile(reading, chosen, "body", reader_text(reader, chosen));
-    } else {
+    } else if (kind == AS_TEXT) {
+        reading->response->body = compile(reading, chosen, keys[kind], reader_text(reader, chosen));
+    } else if (kind == AS_JSON) {
         json_write(&json, chosen);
-        reading->response->body = compile(reading, chosen, "jsonBody", reader_keep(reader, &json));
+        reading->response->body = compile(reading, chosen, keys[kind], reader_keep(reader, &json));
     }
 }
 
@@ -359,34 +355,6 @@ struct sending {
     struct error *error;
 };
 
-static void gather_values(struct sending *sending)
-{
-    const struct response_call *call = sending->call;
-    const struct received *received = call->received;
-    struct http_field field;
-    size_t count = 0;
-
-    for (struct span rest = received->fields; http_field_next(&rest, &field);)
-        count++;
-
-    struct template_pair *headers = effort_alloc(call->effort, count * sizeof(*headers));
-    sending->values = (struct template_request){
-        .method = received->method,
-        .url = received->url,
-        .scheme = received->scheme,
-        .authority = received->authority,
-        .peer = received->peer,
-        .body = received->body.text,
-        .headers = headers,
-        .parameters = sending->response->parameters,
-        .json = received->body.json,
-    };
-    if (call->criteria->kind == CRITERIA_PATH_TEMPLATE)
-        sending->values.path_template = call->criteria->url;
-    for (struct span rest = received->fields; headers != NULL && http_field_next(&rest, &field);)
-        headers[sending->values.header_count++] = (struct template_pair){field.name, field.value};
-}
-
 static struct span render(struct sending *sending, struct text text)
 {
     if (text.template == NULL)
@@ -453,8 +421,7 @@ static int send_file(struct sending *sending)
     if (fd >= 0 && content.data == NULL)
         return close(fd);
     if (fd < 0 || folder_read(fd, size, &content) != 0)
-        return error_set(sending->error, "cannot read __files/%.*s: %s",
-                         (int)MIN(name.size, ERROR_QUOTE_BYTES), name.data,
+        return error_set(sending->error, "cannot read __files/%.*s: %s", ERROR_QUOTE(name),
                          errno == EXDEV ? "the name leads out of that folder" : strerror(errno));
 
     struct text body = {buffer_span(&content), NULL};
@@ -469,7 +436,13 @@ static int send_file(struct sending *sending)
 int response_send(const struct response *response, const struct response_call *call,
                   struct error *error)
 {
-    struct sending sending;
+    const struct criteria *criteria = call->criteria;
+    struct span path_template = criteria->kind == CRITERIA_PATH_TEMPLATE ? criteria->url : SPAN("");
+    struct sending sending = {
+        response,
+        call,
+        {call->received, path_template, criteria->regex, response->parameters},
+        error};
 
     if (has_delay(response))
         clock_sleep_ns(response->fixed_ns +
@@ -479,11 +452,6 @@ int response_send(const struct response *response, const struct response_call *c
         return 0;
     }
 
-    sending.response = response;
-    sending.call = call;
-    sending.error = error;
-    if (response->has_templates)
-        gather_values(&sending);
     tpoold_set_status(call->request, response->status);
     if (send_headers(&sending) != 0)
         return -1;

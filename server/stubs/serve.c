@@ -82,7 +82,7 @@ static struct received receive(tpoold_request_t *request)
 
     return (struct received){
         .method = head->method,
-        .url = criteria_url_of(head->target),
+        .url = received_url_of(head->target),
         .scheme = tpoold_tls(request, TPOOLD_TLS_VERSION) != NULL ? SPAN("https") : SPAN("http"),
         .authority = head->authority,
         .fields = head->fields,
@@ -157,7 +157,7 @@ static const struct route *find(const struct router_stubs *hook, const struct he
     const struct stub_set *set = (const struct stub_set *)hook;
     struct index_search search;
 
-    index_search(&set->index, head->method, criteria_url_of(head->target), only_named, &search);
+    index_search(&set->index, head->method, received_url_of(head->target), only_named, &search);
     if (search.count == 0)
         return NULL;
     return search.may_block || (uint64_t)head->length > BUDGET_SMALL_BYTES ? &set->blocking

@@ -56,7 +56,7 @@ static void free_version(struct router_stubs *hook)
 
 static int compare_with_id(const void *id, const void *adopted)
 {
-    return edits_compare_keys(*(const struct span *)id, ((const struct adopted *)adopted)->id);
+    return span_compare(*(const struct span *)id, ((const struct adopted *)adopted)->id);
 }
 
 static const struct adopted *find_adopted(const struct version *version, struct span id)
@@ -84,13 +84,13 @@ static void adopt_stub(const struct stubs *stubs, struct version *version, const
 {
     const struct adopted *earlier = find_adopted(stubs->version, edit->key);
     struct adopted *adopted = &version->adopted[version->adopted_count];
-    char *id = arena_alloc(&version->set.arena, edit->key.size);
+    char *id = arena_copy(&version->set.arena, edit->key);
 
     if (id == NULL) {
         reader_lack_memory(reader);
         return;
     }
-    *adopted = (struct adopted){span_between(id, span_put(id, edit->key)), edit->serial, NULL};
+    *adopted = (struct adopted){{id, edit->key.size}, edit->serial, NULL};
     version->adopted_count++;
     if (edit->text.size == 0)
         return;

@@ -34,14 +34,14 @@ fuzz/route.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/budget base/error base
 fuzz/script.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,config/units \
 	endpoints/script/draws endpoints/shared/random)
 fuzz/patch.fuzzer: fuzz_libs = -lyajl
-fuzz/patch.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,admin/patch base/budget base/buffer base/error \
+fuzz/patch.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,admin/patch base/arena base/budget base/buffer base/error \
 	base/report config/address config/change config/edits config/options config/units config/urls \
-	config/value json/json_check json/json_memory json/json_read) \
+	config/value json/json_check json/json_tree) \
 	$(patsubst %.c,fuzz/%.fuzz-o,$(filter %.c,$(libtpool_la_SOURCES)))
 fuzz/jsonpath.fuzzer fuzz/template.fuzzer: fuzz_libs = -lyajl -lpcre2-8
 fuzz/jsonpath.fuzzer fuzz/template.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/arena base/budget \
 	base/buffer base/error base/peer endpoints/shared/random json/json_number json/json_tree \
-	json/json_write) \
+	json/json_string json/json_write) \
 	$(patsubst %.c,fuzz/%.fuzz-o,$(filter server/stubs/expr/%.c,$(tpoold_SOURCES)))
 
 fuzz-replay: $(FUZZ_TARGETS:%=fuzz/%.fuzzer)

@@ -1,9 +1,11 @@
-/* The input is a template, a URL and a body, on a line each. Text with no tag renders as itself,
- * and a rendering gives back all that it took from its budget, however little that has. */
+/* The input is a template, a URL, and then both headers and body. Text with no tag renders as
+ * itself, and a rendering gives back all that it took from its budget, however little that has. */
+#include "server/stubs/expr/path_template.h"
 #include "server/stubs/expr/template.h"
 #include "tests/fuzz/fuzz.h"
 
 #define STEPS 100000
+#define PATH SPAN("/{a}/{b}-{c}.json")
 
 void fuzz_one(struct span input)
 {
@@ -13,15 +15,13 @@ void fuzz_one(struct span input)
     struct error error;
     struct span text = span_cut(&input, '\n'), url = span_cut(&input, '\n');
     const struct template *template = template_compile(&loaded, text, &error);
-    const struct template_pair headers[] = {{SPAN("Cookie"), input}, {SPAN("X"), url}};
-    struct template_request request = {
-        .url = url,
-        .authority = url,
-        .body = input,
-        .headers = headers,
-        .header_count = ARRAY_SIZE(headers),
-        .path_template = SPAN("/{a}/{b}-{c}.json"),
-    };
+    struct received received = {.url = url,
+                                .authority = url,
+                                .fields = input,
+                                .peer = &(struct peer){0},
+                                .body.text = input};
+    struct template_request request = {&received, PATH,
+                                       path_template_compile(&loaded, PATH, &error)};
 
     effort.steps_left = STEPS;
     assert(template != NULL || template_has_tags(text));

@@ -3,7 +3,7 @@
 #include "server/stubs/expr/date.h"
 #include "server/stubs/expr/json_pattern.h"
 #include "server/stubs/expr/jsonpath.h"
-#include "server/stubs/expr/regex.h"
+#include "server/stubs/expr/path_template.h"
 #include "server/stubs/expr/template.h"
 #include "tests/unit/suite.h"
 
@@ -203,22 +203,17 @@ END_TEST
 /* The output, or else why there is none. */
 static const char *render(const char *text)
 {
-    static const struct template_pair headers[] = {
-        {SPAN_INIT("X-Id"), SPAN_INIT("{{now}}")},
-        {SPAN_INIT("x-id"), SPAN_INIT("2")},
-        {SPAN_INIT("Cookie"), SPAN_INIT("s=abc; t=d")},
-    };
-    struct template_request request = {
+    struct received received = {
         .method = SPAN("POST"),
         .url = SPAN("/users/7.json?a=1&a=2&b=x+y%21&c="),
         .scheme = SPAN("http"),
         .authority = SPAN("[::1]:81"),
-        .body = SPAN(ORDER),
-        .headers = headers,
-        .header_count = ARRAY_SIZE(headers),
-        .path_template = SPAN("/{kind}/{id}.json"),
-        .parameters = tree("{'size':3}"),
+        .fields = SPAN("X-Id: {{now}}\r\nx-id: 2\r\nCookie: s=abc; t=d\r\n"),
+        .body.text = SPAN(ORDER),
     };
+    struct span path = SPAN("/**/{id}.json");
+    struct template_request request = {&received, path, path_template_compile(&arena, path, &error),
+                                       tree("{'size':3}")};
     const struct template *template = template_compile(&arena, span_of(text), &error);
     if (template == NULL)
         return error.text;
@@ -305,7 +300,7 @@ END_TEST
 START_TEST(output_has_a_limit)
 {
     static char body[TEMPLATE_MAX_OUTPUT + 1];
-    struct template_request request = {.body = {body, sizeof(body)}};
+    struct template_request request = {&(struct received){.body.text = {body, sizeof(body)}}};
 
     ck_assert(!template_render(template_compile(&arena, SPAN("{{request.body}}"), &error), &request,
                                &out, &effort));
@@ -327,7 +322,8 @@ START_TEST(a_lack_of_memory_is_never_a_wrong_result)
         struct budget budget = {.limit = limit};
         struct arena small = {.budget = &budget};
         struct effort own = effort_start(&small);
-        struct template_request request = {.url = SPAN("/?a=%21"), .body = SPAN(ORDER)};
+        struct template_request request = {
+            &(struct received){.url = SPAN("/?a=%21"), .body.text = SPAN(ORDER)}};
         const char *text = template_render_text(template, &request, &own).data;
 
         failure = own.failure;

@@ -101,21 +101,14 @@ void samples_utf8(tpoold_request_t *request)
 
 void samples_uuid(tpoold_request_t *request)
 {
-    /* Version 4 (RFC 9562): x is any digit, and y one with the variant's two bits. */
-    char uuid[] = "xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx";
-    unsigned char noise[sizeof(uuid)];
+    char uuid[RANDOM_UUID_SIZE];
+    uint64_t bits[2];
     struct json json;
 
-    random_entropy(noise, sizeof(noise));
-    for (size_t i = 0; i < sizeof(uuid); i++) {
-        if (uuid[i] == 'x')
-            uuid[i] = "0123456789abcdef"[noise[i] % 16];
-        else if (uuid[i] == 'y')
-            uuid[i] = "89ab"[noise[i] % 4];
-    }
+    random_entropy(bits, sizeof(bits));
     json_begin(&json, request);
     json_name(&json, "uuid");
-    json_utf8(&json, span_of(uuid));
+    json_utf8(&json, random_uuid_of(uuid, bits));
     json_end(&json);
 }
 

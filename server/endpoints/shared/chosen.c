@@ -1,6 +1,7 @@
 #include "server/endpoints/shared/chosen.h"
 
 #include "proto/http_reply.h"
+#include "proto/url.h"
 #include "server/base/macros.h"
 #include "server/config/config.h"
 #include "server/endpoints/shared/headers.h"
@@ -72,11 +73,7 @@ static struct span web_authority(struct span url)
 
 static struct span without_port(struct span authority)
 {
-    const char *colon = memrchr(authority.data, ':', authority.size);
-
-    if (colon == NULL || authority.data[authority.size - 1] == ']')
-        return authority;
-    return span_between(authority.data, colon);
+    return url_cut_host(&authority);
 }
 
 static bool is_allowed(const tpoold_request_t *request, struct span authority)

@@ -6,7 +6,7 @@
 #include "server/endpoints/shared/flow.h"
 #include "server/endpoints/shared/headers.h"
 #include "server/endpoints/shared/payload.h"
-#include "server/json/json_read.h"
+#include "server/json/json_check.h"
 
 /* ---- A splice: a JSON reply whose large values are not held in memory. The rest is written first,
  * with a gap for each; the values are made from the request's body while the reply is sent. ---- */

@@ -89,6 +89,24 @@ void random_fill_fast(char *out, size_t size, uint64_t seed, uint64_t offset)
     }
 }
 
+struct span random_uuid_of(char out[RANDOM_UUID_SIZE], const uint64_t bits[2])
+{
+    /* x is any digit, and y one with the variant's two bits. */
+    static const char form[] = "xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx";
+    unsigned used = 0;
+
+    for (size_t i = 0; i < sizeof(form); i++) {
+        if (form[i] == '-' || form[i] == '\0') {
+            out[i] = form[i];
+            continue;
+        }
+        unsigned digit = bits[used / 16] >> (60 - used % 16 * 4) & 15;
+        out[i] = "0123456789abcdef"[form[i] == 'x' ? digit : form[i] == 'y' ? 8 + digit % 4 : 4];
+        used++;
+    }
+    return (struct span){out, sizeof(form) - 1};
+}
+
 static inline uint64_t hash_after(uint64_t hash, struct span bytes)
 {
     uint64_t word = 0;

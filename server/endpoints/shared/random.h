@@ -22,6 +22,12 @@ void random_fill(char *out, size_t size, uint64_t seed, uint64_t offset);
 /* Several times as fast, but the bytes depend on where each call starts. */
 void random_fill_fast(char *out, size_t size, uint64_t seed, uint64_t offset);
 
+#define RANDOM_UUID_SIZE sizeof("01234567-89ab-cdef-0123-456789abcdef")
+
+/* The UUID of version 4 (RFC 9562) that `bits` stand for, with a NUL after it. Its last part is the
+ * low 48 of them. */
+struct span random_uuid_of(char out[RANDOM_UUID_SIZE], const uint64_t bits[2]);
+
 /* Keyed with a secret of the calling thread, so that a client cannot choose collisions. */
 uint64_t random_hash(struct span bytes);
 

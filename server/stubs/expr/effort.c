@@ -1,5 +1,7 @@
 #include "server/stubs/expr/effort.h"
 
+#include "proto/http_reply.h"
+
 static bool fail(struct effort *effort, enum effort_failure failure, const char *cause)
 {
     if (effort->failure == EFFORT_OK) {
@@ -38,6 +40,41 @@ struct span effort_copy(struct effort *effort, struct span text)
         return SPAN("");
     *span_put(copy, text) = '\0';
     return (struct span){copy, text.size};
+}
+
+struct span effort_keep(struct effort *effort, struct buffer *buffer)
+{
+    if (buffer->failed)
+        effort_lack_memory(effort);
+
+    struct span text = effort_copy(effort, buffer_span(buffer));
+    buffer_free(buffer);
+    return text;
+}
+
+struct json_value *effort_value(struct effort *effort, enum json_type type, struct span text)
+{
+    struct json_value *value = effort_alloc(effort, sizeof(*value));
+    if (value != NULL)
+        *value = (struct json_value){.type = type, .text = text.size > 0 ? text : SPAN("")};
+    return value;
+}
+
+const struct json_value *effort_integer(struct effort *effort, int64_t integer)
+{
+    char digits[1 + HTTP_NUMBER_MAX] = "-";
+    char *end = http_put_number(digits + (integer < 0),
+                                integer < 0 ? -(uint64_t)integer : (uint64_t)integer);
+
+    return effort_value(effort, JSON_IS_NUMBER, effort_copy(effort, span_between(digits, end)));
+}
+
+struct effort_list *effort_new_list(struct effort *effort, enum json_type type)
+{
+    struct effort_list *list = effort_alloc(effort, sizeof(*list));
+    if (list != NULL)
+        *list = (struct effort_list){.value = {.type = type, .text = SPAN("")}};
+    return list;
 }
 
 struct json_value *effort_append(struct effort *effort, struct effort_list *list,
@@ -90,13 +127,8 @@ struct span effort_write_json(struct effort *effort, const struct json_value *va
 
     struct buffer out = {.budget = effort->arena->budget};
     write(&out, value);
-    if (out.failed)
-        effort_lack_memory(effort);
     effort_spend(effort, out.size / 4);
-
-    struct span text = effort_copy(effort, buffer_span(&out));
-    buffer_free(&out);
-    return text;
+    return effort_keep(effort, &out);
 }
 
 struct span effort_json_text(struct effort *effort, const struct json_value *value)

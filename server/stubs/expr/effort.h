@@ -58,11 +58,26 @@ void *effort_alloc(struct effort *effort, size_t size);
 /* A copy with a NUL after it. "" if the effort has failed. */
 struct span effort_copy(struct effort *effort, struct span text);
 
-/* An array or object that is made of other values. It starts as zeros, with its type set. */
+/* The same of a buffer, which it frees, and whose failure is the effort's. */
+struct span effort_keep(struct effort *effort, struct buffer *buffer);
+
+/* These give NULL if the effort has failed. A value keeps `text`. */
+struct json_value *effort_value(struct effort *effort, enum json_type type, struct span text);
+const struct json_value *effort_integer(struct effort *effort, int64_t integer);
+
+/* An array or object that is made of other values. */
 struct effort_list {
     struct json_value value;
     struct json_value *last;
 };
+
+/* An empty one; or NULL if the effort has failed. */
+struct effort_list *effort_new_list(struct effort *effort, enum json_type type);
+
+static inline const struct json_value *effort_list_value(const struct effort_list *list)
+{
+    return list != NULL ? &list->value : NULL;
+}
 
 /* Adds a shallow copy of `item`, and returns that; or NULL if the effort has failed. */
 struct json_value *effort_append(struct effort *effort, struct effort_list *list,

@@ -49,8 +49,7 @@ static int read_placeholder(struct arena *arena, struct json_pattern *pattern, s
             return 0;
         }
     }
-    return error_set(error, "unknown placeholder \"%.*s\"", (int)MIN(text.size, ERROR_QUOTE_BYTES),
-                     text.data);
+    return error_set(error, "unknown placeholder \"%.*s\"", ERROR_QUOTE(text));
 }
 
 static int build(struct arena *arena, struct json_pattern *pattern, struct error *error)

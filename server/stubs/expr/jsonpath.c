@@ -1,5 +1,6 @@
 #include "server/stubs/expr/jsonpath.h"
 
+#include "server/stubs/expr/parser.h"
 #include "server/stubs/expr/regex.h"
 
 /* These two bound the recursion. */
@@ -90,50 +91,7 @@ static bool finds_many(const struct step *step)
     return step->kind != MEMBER && step->kind != LENGTH;
 }
 
-/* ---- Parsing. A function that fails returns NULL or false, with the error set. ---- */
-
-struct parser {
-    struct arena *arena;
-    struct span rest;
-    struct error *error;
-    unsigned steps, nesting;
-};
-
-static bool fail(struct parser *parser, const char *cause)
-{
-    error_set(parser->error, "%s", cause);
-    return false;
-}
-
-static void *make(struct parser *parser, size_t size)
-{
-    void *memory = arena_alloc(parser->arena, size);
-    if (memory == NULL) {
-        fail(parser, "out of memory");
-        return NULL;
-    }
-    return memset(memory, 0, size);
-}
-
-static char peek(const struct parser *parser)
-{
-    return parser->rest.size > 0 ? parser->rest.data[0] : '\0';
-}
-
-static struct span advance(struct parser *parser, size_t count)
-{
-    struct span passed = {parser->rest.data, count};
-
-    parser->rest = span_after(parser->rest, count);
-    return passed;
-}
-
-static char peek_past_space(struct parser *parser)
-{
-    while (peek(parser) != '\0' && (uint8_t)peek(parser) <= ' ')
-        advance(parser, 1);
-    return peek(parser);
-}
+/* ---- Parsing ---- */
 
 static bool take(struct parser *parser, const char *token)
 {
@@ -144,16 +102,6 @@ static bool take(struct parser *parser, const char *token)
 static bool expect(struct parser *parser, const char *token)
 {
     return take(parser, token) || error_set(parser->error, "expected '%s'", token) == 0;
-}
-
-static struct span take_until(struct parser *parser, const char *stops)
-{
-    size_t size = 0;
-
-    while (size < parser->rest.size && (uint8_t)parser->rest.data[size] > ' ' &&
-           strchr(stops, parser->rest.data[size]) == NULL)
-        size++;
-    return advance(parser, size);
 }
 
 /* The size of the string or regex that `text` starts with, with both of its marks; or 0. */
@@ -400,9 +348,8 @@ const struct jsonpath *jsonpath_compile(struct arena *arena, struct span text, s
     peek_past_space(&parser);
     if (path != NULL && parser.rest.size == 0)
         return path;
-    error_set(error, "the JSONPath \"%.*s\" is not valid at character %zu: %s",
-              (int)MIN(text.size, ERROR_QUOTE_BYTES), text.data, text.size - parser.rest.size + 1,
-              path != NULL ? "expected '.' or '['" : error->text);
+    error_set(error, "the JSONPath \"%.*s\" is not valid at character %zu: %s", ERROR_QUOTE(text),
+              text.size - parser.rest.size + 1, path != NULL ? "expected '.' or '['" : error->text);
     return NULL;
 }
 
@@ -453,15 +400,12 @@ static bool is_ordered(enum test_kind kind, const struct json_value *a, const st
 {
     int order;
 
-    if (is_a(a, JSON_IS_NUMBER) && is_a(b, JSON_IS_NUMBER)) {
+    if (is_a(a, JSON_IS_NUMBER) && is_a(b, JSON_IS_NUMBER))
         order = json_compare_numbers(a->text, b->text);
-    } else if (is_a(a, JSON_IS_STRING) && is_a(b, JSON_IS_STRING)) {
-        order = memcmp(a->text.data, b->text.data, MIN(a->text.size, b->text.size));
-        if (order == 0)
-            order = (a->text.size > b->text.size) - (a->text.size < b->text.size);
-    } else {
+    else if (is_a(a, JSON_IS_STRING) && is_a(b, JSON_IS_STRING))
+        order = span_compare(a->text, b->text);
+    else
         return false;
-    }
     if (order == 0)
         return kind == AT_MOST || kind == AT_LEAST;
     return (order < 0) == (kind == LESS || kind == AT_MOST);
@@ -580,23 +524,6 @@ static bool passes(const struct test *test, const struct json_value *current, st
     return compare(test, left, value_of(&test->right, current, search), search->effort);
 }
 
-static const struct json_value *length_of(const struct json_value *value, struct effort *effort)
-{
-    enum {
-        DIGITS = 10
-    };
-    struct json_value *length =
-        json_is_container(value) ? effort_alloc(effort, sizeof(*length) + DIGITS) : NULL;
-    if (length == NULL)
-        return NULL;
-
-    char *end = (char *)(length + 1) + DIGITS, *start = end;
-    for (uint32_t rest = value->count; rest > 0 || start == end; rest /= 10)
-        *--start = (char)('0' + rest % 10);
-    *length = (struct json_value){.type = JSON_IS_NUMBER, .text = span_between(start, end)};
-    return length;
-}
-
 static int64_t position_in(const struct json_value *array, int64_t index)
 {
     return index < 0 ? index + array->count : index;
@@ -624,7 +551,8 @@ static void follow(const struct step *step, const struct json_value *value, stru
     } else if (step->kind == MEMBER) {
         follow(step->next, effort_member(effort, value, step->name), search);
     } else if (step->kind == LENGTH) {
-        follow(step->next, length_of(value, effort), search);
+        if (json_is_container(value))
+            follow(step->next, effort_integer(effort, value->count), search);
     } else if (step->kind == INDEXES) {
         for (const struct index *index = step->indexes; index != NULL; index = index->next)
             follow(step->next, effort_item(effort, value, (size_t)position_in(value, index->value)),
@@ -647,12 +575,8 @@ static const struct json_value *find(const struct jsonpath *path, const struct j
 {
     struct search search = {.root = root, .effort = effort};
 
-    if (path->finds_many) {
-        search.many = effort_alloc(effort, sizeof(*search.many));
-        if (search.many == NULL)
-            return NULL;
-        *search.many = (struct effort_list){.value.type = JSON_IS_ARRAY};
-    }
+    if (path->finds_many && (search.many = effort_new_list(effort, JSON_IS_ARRAY)) == NULL)
+        return NULL;
     follow(path->steps, path->is_relative ? current : root, &search);
     if (effort->failure != EFFORT_OK)
         return NULL;

@@ -7,6 +7,11 @@ tpoold_SOURCES += \
 	server/stubs/expr/json_pattern.h \
 	server/stubs/expr/jsonpath.c \
 	server/stubs/expr/jsonpath.h \
+	server/stubs/expr/parser.h \
+	server/stubs/expr/path_template.c \
+	server/stubs/expr/path_template.h \
+	server/stubs/expr/received.c \
+	server/stubs/expr/received.h \
 	server/stubs/expr/regex.c \
 	server/stubs/expr/regex.h \
 	server/stubs/expr/template.h \

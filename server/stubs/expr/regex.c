@@ -236,8 +236,7 @@ static const struct regex *compile(struct arena *arena, struct span pattern, boo
     if (cause == PCRE2_ERROR_HEAP_FAILED)
         error_set(error, "out of memory");
     else
-        error_set(error, "the regex \"%.*s\" is not valid: %s",
-                  (int)MIN(pattern.size, ERROR_QUOTE_BYTES), pattern.data,
+        error_set(error, "the regex \"%.*s\" is not valid: %s", ERROR_QUOTE(pattern),
                   flaw != NULL ? flaw : (const char *)message);
     return NULL;
 }

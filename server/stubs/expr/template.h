@@ -7,33 +7,18 @@
 #define SERVER_STUBS_EXPR_TEMPLATE_H
 
 #include "server/base/error.h"
-#include "server/base/peer.h"
-#include "server/stubs/expr/effort.h"
+#include "server/stubs/expr/received.h"
 
 #define TEMPLATE_MAX_OUTPUT ((size_t)64 * 1024 * 1024)
 
 struct template;
 
-struct template_pair {
-    struct span name;
-    struct span value;
-};
-
-/* What `request` and `parameters` stand for. The query, the cookies and the path's segments are
- * taken from these when they are asked for. Any may be empty. */
+/* What `request` and `parameters` stand for. */
 struct template_request {
-    struct span method;
-    struct span url;         /* the path and query, as they were sent */
-    struct span scheme;      /* "http" or "https" */
-    struct span authority;   /* the Host header */
-    const struct peer *peer; /* or NULL */
-    struct span body;
-    const struct template_pair *headers;
-    size_t header_count;
-    struct span path_template;           /* the stub's urlPathTemplate */
-    const struct json_value *parameters; /* its transformerParameters */
-
-    const struct json_value *json; /* the body as a tree; if NULL, it is parsed when needed */
+    struct received *received;
+    struct span path_template;           /* the stub's urlPathTemplate, or empty */
+    const struct regex *path_regex;      /* what that was compiled to */
+    const struct json_value *parameters; /* its transformerParameters, or NULL */
 };
 
 /* False if rendering `text` could only give `text`. */
@@ -44,11 +29,11 @@ bool template_has_tags(struct span text);
 const struct template *template_compile(struct arena *arena, struct span text, struct error *error);
 
 /* Appends to `out`, whose failure to grow is the effort's too. False if the effort has failed. */
-bool template_render(const struct template *template, struct template_request *request,
+bool template_render(const struct template *template, const struct template_request *request,
                      struct buffer *out, struct effort *effort);
 
 /* The same into the effort's arena, with a NUL after it. "" if the effort has failed. */
-struct span template_render_text(const struct template *template, struct template_request *request,
-                                 struct effort *effort);
+struct span template_render_text(const struct template *template,
+                                 const struct template_request *request, struct effort *effort);
 
 #endif

@@ -13,6 +13,7 @@
 #define ANY UINT32_MAX
 #define LETTERS "abcdefghijklmnopqrstuvwxyz"
 #define DIGITS "0123456789"
+#define HEX "0123456789ABCDEF"
 
 /* ---- Arguments and results ---- */
 
@@ -38,7 +39,7 @@ static struct span text_at(const struct call *call, unsigned index)
 
 static const struct json_value *string(const struct call *call, struct span text)
 {
-    return value_make(call->effort, JSON_IS_STRING, text);
+    return effort_value(call->effort, JSON_IS_STRING, text);
 }
 
 static const struct json_value *refuse(const struct call *call, const char *cause)
@@ -148,8 +149,7 @@ static const struct json_value *run_order(const struct call *call)
 {
     const char *name = call->term->helper->name;
     struct span x = text_at(call, 0), y = text_at(call, 1);
-    int order =
-        memcmp(x.data, y.data, MIN(x.size, y.size)) ?: (x.size > y.size) - (x.size < y.size);
+    int order = span_compare(x, y);
 
     if (is_number(call->arguments[0]) || is_number(call->arguments[1])) {
         if (!json_is_number(x) || !json_is_number(y))
@@ -196,7 +196,7 @@ static const struct json_value *run_matches(const struct call *call)
 static const struct json_value *assign(const struct call *call, struct span name,
                                        const struct json_value *value)
 {
-    struct json_value *variable = value_make(call->effort, JSON_IS_NULL, SPAN("null"));
+    struct json_value *variable = effort_value(call->effort, JSON_IS_NULL, SPAN("null"));
     if (variable == NULL)
         return NULL;
 
@@ -225,13 +225,13 @@ static const struct json_value *run_val(const struct call *call)
 
 static const struct json_value *tree_of(const struct call *call, const struct json_value *value)
 {
-    struct template_request *request = call->rendering->request;
+    struct subject *body = &call->rendering->request->received->body;
 
     if (!is_present(value) || !value_has_text(value))
         return value;
-    if (value->text.data != request->body.data || value->text.size != request->body.size)
+    if (value->text.data != body->text.data || value->text.size != body->text.size)
         return effort_parse_json(call->effort, value->text);
-    return request->json = request->json ?: effort_parse_json(call->effort, request->body);
+    return subject_json(body, call->effort);
 }
 
 static int prepare_json_path(struct arena *arena, struct term *term, struct error *error)
@@ -294,40 +294,29 @@ static const struct json_value *run_size(const struct call *call)
     if (!is_present(value))
         return NULL;
     if (json_is_container(value))
-        return value_of_integer(call->effort, value->count);
+        return effort_integer(call->effort, value->count);
     for (size_t i = 0, bytes = text_at(call, 0).size; i < bytes; i++)
         size += (value->text.data[i] & 0xC0) != 0x80;
-    return value_of_integer(call->effort, size);
-}
-
-static const struct json_value *make_array(const struct call *call, struct effort_list *list)
-{
-    struct json_value *array = value_make(call->effort, JSON_IS_ARRAY, SPAN(""));
-
-    if (array != NULL) {
-        array->first = list->value.first;
-        array->count = list->value.count;
-    }
-    return array;
+    return effort_integer(call->effort, size);
 }
 
 static const struct json_value *run_array(const struct call *call)
 {
     static const struct json_value null = {.type = JSON_IS_NULL, .text = SPAN_INIT("null")};
-    struct effort_list list = {0};
+    struct effort_list *list = effort_new_list(call->effort, JSON_IS_ARRAY);
 
     /* Arrays of arrays could nest without end, and double in size at each level. */
     for (unsigned i = 0; i < call->count; i++) {
         const struct json_value *item = call->arguments[i] ?: &null;
-        effort_append(call->effort, &list,
+        effort_append(call->effort, list,
                       json_is_container(item) ? string(call, text_at(call, i)) ?: &null : item);
     }
-    return make_array(call, &list);
+    return effort_list_value(list);
 }
 
 static const struct json_value *run_range(const struct call *call)
 {
-    struct effort_list list = {0};
+    struct effort_list *list = effort_new_list(call->effort, JSON_IS_ARRAY);
     int64_t from, to;
 
     if (!to_integer(call, call->arguments[0], &from) || !to_integer(call, call->arguments[1], &to))
@@ -336,12 +325,12 @@ static const struct json_value *run_range(const struct call *call)
         !effort_spend(call->effort, MIN((uint64_t)to - (uint64_t)from, EFFORT_STEPS) * 64))
         return NULL;
     for (uint64_t i = 0; to >= from && i <= (uint64_t)to - (uint64_t)from; i++) {
-        const struct json_value *number = value_of_integer(call->effort, from + (int64_t)i);
+        const struct json_value *number = effort_integer(call->effort, from + (int64_t)i);
         if (number == NULL)
             return NULL;
-        effort_append(call->effort, &list, number);
+        effort_append(call->effort, list, number);
     }
-    return make_array(call, &list);
+    return effort_list_value(list);
 }
 
 /* ---- Text ---- */
@@ -358,7 +347,7 @@ static const struct json_value *run_regex_extract(const struct call *call)
 {
     struct span groups[REGEX_MAX_GROUPS];
     size_t count = regex_find(call->term->prepared, text_at(call, 0), groups, call->effort);
-    struct effort_list list = {0};
+    struct effort_list *list = effort_new_list(call->effort, JSON_IS_ARRAY);
 
     if (count == 0)
         return option(call, "default")
@@ -367,9 +356,9 @@ static const struct json_value *run_regex_extract(const struct call *call)
     if (call->count == 2)
         return string(call, groups[0]);
     for (size_t i = 1; i < count; i++)
-        effort_append(call->effort, &list,
+        effort_append(call->effort, list,
                       &(struct json_value){.type = JSON_IS_STRING, .text = groups[i]});
-    return assign(call, text_at(call, 2), make_array(call, &list));
+    return assign(call, text_at(call, 2), effort_list_value(list));
 }
 
 static const struct json_value *run_base64(const struct call *call)
@@ -401,10 +390,12 @@ static const struct json_value *run_url_encode(const struct call *call)
     if (value_is_true(option(call, "decode")))
         return string(call, (struct span){start, url_decode(start, text, URL_FORM)});
     for (size_t i = 0; i < text.size; i++) {
+        uint8_t byte = (uint8_t)text.data[i];
+
         if (span_contains(SPAN(LETTERS DIGITS ".-*_ "), ascii_lower(text.data[i])))
             *out++ = text.data[i] == ' ' ? '+' : text.data[i];
         else
-            out += sprintf(out, "%%%02X", (unsigned)(uint8_t)text.data[i]);
+            out = span_put(out, (struct span){(char[]){'%', HEX[byte >> 4], HEX[byte & 15]}, 3});
     }
     return string(call, span_between(start, out));
 }
@@ -456,11 +447,7 @@ static const struct json_value *run_replace(const struct call *call)
         rest = span_between(found + old.size, rest.data + rest.size);
     }
     buffer_append(&out, rest.data, rest.size);
-    if (out.failed)
-        effort_lack_memory(call->effort);
-    rest = effort_copy(call->effort, buffer_span(&out));
-    buffer_free(&out);
-    return string(call, rest);
+    return string(call, effort_keep(call->effort, &out));
 }
 
 /* ---- Numbers ---- */
@@ -517,7 +504,7 @@ static const struct json_value *value_of_fixed(struct effort *effort, struct fix
     char digits[64], text[64];
 
     if (number.scale == 0)
-        return value_of_integer(effort, number.units);
+        return effort_integer(effort, number.units);
     for (; number.scale > 1 && number.units % 10 == 0; number.scale--)
         number.units /= 10;
 
@@ -528,8 +515,8 @@ static const struct json_value *value_of_fixed(struct effort *effort, struct fix
     char *end = span_put(span_put(text, number.units < 0 ? SPAN("-") : SPAN("")), whole);
 
     *end++ = '.';
-    return value_make(effort, JSON_IS_NUMBER,
-                      effort_copy(effort, span_between(text, stpcpy(end, digits + whole.size))));
+    return effort_value(effort, JSON_IS_NUMBER,
+                        effort_copy(effort, span_between(text, stpcpy(end, digits + whole.size))));
 }
 
 static int prepare_math(struct arena *arena, struct term *term, struct error *error)
@@ -589,36 +576,23 @@ static int prepare_random_value(struct arena *arena, struct term *term, struct e
     return term->prepared != NULL ? 0 : error_set(error, "\"randomValue\" has no such type");
 }
 
-static void put_uuid(char *out)
-{
-    uint64_t bits[] = {random_next(), random_next()};
-    size_t used = 0;
-
-    for (const char *mark = "xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx"; *mark != '\0'; mark++) {
-        unsigned digit = bits[used / 16] >> used % 16 * 4 & 15;
-
-        used += *mark >= 'x';
-        *out++ = *mark < 'x' ? *mark : (DIGITS "abcdef")[*mark == 'y' ? 8 | (digit & 3) : digit];
-    }
-}
-
 static const struct json_value *run_random_value(const struct call *call)
 {
     struct span bytes = ((const struct alphabet *)call->term->prepared)->bytes;
     const struct json_value *length = option(call, "length");
     bool raise = value_is_true(option(call, "uppercase"));
-    int64_t size = 36;
+    int64_t size = RANDOM_UUID_SIZE - 1;
 
     if (bytes.size > 0 && length != NULL && (!to_integer(call, length, &size) || size < 0))
         return refuse(call, "the length of randomValue must be a whole number");
 
     char *out = effort_spend(call->effort, (uint64_t)size)
-                    ? effort_alloc(call->effort, (size_t)size)
+                    ? effort_alloc(call->effort, (size_t)size + 1)
                     : NULL;
     if (out == NULL)
         return NULL;
     if (bytes.size == 0)
-        put_uuid(out);
+        random_uuid_of(out, (uint64_t[]){random_next(), random_next()});
     for (int64_t i = 0; i < size; i++) {
         char byte = bytes.size > 0 ? bytes.data[random_next() % bytes.size] : out[i];
         out[i] = raise ? ascii_upper(byte) : byte;
@@ -754,7 +728,8 @@ static const struct helper helpers[] = {
 const struct helper *helper_find(struct span name)
 {
     for (size_t i = 0; i < ARRAY_SIZE(helpers); i++)
-        if (span_equals(name, span_of(helpers[i].name)))
+        if (name.size > 0 && name.data[0] == helpers[i].name[0] &&
+            span_equals(name, span_of(helpers[i].name)))
             return &helpers[i];
     return NULL;
 }

@@ -1,7 +1,6 @@
-/* Handlebars' syntax. A function that fails returns NULL or false, with the error set. */
+/* Handlebars' syntax. */
+#include "server/stubs/expr/parser.h"
 #include "server/stubs/expr/template_private.h"
-
-#define QUOTED(span) (int)MIN((span).size, ERROR_QUOTE_BYTES), (span).data
 
 /* What ended a run of text and tags. */
 enum ending {
@@ -11,66 +10,20 @@ enum ending {
     AT_FAILURE
 };
 
-struct parser {
-    struct arena *arena;
-    struct span rest; /* of the arena's copy */
-    const char *tag;  /* where the latest one starts */
-    struct error *error;
-    unsigned nesting;
-};
-
-static bool fail(struct parser *parser, const char *cause)
-{
-    error_set(parser->error, "%s", cause);
-    return false;
-}
-
-static void *make(struct parser *parser, size_t size)
-{
-    void *memory = arena_alloc(parser->arena, size);
-    if (memory == NULL) {
-        fail(parser, "out of memory");
-        return NULL;
-    }
-    return memset(memory, 0, size);
-}
-
-static bool is_space(char byte)
-{
-    return byte == ' ' || (byte >= '\t' && byte <= '\r');
-}
-
-static void skip_space(struct parser *parser)
-{
-    while (parser->rest.size > 0 && is_space(parser->rest.data[0]))
-        parser->rest = span_after(parser->rest, 1);
-}
-
-static bool take_here(struct parser *parser, const char *token)
+static inline bool take_here(struct parser *parser, const char *token)
 {
     return span_take_prefix(&parser->rest, span_of(token));
 }
 
-static bool take(struct parser *parser, const char *token)
+static inline bool take(struct parser *parser, const char *token)
 {
-    skip_space(parser);
+    peek_past_space(parser);
     return take_here(parser, token);
-}
-
-static struct span take_until(struct parser *parser, const char *stops)
-{
-    struct span word = {parser->rest.data, 0};
-
-    while (word.size < parser->rest.size && !is_space(word.data[word.size]) &&
-           strchr(stops, word.data[word.size]) == NULL)
-        word.size++;
-    parser->rest = span_after(parser->rest, word.size);
-    return word;
 }
 
 static struct span take_word(struct parser *parser)
 {
-    skip_space(parser);
+    peek_past_space(parser);
     return take_until(parser, "{}()~=|'\"");
 }
 
@@ -173,7 +126,7 @@ static bool parse_argument(struct parser *parser, struct term *term)
         parser->nesting--;
         return take(parser, ")") || fail(parser, "expected ')'");
     }
-    if (span_starts_with(parser->rest, SPAN("'")) || span_starts_with(parser->rest, SPAN("\"")))
+    if (peek(parser) == '\'' || peek(parser) == '"')
         return parse_string(parser, term);
 
     struct span word = peek_word(parser);
@@ -188,21 +141,11 @@ static bool parse_argument(struct parser *parser, struct term *term)
 
 static bool arguments_end(struct parser *parser)
 {
-    skip_space(parser);
-
+    char next = peek_past_space(parser);
     struct parser ahead = *parser;
-    return parser->rest.size == 0 || span_contains(SPAN("})~"), parser->rest.data[0]) ||
+
+    return parser->rest.size == 0 || next == '}' || next == ')' || next == '~' ||
            (take(&ahead, "as") && take(&ahead, "|"));
-}
-
-static bool has_option(const struct helper *helper, struct span key)
-{
-    struct span rest = span_of(helper->options), option;
-
-    while (span_next_item(&rest, ' ', &option))
-        if (span_equals(option, key))
-            return true;
-    return false;
 }
 
 static bool parse_arguments(struct parser *parser, struct term *term)
@@ -217,9 +160,9 @@ static bool parse_arguments(struct parser *parser, struct term *term)
         if (argument == NULL)
             return false;
         if (key.size > 0 && take(&ahead, "=")) {
-            if (!has_option(term->helper, key))
+            if (!span_has_item(span_of(term->helper->options), ' ', key))
                 return error_set(parser->error, "the helper \"%s\" has no option \"%.*s\"",
-                                 term->helper->name, QUOTED(key)) == 0;
+                                 term->helper->name, ERROR_QUOTE(key)) == 0;
             *parser = ahead;
             *argument = (struct term){.key = key, .next = term->options};
             term->options = argument;
@@ -240,7 +183,7 @@ static bool parse_call(struct parser *parser, struct term *term, bool is_block)
     const struct helper *helper = term->helper = helper_find(name);
 
     if (helper == NULL)
-        return error_set(parser->error, "unknown helper \"%.*s\"", QUOTED(name)) == 0;
+        return error_set(parser->error, "unknown helper \"%.*s\"", ERROR_QUOTE(name)) == 0;
     if (is_block ? helper->kind == HELPER_INLINE
                  : helper->kind == HELPER_WITH || helper->kind == HELPER_EACH)
         return error_set(parser->error, "the helper \"%s\" %s be a block", helper->name,
@@ -274,7 +217,7 @@ static bool close_tag(struct parser *parser, bool is_triple)
     if (is_triple && !take(parser, "}"))
         return fail(parser, "expected '}}}'");
     if (take(parser, "~}}"))
-        skip_space(parser);
+        peek_past_space(parser);
     else if (!take_here(parser, "}}"))
         return fail(parser, "expected '}}'");
     return true;

@@ -45,7 +45,7 @@ struct template
 };
 
 struct rendering {
-    struct template_request *request;
+    const struct template_request *request;
     struct effort *effort;
     struct buffer *out;
     size_t out_limit;
@@ -64,9 +64,6 @@ extern const struct json_value value_request;
 const struct json_value *value_child(struct rendering *rendering, const struct json_value *parent,
                                      const struct segment *segment);
 
-/* It keeps `text`. */
-struct json_value *value_make(struct effort *effort, enum json_type type, struct span text);
-const struct json_value *value_of_integer(struct effort *effort, int64_t integer);
 const struct json_value *value_of_truth(bool truth);
 
 /* False for an array or object that prints as JSON. */

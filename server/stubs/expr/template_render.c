@@ -14,8 +14,8 @@ struct scope {
 static const struct json_value *key_of(struct effort *effort, const struct scope *scope)
 {
     if (scope->collection->type == JSON_IS_OBJECT)
-        return value_make(effort, JSON_IS_STRING, scope->value->name);
-    return value_of_integer(effort, scope->index);
+        return effort_value(effort, JSON_IS_STRING, scope->value->name);
+    return effort_integer(effort, scope->index);
 }
 
 static const struct json_value *
@@ -29,7 +29,7 @@ find_in_scope(struct rendering *rendering, const struct scope *scope, const stru
         if (span_equals(name, scope->block->key_name) || span_equals(name, SPAN("@key")))
             return key_of(rendering->effort, scope);
         if (span_equals(name, SPAN("@index")))
-            return value_of_integer(rendering->effort, scope->index);
+            return effort_integer(rendering->effort, scope->index);
         if (span_equals(name, SPAN("@first")))
             return value_of_truth(scope->index == 0);
         if (span_equals(name, SPAN("@last")))
@@ -132,7 +132,7 @@ static const struct json_value *capture(struct rendering *rendering, const struc
     struct span text =
         effort_copy(rendering->effort, span_after(buffer_span(rendering->out), start));
     rendering->out->size = start;
-    return value_make(rendering->effort, JSON_IS_STRING, text);
+    return effort_value(rendering->effort, JSON_IS_STRING, text);
 }
 
 static void render_block(struct rendering *rendering, const struct scope *scope,
@@ -171,7 +171,7 @@ static void render(struct rendering *rendering, const struct scope *scope,
     }
 }
 
-bool template_render(const struct template *template, struct template_request *request,
+bool template_render(const struct template *template, const struct template_request *request,
                      struct buffer *out, struct effort *effort)
 {
     struct rendering rendering = {
@@ -185,14 +185,11 @@ bool template_render(const struct template *template, struct template_request *r
     return effort->failure == EFFORT_OK;
 }
 
-struct span template_render_text(const struct template *template, struct template_request *request,
-                                 struct effort *effort)
+struct span template_render_text(const struct template *template,
+                                 const struct template_request *request, struct effort *effort)
 {
     struct buffer out = {.budget = effort->arena->budget};
 
     template_render(template, request, &out, effort);
-
-    struct span text = effort_copy(effort, buffer_span(&out));
-    buffer_free(&out);
-    return text;
+    return effort_keep(effort, &out);
 }

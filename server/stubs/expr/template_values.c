@@ -1,8 +1,9 @@
 /* A template's values, and the request as one of them. */
 #include "proto/base64.h"
 #include "proto/cookie.h"
-#include "proto/http_reply.h"
+#include "proto/http_head.h"
 #include "proto/url.h"
+#include "server/stubs/expr/path_template.h"
 #include "server/stubs/expr/template_private.h"
 
 const struct json_value value_request = {.type = JSON_IS_TRUE, .text = SPAN_INIT("")};
@@ -15,23 +16,6 @@ bool value_has_text(const struct json_value *value)
 {
     return !json_is_container(value) ||
            (value->type == JSON_IS_ARRAY && (value->text.size > 0 || value->text.data == no_bytes));
-}
-
-struct json_value *value_make(struct effort *effort, enum json_type type, struct span text)
-{
-    struct json_value *value = effort_alloc(effort, sizeof(*value));
-    if (value != NULL)
-        *value = (struct json_value){.type = type, .text = text.size > 0 ? text : SPAN("")};
-    return value;
-}
-
-const struct json_value *value_of_integer(struct effort *effort, int64_t integer)
-{
-    char digits[1 + HTTP_NUMBER_MAX] = "-";
-    char *end = http_put_number(digits + (integer < 0),
-                                integer < 0 ? -(uint64_t)integer : (uint64_t)integer);
-
-    return value_make(effort, JSON_IS_NUMBER, effort_copy(effort, span_between(digits, end)));
 }
 
 const struct json_value *value_of_truth(bool truth)
@@ -75,11 +59,12 @@ static const struct json_value *find_nocase(struct effort *effort, const struct 
     return NULL;
 }
 
-static struct effort_list *make_list(struct effort *effort, enum json_type type, struct span text)
+/* One that prints as `text`. */
+static struct effort_list *make_array(struct effort *effort, struct span text)
 {
-    struct effort_list *list = effort_alloc(effort, sizeof(*list));
+    struct effort_list *list = effort_new_list(effort, JSON_IS_ARRAY);
     if (list != NULL)
-        *list = (struct effort_list){{.type = type, .text = text.size > 0 ? text : no_text}};
+        list->value.text = text.size > 0 ? text : no_text;
     return list;
 }
 
@@ -91,13 +76,13 @@ static void add_string(struct effort *effort, struct effort_list *list, struct s
 }
 
 /* Each member of `object` is the `value` of a list of its own. */
-static void add_pair(struct effort *effort, struct effort_list *object, struct template_pair pair,
+static void add_pair(struct effort *effort, struct effort_list *object, struct http_field pair,
                      bool any_case)
 {
     const struct json_value *member = any_case ? find_nocase(effort, &object->value, pair.name)
                                                : effort_member(effort, &object->value, pair.name);
     struct effort_list *values = member != NULL ? CONTAINER_OF(member, struct effort_list, value)
-                                                : make_list(effort, JSON_IS_ARRAY, pair.value);
+                                                : make_array(effort, pair.value);
     if (values == NULL)
         return;
     if (member == NULL) {
@@ -109,98 +94,60 @@ static void add_pair(struct effort *effort, struct effort_list *object, struct t
     add_string(effort, values, pair.value);
 }
 
-static struct span decoded(struct effort *effort, struct span text)
+static const struct json_value *make_query(struct effort *effort, struct span query)
 {
-    if (!url_is_encoded(text))
-        return text;
-
-    char *out = effort_alloc(effort, text.size);
-    return out != NULL ? (struct span){out, url_decode(out, text, URL_FORM)} : SPAN("");
-}
-
-static const struct json_value *make_query(struct effort *effort, struct span url)
-{
-    struct effort_list *object = make_list(effort, JSON_IS_OBJECT, SPAN(""));
+    struct effort_list *object = effort_new_list(effort, JSON_IS_OBJECT);
     struct url_pair pair;
 
-    span_cut(&url, '?');
-    while (effort->failure == EFFORT_OK && url_next_pair(&url, &pair))
+    while (effort->failure == EFFORT_OK && url_next_pair(&query, &pair))
         add_pair(effort, object,
-                 (struct template_pair){decoded(effort, pair.name), decoded(effort, pair.value)},
+                 (struct http_field){received_decode(pair.name, effort),
+                                     received_decode(pair.value, effort)},
                  false);
-    return object != NULL ? &object->value : NULL;
+    return effort_list_value(object);
 }
 
-static const struct json_value *make_headers(struct effort *effort,
-                                             const struct template_request *request)
+static const struct json_value *make_headers(struct effort *effort, struct span fields)
 {
-    struct effort_list *object = make_list(effort, JSON_IS_OBJECT, SPAN(""));
+    struct effort_list *object = effort_new_list(effort, JSON_IS_OBJECT);
+    struct http_field field;
 
-    for (size_t i = 0; effort->failure == EFFORT_OK && i < request->header_count; i++)
-        add_pair(effort, object, request->headers[i], true);
-    return object != NULL ? &object->value : NULL;
+    while (effort->failure == EFFORT_OK && http_field_next(&fields, &field))
+        add_pair(effort, object, field, true);
+    return effort_list_value(object);
 }
 
-static const struct json_value *make_cookies(struct effort *effort,
-                                             const struct template_request *request)
+static const struct json_value *make_cookies(struct effort *effort, struct span fields)
 {
-    struct effort_list *object = make_list(effort, JSON_IS_OBJECT, SPAN(""));
+    struct effort_list *object = effort_new_list(effort, JSON_IS_OBJECT);
     struct cookie cookie;
 
-    for (size_t i = 0; i < request->header_count; i++) {
-        struct span rest = request->headers[i].value;
-
-        if (!span_equals_nocase(request->headers[i].name, SPAN("Cookie")))
-            continue;
-        while (effort->failure == EFFORT_OK && cookie_next(&rest, &cookie)) {
-            char *text = effort_alloc(effort, cookie.value.size);
-            if (text != NULL)
-                add_pair(
-                    effort, object,
-                    (struct template_pair){cookie.name, {text, cookie_unquote(text, cookie.value)}},
-                    false);
-        }
+    for (struct span list; http_field_find(&fields, SPAN("Cookie"), &list);) {
+        while (effort->failure == EFFORT_OK && cookie_next(&list, &cookie))
+            add_pair(effort, object,
+                     (struct http_field){cookie.name, received_unquote(cookie.value, effort)},
+                     false);
     }
-    return object != NULL ? &object->value : NULL;
+    return effort_list_value(object);
 }
 
-static const struct json_value *make_path(struct effort *effort, struct span url)
+static const struct json_value *make_path(struct effort *effort, struct span path)
 {
-    struct span rest = span_cut(&url, '?');
-    struct effort_list *segments = make_list(effort, JSON_IS_ARRAY, rest);
-    if (segments == NULL)
-        return NULL;
+    struct effort_list *segments = make_array(effort, path);
 
-    span_take_prefix(&rest, SPAN("/"));
-    while (rest.size > 0 && effort->failure == EFFORT_OK)
-        add_string(effort, segments, span_cut(&rest, '/'));
-    return &segments->value;
+    span_take_prefix(&path, SPAN("/"));
+    while (path.size > 0 && effort->failure == EFFORT_OK)
+        add_string(effort, segments, span_cut(&path, '/'));
+    return effort_list_value(segments);
 }
 
-/* What stands at {name} in the stub's urlPathTemplate. It ends where the text after it begins. */
 static const struct json_value *path_parameter(struct rendering *rendering, struct span name)
 {
-    struct span pattern = rendering->request->path_template, path = rendering->path->text;
+    const struct template_request *request = rendering->request;
+    struct span found = path_template_find(request->path_template, request->path_regex,
+                                           rendering->path->text, name, rendering->effort);
 
-    while (pattern.size > 0 && effort_scan(rendering->effort, path.size)) {
-        if (!span_take_prefix(&path, span_cut(&pattern, '{')) || pattern.size == 0)
-            return NULL;
-
-        struct span found = span_cut(&pattern, '}'), after = pattern, rest = path;
-        struct span value = span_cut(&rest, '/'), suffix = span_cut(&after, '/');
-
-        if (span_contains(suffix, '{')) {
-            suffix = span_cut(&suffix, '{');
-            const char *end = memmem(value.data, value.size, suffix.data, suffix.size);
-            value.size = end != NULL ? (size_t)(end - value.data) : 0;
-        } else {
-            value.size -= MIN(suffix.size, value.size);
-        }
-        if (span_equals(found, name))
-            return value_make(rendering->effort, JSON_IS_STRING, value);
-        path = span_after(path, value.size);
-    }
-    return NULL;
+    return found.data != NULL ? effort_value(rendering->effort, JSON_IS_STRING, found) : NULL;
 }
 
 struct span value_join(struct effort *effort, struct span a, struct span b, struct span c)
@@ -210,71 +157,67 @@ struct span value_join(struct effort *effort, struct span a, struct span b, stru
                         : SPAN("");
 }
 
-/* `host`, `port`, `baseUrl`, or else NULL. */
-static const struct json_value *
-address_member(struct effort *effort, const struct template_request *request, struct span name)
+static struct span as_base64(struct effort *effort, struct span bytes)
 {
-    struct span usual = span_equals(request->scheme, SPAN("https")) ? SPAN("443") : SPAN("80");
-    struct span host = request->authority, port = usual;
-    const char *colon = host.size > 0 ? memrchr(host.data, ':', host.size) : NULL;
+    char *text = effort_alloc(effort, base64_encoded_size(bytes.size));
+    return text != NULL ? span_between(text, base64_encode(text, bytes)) : SPAN("");
+}
 
-    if (colon != NULL && host.data[host.size - 1] != ']') {
-        port = span_between(colon + 1, host.data + host.size);
-        host = span_between(host.data, colon);
-    }
-    if (span_equals(name, SPAN("host")))
-        return value_make(effort, JSON_IS_STRING, host);
-    if (span_equals(name, SPAN("port")))
-        return value_make(effort, json_is_number(port) ? JSON_IS_NUMBER : JSON_IS_STRING, port);
-    if (!span_equals(name, SPAN("baseUrl")))
+static struct span base_url(struct effort *effort, const struct received *received)
+{
+    bool is_usual = span_equals(received_port(received), received_usual_port(received));
+
+    return value_join(effort, received->scheme, SPAN("://"),
+                      is_usual ? received_host(received) : received->authority);
+}
+
+/* A member that is one text, or else NULL. */
+static const struct json_value *text_member(struct effort *effort, const struct received *received,
+                                            struct span name)
+{
+    bool is_port = span_equals(name, SPAN("port"));
+    struct span text;
+
+    if (span_equals(name, SPAN("body")))
+        text = received->body.text;
+    else if (span_equals(name, SPAN("url")))
+        text = received->url;
+    else if (span_equals(name, SPAN("method")))
+        text = received->method;
+    else if (span_equals(name, SPAN("scheme")))
+        text = received->scheme;
+    else if (span_equals(name, SPAN("host")))
+        text = received_host(received);
+    else if (is_port)
+        text = received_port(received);
+    else if (span_equals(name, SPAN("baseUrl")))
+        text = base_url(effort, received);
+    else if (span_equals(name, SPAN("clientIp")))
+        text = received_client(received, effort);
+    else if (span_equals(name, SPAN("bodyAsBase64")))
+        text = as_base64(effort, received->body.text);
+    else
         return NULL;
-    return value_make(effort, JSON_IS_STRING,
-                      value_join(effort, request->scheme, SPAN("://"),
-                                 span_equals(port, usual) ? host : request->authority));
-}
-
-static const struct json_value *client_address(struct effort *effort, const struct peer *peer)
-{
-    char *text = peer != NULL ? effort_alloc(effort, INET6_ADDRSTRLEN) : NULL;
-    return text != NULL ? value_make(effort, JSON_IS_STRING, span_of(peer_host(peer, text))) : NULL;
-}
-
-static const struct json_value *body_as_base64(struct effort *effort, struct span body)
-{
-    char *text = effort_alloc(effort, base64_encoded_size(body.size));
-    return text != NULL
-               ? value_make(effort, JSON_IS_STRING, span_between(text, base64_encode(text, body)))
-               : NULL;
+    return effort_value(effort, is_port && json_is_number(text) ? JSON_IS_NUMBER : JSON_IS_STRING,
+                        text);
 }
 
 static const struct json_value *request_member(struct rendering *rendering, struct span name)
 {
-    const struct template_request *request = rendering->request;
+    const struct received *received = rendering->request->received;
     struct effort *effort = rendering->effort;
 
-    if (span_equals(name, SPAN("body")))
-        return value_make(effort, JSON_IS_STRING, request->body);
     if (span_equals(name, SPAN("path")) || span_equals(name, SPAN("pathSegments")))
-        return rendering->path = rendering->path ?: make_path(effort, request->url);
+        return rendering->path = rendering->path ?: make_path(effort, received_path(received));
     if (span_equals(name, SPAN("query")))
-        return rendering->query = rendering->query ?: make_query(effort, request->url);
+        return rendering->query = rendering->query ?: make_query(effort, received_query(received));
     if (span_equals(name, SPAN("headers")))
-        return rendering->headers = rendering->headers ?: make_headers(effort, request);
+        return rendering->headers = rendering->headers ?: make_headers(effort, received->fields);
     if (span_equals(name, SPAN("cookies")))
-        return rendering->cookies = rendering->cookies ?: make_cookies(effort, request);
-    if (span_equals(name, SPAN("url")))
-        return value_make(effort, JSON_IS_STRING, request->url);
-    if (span_equals(name, SPAN("method")))
-        return value_make(effort, JSON_IS_STRING, request->method);
-    if (span_equals(name, SPAN("scheme")))
-        return value_make(effort, JSON_IS_STRING, request->scheme);
-    if (span_equals(name, SPAN("clientIp")))
-        return client_address(effort, request->peer);
-    if (span_equals(name, SPAN("bodyAsBase64")))
-        return body_as_base64(effort, request->body);
+        return rendering->cookies = rendering->cookies ?: make_cookies(effort, received->fields);
     if (span_equals(name, SPAN("requestLine")))
         return &value_request;
-    return address_member(effort, request, name);
+    return text_member(effort, received, name);
 }
 
 const struct json_value *value_child(struct rendering *rendering, const struct json_value *parent,
@@ -304,6 +247,6 @@ const struct json_value *value_child(struct rendering *rendering, const struct j
     uint64_t back;
     if (span_take_prefix(&digits, SPAN("-")) && span_to_number(digits, &back))
         return effort_item(effort, parent, (size_t)parent->count - 1 - back);
-    return span_equals(segment->name, SPAN("length")) ? value_of_integer(effort, parent->count)
+    return span_equals(segment->name, SPAN("length")) ? effort_integer(effort, parent->count)
                                                       : NULL;
 }
