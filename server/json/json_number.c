@@ -98,6 +98,19 @@ int json_compare_numbers(struct span a, struct span b)
     return 0;
 }
 
+uint64_t json_hash_number(struct span text)
+{
+    uint64_t digits = 0, significant = 0;
+
+    for (size_t i = 0; i < text.size && ascii_lower(text.data[i]) != 'e'; i++) {
+        if (ascii_is_digit(text.data[i]))
+            digits = digits * 10 + (uint64_t)(text.data[i] - '0');
+        if (text.data[i] > '0')
+            significant = digits;
+    }
+    return significant;
+}
+
 bool json_to_fixed(struct span text, int64_t *units, int *scale)
 {
     struct decimal number;

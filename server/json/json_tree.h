@@ -71,6 +71,9 @@ bool json_is_number(struct span text);
 /* Orders two such numbers as strcmp would, and exactly: 1 is 1.0, whatever their length. */
 int json_compare_numbers(struct span a, struct span b);
 
+/* The same for any two such numbers that are equal. */
+uint64_t json_hash_number(struct span text);
+
 /* Such a number as `units` divided by 10 `scale` times, where 1.50 has a scale of 2. False if it is
  * no number, or needs more than 18 digits. */
 bool json_to_fixed(struct span text, int64_t *units, int *scale);

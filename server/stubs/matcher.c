@@ -276,8 +276,7 @@ static bool holds(const struct matcher *matcher, struct subject *subject, struct
     case EQUAL_BYTES:
         return is_there ? span_equals(text, matcher->text) : matcher->text.size == 0;
     case CONTAINS:
-        return is_there && effort_scan(effort, text.size) &&
-               memmem(text.data, text.size, matcher->text.data, matcher->text.size) != NULL;
+        return is_there && effort_contains(effort, text, matcher->text);
     case REGEX:
         return is_there && regex_matches(matcher->regex, text, effort);
     case ABSENT:

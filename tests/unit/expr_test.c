@@ -1,5 +1,7 @@
 /* Regexes, JSONPath, equalToJson and templates. `make check-wiremock` shows that these rules are
  * WireMock's. */
+#include <stdio.h>
+
 #include "server/stubs/expr/date.h"
 #include "server/stubs/expr/json_pattern.h"
 #include "server/stubs/expr/jsonpath.h"
@@ -50,6 +52,13 @@ static const struct {
     {"[\\w-.]+\\u00e9", "", "a-.é", ",é"},
     {"\\p{Alpha}[\\P{Digit}[1]]\\Q[\\E", "", "a1[", "a2["},
     {"", "", "", "a"},
+    {"/a/.*", "/a/", "/a/\xff\n", "/a"},
+    {"ab.*?b\\..*", "ab", "abb.", "ab."},
+    {".*ab", "", "abab", "aba"},
+    {".*ab?.*", "", "ca", "cb"},
+    {".*^a.*", "", "ab", "ba"},
+    {".*a.*|b", "", "b", "c"},
+    {".*+a.*|", "", "", "a"},
 };
 
 START_TEST(a_regex_matches_the_whole_text)
@@ -94,6 +103,18 @@ START_TEST(a_regex_stops_at_the_limit_on_work)
     ck_assert(!regex_matches(regex_compile(&arena, span_of(slow_regexes[_i]), &error),
                              (struct span){text, sizeof(text)}, &effort));
     ck_assert_str_eq(effort.cause, OVERWORKED);
+}
+END_TEST
+
+START_TEST(a_search_for_plain_text_does_not_backtrack)
+{
+    static char text[FEW_STEPS] = "ab";
+    struct span all = {text, sizeof(text)};
+
+    effort.steps_left = FEW_STEPS;
+    ck_assert(regex_matches(regex_compile(&arena, SPAN(".*ab.*"), &error), all, &effort));
+    ck_assert(!regex_matches(regex_compile(&arena, SPAN(".*ba\\d+.*"), &error), all, &effort));
+    ck_assert_int_eq(effort.failure, EFFORT_OK);
 }
 END_TEST
 
@@ -161,6 +182,9 @@ static const struct {
     {"{'a':[1]}", JSON_PATTERN_EXTRAS, "{'a':[1,2],'b':0}", "{'a':[2,1]}"},
     {"['${json-unit.any-number}',1]", JSON_PATTERN_ANY_ORDER, "[1,2]", "[2,2]"},
     {"[1,1]", JSON_PATTERN_ANY_ORDER | JSON_PATTERN_EXTRAS, "[0,1,1]", "[0,1,2]"},
+    {"[0,1.50,true,'x',[10,{'a':2}]]", JSON_PATTERN_ANY_ORDER,
+     "[[{'a':0.2e1},1E1],'x',15e-1,true,-0.0]", "[[{'b':2},10],'x',1.5,true,0]"},
+    {"[1,'${json-unit.any-number}',{}]", JSON_PATTERN_ANY_ORDER, "[{},2,1]", "[{},[],1]"},
     {"{'a':'${json-unit.ignore}'}", 0, "{'a':null}", "{}"},
     {"{'a':'${json-unit.ignore-element}'}", 0, "{}", "{'b':1}"},
     {"['${json-unit.any-string}','${json-unit.any-boolean}']", 0, "['',false]", "['',0]"},
@@ -195,6 +219,52 @@ START_TEST(items_in_any_order_are_not_tried_in_every_order)
         tree(actual.data), &effort));
     ck_assert_int_eq(effort.failure, EFFORT_OK);
     buffer_free(&actual);
+}
+END_TEST
+
+#define LONG 2000
+
+/* Of the numbers below LONG, in steps of `stride` and modulo `kinds`, with text around each. */
+static const struct json_value *long_tree(const char *brackets, const char *before,
+                                          const char *after, int kinds, int stride)
+{
+    buffer_clear(&out);
+    for (int i = 0; i < LONG; i++) {
+        char item[64];
+
+        (void)snprintf(item, sizeof(item), "%c%s%d%s", i > 0 ? ',' : brackets[0], before,
+                       i * stride % LONG % kinds, after);
+        buffer_append_text(&out, item);
+    }
+    buffer_append(&out, brackets + 1, 2);
+    return tree(out.data);
+}
+
+static const struct {
+    const char *brackets, *before, *expected_after, *actual_after;
+    int kinds;
+} long_patterns[] = {
+    {"[]", "", "", "", LONG},
+    {"[]", "", "", "", 2},
+    {"[]", "{'a':0,'id':", ",'b':'${json-unit.ignore}'}", ",'b':1,'c':2}", LONG},
+    {"{}", "'", "':0", "':0", LONG},
+};
+
+START_TEST(long_documents_in_another_order_take_linear_work)
+{
+    const char *brackets = long_patterns[_i].brackets, *before = long_patterns[_i].before;
+    const char *after = long_patterns[_i].actual_after;
+    int kinds = long_patterns[_i].kinds;
+    const struct json_pattern *pattern = json_pattern_compile(
+        &arena, long_tree(brackets, before, long_patterns[_i].expected_after, kinds, 1),
+        JSON_PATTERN_ANY_ORDER | JSON_PATTERN_EXTRAS, &error);
+    const struct json_value *shuffled = long_tree(brackets, before, after, kinds, 777);
+    const struct json_value *other = long_tree(brackets, before, after, kinds + 1, 778);
+
+    effort.steps_left = 2 * FEW_STEPS;
+    ck_assert(json_pattern_matches(pattern, shuffled, &effort));
+    ck_assert(!json_pattern_matches(pattern, other, &effort));
+    ck_assert_int_eq(effort.failure, EFFORT_OK);
 }
 END_TEST
 
@@ -297,6 +367,16 @@ START_TEST(a_template_renders_or_is_refused)
 }
 END_TEST
 
+START_TEST(a_loop_that_assigns_and_looks_up_takes_linear_work)
+{
+    effort.steps_left = 10 * FEW_STEPS;
+    ck_assert_str_eq(
+        render("{{val (range 1 3000) assign='all'}}{{val 0 assign='sum'}}{{#each all}}"
+               "{{val (math sum '+' (lookup all @index)) assign='sum'}}{{/each}}{{sum}}"),
+        "4501500");
+}
+END_TEST
+
 START_TEST(output_has_a_limit)
 {
     static char body[TEMPLATE_MAX_OUTPUT + 1];
@@ -369,11 +449,15 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_whole_match_has_groups_too);
     tcase_add_test(tests, a_bad_regex_is_refused);
     tcase_add_loop_test(tests, a_regex_stops_at_the_limit_on_work, 0, ARRAY_SIZE(slow_regexes));
+    tcase_add_test(tests, a_search_for_plain_text_does_not_backtrack);
     tcase_add_loop_test(tests, a_path_finds_or_is_refused, 0, ARRAY_SIZE(paths));
     tcase_add_test(tests, a_path_stops_at_the_limit_on_work);
     tcase_add_loop_test(tests, documents_are_compared, 0, ARRAY_SIZE(patterns));
     tcase_add_test(tests, items_in_any_order_are_not_tried_in_every_order);
+    tcase_add_loop_test(tests, long_documents_in_another_order_take_linear_work, 0,
+                        ARRAY_SIZE(long_patterns));
     tcase_add_loop_test(tests, a_template_renders_or_is_refused, 0, ARRAY_SIZE(templates));
+    tcase_add_test(tests, a_loop_that_assigns_and_looks_up_takes_linear_work);
     tcase_add_test(tests, output_has_a_limit);
     tcase_add_test(tests, a_lack_of_memory_is_never_a_wrong_result);
     tcase_add_loop_test(tests, a_time_is_shifted_and_written, 0, ARRAY_SIZE(dates));

@@ -2,6 +2,15 @@
 
 #include "proto/http_reply.h"
 
+/* An item further along is found by a table, so that a loop over an array's indexes is linear. */
+#define NEAR_ITEMS 64
+#define TABLES 16 /* the latest, which are all that is searched */
+
+struct item_table {
+    struct item_table *next;
+    const struct json_value *items[];
+};
+
 static bool fail(struct effort *effort, enum effort_failure failure, const char *cause)
 {
     if (effort->failure == EFFORT_OK) {
@@ -98,12 +107,35 @@ const struct json_value *effort_member(struct effort *effort, const struct json_
     return json_member(object, name);
 }
 
+static const struct item_table *table_of(struct effort *effort, const struct json_value *array)
+{
+    struct item_table *table = effort->tables;
+    size_t count = 0;
+
+    for (int age = 0; table != NULL && age < TABLES && effort_spend(effort, 1);
+         age++, table = table->next) {
+        if (table->items[0] == array->first)
+            return table;
+    }
+    table = effort_alloc(effort, sizeof(*table) + array->count * sizeof(struct json_value *));
+    if (table == NULL)
+        return NULL;
+    JSON_EACH (item, array)
+        table->items[count++] = item;
+    table->next = effort->tables;
+    return effort->tables = table;
+}
+
 const struct json_value *effort_item(struct effort *effort, const struct json_value *array,
                                      size_t index)
 {
-    if (array == NULL || index >= array->count || !effort_scan(effort, index * sizeof(void *)))
+    if (array == NULL || array->type != JSON_IS_ARRAY || index >= array->count)
         return NULL;
-    return json_item(array, index);
+    if (index < NEAR_ITEMS)
+        return effort_scan(effort, index * sizeof(void *)) ? json_item(array, index) : NULL;
+
+    const struct item_table *table = table_of(effort, array);
+    return table != NULL ? table->items[index] : NULL;
 }
 
 const struct json_value *effort_parse_json(struct effort *effort, struct span text)

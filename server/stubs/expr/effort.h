@@ -18,6 +18,7 @@ enum effort_failure {
     EFFORT_REFUSED,   /* a limit was reached, or a helper got what it cannot use: a 500 */
 };
 
+struct item_table;
 struct regex_matcher;
 
 struct effort {
@@ -27,6 +28,7 @@ struct effort {
     const char *cause; /* one static line, once it has failed */
 
     struct regex_matcher *matcher; /* made when the first regex runs */
+    struct item_table *tables;     /* of the long arrays that have been indexed */
 };
 
 static inline struct effort effort_start(struct arena *arena)
@@ -50,6 +52,12 @@ static inline bool effort_spend(struct effort *effort, uint64_t steps)
 static inline bool effort_scan(struct effort *effort, size_t bytes)
 {
     return effort_spend(effort, 1 + bytes / EFFORT_BYTES_PER_STEP);
+}
+
+static inline bool effort_contains(struct effort *effort, struct span text, struct span part)
+{
+    return effort_scan(effort, text.size) &&
+           memmem(text.data, text.size, part.data, part.size) != NULL;
 }
 
 /* Not zeroed. NULL if the effort has failed, now or before. */

@@ -1,8 +1,12 @@
 #include "server/stubs/expr/json_pattern.h"
 
+#include <stdlib.h>
+
+#include "server/endpoints/shared/random.h"
 #include "server/stubs/expr/regex.h"
 
 #define NOBODY UINT32_MAX
+#define FEW_PATTERNS 4 /* which try every item sooner than the items could be filed */
 
 enum kind {
     LITERAL,
@@ -19,7 +23,9 @@ struct json_pattern {
     enum kind kind;
     unsigned flags;
     const struct regex *regex;
-    struct json_pattern *children; /* expected->count of them */
+    struct json_pattern *children; /* expected->count of them; an object's by name */
+    uint32_t needed;               /* of those, the ones that may not be missing */
+    uint32_t scalars;              /* in all of it */
 };
 
 static const struct placeholder {
@@ -52,10 +58,22 @@ static int read_placeholder(struct arena *arena, struct json_pattern *pattern, s
     return error_set(error, "unknown placeholder \"%.*s\"", ERROR_QUOTE(text));
 }
 
+static int compare_with_name(const void *name, const void *pattern)
+{
+    return span_compare(*(const struct span *)name,
+                        ((const struct json_pattern *)pattern)->expected->name);
+}
+
+static int compare_patterns(const void *one, const void *other)
+{
+    return compare_with_name(&((const struct json_pattern *)one)->expected->name, other);
+}
+
 static int build(struct arena *arena, struct json_pattern *pattern, struct error *error)
 {
     const struct json_value *expected = pattern->expected;
 
+    pattern->scalars = !json_is_container(expected);
     if (expected->type == JSON_IS_STRING)
         return read_placeholder(arena, pattern, error);
     if (expected->count == 0)
@@ -67,9 +85,14 @@ static int build(struct arena *arena, struct json_pattern *pattern, struct error
     pattern->children = child;
     JSON_EACH (value, expected) {
         *child = (struct json_pattern){.expected = value, .flags = pattern->flags};
-        if (build(arena, child++, error) != 0)
+        if (build(arena, child, error) != 0)
             return -1;
+        pattern->scalars += child->scalars;
+        pattern->needed += child->kind != ANYTHING_OR_NOTHING;
+        child++;
     }
+    if (expected->type == JSON_IS_OBJECT)
+        qsort(pattern->children, expected->count, sizeof(*child), compare_patterns);
     return 0;
 }
 
@@ -89,86 +112,179 @@ const struct json_pattern *json_pattern_compile(struct arena *arena,
 static bool members_match(const struct json_pattern *pattern, const struct json_value *actual,
                           struct effort *effort)
 {
-    const struct json_value *likely = actual->first; /* as most come in the expected order */
-    uint32_t found = 0;
+    bool takes_extras = pattern->flags & JSON_PATTERN_EXTRAS;
+    uint32_t count = pattern->expected->count, found = 0, needed = 0;
 
-    for (uint32_t i = 0; i < pattern->expected->count; i++) {
-        const struct json_pattern *child = &pattern->children[i];
-        struct span name = child->expected->name;
-        const struct json_value *member = likely != NULL && span_equals(likely->name, name)
-                                              ? likely
-                                              : effort_member(effort, actual, name);
+    for (const struct json_value *member = actual->first; member != NULL && found < count;
+         member = member->next) {
+        const struct json_pattern *child =
+            bsearch(&member->name, pattern->children, count, sizeof(*child), compare_with_name);
 
-        if (member == NULL && child->kind == ANYTHING_OR_NOTHING)
-            continue;
-        if (member == NULL || !json_pattern_matches(child, member, effort))
+        if (child != NULL ? !json_pattern_matches(child, member, effort)
+                          : !takes_extras || !effort_spend(effort, 1))
             return false;
-        likely = member->next;
-        found++;
+        found += child != NULL;
+        needed += child != NULL && child->kind != ANYTHING_OR_NOTHING;
     }
-    return found == actual->count || (pattern->flags & JSON_PATTERN_EXTRAS);
+    return needed == pattern->needed && (found == actual->count || takes_extras);
 }
 
-/* Items in any order are a bipartite matching. Taking the first item that fits is not enough, as a
- * placeholder may take the only one that a later pattern could have had. */
-struct pairing {
-    const struct json_pattern *patterns;
-    uint32_t item_count;
-    struct pairing_item {
-        const struct json_value *value;
-        uint32_t owner;      /* the pattern that has it */
-        uint32_t wanted_by;  /* the pattern through which the present search came to it */
-        uint32_t last_round; /* the pattern whose search that was */
-    } * items;
-    uint32_t *item_of, *queue; /* for each pattern */
-    int8_t *verdicts;          /* for each pair: 0 until it is compared */
+/* ---- Items in any order ----
+ *
+ * This is a bipartite matching. Taking the first item that fits is not enough, as a placeholder may
+ * take the only one that a later pattern could have had.
+ *
+ * An item fits a pattern only if it has each of the pattern's plain scalars, under the same names.
+ * So items are filed by their scalars, and a pattern tries only those that have its rarest. */
+
+struct item {
+    const struct json_value *value;
+    uint32_t owner;      /* the pattern that has it */
+    uint32_t wanted_by;  /* the pattern through which the present search came to it */
+    uint32_t last_round; /* the pattern whose search that was */
 };
 
-static bool fits(struct pairing *pairing, uint32_t pattern, uint32_t item, struct effort *effort)
-{
-    int8_t *verdict = &pairing->verdicts[(size_t)pattern * pairing->item_count + item];
+struct filed {
+    struct item *item;
+    const struct filed *next;
+};
 
-    if (*verdict == 0)
-        *verdict =
-            json_pattern_matches(&pairing->patterns[pattern], pairing->items[item].value, effort)
-                ? 1
-                : -1;
-    return *verdict > 0;
+/* Scalars that share a bucket only add candidates. */
+struct bucket {
+    const struct filed *first;
+    const struct filed *first_free; /* those before it have owners, and always will */
+    uint32_t count;
+    uint32_t wanted; /* by that many patterns */
+};
+
+struct seeker {
+    struct bucket *candidates;
+    struct item *item; /* that it has; or NULL */
+};
+
+struct pairing {
+    const struct json_pattern *patterns;
+    struct effort *effort;
+    struct seeker *seekers; /* one for each pattern */
+    uint32_t *queue;        /* with room for them all */
+    struct bucket *buckets;
+    size_t bucket_count;
+};
+
+/* Of the names that lead to a child, given the `place` of its parent. */
+static uint64_t hash_place(uint64_t place, const struct json_value *parent,
+                           const struct json_value *child)
+{
+    return parent->type == JSON_IS_OBJECT ? random_hash_with(place, child->name) : place;
 }
 
-static void shift_owners(struct pairing *pairing, uint32_t item)
+static struct bucket *bucket_of(const struct pairing *pairing, uint64_t place,
+                                const struct json_value *scalar)
 {
-    while (item != NOBODY) {
-        uint32_t pattern = pairing->items[item].wanted_by, freed = pairing->item_of[pattern];
+    uint64_t hash = scalar->type == JSON_IS_NUMBER
+                        ? random_at(place, json_hash_number(scalar->text))
+                        : random_hash_with(place, scalar->text);
 
-        pairing->items[item].owner = pattern;
-        pairing->item_of[pattern] = item;
+    return &pairing->buckets[hash % pairing->bucket_count];
+}
+
+static void file_in(struct bucket *bucket, struct item *item, struct effort *effort)
+{
+    if (bucket->first != NULL && bucket->first->item == item)
+        return;
+
+    struct filed *filed = effort_alloc(effort, sizeof(*filed));
+    if (filed == NULL)
+        return;
+    *filed = (struct filed){item, bucket->first};
+    bucket->first = bucket->first_free = filed;
+    bucket->count++;
+}
+
+static void file_scalars(struct pairing *pairing, struct item *item, uint64_t place,
+                         const struct json_value *value)
+{
+    if (!effort_scan(pairing->effort, value->name.size + value->text.size))
+        return;
+    if (!json_is_container(value))
+        file_in(bucket_of(pairing, place, value), item, pairing->effort);
+    JSON_EACH (child, value)
+        file_scalars(pairing, item, hash_place(place, value, child), child);
+}
+
+/* The smallest of `best` and the buckets of the pattern's plain scalars. */
+static struct bucket *find_rarest(const struct pairing *pairing, const struct json_pattern *pattern,
+                                  uint64_t place, struct bucket *best)
+{
+    const struct json_value *expected = pattern->expected;
+
+    if (pattern->kind != LITERAL || !effort_scan(pairing->effort, expected->text.size))
+        return best;
+    if (!json_is_container(expected)) {
+        struct bucket *own = bucket_of(pairing, place, expected);
+        return own->count < best->count ? own : best;
+    }
+    for (uint32_t i = 0; i < expected->count && best->count > 1; i++) {
+        const struct json_pattern *child = &pattern->children[i];
+
+        best = find_rarest(pairing, child, hash_place(place, expected, child->expected), best);
+    }
+    return best;
+}
+
+static bool fits(const struct pairing *pairing, uint32_t pattern, const struct item *item)
+{
+    return json_pattern_matches(&pairing->patterns[pattern], item->value, pairing->effort);
+}
+
+static struct item *find_free_item(struct pairing *pairing, uint32_t pattern)
+{
+    struct bucket *bucket = pairing->seekers[pattern].candidates;
+
+    while (bucket->first_free != NULL && bucket->first_free->item->owner != NOBODY)
+        bucket->first_free = bucket->first_free->next;
+    for (const struct filed *at = bucket->first_free;
+         at != NULL && effort_spend(pairing->effort, 1); at = at->next) {
+        if (at->item->owner == NOBODY && fits(pairing, pattern, at->item))
+            return at->item;
+    }
+    return NULL;
+}
+
+/* Gives it the item, and its old one to the pattern that wanted that, and so on. */
+static void shift_owners(struct pairing *pairing, uint32_t pattern, struct item *item)
+{
+    while (item != NULL) {
+        struct item *freed = pairing->seekers[pattern].item;
+
+        item->owner = pattern;
+        pairing->seekers[pattern].item = item;
+        pattern = freed != NULL ? freed->wanted_by : NOBODY;
         item = freed;
     }
 }
 
 /* Searches breadth first for a chain of patterns that can each move to another item. */
-static bool find_item_for(struct pairing *pairing, uint32_t round, struct effort *effort)
+static bool find_item_for(struct pairing *pairing, uint32_t round)
 {
     uint32_t queued = 1;
 
     pairing->queue[0] = round;
-    pairing->item_of[round] = NOBODY;
-    for (uint32_t at = 0; at < queued; at++) {
-        uint32_t pattern = pairing->queue[at];
+    for (uint32_t next = 0; next < queued; next++) {
+        uint32_t pattern = pairing->queue[next];
+        struct item *item = find_free_item(pairing, pattern);
 
-        for (uint32_t i = 0; i < pairing->item_count && effort_spend(effort, 1); i++) {
-            uint32_t index = (pattern + i) % pairing->item_count;
-            struct pairing_item *item = &pairing->items[index];
-
-            if (item->last_round == round || !fits(pairing, pattern, index, effort))
+        if (item != NULL) {
+            shift_owners(pairing, pattern, item);
+            return true;
+        }
+        for (const struct filed *at = pairing->seekers[pattern].candidates->first;
+             at != NULL && effort_spend(pairing->effort, 1); at = at->next) {
+            item = at->item;
+            if (item->owner == NOBODY || item->last_round == round || !fits(pairing, pattern, item))
                 continue;
             item->last_round = round;
             item->wanted_by = pattern;
-            if (item->owner == NOBODY) {
-                shift_owners(pairing, index);
-                return true;
-            }
             pairing->queue[queued++] = item->owner;
         }
     }
@@ -178,27 +294,46 @@ static bool find_item_for(struct pairing *pairing, uint32_t round, struct effort
 static bool items_pair_up(const struct json_pattern *pattern, const struct json_value *actual,
                           struct effort *effort)
 {
-    size_t count = pattern->expected->count;
+    uint32_t count = pattern->expected->count;
+    size_t bucket_count = count > FEW_PATTERNS ? pattern->scalars : 0;
+    struct item *item = effort_alloc(effort, actual->count * sizeof(*item));
+    struct bucket all = {0};
     struct pairing pairing = {
         .patterns = pattern->children,
-        .item_count = actual->count,
-        .items = effort_alloc(effort, actual->count * sizeof(*pairing.items)),
-        .item_of = effort_alloc(effort, count * sizeof(uint32_t)),
+        .effort = effort,
+        .seekers = effort_alloc(effort, count * sizeof(struct seeker)),
         .queue = effort_alloc(effort, count * sizeof(uint32_t)),
-        .verdicts = effort_alloc(effort, count * actual->count),
+        .buckets = effort_alloc(effort, bucket_count * sizeof(struct bucket)),
+        .bucket_count = bucket_count,
     };
     if (effort->failure != EFFORT_OK)
         return false;
 
-    struct pairing_item *item = pairing.items;
-    JSON_EACH (value, actual)
-        *item++ = (struct pairing_item){value, NOBODY, NOBODY, NOBODY};
-    memset(pairing.verdicts, 0, count * actual->count);
-    for (uint32_t i = 0; i < count; i++)
-        if (!find_item_for(&pairing, i, effort))
+    memset(pairing.buckets, 0, bucket_count * sizeof(struct bucket));
+    JSON_EACH (value, actual) {
+        *item = (struct item){value, NOBODY, NOBODY, NOBODY};
+        file_in(&all, item, effort);
+        if (bucket_count > 0)
+            file_scalars(&pairing, item, 0, value);
+        item++;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        struct bucket *candidates =
+            bucket_count > 0 ? find_rarest(&pairing, &pattern->children[i], 0, &all) : &all;
+
+        if (++candidates->wanted > candidates->count)
             return false;
+        pairing.seekers[i] = (struct seeker){candidates, NULL};
+    }
+    /* From the last, as a bucket begins with that, and the items often are in order. */
+    for (uint32_t i = count; i-- > 0;) {
+        if (!find_item_for(&pairing, i))
+            return false;
+    }
     return true;
 }
+
+/* ---- Comparing ---- */
 
 static bool items_match(const struct json_pattern *pattern, const struct json_value *actual,
                         struct effort *effort)

@@ -23,7 +23,7 @@ const struct json_pattern *json_pattern_compile(struct arena *arena,
                                                 const struct json_value *expected, unsigned flags,
                                                 struct error *error);
 
-/* `actual` may be NULL, which matches nothing. No pair of values is compared twice. */
+/* `actual` may be NULL, which matches nothing. */
 bool json_pattern_matches(const struct json_pattern *pattern, const struct json_value *actual,
                           struct effort *effort);
 

@@ -17,6 +17,10 @@
 struct regex {
     struct span start;
     const pcre2_code *rest; /* what follows `start`; NULL if nothing does */
+
+    /* Where `rest` begins with ".*" and plain text, a search for that spares the backtracking. */
+    struct span inside;
+    bool needs_no_more; /* `rest` is ".*inside.*", or ".*" */
 };
 
 struct regex_matcher {
@@ -138,13 +142,10 @@ static bool may_alternate(struct span pattern)
 }
 
 /* Moves the plain characters that a pattern starts with to `out`, and returns their end there. */
-static char *take_literal_start(struct span *pattern, char *out)
+static char *take_literal(struct span *pattern, char *out)
 {
     struct span rest = *pattern;
 
-    if (may_alternate(rest))
-        return out;
-    span_take_prefix(&rest, SPAN("^"));
     while (rest.size > 0) {
         bool escaped = span_take_prefix(&rest, SPAN("\\"));
         char byte = rest.size > 0 ? rest.data[0] : '\0';
@@ -160,6 +161,28 @@ static char *take_literal_start(struct span *pattern, char *out)
         *pattern = rest;
     }
     return out;
+}
+
+static bool take_anything(struct span *pattern)
+{
+    return span_take_prefix(pattern, SPAN(".*?")) || span_take_prefix(pattern, SPAN(".*"));
+}
+
+/* Fills in the regex's texts, which go to `out`, and returns what follows its start. */
+static struct span find_literals(struct regex *regex, struct span pattern, char *out)
+{
+    struct span rest = pattern;
+
+    span_take_prefix(&rest, SPAN("^"));
+    regex->start = span_between(out, take_literal(&rest, out));
+    out += regex->start.size;
+    if (regex->start.size > 0)
+        pattern = rest;
+    if (take_anything(&rest)) {
+        regex->inside = span_between(out, take_literal(&rest, out));
+        regex->needs_no_more = (regex->inside.size == 0 || take_anything(&rest)) && rest.size == 0;
+    }
+    return pattern;
 }
 
 /* ---- Compiling ---- */
@@ -218,10 +241,10 @@ static const struct regex *compile(struct arena *arena, struct span pattern, boo
 
     if (flaw == NULL && regex != NULL && cause == 0) {
         struct span rest = buffer_span(&translated);
-        char *start = (char *)(regex + 1);
 
-        *regex =
-            (struct regex){span_between(start, whole ? take_literal_start(&rest, start) : start)};
+        *regex = (struct regex){.start = SPAN("")};
+        if (whole && !may_alternate(rest))
+            rest = find_literals(regex, rest, (char *)(regex + 1));
         if (rest.size > 0 || !whole)
             regex->rest = compile_code(arena, rest, whole ? WHOLE_OPTIONS : 0, &cause);
         if (regex->rest != NULL)
@@ -349,7 +372,10 @@ bool regex_matches(const struct regex *regex, struct span text, struct effort *e
         return false;
     if (regex->rest == NULL)
         return text.size == regex->start.size;
-    return run(regex, as_utf8(text, effort), effort) > 0;
+    if (regex->inside.size > 0 &&
+        !effort_contains(effort, span_after(text, regex->start.size), regex->inside))
+        return false;
+    return regex->needs_no_more || run(regex, as_utf8(text, effort), effort) > 0;
 }
 
 size_t regex_find(const struct regex *regex, struct span text, struct span groups[REGEX_MAX_GROUPS],

@@ -200,12 +200,15 @@ static const struct json_value *assign(const struct call *call, struct span name
     if (variable == NULL)
         return NULL;
 
-    /* It only hides an older one of that name, which an {{#each}} may still be going through. */
+    /* An older one of that name is left as it is, as a block may still have it as its value. */
+    const struct json_value **link = &call->rendering->variables;
+    while (*link != NULL && effort_spend(call->effort, 1) && !span_equals((*link)->name, name))
+        link = &((struct json_value *)*link)->next;
     if (value != NULL)
         *variable = *value;
     variable->name = name;
-    variable->next = call->rendering->variables;
-    call->rendering->variables = variable;
+    variable->next = *link != NULL ? (*link)->next : NULL;
+    *link = variable;
     return NULL;
 }
 

@@ -49,7 +49,7 @@ struct rendering {
     struct effort *effort;
     struct buffer *out;
     size_t out_limit;
-    const struct json_value *variables; /* a list, from the newest */
+    const struct json_value *variables; /* a list, with one of each name */
 
     /* Each is made when it is first asked for. */
     const struct json_value *query, *headers, *cookies, *path;
