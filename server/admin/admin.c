@@ -85,6 +85,7 @@ const tpoold_route_t admin_routes[] = {
     {"GET", "/history", history_serve, SANDBOXED, "the last ten minutes, and their events"},
     {"GET", "/requests", requests_serve, SANDBOXED, "the last requests, under --record"},
     {"DELETE", "/requests", requests_forget, SANDBOXED, "forgets them"},
+    {"GET", "/stubs", stubs_serve, SANDBOXED, "the stubs, with their hits"},
     {"GET", "/control", control_serve, SANDBOXED, "the live settings, under --control"},
     {"PATCH", "/control", control_patch, SANDBOXED, "changes some", .max_body = MAX_PATCH_BYTES},
     {"DELETE", "/control", control_reset, SANDBOXED, "undoes every change"},

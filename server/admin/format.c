@@ -1,12 +1,18 @@
 /* What the replies of the admin pages and the probes have in common. */
 #include "proto/media_type.h"
 #include "server/admin/pages.h"
+#include "server/exchange/exchange.h"
 #include "server/stats/snapshot.h"
+#include "server/work/service.h"
 
 void format_begin_reply(tpoold_request_t *request, const char *type)
 {
     tpoold_set_header(request, "Content-Type", type);
     tpoold_add_header(request, "Cache-Control", "no-store");
+
+    /* A stop leaves a connection one more answer, which may be to any question. */
+    if (stats_get(&request_service(request)->gauges->stopping))
+        tpoold_add_header(request, "X-Tpoold-Stopping", "true");
 }
 
 void format_begin_json(struct json *json, tpoold_request_t *request)

@@ -13,6 +13,7 @@ tpoold_SOURCES += \
 	server/admin/probes.c \
 	server/admin/requests.c \
 	server/admin/stats.c \
+	server/admin/stubs.c \
 	server/admin/wiremock.c \
 	server/admin/wiremock.h \
 	server/admin/wiremock_journal.c \

@@ -18,12 +18,16 @@ void control_patch(tpoold_request_t *request);
 void control_reset(tpoold_request_t *request);
 void requests_serve(tpoold_request_t *request);
 void requests_forget(tpoold_request_t *request);
+void stubs_serve(tpoold_request_t *request);
 void history_serve(tpoold_request_t *request);
 
 /* Has every worker adopt a change, which it may empty, and then calls finish(request, state) for
  * the reply. If that cannot be, it answers with the error itself. */
 void control_propose(tpoold_request_t *request, struct change *change, tpoold_step_t *finish,
                      void *state);
+
+/* How many stubs are in force. */
+size_t stubs_count(tpoold_request_t *request);
 
 /* The counters as they are now. */
 void metrics_write(tpoold_request_t *request);
@@ -38,7 +42,7 @@ int patch_parse(struct change *change, struct span body, char field[CHANGE_NAME_
 
 /* ---- format.c: what the replies have in common ---- */
 
-/* Sets the type, and forbids caches to keep the reply. */
+/* Sets the type, forbids caches to keep the reply, and says if the server is stopping. */
 void format_begin_reply(tpoold_request_t *request, const char *type);
 
 /* The same for JSON, whose outer object it opens. */

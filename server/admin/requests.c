@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <tpoold.h>
 
+#include "proto/ascii.h"
 #include "proto/http_head.h"
 #include "proto/http_reply.h"
 #include "proto/media_type.h"
@@ -11,6 +12,7 @@
 #include "proto/utf8.h"
 #include "server/admin/pages.h"
 #include "server/base/clock.h"
+#include "server/config/units.h"
 #include "server/exchange/exchange.h"
 #include "server/handler/builtin.h"
 #include "server/json/json.h"
@@ -20,20 +22,49 @@
 /* ---- Which entries a query asks for ---- */
 
 #define FILTER_MAX_HEADERS 16
+#define MAX_WAIT_NS (3600 * NS_PER_S)
+
+/* A number that the query does not give. */
+#define UNSET UINT64_MAX
 
 /* A text that is empty matches everything. */
 struct filter {
     struct span path;
+    struct span path_part; /* in lower case, as `text` is */
     struct span method;
     struct span route;
     struct span outcome;
     struct span body; /* some part of it */
-    uint64_t status;  /* UINT64_MAX: any */
-    uint64_t after;
-    uint64_t limit; /* UINT64_MAX: none */
+    struct span text; /* some part of anything */
+    uint64_t status;
+    uint64_t class; /* the status / 100 */
     size_t header_count;
     struct http_field headers[FILTER_MAX_HEADERS]; /* with no value, any will do */
+
+    /* These shape the list. */
+    uint64_t after;
+    uint64_t before;
+    uint64_t limit;
+    uint64_t body_limit;
+    uint64_t wait_ns;
 };
+
+/* In place, so that memmem can search in any case, in linear time. `text` is in memory of ours. */
+static struct span lower(struct span text)
+{
+    char *bytes = span_iovec(text).iov_base;
+    size_t at = 0;
+
+    for (; at + VECTOR_BYTES <= text.size; at += VECTOR_BYTES) {
+        vector_t some = vector_at(bytes + at);
+
+        some |= vector_within(some, 'A', 'Z') & 0x20;
+        memcpy(bytes + at, &some, sizeof(some));
+    }
+    for (; at < text.size; at++)
+        bytes[at] = ascii_lower(bytes[at]);
+    return text;
+}
 
 /* Each of these returns what is wrong, or NULL. */
 
@@ -47,9 +78,25 @@ static const char *read_text(struct span *field, struct span value)
 
 static const char *read_number(uint64_t *field, struct span value)
 {
-    if (*field != UINT64_MAX)
+    if (*field != UNSET)
         return "this filter may be given only once";
     return span_to_number(value, field) ? NULL : "expected a whole number";
+}
+
+static const char *read_class(uint64_t *field, struct span value)
+{
+    if (!ascii_is_digit(value.data[0]) || !span_equals_nocase(span_after(value, 1), SPAN("xx")))
+        return "expected a class such as 5xx";
+    return read_number(field, (struct span){value.data, 1});
+}
+
+static const char *read_wait(uint64_t *field, struct span value)
+{
+    if (*field != UNSET)
+        return "this filter may be given only once";
+    if (!units_parse_duration(value, field) || *field > MAX_WAIT_NS)
+        return "expected a duration of up to 1h, such as 5s";
+    return NULL;
 }
 
 static const char *read_header(struct filter *filter, struct span value)
@@ -68,6 +115,8 @@ static const char *read_pair(struct filter *filter, struct span name, struct spa
 {
     if (span_equals_nocase(name, SPAN("path")))
         return read_text(&filter->path, value);
+    if (span_equals_nocase(name, SPAN("path_part")))
+        return read_text(&filter->path_part, lower(value));
     if (span_equals_nocase(name, SPAN("method")))
         return read_text(&filter->method, value);
     if (span_equals_nocase(name, SPAN("route")))
@@ -76,15 +125,26 @@ static const char *read_pair(struct filter *filter, struct span name, struct spa
         return read_text(&filter->outcome, value);
     if (span_equals_nocase(name, SPAN("body")))
         return read_text(&filter->body, value);
+    if (span_equals_nocase(name, SPAN("text")))
+        return read_text(&filter->text, lower(value));
     if (span_equals_nocase(name, SPAN("status")))
         return read_number(&filter->status, value);
+    if (span_equals_nocase(name, SPAN("class")))
+        return read_class(&filter->class, value);
     if (span_equals_nocase(name, SPAN("after")))
         return read_number(&filter->after, value);
+    if (span_equals_nocase(name, SPAN("before")))
+        return read_number(&filter->before, value);
     if (span_equals_nocase(name, SPAN("limit")))
         return read_number(&filter->limit, value);
+    if (span_equals_nocase(name, SPAN("body_limit")))
+        return read_number(&filter->body_limit, value);
+    if (span_equals_nocase(name, SPAN("wait")))
+        return read_wait(&filter->wait_ns, value);
     if (span_equals_nocase(name, SPAN("header")))
         return read_header(filter, value);
-    return "the filters are path, method, status, header, body, route, outcome, after and limit";
+    return "the filters are path, path_part, method, status, class, header, body, text, route, "
+           "outcome, after, before, limit, body_limit and wait";
 }
 
 /* Moves `out` past the text and a NUL. */
@@ -104,7 +164,13 @@ static bool filter_read(struct filter *filter, tpoold_request_t *request)
     char *room = request_alloc(request, 2 * query.size + 2);
     struct url_pair pair;
 
-    *filter = (struct filter){.status = UINT64_MAX, .after = UINT64_MAX, .limit = UINT64_MAX};
+    *filter = (struct filter){.status = UNSET,
+                              .class = UNSET,
+                              .after = UNSET,
+                              .before = UNSET,
+                              .limit = UNSET,
+                              .body_limit = UNSET,
+                              .wait_ns = UNSET};
     while (room != NULL && url_next_pair(&query, &pair)) {
         struct span name = decode(&room, pair.name);
         struct span value = span_trim(decode(&room, pair.value));
@@ -115,7 +181,7 @@ static bool filter_read(struct filter *filter, tpoold_request_t *request)
             return false;
         }
     }
-    if (filter->after == UINT64_MAX)
+    if (filter->after == UNSET)
         filter->after = 0;
     return room != NULL;
 }
@@ -165,21 +231,49 @@ static bool has_text(struct span body, struct span wanted)
     return wanted.size == 0 || memmem(body.data, body.size, wanted.data, wanted.size) != NULL;
 }
 
-/* `after` and `limit` are the caller's to apply. */
-static bool filter_matches(const struct filter *filter, const struct record_entry *entry)
+/* As it was sent, or decoded, in any case. */
+static bool has_part(struct span url, struct span wanted)
+{
+    char copy[RECORD_TEXT_BYTES];
+
+    return wanted.size == 0 || has_text(lower(span_between(copy, span_put(copy, url))), wanted) ||
+           has_text(lower((struct span){copy, url_decode(copy, url, URL_FORM)}), wanted);
+}
+
+static bool has_outcome(unsigned outcome, struct span wanted)
+{
+    return allows(wanted, span_of(record_outcome_word(outcome))) ||
+           (outcome < REFUSAL_COUNT && allows(wanted, SPAN("refused")));
+}
+
+/* All that can be told without the body. */
+static bool filter_takes_head(const struct filter *filter, const struct record_entry *entry)
 {
     const struct span *texts = entry->texts;
+    uint64_t status = (uint64_t)entry->ending.status;
 
     for (size_t i = 0; i < filter->header_count; i++) {
         if (!has_header(texts[RECORD_FIELDS], filter->headers[i]))
             return false;
     }
-    return (filter->status == UINT64_MAX || filter->status == (uint64_t)entry->ending.status) &&
+    return (filter->status == UNSET || filter->status == status) &&
+           (filter->class == UNSET || filter->class == status / 100) &&
            allows(filter->method, texts[RECORD_METHOD]) &&
-           allows(filter->outcome, span_of(record_outcome_word(entry->ending.outcome))) &&
+           has_outcome(entry->ending.outcome, filter->outcome) &&
            (filter->route.size == 0 || span_equals(filter->route, texts[RECORD_ROUTE])) &&
-           has_text(texts[RECORD_BODY], filter->body) &&
-           (filter->path.size == 0 || has_path(texts[RECORD_TARGET], filter->path));
+           (filter->path.size == 0 || has_path(texts[RECORD_TARGET], filter->path)) &&
+           has_part(path_of(texts[RECORD_TARGET]), filter->path_part);
+}
+
+/* The rest. It may spoil the case of the entry's texts. */
+static bool filter_takes_texts(const struct filter *filter, const struct record_entry *entry)
+{
+    const struct span *texts = entry->texts;
+
+    return has_text(texts[RECORD_BODY], filter->body) &&
+           (has_part(texts[RECORD_TARGET], filter->text) ||
+            has_text(lower(texts[RECORD_FIELDS]), filter->text) ||
+            has_text(lower(texts[RECORD_BODY]), filter->text));
 }
 
 /* ---- One entry ---- */
@@ -268,6 +362,7 @@ static void entry_write(tpoold_request_t *request, uint64_t id, const struct rec
 {
     const struct record_facts *facts = &entry->facts;
     const struct peer peer = {.address = facts->peer};
+    struct span nearest = entry->texts[RECORD_NEAREST];
     char host[INET6_ADDRSTRLEN];
     struct json json;
 
@@ -292,21 +387,39 @@ static void entry_write(tpoold_request_t *request, uint64_t id, const struct rec
     json_number_member(&json, "queue_us", facts->queue_us);
     json_number_member(&json, "handler_us", entry->ending.handler_us);
     json_number_member(&json, "duration_us", entry->ending.duration_us);
+    if (nearest.size > 0)
+        write_text(&json, "nearest", (struct span){nearest.data, utf8_valid_size(nearest)});
     json_end(&json);
 }
 
 /* ---- The list ---- */
 
-/* A long list goes out in steps, so that it holds neither much memory nor the loop. */
+/* A list is made in steps, so that it holds neither much memory nor the loop. A step writes and
+ * reads about this much, and to look at an entry costs as much as to read ENTRY_BYTES. */
 #define STEP_BYTES ((size_t)256 * 1024)
-#define STEP_READ_BYTES (16 * STEP_BYTES) /* of bodies, which a filter may leave out */
+#define STEP_READ_BYTES (16 * STEP_BYTES)
+#define ENTRY_BYTES 1024
 #define STEP_PAUSE_NS NS_PER_US
 
+/* Between the steps of one that waits. It may search all that the server takes, so it must leave
+ * the loop most of its time; and it must look again before a busy record has turned over. */
+#define WAIT_PAUSE_NS (4 * NS_PER_MS)
+
 struct listing {
+    struct record *record;
     struct filter filter;
-    struct record_range range; /* what is left of it */
-    bool has_entry;
-    char *room; /* for record_read */
+    struct record_range range; /* what is left to list */
+    uint64_t unsearched_id;    /* the highest that may hold a match which the list lacks */
+    uint64_t deadline_ns;
+    uint64_t count; /* of the matches: first those that are found, then those that are listed */
+
+    /* The search for the oldest match to list goes from `seek_id` down. */
+    uint64_t seek_id;
+    uint64_t seek_kept;
+
+    size_t read_bytes; /* in this step */
+    struct record_entry entry;
+    char *room; /* for its texts */
 };
 
 static struct record *admitted_record(tpoold_request_t *request)
@@ -316,56 +429,154 @@ static struct record *admitted_record(tpoold_request_t *request)
     return access_admits(request, record != NULL, "--record N") ? record : NULL;
 }
 
-static void list_some(tpoold_request_t *request, void *state)
+static bool read_entry(struct listing *listing, uint64_t id, uint64_t body_limit)
 {
-    struct record *record = request_service(request)->record;
-    struct listing *listing = state;
-    struct record_range *range = &listing->range;
-    struct record_entry entry;
-    size_t read_bytes = 0;
+    size_t most = record_room_bytes(listing->record) - RECORD_TEXT_BYTES;
+    struct span *body = &listing->entry.texts[RECORD_BODY];
 
-    while (range->after < range->last && !tpoold_cancelled(request)) {
-        if (reply_body(request)->size >= STEP_BYTES || read_bytes >= STEP_READ_BYTES) {
-            tpoold_continue(request, list_some, listing, STEP_PAUSE_NS);
-            return;
-        }
-        if (!record_read(record, ++range->after, &entry, listing->room, record_room_bytes(record)))
-            continue;
-        read_bytes += entry.texts[RECORD_BODY].size;
-        range->kept--;
-        if (filter_matches(&listing->filter, &entry)) {
-            tpoold_print(request, listing->has_entry ? "," : "");
-            entry_write(request, range->after, &entry);
-            listing->has_entry = true;
-        }
+    listing->read_bytes += ENTRY_BYTES;
+    if (!record_read(listing->record, id, &listing->entry, listing->room,
+                     RECORD_TEXT_BYTES + MIN(body_limit, most)))
+        return false;
+    listing->read_bytes += (size_t)(body->data + body->size - listing->room);
+    body->size = MIN(body->size, body_limit);
+    return true;
+}
+
+enum verdict {
+    ABSENT,
+    OTHER,
+    MATCH,
+};
+
+/* A body is read only if all depends on it. */
+static enum verdict judge(struct listing *listing, uint64_t id)
+{
+    const struct filter *filter = &listing->filter;
+    const struct record_entry *entry = &listing->entry;
+
+    if (!read_entry(listing, id, 0))
+        return ABSENT;
+    if (!filter_takes_head(filter, entry))
+        return OTHER;
+    if (filter->body.size + filter->text.size == 0)
+        return MATCH;
+    if (entry->body_bytes > 0 && !read_entry(listing, id, UNSET))
+        return ABSENT;
+    return filter_takes_texts(filter, entry) ? MATCH : OTHER;
+}
+
+static bool is_step_over(tpoold_request_t *request, const struct listing *listing)
+{
+    return reply_body(request)->size >= STEP_BYTES || listing->read_bytes >= STEP_READ_BYTES;
+}
+
+static void resume_with(tpoold_request_t *request, struct listing *listing, tpoold_step_t *step)
+{
+    bool waits = listing->filter.wait_ns != UNSET && listing->filter.wait_ns > 0;
+
+    listing->read_bytes = 0;
+    tpoold_continue(request, step, listing, waits ? WAIT_PAUSE_NS : STEP_PAUSE_NS);
+}
+
+static void list_next(tpoold_request_t *request, struct listing *listing)
+{
+    uint64_t id = ++listing->range.after;
+    enum verdict verdict = judge(listing, id);
+
+    if (verdict == MATCH && !read_entry(listing, id, listing->filter.body_limit))
+        verdict = ABSENT;
+    if (verdict != ABSENT)
+        listing->range.kept--;
+    else if (record_has_dropped(listing->record, id))
+        listing->unsearched_id = id;
+    if (verdict == MATCH) {
+        tpoold_print(request, listing->count++ > 0 ? "," : "");
+        entry_write(request, id, &listing->entry);
     }
+}
+
+static void end_list(tpoold_request_t *request, const struct listing *listing)
+{
+    const struct record_range *range = &listing->range;
 
     /* Those still counted as kept were overwritten before the list got to them. */
-    tpoold_printf(request, "],\"dropped\":%" PRIu64 "}\n", range->dropped + range->kept);
+    tpoold_printf(request, "],\"dropped\":%" PRIu64,
+                  range->dropped + (range->after == range->last ? range->kept : 0));
+    if (listing->filter.wait_ns != UNSET)
+        tpoold_printf(request, ",\"searched\":{\"after\":%" PRIu64 ",\"last\":%" PRIu64 "}",
+                      MIN(listing->unsearched_id, range->after), range->after);
+    tpoold_print(request, "}\n");
+}
+
+static void list_some(tpoold_request_t *request, void *state);
+
+static void list_news(tpoold_request_t *request, void *state)
+{
+    struct listing *listing = state;
+    struct record_range old = listing->range;
+    uint64_t after = MAX(old.last, listing->filter.after);
+
+    listing->range = record_survey_after(listing->record, after);
+    listing->range.dropped = old.dropped + old.kept;
+    if (listing->range.after > after)
+        listing->unsearched_id = listing->range.after;
+    list_some(request, listing);
+}
+
+static bool goes_on_waiting(tpoold_request_t *request, const struct listing *listing)
+{
+    return listing->count < listing->filter.limit && clock_now_ns() < listing->deadline_ns &&
+           !service_is_draining(request_service(request));
+}
+
+static void list_some(tpoold_request_t *request, void *state)
+{
+    struct listing *listing = state;
+
+    if (tpoold_cancelled(request))
+        return;
+    while (listing->range.after < listing->range.last && listing->count < listing->filter.limit) {
+        if (is_step_over(request, listing)) {
+            resume_with(request, listing, list_some);
+            return;
+        }
+        list_next(request, listing);
+    }
+    if (goes_on_waiting(request, listing))
+        resume_with(request, listing, list_news);
+    else
+        end_list(request, listing);
 }
 
 /* Narrows the range to the filter's `after`, and to its newest `limit` matches. */
-static void narrow(struct record *record, struct listing *listing)
+static void seek_some(tpoold_request_t *request, void *state)
 {
-    const struct filter *filter = &listing->filter;
-    uint64_t floor = MAX(listing->range.after, filter->after);
-    uint64_t after = listing->range.last;
-    uint64_t kept = 0;
-    struct record_entry entry;
-    size_t size = filter->body.size > 0 ? record_room_bytes(record) : RECORD_TEXT_BYTES;
+    struct listing *listing = state;
+    struct record_range *range = &listing->range;
 
-    if (floor == listing->range.after && filter->limit == UINT64_MAX)
+    if (tpoold_cancelled(request))
         return;
-    for (uint64_t matches = 0; after > floor && matches < filter->limit; after--) {
-        if (record_read(record, after, &entry, listing->room, size)) {
-            kept++;
-            matches += filter_matches(filter, &entry);
+    while (listing->seek_id > listing->unsearched_id && listing->count < listing->filter.limit) {
+        if (is_step_over(request, listing)) {
+            resume_with(request, listing, seek_some);
+            return;
+        }
+
+        enum verdict verdict = judge(listing, listing->seek_id);
+        if (verdict == ABSENT && record_has_dropped(listing->record, listing->seek_id))
+            break;
+        listing->seek_id--;
+        listing->seek_kept += verdict != ABSENT;
+        if (verdict == MATCH) {
+            listing->count++;
+            range->after = listing->seek_id;
+            range->kept = listing->seek_kept;
         }
     }
-    if (after == listing->range.after)
-        return;
-    listing->range.after = after;
-    listing->range.kept = kept;
+    listing->unsearched_id = listing->seek_id;
+    listing->count = 0;
+    list_some(request, listing);
 }
 
 void requests_serve(tpoold_request_t *request)
@@ -377,11 +588,24 @@ void requests_serve(tpoold_request_t *request)
         return;
     if ((listing->room = request_alloc(request, record_room_bytes(record))) == NULL)
         return;
-    listing->range = record_survey(record);
-    narrow(record, listing);
+
+    const struct filter *filter = &listing->filter;
+    struct record_range *range = &listing->range;
+    listing->record = record;
+    *range = record_survey(record);
+    listing->unsearched_id = MAX(range->after, filter->after);
+    if (filter->wait_ns != UNSET && filter->before == UNSET)
+        listing->deadline_ns = clock_now_ns() + filter->wait_ns;
     format_begin_reply(request, MEDIA_TYPE_JSON);
     tpoold_print(request, "{\"requests\":[");
-    list_some(request, listing);
+    if (filter->after <= range->after && filter->before == UNSET && filter->limit == UNSET) {
+        list_some(request, listing);
+        return;
+    }
+    range->last = MIN(range->last, MAX(filter->before, 1) - 1);
+    listing->seek_id = range->after = range->last;
+    range->kept = 0;
+    seek_some(request, listing);
 }
 
 void requests_forget(tpoold_request_t *request)

@@ -112,6 +112,7 @@ static void write_server(struct json *json, const struct snapshot *snapshot)
     json_name(json, "control");
     json_bool(json, config->control);
     json_number_member(json, "record", config->record);
+    json_number_member(json, "stubs", stubs_count(json->request));
     json_name(json, "needs_token");
     json_bool(json, config->admin_token != NULL);
 }

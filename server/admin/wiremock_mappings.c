@@ -5,11 +5,13 @@
 
 #include "server/admin/live.h"
 #include "server/admin/wiremock.h"
+#include "server/app/app.h"
 #include "server/endpoints/shared/random.h"
 #include "server/exchange/exchange.h"
 #include "server/handler/failure.h"
 #include "server/stats/record.h"
 #include "server/stubs/folder.h"
+#include "server/stubs/hits.h"
 
 /* ---- Reading ---- */
 
@@ -152,8 +154,14 @@ static void finish(tpoold_request_t *request, void *state)
 
     report(TPOOL_LOG_INFO, "stubs: %zu in force after %s", stubs_in_force(call->stubs)->count,
            request->input.route->label);
-    if (call->is_reset)
+    if (call->is_reset) {
+        const struct index *index = stubs_in_force(call->stubs);
+
         wiremock_restart_scenarios(request, call->stubs);
+        for (size_t i = 0; i < index->count; i++)
+            hits_forget(request_service(request)->live->app->router.sequences,
+                        index->entries[i].stub);
+    }
     if (call->is_reset && record != NULL)
         record_clear(record);
     buffer_append(wiremock_begin(request, call->status), call->reply.data, call->reply.size);

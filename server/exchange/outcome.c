@@ -114,6 +114,7 @@ static NEVER_INLINE void record(struct exchange *exchange, int status, unsigned 
         return;
     }
 
+    const char *nearest = exchange_is_lent(exchange) ? NULL : exchange->request.state.nearest;
     const struct record_entry entry = {
         .facts = {.time_ns = outcome.time_ns,
                   .connection = input->peer->connection_id,
@@ -128,7 +129,8 @@ static NEVER_INLINE void record(struct exchange *exchange, int status, unsigned 
                                    MIN(exchange->body_start.size, exchange->body.received)},
                   [RECORD_METHOD] = input->head.method,
                   [RECORD_TARGET] = input->head.target,
-                  [RECORD_FIELDS] = input->head.fields},
+                  [RECORD_FIELDS] = input->head.fields,
+                  [RECORD_NEAREST] = span_of(nearest != NULL ? nearest : "")},
     };
     exchange->outcome.record_id = record_add(service->record, &entry);
     buffer_recycle(&exchange->body_start);

@@ -64,6 +64,7 @@ struct request_state {
     enum tpoold_message_type message_type; /* of `body` */
     tpoold_server_t *hook; /* the module whose `before` is running, or has answered */
     void *data;
+    const char *nearest;       /* what its 404 says of the nearest stub, for the record; or NULL */
     struct deferred *deferred; /* the last first */
     bool is_screened;          /* every `before` has let it through */
     bool has_started;

@@ -35,6 +35,7 @@ struct table {
 
 struct sequences {
     struct table tables[SEQUENCE_KINDS];
+    _Atomic uint64_t tallies[SEQUENCES_TALLIES];
 };
 
 static int init_table(struct table *table)
@@ -151,4 +152,9 @@ uint64_t sequences_exchange(struct sequences *sequences, enum sequence_kind kind
                             uint64_t expected, uint64_t wanted)
 {
     return update(&sequences->tables[kind], key, &expected, wanted);
+}
+
+_Atomic uint64_t *sequences_tallies(struct sequences *sequences)
+{
+    return sequences->tallies;
 }

@@ -33,4 +33,8 @@ uint64_t sequences_next(struct sequences *sequences, enum sequence_kind kind, ui
 uint64_t sequences_exchange(struct sequences *sequences, enum sequence_kind kind, uint64_t key,
                             uint64_t expected, uint64_t wanted);
 
+/* Words beside the sequences, zeros at first, for counts that cannot afford a lock. */
+#define SEQUENCES_TALLIES (1 << 19)
+_Atomic uint64_t *sequences_tallies(struct sequences *sequences);
+
 #endif

@@ -206,7 +206,7 @@ static void fill(const struct record *record, struct place *place, const struct 
         if (size > 0)
             memcpy(place->text + used, entry->texts[i].data, size);
         place->sizes[i] = (uint16_t)size;
-        place->is_truncated |= size < entry->texts[i].size;
+        place->is_truncated |= size < entry->texts[i].size && i != RECORD_NEAREST;
         used += size;
     }
 
@@ -354,6 +354,23 @@ struct record_range record_survey(struct record *record)
     if (range.after > cleared)
         range.dropped = last - MIN(last, not_counted + range.kept);
     return range;
+}
+
+struct record_range record_survey_after(struct record *record, uint64_t after)
+{
+    uint64_t cleared = atomic_load(&record->ledger->cleared_id);
+    uint64_t last = atomic_load(&record->ledger->last_id);
+    uint64_t floor = MAX(MAX(after, cleared), last - MIN(last, record->size));
+    struct record_range range = {.after = last, .last = last};
+
+    for (; range.after > floor; range.after--)
+        range.kept += settle(record, range.after);
+    return range;
+}
+
+bool record_has_dropped(const struct record *record, uint64_t id)
+{
+    return atomic_load(&record->ledger->last_id) - id >= record->size;
 }
 
 /* A worker that dies cannot amend its requests. One that left in order has, by the second load. */

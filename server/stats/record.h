@@ -19,8 +19,9 @@ enum record_text {
     RECORD_ROUTE,
     RECORD_METHOD,
     RECORD_TARGET,
-    RECORD_FIELDS, /* "Name: value" lines */
-    RECORD_BODY,   /* has room of its own */
+    RECORD_FIELDS,  /* "Name: value" lines */
+    RECORD_NEAREST, /* what a 404 said of the nearest stub; no part of the request */
+    RECORD_BODY,    /* has room of its own */
     RECORD_TEXTS,
 };
 
@@ -86,6 +87,12 @@ void record_add_body(struct record *record, uint64_t id, struct span bytes);
 void record_clear(struct record *record);
 
 struct record_range record_survey(struct record *record);
+
+/* What has come after an id, in a time that grows only with that. It does not count `dropped`. */
+struct record_range record_survey_after(struct record *record, uint64_t after);
+
+/* For an id that cannot be read: whether a later one has its place. If not, it was unused. */
+bool record_has_dropped(const struct record *record, uint64_t id);
 
 /* The room in which record_read can give any request with all that is kept of its body. */
 size_t record_room_bytes(const struct record *record);

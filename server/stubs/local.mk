@@ -3,6 +3,7 @@ tpoold_SOURCES += \
 	server/stubs/criteria.h \
 	server/stubs/folder.c \
 	server/stubs/folder.h \
+	server/stubs/hits.h \
 	server/stubs/index.c \
 	server/stubs/index.h \
 	server/stubs/mapping.c \

@@ -1,5 +1,6 @@
 /* The 404 for a request that no stub takes. */
 #include "server/base/report.h"
+#include "server/config/config.h"
 #include "server/handler/builtin.h"
 #include "server/stubs/scenario.h"
 #include "server/stubs/set.h"
@@ -107,6 +108,19 @@ static void log_miss(tpoold_request_t *request, const struct stub *stub, struct 
     buffer_free(&lines);
 }
 
+/* The stubs and their states may have changed by the time that anyone reads the record. */
+static void keep_for_record(tpoold_request_t *request, size_t start)
+{
+    const struct buffer *body = reply_body(request);
+    char *copy = body->failed || request_config(request)->record == 0
+                     ? NULL
+                     : tpoold_alloc(request, body->size - start + 1);
+
+    if (copy != NULL)
+        span_put(copy, span_after(buffer_span(body), start));
+    request->state.nearest = copy;
+}
+
 void nearest_reply(tpoold_request_t *request, const struct stub_set *set, struct received *received)
 {
     struct effort effort = effort_start(&request->arena);
@@ -123,6 +137,7 @@ void nearest_reply(tpoold_request_t *request, const struct stub_set *set, struct
         return;
     }
 
+    size_t start = reply_body(request)->size;
     tpoold_printf(request, "the nearest is \"%s\"", stub->label);
     if (stub->file != NULL)
         tpoold_printf(request, ", at %s:%u\n", stub->file, stub->written->line);
@@ -131,5 +146,6 @@ void nearest_reply(tpoold_request_t *request, const struct stub_set *set, struct
     describe(request, stub, received, reply_body(request), true, &effort);
     if (effort.failure != EFFORT_OK)
         tpoold_printf(request, "this comparison is not complete: %s\n", effort.cause);
+    keep_for_record(request, start);
     log_miss(request, stub, received, &effort);
 }

@@ -3,6 +3,7 @@
 #include "server/base/report.h"
 #include "server/handler/builtin.h"
 #include "server/handler/failure.h"
+#include "server/stubs/hits.h"
 #include "server/stubs/scenario.h"
 #include "server/stubs/set.h"
 
@@ -141,6 +142,7 @@ static void answer(tpoold_request_t *request)
     }
     request_set_label(request, stub->label);
     if (effort.failure == EFFORT_OK) {
+        hits_add(choice.sequences, stub);
         struct response_call call = {request, &stub->criteria, &received, &effort, set->files};
         result = response_send(stub->response, &call, &error);
     }

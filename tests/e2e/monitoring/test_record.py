@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from client import request
-from control import with_and_without_master
+from control import with_and_without_master, worker_of
 from harness import run_tpoold, wait_until
 from metrics import scrape
 
@@ -69,6 +69,9 @@ def test_a_body_is_kept_whole_up_to_64k_and_can_be_searched(start):
     assert column(server, "body") == [bodies[0], bodies[1][:-1]]
     assert column(server, "truncated") == [False, True]
     assert column(server, "id", "body=end") == column(server, "id", "body=xe&limit=1") == [1]
+    assert (column(server, "id", "text=XEND"), column(server, "id", "body=XEND")) == ([1], [])
+    assert column(server, "body", "text=en&body_limit=2") == ["xx", "yy"]
+    assert column(server, "truncated", "body_limit=0") == [False, True]
 
 
 @pytest.mark.parametrize("path, status", [("/nowhere", 404), ("/get", 405)])
@@ -118,6 +121,7 @@ def test_every_outcome_is_recorded_and_counted(start):
 
     assert column(server, "status") == [503, 499, 200, 400, 0]
     assert column(server, "outcome") == ["queue_full", "cancelled", "served", "bad_request", "cut"]
+    assert column(server, "status", "outcome=refused") == [503, 400]
     routes = column(server, "route")
     assert by_route(server) == dict.fromkeys(zip(routes, column(server, "status")), 1)
 
@@ -155,12 +159,64 @@ def test_filters(start):
                        "header=X-Id": [1, 2], "header=X-Id:c&header=Host:other": [],
                        "after=1": [2, 3], "after=9": [], "status=503&method=GET": [3],
                        "limit=2": [2, 3], "limit=1&header=X-Id": [2], "outcome=cut": [],
-                       "status=": [1, 2, 3]}.items():
+                       "status=": [1, 2, 3], "class=5xx": [2, 3], "class=4XX": [],
+                       "path_part=US/50": [2, 3], "path_part=x=1": [], "text=X=1": [1],
+                       "text=id:+A+b": [1], "text=503": [2, 3], "before=3": [1, 2],
+                       "before=3&limit=1": [2], "before=0": [], "after=1&before=3": [2]}.items():
         answer = listing(server, query)
         assert ([entry["id"] for entry in answer["requests"]], answer["dropped"]) == (ids, 0), query
-    for query in "stauts=200", "status=5xx", "after=-1", "header=:a", "path=/a&path=/b":
+    for query in ("stauts=200", "status=5xx", "after=-1", "header=:a", "path=/a&path=/b",
+                  "class=5", "wait=2h"):
         reply = server.get(f"/requests?{query}", kind="admin")
         assert (reply.status, reply.json()["field"]) == (400, query.partition("=")[0])
+
+
+def read_list(client):
+    return json.loads(b"".join(iter(client.read_chunk, b"")))
+
+
+def test_a_list_waits_for_its_matches_or_its_time_or_a_stop(start):
+    server = start("--record=9", "-w2")
+    server.get("/?mine")
+    server.get()
+    assert listing(server, "text=none&wait=10ms") == {
+        "requests": [], "dropped": 0, "searched": {"after": 0, "last": 2}}
+
+    two, endless = (server.connect("admin").ask(f"/requests?text=mine&wait=1h&{rest}")
+                    for rest in ("limit=2", "after=1"))
+    for client in two, endless:
+        client.reply(to_head=True)
+    server.get("/?other")
+    server.get("/?MINE")
+    assert [entry["target"] for entry in read_list(two)["requests"]] == ["/?mine", "/?MINE"]
+    endless.read_chunk()
+    assert b"/?MINE" in endless.read_chunk()
+    server.signal(signal.SIGTERM)
+    assert b'"searched"' in endless.read_chunk()
+
+
+def test_a_list_that_waits_says_what_the_record_dropped_before_it_looked(start):
+    server = start("--record=3", "-w2")
+    client = server.connect()
+    serving = worker_of(client)
+    with server.frozen(serving):
+        waiting = server.connect("admin").ask("/requests?text=mine&wait=1h&limit=1")
+        waiting.reply(to_head=True)
+    [other] = set(server.workers()) - {serving}
+    with server.frozen(other):
+        for target in "/?mine-lost", *["/"] * 300, "/?mine-kept":
+            client.get(target)
+    answer = read_list(waiting)
+    assert [entry["target"] for entry in answer["requests"]] == ["/?mine-kept"]
+    assert answer["searched"] == {"after": 303 - (3 + 256), "last": 303}
+
+
+def test_a_search_of_many_large_bodies_finds_the_oldest(start):
+    server = start("--record=200")
+    client = server.connect()
+    for mark in "Needle", *["hay"] * 199:
+        client.get("/status/200", "POST", body="x" * 65_000 + mark)
+    assert column(server, "id", "text=needle&limit=5&body_limit=0") == [1]
 
 
 def test_the_record_is_bounded_outlasts_a_reload_and_can_be_emptied(start):
@@ -206,7 +262,7 @@ def test_a_long_list_waits_for_its_reader_and_may_be_left(start):
     leaving.reset()
     for _ in range(2600):
         client.get()
-    answer = json.loads(b"".join(iter(slow.read_chunk, b"")))
+    answer = read_list(slow)
     assert answer["dropped"] > 0 and len(answer["requests"]) + answer["dropped"] == 2000
 
 
