@@ -37,11 +37,15 @@ static struct exchange_outcome outcome_so_far(const struct exchange *exchange)
     return outcome;
 }
 
-static const char *route_label(const struct exchange *exchange)
+/* A pool thread may change the label while the exchange is lent, as when it finds a stub. The first
+ * reading stands, so that the counters and the record agree. */
+static const char *route_label(struct exchange *exchange)
 {
-    const char *label = atomic_load_explicit(&exchange->request.input.label, memory_order_relaxed);
+    struct exchange_outcome *outcome = &exchange->outcome;
 
-    return label != NULL ? label : "none";
+    if (outcome->route == NULL)
+        outcome->route = atomic_load_explicit(&exchange->request.input.label, memory_order_relaxed);
+    return outcome->route != NULL ? outcome->route : "none";
 }
 
 static unsigned refusal_or(const struct exchange *exchange, enum record_outcome end)

@@ -105,6 +105,7 @@ struct exchange_outcome {
     uint64_t handler_ns;
     uint64_t useful_ns; /* the part of that whose output was of use, though the rest never comes */
     uint64_t left_ns;   /* when its client went without the whole reply */
+    const char *route;  /* its label, once it has been recorded or counted */
     struct exchange_refusal refusal;
     bool is_call;    /* by gRPC, whose status on the wire is always 200 */
     int call_status; /* what its code stands for; 0 until it has one */
