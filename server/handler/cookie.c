@@ -8,12 +8,6 @@
 #define SECURE SPAN("; Secure")
 #define DEFAULTS_BYTES sizeof("Secure; Path=/; HttpOnly; SameSite=Lax; ")
 
-static const char *unquote(tpoold_request_t *request, struct span value)
-{
-    char *text = request_alloc(request, value.size + 1);
-    return text != NULL ? failure_end_string(request, text, cookie_unquote(text, value)) : "";
-}
-
 /* HTTP/2 may give each cookie a header of its own. */
 const char *tpoold_cookie(tpoold_request_t *request, const char *name)
 {
@@ -26,7 +20,8 @@ const char *tpoold_cookie(tpoold_request_t *request, const char *name)
     while (http_field_find(&lines, SPAN("Cookie"), &list)) {
         while (cookie_next(&list, &cookie)) {
             if (span_equals(cookie.name, span_of(name)))
-                return unquote(request, cookie.value);
+                return request_string(request, cookie.value.data != NULL ? cookie.value : SPAN(""),
+                                      cookie_unquote);
         }
     }
     return NULL;

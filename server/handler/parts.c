@@ -74,21 +74,16 @@ const char *tpoold_form(tpoold_request_t *request, const char *name)
 
     if (failure_is_null(request, name, __func__))
         return "";
+    if (request->state.message_type != TPOOLD_NO_MESSAGE)
+        return NULL;
     if (is_streamed(request))
         failure_blame(request, MISTAKE_CALL, "called tpoold_form on a streamed body");
     else if (encoding == ENCODING_URL)
         value = url_find(request_body(request), span_of(name));
     else if (encoding == ENCODING_MULTIPART)
         value = find_part(request, span_of(name));
-    if (value.data == NULL)
-        return NULL;
-
-    char *text = request_alloc(request, value.size + 1);
-    if (text == NULL)
-        return "";
-    return failure_end_string(request, text,
-                              encoding == ENCODING_URL ? url_decode(text, value, URL_FORM)
-                                                       : (size_t)(span_put(text, value) - text));
+    return request_string(request, value,
+                          encoding == ENCODING_URL ? request_decode_form : request_decode_plain);
 }
 
 static struct parts *open_parts(tpoold_request_t *request)

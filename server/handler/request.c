@@ -50,17 +50,61 @@ bool tpoold_charge(tpoold_request_t *request, size_t size)
     return fits;
 }
 
-static const char *copy(tpoold_request_t *request, struct span span)
+/* ---- Strings. Each is made once, so that a long stream may ask for it in every step. ---- */
+
+struct request_string {
+    struct request_string *next;
+    struct span source;
+    request_decoder *decoder;
+    char text[];
+};
+
+size_t request_decode_plain(char *out, struct span bytes)
 {
-    char *text = span.size > 0 ? request_alloc(request, span.size + 1) : NULL;
-    return text != NULL ? failure_end_string(request, memcpy(text, span.data, span.size), span.size)
-                        : "";
+    return (size_t)(span_put(out, bytes) - out);
 }
 
-static const char *decode(tpoold_request_t *request, struct span span, enum url_part kind)
+static size_t decode_path(char *out, struct span bytes)
 {
-    char *text = span.size > 0 ? request_alloc(request, span.size + 1) : NULL;
-    return text != NULL ? failure_end_string(request, text, url_decode(text, span, kind)) : "";
+    return url_decode(out, bytes, URL_PATH);
+}
+
+size_t request_decode_form(char *out, struct span bytes)
+{
+    return url_decode(out, bytes, URL_FORM);
+}
+
+static const char *decode(tpoold_request_t *request, struct span bytes, request_decoder *decoder)
+{
+    char *text = bytes.size > 0 ? request_alloc(request, bytes.size + 1) : NULL;
+    return text != NULL ? failure_end_string(request, text, decoder(text, bytes)) : "";
+}
+
+static const char *copy(tpoold_request_t *request, struct span bytes)
+{
+    return decode(request, bytes, request_decode_plain);
+}
+
+const char *request_string(tpoold_request_t *request, struct span source, request_decoder *decoder)
+{
+    struct request_string *string = request->state.strings;
+
+    if (source.data == NULL)
+        return NULL;
+    for (; string != NULL; string = string->next) {
+        if (string->source.data == source.data && string->source.size == source.size &&
+            string->decoder == decoder)
+            return string->text;
+    }
+    string = request_alloc(request, sizeof(*string) + source.size + 1);
+    if (string == NULL)
+        return "";
+
+    *string = (struct request_string){request->state.strings, source, decoder};
+    request->state.strings = string;
+    if (failure_end_string(request, string->text, decoder(string->text, source)) != string->text)
+        string->text[0] = '\0';
+    return string->text;
 }
 
 const char *tpoold_method(tpoold_request_t *request)
@@ -73,14 +117,14 @@ const char *tpoold_method(tpoold_request_t *request)
 const char *tpoold_path(tpoold_request_t *request)
 {
     if (request->state.path == NULL)
-        request->state.path = decode(request, request_path(request), URL_PATH);
+        request->state.path = decode(request, request_path(request), decode_path);
     return request->state.path;
 }
 
 const char *tpoold_subpath(tpoold_request_t *request)
 {
     if (request->state.subpath == NULL)
-        request->state.subpath = decode(request, request_subpath(request), URL_PATH);
+        request->state.subpath = decode(request, request_subpath(request), decode_path);
     return request->state.subpath;
 }
 
@@ -91,7 +135,7 @@ const char *tpoold_arg(tpoold_request_t *request, const char *name)
 
     struct span value =
         pattern_argument(request->input.route->path, routed_path(request), span_of(name));
-    return value.data != NULL ? decode(request, value, URL_PATH) : NULL;
+    return request_string(request, value, decode_path);
 }
 
 const tpoold_route_t *tpoold_route(tpoold_request_t *request)
@@ -112,7 +156,7 @@ const char *tpoold_param(tpoold_request_t *request, const char *name)
         return "";
 
     struct span value = url_find(request_params(request), span_of(name));
-    return value.data != NULL ? decode(request, value, URL_FORM) : NULL;
+    return request_string(request, value, request_decode_form);
 }
 
 const char *tpoold_header(tpoold_request_t *request, const char *name)
@@ -121,7 +165,23 @@ const char *tpoold_header(tpoold_request_t *request, const char *name)
         return "";
 
     struct span value = request_header(request, name);
-    return value.data != NULL ? copy(request, value) : NULL;
+    return request_string(request, value, request_decode_plain);
+}
+
+/* A request may have thousands of fields, too many for request_string's list. So their strings are
+ * cut out of one copy of them all. */
+static const char *field_string(tpoold_request_t *request, struct span part)
+{
+    struct span all = request->input.head.fields;
+
+    if (request->state.fields == NULL) {
+        if ((request->state.fields = request_alloc(request, all.size + 1)) == NULL)
+            return "";
+        span_put(request->state.fields, all);
+    }
+    return part.size > 0 ? failure_end_string(
+                               request, request->state.fields + (part.data - all.data), part.size)
+                         : "";
 }
 
 bool tpoold_next_header(tpoold_request_t *request, size_t *cursor, const char **name,
@@ -138,8 +198,8 @@ bool tpoold_next_header(tpoold_request_t *request, size_t *cursor, const char **
     if (!http_field_next(&rest, &field))
         return false;
     *cursor = all.size - rest.size;
-    *name = copy(request, field.name);
-    *value = copy(request, field.value);
+    *name = field_string(request, field.name);
+    *value = field_string(request, field.value);
     return true;
 }
 
@@ -173,7 +233,7 @@ const char *tpoold_trailer(tpoold_request_t *request, const char *name)
         return NULL;
 
     struct span value = http_field_first(request->input.trailers, span_of(name));
-    return value.data != NULL ? copy(request, value) : NULL;
+    return request_string(request, value, request_decode_plain);
 }
 
 const char *tpoold_peer(tpoold_request_t *request)

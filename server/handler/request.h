@@ -78,6 +78,8 @@ struct request_state {
 
     /* Strings that have been asked for, so that asking in every step costs nothing more. */
     const char *method, *path, *subpath, *query, *body_text, *peer;
+    char *fields;
+    struct request_string *strings; /* those that are asked for by name */
 };
 
 struct tpoold_request {
@@ -91,6 +93,17 @@ struct tpoold_request {
     /* The loop may set this at any time. Relaxed: it guards no other memory. */
     atomic_bool is_cancelled;
 };
+
+/* Writes the text that `bytes` stand for, which is no longer than they are, and returns its size.
+ */
+typedef size_t request_decoder(char *out, struct span bytes);
+
+request_decoder request_decode_plain, request_decode_form;
+
+/* A string as tpoold.h describes it, of bytes that stay as they are until the request ends. Asking
+ * again takes no more memory. NULL if `source.data` is. */
+const char *request_string(struct tpoold_request *request, struct span source,
+                           request_decoder *decoder);
 
 static inline void request_set_label(struct tpoold_request *request, const char *label)
 {

@@ -164,6 +164,34 @@ static void trailer(tpoold_request_t *request)
     tpoold_print(request, tpoold_trailer(request, "Sum"));
 }
 
+/* Each step asks for every kind of string, and the last shows them. */
+static void ask_again(tpoold_request_t *request, void *state)
+{
+    const char *named[] = {tpoold_arg(request, "text"),    tpoold_param(request, "text"),
+                           tpoold_header(request, "Text"), tpoold_cookie(request, "text"),
+                           tpoold_form(request, "text"),   tpoold_trailer(request, "Text")};
+    const char *name = NULL;
+    const char *value = NULL;
+    int *steps = state;
+
+    for (size_t cursor = 0; tpoold_next_header(request, &cursor, &name, &value);) {
+        if (strcmp(name, "Text") == 0)
+            break;
+    }
+    if (++*steps < 1000) {
+        tpoold_continue(request, ask_again, steps, 0);
+        return;
+    }
+    for (size_t i = 0; i < sizeof(named) / sizeof(*named); i++)
+        tpoold_printf(request, "%s\n", named[i]);
+    tpoold_printf(request, "%s\n", value);
+}
+
+static void ask_in_every_step(tpoold_request_t *request)
+{
+    ask_again(request, tpoold_alloc(request, sizeof(int)));
+}
+
 static const tpoold_route_t routes[] = {
     {.path = "/facts", .handler = facts, .flags = TPOOLD_PREFIX},
     {.path = "/fields", .handler = headers},
@@ -175,6 +203,7 @@ static const tpoold_route_t routes[] = {
     {.path = "/memory", .handler = take_memory},
     {.path = "/steps", .handler = stream},
     {.path = "/until-cancelled", .handler = wait_until_cancelled},
+    {.path = "/again/{text}", .handler = ask_in_every_step},
     {.path = "/counts", .handler = counts},
     TPOOLD_ROUTES_END,
 };

@@ -34,6 +34,15 @@ def test_empty_steps_do_not_end_the_body(steps):
     assert client.get("/counts").json()["steps"] == 3
 
 
+def test_asking_for_a_string_in_every_step_takes_its_memory_once(start):
+    arg, param, header, cookie, field, trailer = texts = [letter * 2000 for letter in "abcdef"]
+    client = start(*FLAGS, "--max-buffered", "1M").connect().send(
+        f"POST /again/{arg}?text={param} HTTP/1.1\r\nHost: x\r\nText: {header}\r\n"
+        f"Cookie: text={cookie}\r\nContent-Type: application/x-www-form-urlencoded\r\n"
+        f"Transfer-Encoding: chunked\r\n\r\n7d5\r\ntext={field}\r\n0\r\nText: {trailer}\r\n\r\n")
+    assert client.reply().text.split() == [*texts, header]
+
+
 def test_declared_length_avoids_chunks(steps):
     reply = steps.get("/steps?count=3&size=2&length=6")
     assert (reply.headers["content-length"], reply.body) == ("6", bytes(6))
