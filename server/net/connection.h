@@ -44,7 +44,7 @@ enum close_reason {
     CLOSE_NO_MEMORY,
     CLOSE_STALLED, /* this and the next reset the connection */
     CLOSE_ABORTED,
-    CLOSE_DRAIN_TIMEOUT, /* resets it if it has a session */
+    CLOSE_DRAIN_TIMEOUT, /* resets it if it has work */
 };
 
 /* What a call that moves a session on has done. */

@@ -46,8 +46,8 @@ void connections_end_pass(struct connections *all);
  * service must be draining. */
 void connections_begin_drain(struct connections *all);
 
-/* Closes every one, with CLOSE_DRAIN_TIMEOUT. Returns how many were still open, or had output that
- * their peers had not taken. */
+/* Closes every one, with CLOSE_DRAIN_TIMEOUT. Returns how many had a request or other input, or
+ * output that their clients had not taken. */
 size_t connections_cut(struct connections *all);
 
 #endif

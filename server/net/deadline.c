@@ -29,14 +29,9 @@ void deadlines_init(struct connections *all)
     memcpy(all->timeouts_ns, durations, sizeof(durations));
 }
 
-static bool is_quiet(enum deadline deadline)
-{
-    return deadline == DEADLINE_FRESH || deadline == DEADLINE_IDLE || deadline == DEADLINE_ECHO;
-}
-
 static uint64_t timeout_of(const struct connections *all, enum deadline deadline)
 {
-    if (is_quiet(deadline) && service_is_draining(all->service))
+    if (deadline_is_quiet(deadline) && service_is_draining(all->service))
         return DRAIN_GRACE_NS;
     return all->timeouts_ns[deadline];
 }
@@ -92,7 +87,7 @@ void deadlines_begin_drain(struct connections *all)
     struct connection *connection = NULL;
 
     TAILQ_FOREACH (connection, &all->open, link) {
-        if (is_quiet(connection->deadline))
+        if (deadline_is_quiet(connection->deadline))
             arm(connection);
     }
 }

@@ -67,6 +67,7 @@ void ending_close_now(struct connection *connection, enum close_reason reason)
     alarm_cancel(&connection->alarm);
     stats_add(&all->service->gauges->lasting, -(uint64_t)connection->is_lasting);
     close(connection->socket.fd);
+    connection->socket.fd = -1; /* its transport lasts until the end of the pass */
     --*connections_count(all, connection->protocol->class);
     stats_set(&all->service->gauges->connections, all->count);
 
@@ -249,8 +250,10 @@ void ending_expire(struct connection *connection)
 bool ending_cut(struct connection *connection)
 {
     struct socket *socket = &connection->socket;
-    bool is_cut = !socket->is_shut || socket_is_delivering(socket);
-    bool has_work = connection_is_open(connection) && connection->session != NULL;
+    bool is_quiet = deadline_is_quiet(connection->deadline) && connection_unread(connection) == 0 &&
+                    !socket->transport->has_input(socket);
+    bool is_cut = !(is_quiet || socket->is_shut) || socket_is_delivering(socket);
+    bool has_work = connection_is_open(connection) && connection->session != NULL && !is_quiet;
 
     if (!socket->is_shut && (has_work || socket->resets || finish_output(connection) != 0))
         socket_set_reset(socket, true);

@@ -23,7 +23,8 @@ void ending_expire(struct connection *connection);
 /* Closes the socket, whatever it holds. It does nothing to a connection that is closed. */
 void ending_close_now(struct connection *connection, enum close_reason reason);
 
-/* Closes at --drain-timeout. False if it was ending, and its client had all of its output. */
+/* Closes at --drain-timeout. False if it was quiet or ending, and its client had all of its output.
+ */
 bool ending_cut(struct connection *connection);
 
 /* Frees what was closed in this pass. */
@@ -48,6 +49,11 @@ static inline void io_watch_if_blocked(struct connection *connection)
 }
 
 /* deadline.c */
+
+static inline bool deadline_is_quiet(enum deadline deadline)
+{
+    return deadline == DEADLINE_FRESH || deadline == DEADLINE_IDLE || deadline == DEADLINE_ECHO;
+}
 
 void deadlines_init(struct connections *all);
 

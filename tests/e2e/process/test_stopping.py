@@ -3,6 +3,7 @@
 import os
 import random
 import signal
+import socket
 
 import pytest
 from client import request
@@ -98,6 +99,20 @@ def test_no_client_can_connect_once_the_backlog_has_been_served(start, family):
         assert is_refused(address)
     assert server.wait() == 0
     assert "ERROR" not in server.log
+
+
+def test_clients_that_ask_for_nothing_are_no_cut_work(start):
+    server = start("--drain-timeout", "50ms")
+    kept, silent, http2 = server.connect(), server.connect(), server.connect_http2()
+    echo = server.connect("echo").send("hi").expect("hi")
+    assert kept.get().status == 200
+    http2.sync()
+    for client in kept, echo, http2.raw:  # Or its kernel might put off the acknowledgement.
+        client.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+    assert server.stop() == 0
+    assert "ERROR" not in server.log
+    for client in kept, silent, echo:
+        client.expect_close()
 
 
 def test_the_drain_timeout_resets_a_connection_whose_streams_are_unfinished(start):
