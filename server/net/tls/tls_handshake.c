@@ -142,6 +142,8 @@ int tls_handshake(struct socket *socket, struct peer *peer)
     /* OpenSSL's state takes tens of kilobytes, which a silent client should not cost. */
     if (!tls->bio.started && !socket->readable)
         return IO_AGAIN;
+    if (tls->input == TLS_INPUT_FAILED) /* it gave way to another */
+        return IO_NO_ROOM;
     if (tls->ssl == NULL && !(tls_memory_admit(tls) && open_session(tls)))
         return refuse(tls);
 

@@ -4,6 +4,7 @@
  * another's program. So the charge is an upper bound, worked out between calls from what the client
  * has sent; tests/unit/tls_memory_test.c compares the two. What one call takes and frees again is
  * not counted, as the loop makes one at a time. */
+#include "server/base/clock.h"
 #include "server/net/tls/tls_private.h"
 
 #define KIB ((size_t)1024)
@@ -20,6 +21,9 @@
 /* OpenSSL makes room for a message as soon as its header gives a size, and a hello may be largest.
  */
 #define PARTIAL_MESSAGE_BYTES (176 * KIB)
+
+/* A handshake takes a round trip or two. One that is older gives way when memory is short. */
+#define STALLED_NS NS_PER_S
 
 /* Bytes of memory for each byte of... */
 #define MESSAGE_WEIGHT 4      /* a handshake, which stays in its buffer and in the transcript */
@@ -144,13 +148,43 @@ static bool hold(struct tls_socket *tls, size_t size, bool (*take)(struct budget
     return true;
 }
 
+static void unlist(struct tls_socket *tls)
+{
+    if (tls->began_ns != 0)
+        TAILQ_REMOVE(&tls->context->handshakes, tls, link);
+    tls->began_ns = 0;
+}
+
+/* One with input waits for us, and not for its client. Failing the socket wakes its connection. */
+static bool evict_stalled(const struct tls_socket *tls)
+{
+    struct tls_socket *oldest = TAILQ_FIRST(&tls->context->handshakes);
+
+    if (oldest == tls || oldest->bio.socket->readable ||
+        clock_now_ns() - oldest->began_ns < STALLED_NS)
+        return false;
+    tls_memory_release(oldest);
+    socket_fail(oldest->bio.socket);
+    return true;
+}
+
 bool tls_memory_admit(struct tls_socket *tls)
 {
+    if (tls->began_ns == 0) {
+        tls->began_ns = clock_now_ns();
+        TAILQ_INSERT_TAIL(&tls->context->handshakes, tls, link);
+    }
     if (tls->ssl != NULL) {
         drop_unverified_certificates(tls->ssl);
         tls->certificate_bytes = certificate_bytes(tls->ssl);
     }
-    return hold(tls, bound(tls), take_for_handshake);
+    while (!hold(tls, bound(tls), take_for_handshake)) {
+        if (!evict_stalled(tls))
+            return false;
+    }
+    if (tls->ssl != NULL && SSL_is_init_finished(tls->ssl))
+        unlist(tls);
+    return true;
 }
 
 bool tls_memory_follow(struct tls_socket *tls)
@@ -162,6 +196,7 @@ bool tls_memory_follow(struct tls_socket *tls)
 
 void tls_memory_release(struct tls_socket *tls)
 {
+    unlist(tls);
     SSL_free(tls->ssl);
     tls->ssl = NULL;
     tls->input = TLS_INPUT_FAILED;

@@ -6,6 +6,7 @@
 #include <openssl/ssl.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/queue.h>
 
 #include "server/base/macros.h"
 #include "server/base/report.h"
@@ -36,9 +37,10 @@ struct tls_context {
     bool *is_revoked;              /* for each of those */
 
     /* Each worker's own. */
-    size_t held_bytes;     /* that OpenSSL is taken to hold for all of its sockets */
-    struct budget account; /* for the part of that which is charged */
-    struct budget sockets; /* for each struct tls_socket */
+    size_t held_bytes;                   /* that OpenSSL is taken to hold for all of its sockets */
+    struct budget account;               /* for the part of that which is charged */
+    struct budget sockets;               /* for each struct tls_socket */
+    TAILQ_HEAD(, tls_socket) handshakes; /* that are under way, oldest first */
     struct report_limit failure_limit;
 
     /* Each worker's loop lends these to one socket at a time, for the length of a call. */
@@ -64,6 +66,9 @@ struct tls_socket {
     size_t hello_bytes;       /* that OpenSSL keeps of the client's hello */
     size_t certificate_bytes; /* and of its certificates */
     size_t held_bytes;        /* its part of the context's */
+
+    TAILQ_ENTRY(tls_socket) link;
+    uint64_t began_ns; /* while it is among the context's handshakes; else 0 */
 };
 
 /* The cause of OpenSSL's last failure on this thread, which it then forgets. Static. */
@@ -116,8 +121,9 @@ void tls_tickets_free(struct tls_tickets *tickets);
 /* Has the context's handshakes note what their hellos make OpenSSL keep. */
 void tls_memory_watch_hellos(SSL_CTX *ssl);
 
-/* Before a handshake's first step, and after each step: charges what the socket may now hold. False
- * if that does not fit. */
+/* Before a handshake's first step, and after each step: charges what the socket may now hold.
+ * Handshakes whose clients have stalled give up their memory for it, and fail. False if it does not
+ * fit even so. */
 bool tls_memory_admit(struct tls_socket *tls);
 
 /* The same after a read on an established connection, for which only an exhausted budget has no

@@ -170,6 +170,7 @@ static int attach(struct transport_source *source, struct socket *socket, struct
     struct tls_context *context = CONTAINER_OF(source, struct tls_context, source);
 
     if (context->account.whole != budget) {
+        TAILQ_INIT(&context->handshakes);
         context->account = (struct budget){.whole = budget, .share = BUDGET_HANDSHAKE};
         context->sockets =
             (struct budget){.whole = budget, .share = BUDGET_CONNECTION, .may_overdraw = true};

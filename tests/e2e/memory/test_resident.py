@@ -150,6 +150,29 @@ def test_stalled_tls_clients_stay_within_max_buffered_and_leave_room(start, stal
     assert server.get("/", kind="https").status == 200
 
 
+def is_served_over_tls(server):
+    """The client stays, so that repeating this uses up any room that is left."""
+    with contextlib.suppress(OSError, EOFError):
+        return server.connect("https").get().status == 200
+    return False
+
+
+@needs_tls
+@pytest.mark.parametrize("stall", [announce_a_huge_hello, send_only_the_hello])
+def test_stalled_handshakes_give_way_to_a_new_one(start, stall):
+    server = start("--max-buffered", "1M", "--header-timeout=1h", "--idle-timeout=1h",
+                   listen=("https", "admin"))
+    established = server.connect("https")
+    announce_a_huge_hello(server)
+    oldest = server.clients[-1]
+    assert established.get().status == 200
+    for _ in range(60):
+        stall(server)
+    server.wait_stats(lambda stats: stats["rejected"]["buffers_full"] > 0)
+    wait_until(lambda: is_served_over_tls(server) and oldest.is_hung_up(), "the oldest to give way")
+    assert established.get().status == 200
+
+
 def waiting_streams(server):
     client = server.connect_http2()
     client.write(*(frame for _ in range(500) for frame in client.prepare("/delay/20")[1]))
