@@ -39,11 +39,6 @@ static enum encoding encoding_of(const tpoold_request_t *request)
                                                                  : ENCODING_OTHER;
 }
 
-static bool is_streamed(const tpoold_request_t *request)
-{
-    return (request->input.route->flags & TPOOLD_STREAM_BODY) != 0;
-}
-
 static bool is_named(const struct multipart_part *part, struct span name)
 {
     char plain[MULTIPART_HEAD_MAX];
@@ -76,7 +71,7 @@ const char *tpoold_form(tpoold_request_t *request, const char *name)
         return "";
     if (request->state.message_type != TPOOLD_NO_MESSAGE)
         return NULL;
-    if (is_streamed(request))
+    if (request_streams_body(request))
         failure_blame(request, MISTAKE_CALL, "called tpoold_form on a streamed body");
     else if (encoding == ENCODING_URL)
         value = url_find(request_body(request), span_of(name));
@@ -91,9 +86,9 @@ static struct parts *open_parts(tpoold_request_t *request)
     enum encoding encoding = encoding_of(request);
     struct span body = request_body(request);
 
-    if (encoding != ENCODING_MULTIPART && (encoding != ENCODING_URL || is_streamed(request))) {
+    if (encoding != ENCODING_MULTIPART && (encoding != ENCODING_URL || request_streams_body(request))) {
         failure_refuse(request, FAILURE_TYPE,
-                       is_streamed(request) ? "the body must be multipart/form-data, uncompressed"
+                       request_streams_body(request) ? "the body must be multipart/form-data, uncompressed"
                                             : "the body must be a form, uncompressed");
         return NULL;
     }

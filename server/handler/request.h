@@ -126,6 +126,11 @@ static inline const char *request_relative_path(const struct tpoold_request *req
     return path[0] == '/' && whole != NULL && strcmp(path, whole) == 0 ? path + 1 : path;
 }
 
+static inline bool request_streams_body(const struct tpoold_request *request)
+{
+    return (request->input.route->flags & TPOOLD_STREAM_BODY) != 0;
+}
+
 /* Whether tpoold_read has nothing more to give. */
 static inline bool request_has_read_all(const struct tpoold_request *request)
 {

@@ -37,11 +37,6 @@ void step_begin(struct tpoold_request *request)
     reply_discard(request);
 }
 
-static bool streams_body(const struct tpoold_request *request)
-{
-    return (request->input.route->flags & TPOOLD_STREAM_BODY) != 0;
-}
-
 bool tpoold_cancelled(tpoold_request_t *request)
 {
     request->state.cancelled |= request->state.unwanted ||
@@ -171,7 +166,7 @@ static void run_handler(struct tpoold_request *request, void *state)
 static inline void call_handler(struct tpoold_request *request)
 {
     request->state.has_started = true;
-    if (request->input.unread.data != NULL && !streams_body(request))
+    if (request->input.unread.data != NULL && !request_streams_body(request))
         show_body(request, true);
     if (request->input.route->server != NULL)
         guard_call(request, run_handler, NULL);
@@ -206,7 +201,7 @@ static void call_next_step(struct tpoold_request *request)
     request->state.last_step = tpoold_cancelled(request);
     if (reply_is_websocket(&request->reply))
         message_show(request, next.reads && !request->state.last_step);
-    else if (request->state.hook == NULL && streams_body(request))
+    else if (request->state.hook == NULL && request_streams_body(request))
         show_body(request, next.reads);
     request->next = (struct request_next){0};
     if (tpoold_server(request) != NULL)
