@@ -103,15 +103,25 @@ void outcome_note_body(struct exchange *exchange, struct span bytes)
                       MIN(bytes.size, service->config->record_body_bytes - start->size));
 }
 
+/* A call that was let in may end whenever its server says. */
+static bool lacks_body(const struct exchange *exchange)
+{
+    return exchange->request.input.head.length != 0 && !exchange->body.has_ended &&
+           (!exchange->outcome.is_call || exchange_is_refused(exchange));
+}
+
 static NEVER_INLINE void record(struct exchange *exchange, int status, unsigned end)
 {
     const struct service *service = exchange_service(exchange);
     const struct request_input *input = &exchange->request.input;
     struct exchange_outcome outcome = outcome_so_far(exchange);
     uint64_t now_ns = clock_read_ns(CLOCK_REALTIME);
-    struct record_ending ending = {status, end, outcome.handler_ns / NS_PER_US,
+    struct record_ending ending = {status,
+                                   end,
+                                   outcome.handler_ns / NS_PER_US,
                                    (now_ns - MIN(now_ns, outcome.time_ns)) / NS_PER_US,
-                                   .is_final = exchange_is_done(exchange)};
+                                   .is_final = exchange_is_done(exchange),
+                                   .lacks_body = end != RECORD_STREAMING && lacks_body(exchange)};
 
     if (outcome.record_id != 0) {
         record_amend(service->record, outcome.record_id, ending);

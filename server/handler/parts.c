@@ -86,10 +86,12 @@ static struct parts *open_parts(tpoold_request_t *request)
     enum encoding encoding = encoding_of(request);
     struct span body = request_body(request);
 
-    if (encoding != ENCODING_MULTIPART && (encoding != ENCODING_URL || request_streams_body(request))) {
+    if (encoding != ENCODING_MULTIPART &&
+        (encoding != ENCODING_URL || request_streams_body(request))) {
         failure_refuse(request, FAILURE_TYPE,
-                       request_streams_body(request) ? "the body must be multipart/form-data, uncompressed"
-                                            : "the body must be a form, uncompressed");
+                       request_streams_body(request)
+                           ? "the body must be multipart/form-data, uncompressed"
+                           : "the body must be a form, uncompressed");
         return NULL;
     }
 

@@ -35,8 +35,9 @@ struct packed_ending {
     uint64_t status : 10;
     uint64_t outcome : 5;
     uint64_t is_final : 1;
+    uint64_t lacks_body : 1;
     uint64_t handler_us : 36;
-    uint64_t unused : 12;
+    uint64_t unused : 11;
 };
 
 #define MAX_HANDLER_US ((UINT64_C(1) << 36) - 1)
@@ -144,9 +145,12 @@ static bool has_died(pid_t worker)
 
 static void set_ending(struct place *place, struct record_ending ending)
 {
-    struct packed_ending packed = {(unsigned)ending.status & 0x3FF, ending.outcome & 0x1F,
+    struct packed_ending packed = {(unsigned)ending.status & 0x3FF,
+                                   ending.outcome & 0x1F,
                                    ending.is_final,
-                                   MIN(ending.handler_us, MAX_HANDLER_US) & MAX_HANDLER_US, 0};
+                                   ending.lacks_body,
+                                   MIN(ending.handler_us, MAX_HANDLER_US) & MAX_HANDLER_US,
+                                   0};
     uint64_t word;
 
     memcpy(&word, &packed, sizeof(word));
@@ -383,8 +387,9 @@ static struct record_ending ending_of(const struct place *place, pid_t worker)
         if (!ending.is_final)
             ending.outcome = RECORD_CUT;
     }
-    return (struct record_ending){ending.status, ending.outcome, ending.handler_us,
-                                  atomic_load(&place->duration_us), ending.is_final};
+    return (struct record_ending){ending.status,     ending.outcome,
+                                  ending.handler_us, atomic_load(&place->duration_us),
+                                  ending.is_final,   ending.lacks_body};
 }
 
 /* The bytes may change under the copy, which the state then shows. */
@@ -410,7 +415,7 @@ bool record_read(struct record *record, uint64_t id, struct record_entry *entry,
     size_t kept = atomic_load(&place->body_kept);
     entry->body_bytes = MAX(arrived, kept);
     entry->texts[RECORD_BODY] = (struct span){room + used, MIN(kept, size - used)};
-    entry->is_truncated = place->is_truncated || kept < arrived;
+    entry->is_truncated = place->is_truncated || kept < arrived || entry->ending.lacks_body;
     memcpy(room, place->text, used + entry->texts[RECORD_BODY].size);
 
     /* A plain load would not keep the copy ahead of it. */

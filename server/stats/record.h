@@ -41,6 +41,7 @@ struct record_ending {
     uint64_t duration_us; /* so far */
     bool is_final; /* else it is what is expected, and reads as RECORD_CUT once its worker has died
                     */
+    bool lacks_body; /* it ended before all of that had arrived */
 };
 
 struct record_facts {

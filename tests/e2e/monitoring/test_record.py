@@ -94,6 +94,17 @@ def test_a_body_that_follows_the_replys_head_is_added(start):
     assert (entry["body"], entry["body_bytes"], entry["truncated"]) == ("\0\0\0\0\7abc", 12, True)
 
 
+def test_a_request_that_is_answered_before_its_body_has_come_is_truncated(start):
+    server = start("--record=5", "--max-body=1k",
+                   "--route", "/upload /sleep/0?sequence=503,pass")
+    early = server.connect().send(request("/upload", "POST", body="abcdef")[:-3])
+    assert early.reply().status == 503
+    assert server.get("/upload", "POST", body="abcdef").status == 200
+    assert server.connect().ask("/post", "POST", {"Content-Length": "2000"}).reply().status == 413
+    assert column(server, "body") == ["abc", "abcdef", ""]
+    assert column(server, "truncated") == [True, False, True]
+
+
 def test_the_memory_of_large_bodies_goes_when_small_ones_replace_them(start):
     server = start("--record=8", "--no-master")
 
