@@ -26,12 +26,17 @@ page_parts = \
 	server/admin/page/text.js \
 	server/admin/page/dom.js \
 	server/admin/page/server.js \
+	server/admin/page/access.js \
 	server/admin/page/samples.js \
 	server/admin/page/status.js \
 	server/admin/page/chart.js \
 	server/admin/page/charts.js \
 	server/admin/page/tables.js \
+	server/admin/page/search.js \
+	server/admin/page/request.js \
 	server/admin/page/requests.js \
+	server/admin/page/stubs.js \
+	server/admin/page/field.js \
 	server/admin/page/controls.js \
 	server/admin/page/main.js
 

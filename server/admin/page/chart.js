@@ -3,7 +3,8 @@
 // top of the series before it) or "bound"; values(samples) gives a number or undefined for each.
 
 const MARGIN = { left: 46, top: 14, bottom: 18 };
-const MARK_LETTER_WIDTH = 6;
+const MARK_LETTER_WIDTH = 6.5;
+const MARK_LETTERS = 16;
 
 // Slow requests end only in some seconds, so the legend looks back this far for a value.
 const LEGEND_SECONDS = 10;
@@ -55,16 +56,24 @@ function drawTimeAxis({ now, span }, { x, height }) {
       age ? `${formatAge(age)} ago` : "now"));
 }
 
+// "set threads=4 routes=[GET /a /status/503]" is "threads=4 routes".
+function gistOf(change) {
+  if (change.startsWith("set ")) return change.replace(/^set |=\[.*/gs, "");
+  return change.includes("stubs") ? "stubs" : "undo";
+}
+
 // Newest first, each named if there is room.
 function drawMarks({ events, now, span }, { x, y }) {
   let taken = Infinity;
   return events.filter(({ time, kind }) => time >= now - span && kind in EVENTS).reverse()
-    .map(({ time, kind }) => {
-      const { mark, tone } = EVENTS[kind];
+    .map(({ time, kind, cause }) => {
+      const { tone, mark: name } = EVENTS[kind];
+      const letters = Math.min(Math.floor(x(time) / MARK_LETTER_WIDTH), MARK_LETTERS);
+      const mark = shorten(kind === "control" && cause ? gistOf(cause) : name, letters);
       const hasRoom = x(time) < taken;
       if (hasRoom) taken = x(time) - (mark.length + 1) * MARK_LETTER_WIDTH;
       return shape("g", { class: `mark ${tone}`, "data-kind": kind },
-        shape("path", { d: `M${x(time)},0V${y(0)}` }),
+        shape("path", { d: `M${x(time)},${hasRoom ? 0 : MARGIN.top}V${y(0)}` }),
         shape("text", { x: x(time) - 3, y: 8, "text-anchor": "end" }, hasRoom ? mark : ""));
     });
 }
@@ -74,7 +83,7 @@ class Chart {
     Object.assign(this, { series, format, leastStep });
     const caption = figure.querySelector("figcaption");
     this.when = element("span", {});
-    this.legend = element("dl", {});
+    this.legend = element("dl", { class: "legend" });
     this.svg = shape("svg", { "aria-hidden": true });
     this.plot = element("div",
       { class: "plot", tabindex: 0, role: "slider", "aria-label": caption.textContent }, this.svg);
@@ -123,7 +132,7 @@ class Chart {
     const texts = layers.map((layer) => formatKnown(this.format, layer.findLast(isShown)?.value));
     const when = cursor ? formatTime(cursor) : "";
     const spoken = this.series.map(({ label }, index) => `${label} ${texts[index]}`);
-    setText(this.when, when);
+    setText(this.when, when && `at ${when}`);
     update(this.legend,
       ...this.series.map((series, index) => reading(series.label, texts[index], paint(series))));
     this.plot.ariaValueNow = cursor ? Math.round(100 - (100 * (now - cursor)) / span) : 100;

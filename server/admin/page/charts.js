@@ -22,7 +22,13 @@ const CHARTS = {
     series: [
       rate("requests", "blue", "area", (sample) => sample.requests),
       rate("messages", "grey", "line", (sample) => sample.messages),
-      rate("cancelled", "orange", "line", (sample) => sample.cancelled),
+    ],
+  },
+  failures: {
+    format: formatRate,
+    series: [
+      rate("5xx or cut", "red", "area", (sample) => sample.failed),
+      rate("cancelled", "grey", "line", (sample) => sample.cancelled),
     ],
   },
   refusals: {
@@ -46,6 +52,21 @@ const CHARTS = {
       level("busy", "blue", "stack", (sample) => sample.threads.busy),
       level("idle", "pale", "stack", (sample) => sample.threads.idle),
       level("retired", "grey", "stack", (sample) => sample.threads.retired),
+    ],
+  },
+  wasted: {
+    format: formatDuration,
+    leastStep: 1e-3,
+    series: [
+      level("on clients that left", "orange", "area",
+        (sample) => sample.wasted_seconds / sample.seconds),
+    ],
+  },
+  learned: {
+    format: formatCount,
+    series: [
+      level("work items in a worker", "purple", "area",
+        (sample) => sample.learned_bound || undefined),
     ],
   },
   wait: percentileChart("queue_wait_seconds"),
@@ -82,13 +103,17 @@ class Charts {
     addEventListener("pointerdown", ({ target }) => {
       if (this.cursor && !target.closest(".plot")) this.moveCursor();
     });
+    addEventListener("scroll", () => this.isTouched && this.moveCursor());
   }
 
-  // A finger leaves as soon as it lifts, so its cursor stays until a touch elsewhere.
+  // A finger leaves as soon as it lifts, so its cursor stays until a touch elsewhere or a scroll.
+  // The browser cancels a touch that turns out to be a scroll.
   listenTo(chart) {
-    const point = (event) => this.moveCursor(this.now - (1 - chart.shareAt(event)) * this.span);
-    chart.plot.addEventListener("pointerdown", point);
+    const point = (event) => this.moveCursor(this.now - (1 - chart.shareAt(event)) * this.span,
+      event.pointerType !== "mouse");
+    chart.plot.addEventListener("pointerup", point);
     chart.plot.addEventListener("pointermove", point);
+    chart.plot.addEventListener("pointercancel", () => this.moveCursor());
     chart.plot.addEventListener("pointerleave", ({ pointerType }) => {
       if (pointerType === "mouse") this.moveCursor();
     });
@@ -108,8 +133,8 @@ class Charts {
     this.moveCursor(shown[Math.min(Math.max(index, 0), shown.length - 1)]?.time);
   }
 
-  moveCursor(time) {
-    this.cursor = time;
+  moveCursor(time, isTouched = false) {
+    Object.assign(this, { cursor: time, isTouched });
     this.draw();
   }
 

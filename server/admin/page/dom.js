@@ -36,7 +36,8 @@ function merge(old, fresh) {
   }
   for (const name of old.getAttributeNames())
     if (!fresh.hasAttribute(name)) old.removeAttribute(name);
-  for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
+  for (const { name, value } of fresh.attributes)
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   update(old, ...fresh.childNodes);
   return old;
 }

@@ -1,7 +1,7 @@
 // What the page knows of the past: the samples and events of /history, across restarts.
 
 const KEPT_SECONDS = 600;
-const KEPT_EVENTS = 100;
+const KEPT_EVENTS = 100; // of each kind
 
 // A second that counts fewer than this says little about a rate.
 const FEW = 10;
@@ -48,9 +48,27 @@ class Past {
     this.answer = { now, at: performance.now() };
     this.lastId = samples.at(-1)?.id ?? this.lastId;
     this.samples = [...this.samples, ...samples].filter(({ time }) => time >= now - KEPT_SECONDS);
-    for (const event of events)
-      if (event.kind !== "start") this.events.set(`${started} ${event.id}`, event);
-    this.events = new Map([...this.events].slice(-KEPT_EVENTS));
+    for (const event of events) {
+      const key = event.kind === "stop" ? "stop" : event.id;
+      if (event.kind !== "start") this.events.set(`${started} ${key}`, event);
+    }
+
+    // A test may change stubs a hundred times a second, which must not push out a crash.
+    const kinds = Map.groupBy(this.events, ([, { kind }]) => kind).values();
+    for (const all of kinds)
+      for (const [key] of all.slice(0, -KEPT_EVENTS)) this.events.delete(key);
+  }
+
+  // The server may be gone before /history can be asked again.
+  noteStop() {
+    const key = `${this.started} stop`;
+    if (this.started && !this.events.has(key))
+      this.events.set(key, { time: this.now(), kind: "stop" });
+  }
+
+  // The newest event of these kinds.
+  last(...kinds) {
+    return [...this.events.values()].findLast(({ kind }) => kinds.includes(kind));
   }
 }
 

@@ -10,7 +10,16 @@ const EVENTS = {
   start: { mark: "start", tone: "quiet" },
   restart: { mark: "restart", tone: "warning", words: () => "The server restarted" },
   stop: { mark: "stop", tone: "warning", words: () => "The server was told to stop" },
-  reload: { mark: "reload", tone: "quiet", words: () => "Reloaded" },
+  reload: {
+    mark: "reload",
+    tone: "quiet",
+    words: ({ cause }) => (cause ? "Reloaded, which dropped the live changes" : "Reloaded"),
+  },
+  control: {
+    mark: "change",
+    tone: "change",
+    words: ({ cause }) => (cause ? `A live change: ${cause}` : "A live change"),
+  },
   reload_failed: {
     mark: "failed reload",
     tone: "bad",
@@ -69,6 +78,16 @@ function capacityWords(workers) {
     `${formatExact(queue)} queue`;
 }
 
+// Adds the replies that failed to a status of the load. Full and Queueing say more than Failing.
+function withFailures([tone, word, ...details], recent) {
+  const failed = sum(recent.map((sample) => sample.failed));
+  if (failed === 0) return [tone, word, ...details];
+  const share = Math.min(failed / sum(recent.map((sample) => sample.requests)), 1);
+  const words = `${formatShare(share)} of the replies are 5xx or cut`;
+  if (share < 0.5) return [tone === "bad" ? tone : "warning", word, ...details, words];
+  return ["bad", word === "Serving" ? "Failing" : word, ...details, words];
+}
+
 // Gives a tone, a word, and sentences that say more.
 function statusOf(stats, past) {
   const inState = (...states) => stats.workers.filter(({ state }) => states.includes(state));
@@ -79,7 +98,7 @@ function statusOf(stats, past) {
 
   const recent = past.samples.filter(({ time }) =>
     time > Math.max(past.started, past.answer.now - STATUS_SECONDS));
-  const [tone, word, ...details] = loadStatus(stats, recent);
+  const [tone, word, ...details] = withFailures(loadStatus(stats, recent), recent);
   const troubles = inState("suspended").map(({ pid }) => `Worker ${pid} is suspended`);
   if (!stats.ready) troubles.push("Not ready");
   details.push(...troubles, capacityWords(inState("serving")));
@@ -93,20 +112,21 @@ function statusOf(stats, past) {
 
 function showStatus([tone, word, ...details]) {
   byId("status").className = tone;
-  document.body.classList.toggle("stale", word === "Unreachable");
   setText(byId("state"), `${word}.`);
   update(byId("detail"), details.join(". "));
 }
 
 const dismissed = new Set();
 
+// A run of equal notices is one, at the time of its last.
 function showNotices(past) {
-  const notices = [...past.events]
+  const all = [...past.events]
     .filter(([key, { kind }]) => EVENTS[kind]?.words && !dismissed.has(key))
-    .map(([key, event]) =>
-      element("li", { "data-key": key, class: EVENTS[event.kind].tone },
-        element("time", {}, formatTime(event.time)),
-        element("span", {}, EVENTS[event.kind].words(event))));
+    .map(([key, event]) => ({ ...event, key, words: EVENTS[event.kind].words(event) }));
+  const notices = runsOf(all, (one, before) => one.words === before.words).map((run) =>
+    element("li", { "data-key": run[0].key, class: EVENTS[run[0].kind].tone },
+      element("time", {}, formatTime(run.at(-1).time)),
+      element("span", {}, run[0].words + (run.length > 1 ? ` (${run.length} times)` : ""))));
   byId("notices").hidden = notices.length === 0;
   update(byId("events"), ...notices.reverse());
 }

@@ -10,7 +10,8 @@ function showTotals(stats) {
         `${label} ${formatExact(count)} (${formatShare(count / total)})`));
   const whole = (label, counts) => {
     const total = sum(Object.values(counts));
-    return withContent(reading(label, formatExact(total)), {}, parts(counts, total));
+    return withContent(reading(label, formatExact(total)), { class: "whole" },
+      parts(counts, total));
   };
   update(byId("totals"),
     whole("served", stats.responses),
@@ -72,17 +73,25 @@ const statusTone = (status) =>
 const latency = (share) => ({ before, parts }) =>
   formatKnown(formatDuration, percentile(bucketsOf(before), bucketsOf(parts), share));
 
+const statuses = (parts) =>
+  element("span", { class: "statuses" }, ...parts.map(({ status, requests }) =>
+    element("span", { "data-key": status },
+      element("b", { class: statusTone(status) }, status), ` × ${formatCount(requests)}`)));
+
+const withOutcome = (parts, wanted) => parts.filter(({ outcome }) => outcome === wanted);
+
+// A row's `parts`, and those of `before`, are of served requests alone: a refusal takes
+// microseconds, and its 503 is not the handler's.
 const ROUTE_COLUMNS = {
-  route: ({ route }) => route,
-  statuses: ({ parts }) =>
-    element("span", { class: "statuses" }, ...parts.map(({ status, requests }) =>
-      element("span", { "data-key": status },
-        element("b", { class: statusTone(status) }, status), ` × ${formatCount(requests)}`))),
+  route: ({ route, isRecorded }) => (isRecorded ? routeButton(route) : route),
+  served: ({ parts }) => statuses(parts),
+  refused: ({ all }) => statuses(withOutcome(all, "refused")),
+  cancelled: ({ all }) => formatCount(requestsOf(withOutcome(all, "cancelled"))),
   "a second": ({ before, parts, seconds }) =>
     seconds > 0 ? formatRate((requestsOf(parts) - requestsOf(before)) / seconds) : "–",
   p50: latency(0.5),
   p99: latency(0.99),
-  mean: ({ parts }) =>
+  mean: ({ parts }) => parts.length === 0 ? "–" :
     formatDuration(sum(parts.map((part) => part.duration_seconds.sum)) / (requestsOf(parts) || 1)),
 };
 
@@ -97,8 +106,14 @@ function showRoutes(stats, started) {
   routeCounts = [...routeCounts, now].filter((counts) =>
     counts.started === started && counts.time > now.time - ROUTE_SECONDS);
   const [then] = routeCounts;
-  const rows = [...now.routes].map(([route, parts]) =>
-    ({ route, parts, before: then.routes.get(route) ?? [], seconds: now.time - then.time }));
-  byId("routes").closest("section").hidden = rows.length === 0;
+  const rows = [...now.routes].map(([route, all]) => ({
+    route,
+    all,
+    parts: withOutcome(all, "served"),
+    before: withOutcome(then.routes.get(route) ?? [], "served"),
+    seconds: now.time - then.time,
+    isRecorded: stats.record > 0 && !isLocked(stats),
+  }));
+  showPart("routes", rows.length > 0);
   updateTable(byId("routes"), ROUTE_COLUMNS, rows, ({ route }) => ({ "data-key": route }));
 }

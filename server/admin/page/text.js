@@ -8,6 +8,7 @@ const formatCount = (number) => (number < 1e4 ? formatExact(number) : compact.fo
 const formatMany = (count, noun) => `${formatExact(count)} ${noun}${count === 1 ? "" : "s"}`;
 const formatKnown = (format, value) => (value === undefined ? "–" : format(value));
 const formatTime = (seconds) => new Date(seconds * 1000).toLocaleTimeString();
+const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
 function formatRate(number) {
   if (number > 0 && number < 0.05) return "<0.1";

@@ -1,5 +1,6 @@
 """The live page, in a real browser."""
 
+import json
 import os
 import signal
 import subprocess
@@ -8,13 +9,15 @@ from pathlib import Path
 import pytest
 
 from chromium import open_chromium
+from client import request
+from control import reload_fully
 from harness import SANITIZED, need, wait_until
+from mappings import admin, stub, write_folder
 from status_page import TAP, Page, sample, seconds
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="the page is the same in every build")
 
 PAGE_UP, END, HOME, RIGHT = "\ue00e\ue010\ue011\ue014"  # WebDriver's keys
-SELECT_ALL = "\ue009a\ue000"
 HARMLESS = "network", "recommendation"
 MARKUP = "<img/src=x/onerror=alert(1)><b>&amp;"
 
@@ -193,11 +196,7 @@ def test_refusals_do_not_flatten_the_served_line_and_a_touch_or_key_reads_the_pa
     page.wait_text("#refusals dd", "90K", "0", "0")
     assert min(page.line("#requests")[0]) > 50
 
-    middle = page.evaluate("(({ x, y, width }) => ({ x: x + width / 2, y: y + 50 }))"
-                           "(document.querySelector('#queue .plot').getBoundingClientRect())")
-    for kind, points in ("touchStart", [middle]), ("touchEnd", []):
-        page.driver.execute_cdp_cmd("Input.dispatchTouchEvent",
-                                    {"type": kind, "touchPoints": points})
+    page.touch(("touchStart", page.middle("#queue .plot")), ("touchEnd",))
     page.wait_poll()
     assert page.texts("#requests dd")[0] == "200"
     page.find("#queue .plot").send_keys(END)
@@ -212,7 +211,7 @@ def test_routes_and_a_selection_that_outlasts_updates(start, page):
                   "learned_bound: 40, learned_wait_seconds: 0.25 }))")
     server.get("/a")
     page.wait_text("#routes td:nth-child(-n+2)", "GET /a", "503 × 1")
-    rate, p50, _, mean = page.texts("#routes td:nth-child(n+3)")
+    rate, p50, _, mean = page.texts("#routes td:nth-child(n+5)")
     assert rate not in ("–", "0")
     assert seconds(p50) == pytest.approx(seconds(mean), rel=0.06, abs=5e-6)
 
@@ -223,62 +222,396 @@ def test_routes_and_a_selection_that_outlasts_updates(start, page):
     assert page.texts("#detail")[0].endswith(
         "Wasted on clients that left: 2.5 s. Learned bound: 40. Learned wait: 250 ms")
     assert page.texts("#name") == [MARKUP]
-    assert page.texts("#controls, #latest, #unlock") == []
+    assert page.texts("#controls, #latest, #stubs, #unlock, nav a") == []
+
+
+def test_refusals_stay_out_of_a_routes_statuses_and_times(start, page):
+    page.open(server := start("-t1", "-q1", "--route", "/a /sleep/20ms?status=503", gated=True))
+    held = server.hold(2)
+    assert [server.get("/a").status for _ in range(5)] == [503] * 5
+    row = "#routes [data-key='/a'] td"
+    page.wait_text(row, "/a", "", "503 × 5", "0", "0", "–", "–", "–")
+    server.gate.open()
+    assert [client.reply().status for client in held] == [200, 200]
+    assert server.get("/a").status == 503
+    page.wait_text(f"{row}:nth-child(-n+3)", "/a", "503 × 1", "503 × 5")
+    assert min(map(seconds, page.texts(f"{row}:nth-child(n+6)"))) > 0.019
+
+
+def test_a_route_that_always_fails_is_in_the_status_and_on_a_chart(start, page):
+    page.open(server := start("--route", "/a /status/503"))
+    wait_until(lambda: server.get("/a").status == 503 and "".join(page.texts("#status.bad"))
+               .startswith("Failing. 100% of the replies are 5xx or cut."))
+    assert max(page.line("#failures")[-1]) > 0
+    assert page.texts("#refusals dd") == ["0"] * 3
+
+
+def test_failures_waste_and_the_learned_bound_have_charts(start, page):
+    page.open(start())
+    page.script_history([sample(1, requests=100)] + [
+        sample(second, requests=100, failed=20, wasted_seconds=1.5, learned_bound=12)
+        for second in (2, 3)])
+    page.wait_text("#learned dd", "12")
+    assert page.read_back("#learned", 3) == ["–", "12", "12"]
+    assert page.read_back("#wasted", 3) == ["0", "1.5 s", "1.5 s"]
+    assert page.read_back("#failures", 3) == ["0", "20", "20"]
+    page.wait_text("#status.warning #state", "Serving.")
+    assert page.texts("#detail")[0].startswith("13% of the replies are 5xx or cut.")
+
+
+def test_a_scroll_that_starts_on_a_chart_leaves_the_figures_in_the_present(start, page):
+    page.emulate(390, "light")
+    page.open(start())
+    page.script_history([sample(second, requests=400 * (second > 90)) for second in range(1, 121)])
+    page.wait_text("#requests dd", "400", "0")
+    x, y = page.middle("#refusals .plot")
+    page.touch(("touchStart", (x, y)), ("touchEnd",))
+    page.wait_text("#requests dd", "0", "0")
+    assert page.texts("#requests figcaption span")[0].startswith("at ")
+    page.evaluate("scrollBy(0, 1)")
+    page.wait_text("#requests dd", "400", "0")
+
+    page.touch(("touchStart", (x, y)), *[("touchMove", (x, y - far)) for far in (5, 40, 80)],
+               ("touchEnd",))
+    wait_until(lambda: page.evaluate("scrollY") > 1)
+    page.wait_poll()
+    assert page.texts("#requests :is(dd, figcaption span)") == ["", "400", "0"]
+
+
+def test_a_stop_is_told_by_any_last_answer_and_then_only_the_figures_are_dimmed(start, page):
+    page.open(server := start("--control", "--drain-delay=10m"))
+    page.hold("url === 'control'")
+    page.wait_held()
+    server.signal(signal.SIGTERM)
+    wait_until(lambda: server.get("/readyz").status == 503)
+    page.evaluate("tap.release(), void (tap.holds = (url) => url.startsWith('history'))")
+    page.wait_held()
+    server.stop(signal.SIGINT)
+    page.server = None
+    page.evaluate("tap.release()")
+
+    page.wait_text("#state", "Unreachable.")
+    assert page.texts("#events span") == ["The server was told to stop"]
+    assert page.texts("#detail")[0].startswith("The server was told to stop. No answer since")
+    assert page.evaluate("[...document.querySelectorAll('#status, main > *')]"
+                         ".filter(e => getComputedStyle(e).opacity === '1').map(e => e.id)"
+                         ) == ["status", "notices"]
+
+
+# ---- Finding a request ----
+
+TARGETS = "#latest .target"
+
+
+def flood(server, count, path="/status/200"):
+    with server.connect() as client:
+        client.send(b"".join(request(f"{path}?{number}") for number in range(count)))
+        for _ in range(count):
+            client.reply()
+
+
+def numbered(first, last):
+    return [f"GET /status/200?{number}" for number in range(first, last - 1, -1)]
 
 
 def test_a_request_opens_and_its_text_stays_text(start, page):
     page.open(server := start("--record=10"))
     server.get(f"/?{MARKUP}", "POST", {"X-Note": MARKUP}, MARKUP.encode())
-    page.wait_text("#latest .target", f"POST /?{MARKUP}")
+    page.wait_text(TARGETS, f"POST /?{MARKUP}")
     page.find("#latest summary").click()
     server.get("/get")
-    page.wait_poll()
+    page.wait_text("#latest-note", "paused while you read; 1 newer")
     [text] = page.texts("#latest pre")
     assert f"\nX-Note: {MARKUP}\n" in text and text.endswith(f"\n\n{MARKUP}")
     assert page.evaluate("document.querySelectorAll('img').length") == 0
-    assert page.texts("#latest .target") == [f"POST /?{MARKUP}"]
+    assert page.texts(TARGETS) == [f"POST /?{MARKUP}"]
     page.find("#latest summary").click()
     page.find("h1").click()
-    page.wait_text("#latest .target", "GET /get", f"POST /?{MARKUP}")
+    page.wait_text(TARGETS, "GET /get", f"POST /?{MARKUP}")
 
 
-def test_the_controls_ask_for_the_token_and_show_an_error_beside_its_field(start, page):
-    def enter(selector, text):
-        page.find(selector).send_keys(SELECT_ALL + text)
+def test_each_field_finds_a_request_among_many(start, page):
+    server = start("--record=1000")
+    server.get("/anything/mine")
+    server.get("/status/200", "PUT")
+    server.get("/status/418")
+    server.get("/post", "POST", body="x" * 5000 + "Needle")
+    server.connect().ask("/bad", headers={"Bad Name": "x"}).reply()
+    flood(server, 100)
+    page.open(server)
+    page.wait_text(TARGETS, *numbered(99, 80))
+    page.find("body").send_keys("/")
+    page.driver.switch_to.active_element.send_keys("needle")
+    page.wait_text(TARGETS, "POST /post")
+    assert page.texts("#found") == ["1 found in 105 requests"]
 
-    page.open(server := start("-t2", "-q3", "--control", "--admin-token=open-sesame-1234"))
-    assert page.texts("#controls") == []
-    enter("#token", "wrong\n")
-    page.wait_text("#token-error", "The server does not take that token")
-    enter("#token", "open-sesame-1234\n")
-    page.wait_text("#undo", "Undo all changes")
+    for name, text, found in (("path", "MINE", ["GET /anything/mine"]),
+                              ("method", "put", ["PUT /status/200"]),
+                              ("status", "418", ["GET /status/418"]),
+                              ("status", "4xx", ["GET /bad", "GET /status/418"]),
+                              ("outcome", "refused", ["GET /bad"])):
+        page.click("#search [type=reset]")
+        page.find(f"#search [name={name}]").send_keys(text)
+        page.wait_text(TARGETS, *found)
+    page.enter("[name=status]", "teapot")
+    page.wait_text("#search-error", "A status is a number such as 404, or a class such as 5xx")
+    page.click("#routes [data-route='/post'], #routes [data-route='POST /post']")
+    page.wait_text(TARGETS, "POST /post")
+    assert page.texts("#search-error") == [""]
+    page.driver.refresh()
+    page.wait_text(TARGETS, "POST /post")
 
-    enter("[name=queue]", "7")
-    enter("[name=threads]", "0\n")
-    page.wait_text(".threads [role=alert]", "threads: expected a whole number from 1 to 65536")
-    enter("[name=routes]", "GET /a /status/418\n\n")
-    page.find("[name=ready]").click()
+
+def test_a_search_is_waited_on_and_its_matches_outlast_the_record(start, page):
+    page.open(server := start("--record=5"), "?path=mine")
+    wait_until(lambda: any("wait=500ms" in url for url in page.evaluate("tap.urls")))
+    server.get("/anything/mine", "POST", body="x" * 5000 + "end")
+    page.wait_text(TARGETS, "POST /anything/mine")
+    page.hold("url.startsWith('requests')")
+    page.wait_held()
+    flood(server, 305)
+    page.evaluate("tap.release()")
+    page.wait_text("#found", "1 found in 6 requests; 300 more went by unsearched")
+    page.click("#latest summary")
     page.wait_poll()
-    enter("[name=threads]", "5\n")
+    assert page.texts("#latest pre")[0].endswith("xend")
+    assert page.texts("#latest .warning") == []
+
+
+def test_a_pause_holds_the_list_and_pages_lead_to_older_requests(start, page):
+    server = start("--record=50")
+    flood(server, 45)
+    page.open(server)
+    page.wait_text(TARGETS, *numbered(44, 25))
+    page.click("#pause")
+    server.get("/get")
+    page.wait_text("#latest-note", "paused; 1 newer")
+    for button, rows in (("older", numbered(24, 5)), ("older", numbered(4, 0)),
+                         ("newer", numbered(24, 5)), ("newer", numbered(44, 25))):
+        page.click(f"#{button}")
+        page.wait_text(TARGETS, *rows)
+    page.click("#pause")
+    page.wait_text(TARGETS, "GET /get", *numbered(44, 26))
+
+    page.hold("url.startsWith('requests')")
+    page.wait_held()
+    flood(server, 400, "/anything")
+    page.evaluate("tap.release()")
+    page.wait_text("#latest details:first-child .target", "GET /anything?399")
+    for first in 379, 359:
+        page.click("#older")
+        page.wait_text("#latest details:first-child .target", f"GET /anything?{first}")
+    assert page.texts("#latest :is(.gap, .target)")[9:12] == [
+        "GET /anything?350", "350 requests went by here, not all seen", "GET /get"]
+
+
+@pytest.mark.parametrize("body_bytes, kept", [(0, "1,000"), (10**6, "15")])
+def test_the_page_keeps_a_bounded_number_of_matches(start, page, body_bytes, kept):
+    page.open(server := start("--record=5"), "?path=get")
+    server.get("/get")
+    [entry] = server.get("/requests", kind="admin").json()["requests"]
+    page.evaluate(f"""void (tap.edits.requests = (_, query) => {{
+        const after = Number(query.get("after")), last = after + {20 if body_bytes else 600};
+        return {{ searched: {{ after, last }}, requests: Array.from({{ length: last - after }},
+            (_, index) => ({{ ...{json.dumps(entry)}, id: after + index + 1,
+                              body: "x".repeat({body_bytes}) }})) }} }})""")
+    page.wait_text("#found", f"{kept} found in {kept} requests")
+
+
+def test_a_request_shows_its_whole_time_in_parts_and_a_body_that_was_cut(start, page):
+    server = start("--record=5", "--record-body=4k")
+    server.get("/delay/0.05")
+    server.get("/status/200", "POST", body="x" * 10240)
+    [delayed, _] = server.get("/requests", kind="admin").json()["requests"]
+    page.open(server)
+    page.wait_text("#latest .tags span", "body cut")
+    page.click("#latest [data-key='1'] summary")
+    whole, queued, ran, other = map(seconds, wait_until(lambda: page.texts("#latest .legend dd")))
+    assert seconds(page.texts("#latest .figure")[1]) == whole >= 0.05
+    assert [whole, queued, ran, queued + ran + other] == pytest.approx(
+        [delayed[f"{name}_us"] / 1e6 for name in ("duration", "queue", "handler", "duration")],
+        rel=0.01)
+
+    page.click("#latest [data-key='2'] summary")
+    page.wait_text("#latest p.warning", "The body is cut: this is the first 4 KiB of 10 KiB. "
+                   "--record-body, or memory, allowed no more.")
+
+
+@pytest.mark.parametrize("query, before", [("", ["streaming"]), ("?outcome=cancelled", [])])
+def test_a_stream_that_ends_is_not_left_as_it_was_first_seen(start, page, query, before):
+    server = start("--record=5")
+    client = server.connect().ask("/drip?numbytes=1000&duration=20&delay=0")
+    assert client.reply(to_head=True).status == 200
+    page.open(server, query)
+    wait_until(lambda: page.texts("#found") not in ([], [""]))
+    assert page.texts("#latest .tags span") == before
+    client.reset()
+    page.wait_text("#latest .tags span", "cancelled")
+
+
+def test_the_stubs_have_hits_and_states_and_a_miss_has_its_nearest(start, page, tmp_path):
+    pay = stub({"method": "POST", "url": "/pay"}, MARKUP, name=MARKUP, scenarioName="order",
+               requiredScenarioState="Started", newScenarioState="paid")
+    others = [stub(f"/item/{number}") for number in range(25)]
+    server = start("--record=9", "--control", *write_folder(tmp_path / "stubs", *others, pay))
+    page.open(server)
+    page.wait_text("#scenarios :is(dt, dd)", "scenario order", "Started")
+    assert [server.get("/pay", "POST").status for _ in range(2)] == [200, 404]
+    page.wait_text("#scenarios dd", "paid")
+    page.wait_text("#stubs details:first-child summary > *",
+                   f"{MARKUP} POST /pay", "order: Started → paid", "1 hit")
+    page.click("#stubs summary")
+    wait_until(lambda: '"newScenarioState": "paid"' in "".join(page.texts("#stubs pre")))
+    page.click("#stubs-next")
+    page.wait_text("#stubs-found", "21 to 26 of 26")
+    page.enter("#stub-search", "item/7")
+    page.wait_text("#stubs summary > :not(:empty)", "ANY /item/7", "0 hits")
+
+    admin(server, "POST", "scenarios/reset")
+    page.wait_text("#latest .tags span", "no stub")
+    page.click("#latest summary")
+    [nearest] = wait_until(lambda: page.texts("#latest .nearest"))
+    assert nearest.startswith(f'No stub took it; the nearest is "{MARKUP}", at ')
+    assert 'scenario "order": expected the state "Started"' in nearest
+    assert page.evaluate("document.querySelectorAll('img').length") == 0
+
+
+# ---- Controls ----
+
+ROUTES = "[name=routes]"
+
+
+def settings(server):
+    return server.get("/control", kind="admin").json()
+
+
+def test_the_token_opens_the_controls_and_its_error_goes_with_its_cause(start, page):
+    page.open(server := start("-t2", "-q3", "--control", "--record=5",
+                              "--admin-token=open-sesame-1234"))
+    assert page.texts("#controls, #search") == []
+    page.hold("url.startsWith('requests')")
+    page.enter("#token", "wrong\n")
+    page.wait_text("#token-error", "The server does not take that token")
+    page.enter("#token", "open-sesame-1234")
+    assert page.texts("#token-error") == [""]
+    page.click("#unlock button")
+    page.evaluate("tap.release()")  # The wrong token's refusal must not cost the right one.
+    page.wait_text("#found", "None yet")
+
+    page.enter("[name=queue]", "7")
+    page.enter(ROUTES, "GET /a /status/418\n\n")
+    page.find("[name=ready]").send_keys(" ")
+    page.wait_poll()
+    page.enter("[name=threads]", "5\n")
     page.wait_text("#controls-done", "Applied")
-    assert page.texts("#controls .bad:not(:empty)") == []
     page.wait_text("#detail", "Not ready. Capacity 12: 5 threads + 7 queue")
     assert server.get("/a").status == 418
 
-    page.find("#undo").click()
-    page.wait_text("#detail", "Capacity 5: 2 threads + 3 queue")
-    wait_until(lambda: page.find("[name=threads]").get_property("value") == "2")
+
+def test_a_good_field_beside_a_bad_one_is_not_applied_and_an_error_goes_when_mended(start, page):
+    page.open(server := start("-t2", "-q3", "--control"))
+    page.wait_text("#controls-done", "All that is shown is in force")
+    page.enter("[name=queue]", "7")
+    page.enter("[name=threads]", "0\n")
+    page.wait_text(".threads [role=alert]", "threads: expected a whole number from 1 to 65536")
+    assert page.texts(".queue .note, #controls-done") == [
+        "Not applied. In force: 3", "Refused: nothing was applied"]
+    page.enter("[name=threads]", "2")
+    assert page.texts("#controls .bad:not(:empty), .threads .note p") == []
+    assert page.texts("#controls-done") == ["1 field typed and not applied"]
+
+    page.hold("options.method === 'PATCH' && !(options.signal = AbortSignal.abort())"
+              " || url.startsWith('history')")
+    page.wait_held()
+    page.click("#apply")
+    page.wait_text("#controls-error", "the server does not answer")
+    page.evaluate("tap.release()")
+    page.wait_text("#controls-error", "")
+    assert (page.value("[name=queue]"), settings(server)["queue"]) == ("7", 3)
+
+
+def test_undo_leaves_what_is_only_typed_and_discard_leaves_what_is_in_force(start, page):
+    page.open(server := start("-t2", "--control"))
+    page.enter("[name=threads]", "5\n")
+    page.wait_text("#controls-done", "Applied")
+    page.enter(ROUTES, "/a /status/418")
+    page.click("#discard")
+    assert (page.value("[name=threads]"), page.value(ROUTES)) == ("5", "")
+
+    page.enter(ROUTES, "/a /status/418")
+    page.click("#undo")
+    page.wait_text("#controls-done",
+                   "Back to the configured settings; 1 field typed and not applied")
+    assert (page.value("[name=threads]"), page.value(ROUTES)) == ("2", "/a /status/418")
+    assert (settings(server)["threads"], settings(server)["routes"]) == (2, [])
+
+
+def test_a_change_is_marked_and_a_reload_that_drops_it_says_so_and_keeps_its_text(start, page):
+    route = "/a /status/418?body=<b>x"
+    page.open(server := start("-t2", "--control"))
+    page.enter("[name=threads]", "5\n")
+    wait_until(lambda: page.evaluate("document.querySelector('#queue .mark.change')?.textContent")
+               == "threads=5", "the change's mark")
+    page.enter(ROUTES, route)
+    page.click("#apply")
+    page.wait_text("#controls-done", "Applied")
+    reload_fully(server)
+    page.wait_text("#controls-done", "A reload has put the configured settings back")
+    assert (page.value("[name=threads]"), page.value(ROUTES)) == ("2", "")
+    assert page.texts(".note code") == ["5", route]
+    page.wait_text("#events span", "Reloaded, which dropped the live changes",
+                   f"A live change: set routes=[{route}]", "A live change: set threads=5")
+
+    page.click(".routes [data-action=typeAgain]")
+    page.click("#apply")
+    page.wait_text("#controls-done", "Applied")
+    assert server.get("/a").status == 418
+
+
+def test_apply_never_drops_a_route_that_was_added_meanwhile(start, page):
+    mine, theirs, late = (f"/{name} /status/200" for name in ("mine", "theirs", "late"))
+    page.open(server := start("--control"))
+    page.enter(ROUTES, mine)
+    server.change(routes=[theirs])
+    page.wait_text(".routes .note code", f"+ {theirs}")
+    page.click("#apply")
+    assert page.texts("#controls-done") == ["Not applied: first choose what to keep"]
+    page.click("[data-action=keepBoth]")
+
+    # Too late for the page to have seen it.
+    page.hold("options.method === 'PATCH'")
+    page.click("#apply")
+    page.wait_held()
+    server.change(routes=[theirs, late])
+    page.evaluate("tap.release()")
+    page.wait_text(".routes .note code", f"+ {late}")
+    assert settings(server)["routes"] == [theirs, late]
+    page.click("[data-action=keepBoth]")
+
+    page.hold("options.method === 'PATCH'")
+    page.click("#apply")
+    page.wait_held()
+    server.change(threads=3)
+    page.evaluate("tap.release()")
+    page.wait_text("#controls-done", "Applied")
+    assert (settings(server)["routes"], settings(server)["threads"]) == ([mine, theirs, late], 3)
+
+
+# ---- The whole ----
 
 
 def test_it_loads_nothing_from_elsewhere_and_fits_any_window(start, page):
     server = start("--control", "--record=10")
+    admin(server, "POST", "mappings", stub("/" + "long" * 100, scenarioName="wide" * 50))
     server.get("/anything/" + "long" * 100)
     page.open(server)
     wait_until(lambda: page.texts("#latest summary"))
     page.find("#latest summary").click()
+    wait_until(lambda: page.texts("#stubs summary") and page.texts("#controls"))
     loaded = page.evaluate("performance.getEntriesByType('resource').map(entry => entry.name)")
     assert {url.partition("?")[0] for url in loaded} == {
-        server.url(path, "admin") for path in ("/history", "/stats", "/control", "/requests")}
+        server.url(path, "admin")
+        for path in ("/history", "/stats", "/control", "/requests", "/stubs")}
 
     for width, scheme in (320, "dark"), (800, "light"), (1400, "dark"):
         page.emulate(width, scheme)

@@ -8,7 +8,8 @@ def listed(server, name, query=""):
 
 
 def test_each_stub_has_its_own_hits_summed_over_the_workers_until_a_reset(start, tmp_path):
-    steps = [stub("/cart", scenarioName="cart", requiredScenarioState=state, newScenarioState="full")
+    steps = [stub("/cart", scenarioName="cart", requiredScenarioState=state,
+                  newScenarioState="full")
              for state in ("Started", "full")]
     server = start("-w2", "--control", *write_folder(tmp_path / "stubs", *steps))
     assert (listed(server, "state"), server.stats()["stubs"]) == (["Started"] * 2, 2)
