@@ -7,9 +7,10 @@ import resource
 
 import pytest
 
-pytest.register_assert_rewrite("client", "harness", "stalls")
+pytest.register_assert_rewrite("client", "harness", "outside", "stalls")
 
 from harness import BUILD, HAS_TLS, LOADS_MODULES, Gate, Server, environment, over
+from outside import run_shell
 
 # These begin first, so that no process is left with one when the others have finished.
 LONGEST_FILES = ("overload/test_departures.py", "monitoring/test_status_page.py",
@@ -114,3 +115,9 @@ def installed():
     [pkgconfig] = stage.rglob("pkgconfig")
     return environment({"PKG_CONFIG_PATH": pkgconfig, "PKG_CONFIG_SYSROOT_DIR": stage,
                         "LD_LIBRARY_PATH": pkgconfig.parent})
+
+
+@pytest.fixture
+def shell(installed, tmp_path):
+    """Runs a user's command, in that environment and in the test's folder."""
+    return functools.partial(run_shell, installed, tmp_path)

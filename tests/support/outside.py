@@ -2,12 +2,27 @@
 
 import contextlib
 import itertools
+import re
 import shlex
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import CFLAGS, ROOT
+
+
+def run_shell(env, folder, command, stdin="", status=0):
+    """Returns all that it printed."""
+    done = subprocess.run(command, shell=True, input=stdin, env=env, cwd=folder, text=True,
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=180)
+    assert done.returncode == status, done.stdout
+    return done.stdout
+
+
+def in_manual(page, language, start=""):
+    """The page's first block of code that starts so."""
+    blocks = re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+    return next(block for block in blocks if block.startswith(start))
 
 
 def build_module(installed, source, output, *flags, compiler="cc"):

@@ -4,7 +4,6 @@ The examples' tests open their stored data, and test_loading.py loads a module's
 """
 
 import re
-import subprocess
 
 from harness import BUILD, run_tpoold
 
@@ -65,7 +64,7 @@ SETTINGS = """
     cors-origin=https://a.example redirect-allow=a.example max-delay=20s name=web""".split()
 
 
-def test_structs_and_constants_keep_their_values(installed):
+def test_structs_and_constants_keep_their_values(shell):
     source = [f"#include <{name}.h>" for name in ("tpoold", "tpool", "log")]
     facts = [*CONSTANTS, *(f"sizeof({name}) == sizeof(struct old_{name})" for name in MAY_NOT_GROW)]
     for name, fields in STRUCTS.items():
@@ -75,14 +74,12 @@ def test_structs_and_constants_keep_their_values(installed):
             facts += [f"offsetof({name}, {field}) == offsetof({old}, {field})",
                       f"sizeof((({name} *)0)->{field}) == sizeof((({old} *)0)->{field})"]
     source += [f'_Static_assert({fact}, "{fact}");' for fact in facts]
-    subprocess.run("cc -fsyntax-only $(pkg-config --cflags tpoold) -xc -", shell=True, check=True,
-                   input="\n".join(source), text=True, env=installed)
+    shell("cc -fsyntax-only $(pkg-config --cflags tpoold) -xc -", "\n".join(source))
 
 
-def test_every_function_is_still_exported():
+def test_every_function_is_still_exported(shell):
     [library] = (BUILD / "stage").rglob("libtpool.so.0")
-    exported = subprocess.check_output(["nm", "-Dj", "--defined-only", BUILD / "tpoold", library],
-                                       text=True).split()
+    exported = shell(f"nm -Dj --defined-only '{BUILD}/tpoold' '{library}'").split()
     older = {f"{prefix}{name}" for prefix, names in FUNCTIONS.items() for name in names.split()}
     assert older - set(exported) == set()
 

@@ -1,8 +1,8 @@
 """A server inside a user's program, built against the installed libtpoold as its guide says."""
 
 import contextlib
+import functools
 import json
-import re
 import signal
 import subprocess
 import urllib.error
@@ -10,8 +10,9 @@ import urllib.request
 
 import pytest
 from harness import BUILD, CFLAGS, INSTRUMENTED, ROOT, wait_until
+from outside import in_manual
 
-GUIDE = (ROOT / "docs/libtpoold.md").read_text()
+in_guide = functools.partial(in_manual, "libtpoold.md")
 plain_only = pytest.mark.skipif(INSTRUMENTED, reason="the guide's lines have no instrument's flags")
 
 # Runs the `main` of a plugin, and unloads it, twice.
@@ -32,15 +33,9 @@ int main(void)
 """
 
 
-def in_guide(language, start=""):
-    return next(block for block in re.findall(rf"```{language}\n(.*?)```", GUIDE, re.S)
-                if block.startswith(start))
-
-
-@pytest.fixture
-def shell(installed, tmp_path):
+@pytest.fixture(autouse=True)
+def first_program(tmp_path):
     (tmp_path / "app.c").write_text(in_guide("c"))
-    return lambda command: subprocess.run(command, shell=True, env=installed, cwd=tmp_path, check=True)
 
 
 @contextlib.contextmanager

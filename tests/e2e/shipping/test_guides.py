@@ -4,11 +4,11 @@ import contextlib
 import re
 import shlex
 import sqlite3
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import BUILD, INSTRUMENTED, ROOT
+from outside import run_shell
 
 pytestmark = pytest.mark.skipif(INSTRUMENTED, reason="the guides' lines have no instrument's flags")
 
@@ -32,10 +32,7 @@ class Reader:
     def run(self, command, status=0):
         command = re.sub("^cc ", "cc -Wall -Wextra -Wpedantic -Werror ", command)
         command = re.sub("^curl ", "curl -s ", command).replace("localhost:8080", self.address)
-        done = subprocess.run(command, shell=True, env=self.env, cwd=self.folder, text=True,
-                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=180)
-        assert done.returncode == status, done.stdout
-        return done.stdout
+        return run_shell(self.env, self.folder, command, status=status)
 
     def follow(self, *starts, status=0):
         for command, output in map(self.line, starts):

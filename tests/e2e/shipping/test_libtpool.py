@@ -3,10 +3,10 @@
 import gzip
 import os
 import re
-import subprocess
 
 import pytest
 from harness import BUILD, CFLAGS, INSTRUMENTED, ROOT
+from outside import in_manual
 
 STAGE = BUILD / "stage"
 HEADERS = (ROOT / "pool/tpool.h").read_text() + (ROOT / "pool/log.h").read_text()
@@ -15,25 +15,9 @@ FUNCTIONS = set(re.findall(r"^\w+ \*?(\w+)\(", HEADERS, re.M))
 plain_only = pytest.mark.skipif(INSTRUMENTED, reason="instrumentation adds names and libraries")
 
 
-@pytest.fixture
-def shell(installed, tmp_path):
-    def run(command, stdin="", succeeds=True):
-        done = subprocess.run(command, shell=True, input=stdin, env=installed, cwd=tmp_path,
-                              text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                              timeout=180)
-        assert (done.returncode == 0) == succeeds, done.stdout
-        return done.stdout
-
-    return run
-
-
 def build(source, compiler="cc"):
     return (f"{compiler} {CFLAGS} -Wall -Wextra -Wpedantic -Werror {source} "
             "$(pkg-config --cflags --libs tpool)")
-
-
-def first_in_manual(language):
-    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs/libtpool.md").read_text(), re.S)[1]
 
 
 def test_classic_example_runs_every_task(shell):
@@ -62,19 +46,19 @@ def test_gzip_example_compresses_a_tree_and_stops_at_the_first_error(shell, tmp_
     first, *rest = shell("find tree -type f ! -name '*.gz'").split()
     for path in rest:
         (tmp_path / f"{path}.gz").unlink()
-    report = shell(f"taskset -c {min(os.sched_getaffinity(0))} ./a.out tree", succeeds=False)
+    report = shell(f"taskset -c {min(os.sched_getaffinity(0))} ./a.out tree", status=1)
     assert report == f"cannot compress {first}: File exists\n"
     assert shell("find tree -name '*.gz'").split() == [f"{first}.gz"]
 
 
 def test_first_program_of_the_manual(shell):
-    shell(build("-x c -"), first_in_manual("c"))
+    shell(build("-x c -"), in_manual("libtpool.md", "c"))
     assert shell("./a.out") == "hello, world\n"
 
 
 @plain_only
 def test_cmake_lines_of_the_manual(shell, tmp_path):
-    (tmp_path / "hello.c").write_text(first_in_manual("c"))
+    (tmp_path / "hello.c").write_text(in_manual("libtpool.md", "c"))
     (tmp_path / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.10)
         project(hello C)
@@ -84,7 +68,7 @@ def test_cmake_lines_of_the_manual(shell, tmp_path):
             message(FATAL_ERROR "any version will do")
         endif()
         find_package(tpool 0.1 REQUIRED)
-        {first_in_manual("cmake")}""")
+        {in_manual("libtpool.md", "cmake")}""")
     [library] = STAGE.rglob("libtpool.so")
     shell(f"cmake -B out -DCMAKE_PREFIX_PATH={library.parent}/cmake && cmake --build out")
     assert shell("env -u LD_LIBRARY_PATH out/hello") == "hello, world\n"
@@ -97,7 +81,7 @@ def test_library_builds_alone_with_no_other_library(shell, tmp_path):
           "MAKEFLAGS= make -j2 install DESTDIR=$PWD/root")
     [prefix] = (tmp_path / "root").rglob("alone")
     assert [path for path in prefix.rglob("*") if "tpoold" in path.name] == []
-    shell(f"cc -x c - -I{prefix}/include -L{prefix}/lib -ltpool -pthread", first_in_manual("c"))
+    shell(f"cc -x c - -I{prefix}/include -L{prefix}/lib -ltpool -pthread", in_manual("libtpool.md", "c"))
     assert shell("./a.out") == "hello, world\n"
 
 
@@ -135,7 +119,7 @@ def test_thread_sanitizer_reports_only_real_races(shell):
             return tpool_destroy(pool, 1);
         }""")
     assert shell("env -u TSAN_OPTIONS ./a.out") == ""
-    assert "data race" in shell("env -u TSAN_OPTIONS ./a.out racy", succeeds=False)
+    assert "data race" in shell("env -u TSAN_OPTIONS ./a.out racy", status=66)
 
 
 @pytest.mark.parametrize("compiler", ["cc -x c -std=c99", "c++ -x c++ -std=c++11"])
@@ -155,7 +139,7 @@ def test_headers_suit_c99_cxx_and_debug_builds(shell, compiler):
 
 def test_compiler_checks_log_formats(shell):
     program = '#include <log.h>\nint main(void) { return lprintf(0, INFO, "%s", 1); }'
-    assert "format" in shell(build("-x c -"), program, succeeds=False)
+    assert "format" in shell(build("-x c -"), program, status=1)
 
 
 @plain_only

@@ -1,6 +1,5 @@
 """A user's program under ThreadSanitizer, with a libtpoold that was built without it."""
 
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -25,12 +24,10 @@ RACY = """
 
 
 @pytest.fixture
-def sanitized(installed, tmp_path):
+def sanitized(shell, tmp_path):
     def build(source):
-        flags = subprocess.check_output(["pkg-config", "--cflags", "--libs", "libtpoold"],
-                                        env=installed, text=True).split()
-        subprocess.run(["gcc", "-g", "-fsanitize=thread", "-o", tmp_path / "program", source,
-                        ROOT / "examples/hello_main.c", *flags], check=True)
+        shell(f"gcc -g -fsanitize=thread -o program '{source}' '{ROOT}/examples/hello_main.c' "
+              "$(pkg-config --cflags --libs libtpoold)")
         return tmp_path / "program"
 
     return build
