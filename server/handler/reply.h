@@ -14,6 +14,7 @@ enum reply_ending {
     REPLY_CLOSE,  /* whole, and the connection should end after it */
     REPLY_CUT,    /* unfinished or unstarted, in a way that the client can tell */
     REPLY_GOAWAY, /* the same, and the connection fails in its protocol's own way */
+    REPLY_GARBLE, /* the same, but HTTP/1 first sends bytes that no client can parse */
     REPLY_DROP,   /* the same, and the socket is closed without a word */
     REPLY_RESET,  /* the same, with a TCP reset */
     REPLY_HANG,   /* nothing more, until the client leaves */

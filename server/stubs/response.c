@@ -287,6 +287,18 @@ static void read_delays(const struct reading *reading)
     response->dribble_ns = read_ns(reader, dribble, "totalDuration");
 }
 
+static void garble(tpoold_request_t *request)
+{
+    reply_fault(request, REPLY_GARBLE);
+}
+
+static void garble_body(tpoold_request_t *request)
+{
+    reply_leave_untyped(request);
+    tpoold_set_status(request, 200);
+    garble(request);
+}
+
 static void read_fault(const struct reading *reading)
 {
     static const struct {
@@ -295,8 +307,8 @@ static void read_fault(const struct reading *reading)
     } faults[] = {
         {"CONNECTION_RESET_BY_PEER", play_reset},
         {"EMPTY_RESPONSE", play_close},
-        {"MALFORMED_RESPONSE_CHUNK", play_truncate},
-        {"RANDOM_DATA_THEN_CLOSE", play_goaway},
+        {"MALFORMED_RESPONSE_CHUNK", garble_body},
+        {"RANDOM_DATA_THEN_CLOSE", garble},
     };
     const struct json_value *fault = reader_get(reading->object, "fault");
 

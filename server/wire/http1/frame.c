@@ -11,6 +11,9 @@
     (HTTP_STATUS_LINE_MAX + sizeof("Date: \r\n") + HTTP_DATE_BYTES + HTTP_FRAMING_MAX + 2)
 #define CHUNK_BYTES (HTTP_CHUNK_SIZE_MAX + sizeof("\r\n" HTTP_LAST_CHUNK))
 
+/* It is neither a status line nor a chunk's size. */
+#define GARBAGE "?\x7f~this is not HTTP~\x7f?\r\n\r\n"
+
 static char *put_hints(char *out, const struct reply *reply)
 {
     return span_put(span_put(http_put_status_line(out, 103), buffer_span(&reply->hints)),
@@ -76,7 +79,8 @@ bool frame_reply(struct frame *frame, const struct reply *reply, struct frame_te
                  struct buffer *bytes)
 {
     size_t body_size = reply_is_websocket(reply) ? 0 : reply_size(reply);
-    size_t bound = CHUNK_BYTES + reply->trailers.size + (body_size <= COPY_BYTES ? body_size : 0) +
+    size_t bound = CHUNK_BYTES + sizeof(GARBAGE) + reply->trailers.size +
+                   (body_size <= COPY_BYTES ? body_size : 0) +
                    (reply->has_head ? HEAD_BYTES + reply->headers.size : 0) +
                    (reply->hints.size > 0 ? HEAD_BYTES + reply->hints.size : 0);
 
@@ -105,6 +109,10 @@ bool frame_reply(struct frame *frame, const struct reply *reply, struct frame_te
     } else if (body_size > 0) {
         out = span_put(span_put(out, buffer_span(&reply->body)), reply->borrowed);
     }
-    add_part(frame, span_between(start, chunked ? put_chunk_end(out, reply) : out));
+    if (chunked)
+        out = put_chunk_end(out, reply);
+    if (reply->ending == REPLY_GARBLE)
+        out = span_put(out, SPAN(GARBAGE));
+    add_part(frame, span_between(start, out));
     return true;
 }

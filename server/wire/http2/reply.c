@@ -272,7 +272,7 @@ static void end_reply(struct http2_stream *stream, enum reply_ending ending)
 
     if (ending == REPLY_CLOSE)
         session->is_leaving = true;
-    else if (ending == REPLY_GOAWAY)
+    else if (ending == REPLY_GOAWAY || ending == REPLY_GARBLE)
         http2_fail(session, NGHTTP2_INTERNAL_ERROR);
     else if (ending == REPLY_DROP || ending == REPLY_RESET)
         session->fault = ending;

@@ -182,9 +182,10 @@ def test_faults(stubs):
 
     with pytest.raises(ConnectionResetError):
         received(names[0])
-    assert (received(names[1]), received(names[3])) == (b"", b"")
+    assert received(names[1]) == b""
     head, _, content = received(names[2]).partition(b"\r\n\r\n")
-    assert f"Content-Length: {2 * len(content)}".encode() in head
+    assert head.startswith(b"HTTP/1.1 200 ") and b"Transfer-Encoding: chunked" in head
+    assert content == received(names[3]) == b"?\x7f~this is not HTTP~\x7f?\r\n\r\n"
 
 
 def test_a_scenario_is_exact_across_workers(stubs):
