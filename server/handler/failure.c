@@ -50,9 +50,16 @@ void failure_blame(struct tpoold_request *request, enum mistake mistake, const c
     va_end(arguments);
 
     const struct route *route = request->input.route;
-    report_limited(limit_for(request, mistake), TPOOL_LOG_ERROR, "the handler of %s %s %s: %s",
-                   route_method_name(route), route->path.data, cause,
-                   request->state.head_sent ? "cut the reply short" : "answered 500");
+    const char *label = atomic_load_explicit(&request->input.label, memory_order_relaxed);
+    const char *result = request->state.head_sent ? "cut the reply short" : "answered 500";
+
+    /* All the stubs have one route, and each gives the request its own label. */
+    if (label != NULL && label != route->label)
+        report_limited(limit_for(request, mistake), TPOOL_LOG_ERROR, "\"%s\" %s: %s", label, cause,
+                       result);
+    else
+        report_limited(limit_for(request, mistake), TPOOL_LOG_ERROR, "the handler of %s %s %s: %s",
+                       route_method_name(route), route->path.data, cause, result);
 }
 
 void failure_warn(struct tpoold_request *request, enum mistake mistake, const char *text)

@@ -1,6 +1,8 @@
 """Which stub takes a request, and what it answers."""
 
+import gzip
 import json
+import os
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -140,6 +142,16 @@ def test_a_requests_text_stays_text(stubs, tmp_path):
     for name in "../secret", "link", tmp_path / "stubs/secret", "a.txt%00", "":
         reply = server.get(f"/file?q={name}")
         assert (reply.status, "cannot read __files/" in reply.text) == (500, True)
+
+
+def test_a_body_file_that_shrinks_is_logged_with_its_stub(stubs, tmp_path):
+    server = stubs(stub("/a", {"bodyFileName": "a"}, name="report"), files={"__files/a": b""})
+    os.truncate(tmp_path / "stubs/__files/a", 1 << 30)
+    client = server.connect(receive_buffer=4096).ask("/a")
+    client.read(100)
+    os.truncate(tmp_path / "stubs/__files/a", 0)
+    client.read_to_end()
+    server.wait_log(r'"report" could not read its file \(it has shrunk\): cut the reply short')
 
 
 def test_the_global_switch_makes_templates_of_all_but_binary_files(stubs):
