@@ -9,6 +9,7 @@
 #include "proto/url.h"
 #include "server/admin/wiremock.h"
 #include "server/base/clock.h"
+#include "server/config/config.h"
 #include "server/endpoints/shared/random.h"
 #include "server/exchange/exchange.h"
 #include "server/stats/record.h"
@@ -53,20 +54,24 @@ static bool read_entry(struct search *search, uint64_t id)
                        record_room_bytes(search->record));
 }
 
-/* `peer` is filled. The record does not say whether a request came over TLS. */
+/* `peer` is filled. */
 static struct received received_of(const struct record_entry *entry, struct peer *peer)
 {
     struct span fields = entry->texts[RECORD_FIELDS];
     struct span body = entry->texts[RECORD_BODY];
+    size_t head_size = 0;
 
+    for (size_t i = 0; i <= RECORD_FIELDS; i++)
+        head_size += entry->texts[i].size;
     while (fields.size > 0 && fields.data[fields.size - 1] != '\n')
         fields.size--;
     *peer = (struct peer){.address = entry->facts.peer};
     return (struct received){.method = entry->texts[RECORD_METHOD],
                              .url = received_url_of(entry->texts[RECORD_TARGET]),
-                             .scheme = SPAN("http"),
+                             .scheme = entry->facts.is_tls ? SPAN("https") : SPAN("http"),
                              .authority = http_field_first(fields, SPAN("Host")),
                              .fields = fields,
+                             .lacks_fields = head_size == RECORD_TEXT_BYTES && entry->is_truncated,
                              .peer = peer,
                              .body.text = body.size > 0 ? body : (struct span){NULL, 0}};
 }
@@ -212,7 +217,8 @@ static void write_request(tpoold_request_t *request, struct search *search)
     struct received received = received_of(&search->entry, &peer);
     char host[INET6_ADDRSTRLEN];
 
-    buffer_append_text(&absolute, "http://");
+    buffer_append(&absolute, received.scheme.data, received.scheme.size);
+    buffer_append_text(&absolute, "://");
     if (received.authority.size == 0)
         buffer_append_text(&absolute, "localhost");
     buffer_append(&absolute, received.authority.data, received.authority.size);
@@ -303,6 +309,10 @@ static int judge(tpoold_request_t *request, const struct search *search)
     struct effort effort = effort_start(&arena);
     struct peer peer;
     struct received received = received_of(entry, &peer);
+
+    if (criteria->reads_body && !lacks_body)
+        criteria_unpack(&received, request_config(request)->max_body_bytes, &effort);
+
     bool is_taken = lacks_body ? criteria_take_head(criteria, &received, &effort)
                                : criteria_take(criteria, &received, &effort);
 

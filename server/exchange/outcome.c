@@ -134,6 +134,7 @@ static NEVER_INLINE void record(struct exchange *exchange, int status, unsigned 
                   .connection = input->peer->connection_id,
                   .queue_us = outcome.queue_ns / NS_PER_US,
                   .worker = service->pid,
+                  .is_tls = input->peer->tls != NULL,
                   .peer = input->peer->address},
         .ending = ending,
         .body_bytes = exchange->body.received,

@@ -49,6 +49,7 @@ struct record_facts {
     uint64_t connection;
     uint64_t queue_us;
     pid_t worker;
+    bool is_tls;
     union peer_address peer;
 };
 

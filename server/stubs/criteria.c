@@ -5,6 +5,7 @@
 #include "proto/http_head.h"
 #include "proto/http_reply.h"
 #include "proto/url.h"
+#include "server/endpoints/shared/payload.h"
 #include "server/stubs/expr/path_template.h"
 
 #define KEYS                                                                         \
@@ -306,6 +307,13 @@ static void gather(struct values *values, const struct criteria *criteria,
 
 /* ---- Testing ---- */
 
+void criteria_unpack(struct received *received, size_t limit, struct effort *effort)
+{
+    if (received->body.text.size > 0 &&
+        !payload_try_unpacking(effort->arena, received->fields, limit, &received->body.text))
+        effort_lack_memory(effort);
+}
+
 static bool meets(const struct condition *condition, struct values *values, struct effort *effort)
 {
     /* Unlike a missing header, a missing cookie passes no negation in WireMock. */
@@ -354,6 +362,11 @@ static bool take_up_to(enum source last, const struct criteria *criteria, struct
     for (const struct condition *at = criteria->conditions; at != NULL && at->source <= last;
          at = at->next) {
         gather(&values, criteria, at, received, effort);
+        if (received->lacks_fields && values.count == 0 &&
+            (at->source == FROM_HEADER || at->source == FROM_COOKIE ||
+             at->source == FROM_CREDENTIALS))
+            return effort_refuse(
+                effort, "a request may match, but the record has only the start of its headers");
         if (!meets(at, &values, effort))
             return false;
     }

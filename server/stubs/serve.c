@@ -1,6 +1,7 @@
 /* Chooses the stub for a request, and has it answer. The loop only asks the index whether some stub
  * may take the request: all else is a pool thread's work. */
 #include "server/base/report.h"
+#include "server/config/config.h"
 #include "server/handler/builtin.h"
 #include "server/handler/failure.h"
 #include "server/stubs/hits.h"
@@ -97,21 +98,26 @@ static const struct stub_set *set_of(const tpoold_request_t *request)
     return (const struct stub_set *)request->input.sets.stubs;
 }
 
+static void explain_miss(tpoold_request_t *request, struct received *received)
+{
+    request_set_label(request, set_of(request)->hook.not_found.label);
+    nearest_reply(request, set_of(request), received);
+}
+
 static void answer_not_found(tpoold_request_t *request)
 {
     struct received received = receive(request);
 
-    request_set_label(request, set_of(request)->hook.not_found.label);
-    nearest_reply(request, set_of(request), &received);
+    explain_miss(request, &received);
 }
 
-static void pass_on(tpoold_request_t *request)
+static void pass_on(tpoold_request_t *request, struct received *received)
 {
     const struct request_input *input = &request->input;
     const struct route *next = router_find_past_stubs(input->router, &input->head, &input->sets);
 
     if (next == &set_of(request)->hook.not_found)
-        answer_not_found(request);
+        explain_miss(request, received);
     else
         request_pass(request, next);
 }
@@ -132,12 +138,14 @@ static void answer(tpoold_request_t *request)
     struct received received = receive(request);
     struct effort effort = effort_start(&request->arena);
     struct choice_of_stub choice = {request->input.router->sequences, &received, &effort, NULL};
-    const struct stub *stub = choose(set, &choice);
     struct error error;
     int result = 0;
 
+    criteria_unpack(&received, request_config(request)->max_body_bytes, &effort);
+
+    const struct stub *stub = choose(set, &choice);
     if (stub == NULL) {
-        pass_on(request);
+        pass_on(request, &received);
         return;
     }
     request_set_label(request, stub->label);

@@ -134,6 +134,33 @@ static bool unpack_body(tpoold_request_t *request, struct span *body)
            unpack(request, &stream, body);
 }
 
+static void *take_from_arena(void *arena, unsigned count, unsigned size)
+{
+    return arena_alloc_zeroed(arena, (size_t)count * size);
+}
+
+bool payload_try_unpacking(struct arena *arena, struct span fields, size_t limit, struct span *body)
+{
+    enum coding coding = body->size > 0 ? coding_of(fields) : AS_SENT;
+    if (coding == AS_SENT)
+        return true;
+
+    z_stream stream = {.zalloc = take_from_arena, .zfree = zlib_memory_leave, .opaque = arena};
+    size_t size;
+    if (inflateInit2(&stream, window_bits(coding, *body)) != Z_OK)
+        return false;
+
+    int result = run(&stream, *body, NULL, limit, &size);
+    if (result != Z_STREAM_END || size > limit)
+        return result != Z_MEM_ERROR;
+
+    char *plain = arena_alloc(arena, size + 1);
+    if (plain == NULL || run(&stream, *body, plain, size, &size) != Z_STREAM_END)
+        return false;
+    *body = (struct span){size > 0 ? plain : NULL, size};
+    return true;
+}
+
 /* ---- Multipart ---- */
 
 struct census {

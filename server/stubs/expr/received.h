@@ -19,6 +19,7 @@ struct received {
     struct span scheme;
     struct span authority;
     struct span fields; /* "Name: value" lines */
+    bool lacks_fields;  /* the record has cut them */
     const struct peer *peer;
     struct subject body; /* an empty one is missing */
 };

@@ -1,5 +1,6 @@
 """/__admin: changing the stubs while they are served, and asking what came."""
 
+import gzip
 import time
 
 from control import reload_fully, with_and_without_master, worker_of
@@ -162,6 +163,22 @@ def test_the_journal_is_the_record(start, tmp_path):
     for _ in range(12):
         server.get("/pay")
     assert (count({}).json()["count"], count({}).headers["record-dropped"]) == (10, "2")
+
+
+def test_the_journal_judges_a_request_as_a_stub_would_or_not_at_all(start, tmp_path):
+    server = start("--record", 10, *write_folder(tmp_path / "s", stub({"urlPattern": ".*"})),
+                   listen=("http", "https", "admin"))
+    server.get("/tls", kind="https")
+    server.get("/packed", "POST", [("Content-Encoding", "gzip")], gzip.compress(b"a" * 100))
+    server.get("/long", headers=[("A", "1"), ("B", "x" * 8000), ("C", "1")])
+
+    def count(**criteria):
+        return admin(server, "POST", "requests/count", criteria).json()
+
+    assert count(scheme="https")["count"] == 1
+    assert count(bodyPatterns=[{"equalTo": "a" * 100}])["count"] == 1
+    assert count(headers={"A": {"equalTo": "1"}})["count"] == 1
+    assert "start of its headers" in count(headers={"C": {"equalTo": "1"}})["errors"][0]["title"]
 
 
 def test_it_has_the_guard_of_control(start, tmp_path):

@@ -125,6 +125,15 @@ def test_replies(stubs):
     assert (server.get("/empty").status, server.get("/empty").body) == (200, b"")
 
 
+def test_a_compressed_body_is_unpacked_if_it_can_be(stubs):
+    server = stubs(stub(body({"contains": "a"}), {"body": "{{size request.body}}", **TEMPLATE}),
+                   flags=["--max-body", 1000])
+    answers = [server.get("/", "POST", [("Content-Encoding", "gzip")], content)
+               for content in (gzip.compress(b"a" * 1000), b"a b", gzip.compress(b"b", mtime=0))]
+    assert [each.text for each in answers[:2]] == ["1000", "3"]
+    assert answers[2].text.endswith('got "b"\n')
+
+
 def test_a_requests_text_stays_text(stubs, tmp_path):
     server = stubs(
         stub({"urlPath": "/echo"}, {"body": "{{request.query.q}}", **TEMPLATE,
