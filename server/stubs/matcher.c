@@ -83,13 +83,26 @@ static void read_parts(struct reader *reader, struct matcher *matcher,
 }
 
 static void read_regex(struct reader *reader, struct matcher *matcher,
-                       const struct json_value *operand)
+                       const struct json_value *operand,
+                       const struct regex *(*compile)(struct arena *, struct span, struct error *))
 {
     struct error error;
 
-    matcher->regex = regex_compile(reader->arena, reader_text(reader, operand), &error);
+    matcher->kind = REGEX;
+    matcher->regex = compile(reader->arena, reader_text(reader, operand), &error);
     if (matcher->regex == NULL)
         reader_fail(reader, operand, "%s: %s", operand->name.data, error.text);
+}
+
+/* Beyond ASCII, only a regex knows the cases of a letter. */
+static void ignore_case(struct reader *reader, struct matcher *matcher,
+                        const struct json_value *operand)
+{
+    matcher->kind = EQUAL_IN_ANY_CASE;
+    for (size_t i = 0; i < operand->text.size && matcher->kind != REGEX; i++) {
+        if ((uint8_t)operand->text.data[i] >= 0x80)
+            read_regex(reader, matcher, operand, regex_compile_any_case);
+    }
 }
 
 /* The document stands in the mapping as it is, or in a string. */
@@ -143,9 +156,9 @@ static void read_operand(struct reader *reader, struct matcher *matcher,
     switch (matcher->kind) {
     case EQUAL:
     case EQUAL_IN_ANY_CASE:
-        if (reader_flag(reader, reader_get(object, "caseInsensitive")))
-            matcher->kind = EQUAL_IN_ANY_CASE;
         matcher->text = reader_text(reader, operand);
+        if (reader_flag(reader, reader_get(object, "caseInsensitive")))
+            ignore_case(reader, matcher, operand);
         break;
     case CONTAINS:
         matcher->text = reader_text(reader, operand);
@@ -154,7 +167,7 @@ static void read_operand(struct reader *reader, struct matcher *matcher,
         matcher->text = reader_base64(reader, operand);
         break;
     case REGEX:
-        read_regex(reader, matcher, operand);
+        read_regex(reader, matcher, operand, regex_compile);
         break;
     case ABSENT:
         matcher->is_negated = span_equals(operand->text, SPAN("false"));

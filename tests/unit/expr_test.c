@@ -333,9 +333,10 @@ static const char *const templates[][2] = {
     {"{{base64 'a'}} {{#base64 padding=false}}a{{/base64}} {{base64 'YQ' decode=true}} {{urlEncode "
      "'a /'}}",
      "YQ== YQ a a+%2F"},
-    {"{{upper 'a'}}{{lower 'B'}} {{capitalize 'c d'}} {{trim ' e '}} {{replace 'f-g' '-' '+'}} "
+    {"{{upper 'aé'}}{{lower 'BȺ'}}{{upper ''}} {{capitalize 'cc я'}} {{trim ' e '}} {{replace "
+     "'f-g' '-' '+'}} "
      "{{size 'é'}}",
-     "Ab C D e f+g 1"},
+     "AÉbⱥ Cc Я e f+g 1"},
     {"{{#each (range -1 1)}}{{.}}{{/each}} {{pickRandom 'a' 'a'}} {{randomInt lower=4 upper=5}}",
      "-101 a 4"},
     {"{{matches (randomValue type='UUID') '[0-9a-f]{8}-.{4}-4.{3}-[89ab].{3}-.{12}'}} {{matches "

@@ -145,6 +145,9 @@ REPLIES = [
     replies({"jsonBody": {"id": "{{jsonPath request.body '$.id'}}"}, **TEMPLATED}),
     *(replies({"fault": each}) for each in
       ("EMPTY_RESPONSE", "CONNECTION_RESET_BY_PEER", "MALFORMED_RESPONSE_CHUNK", "RANDOM_DATA_THEN_CLOSE")),
+    body({"equalTo": "É.(a", "caseInsensitive": True}, "é.(A", "éx(a", "e.(a"),
+    Case("names", [{"request": {"urlPathTemplate": "@@/{a}-{b}"}, "response": {"body": "{{request.path.a}}", **TEMPLATED}}],
+         [Request("/x-y"), Request("/x-y-z")]),
     Case("scenario", [step("Started", "b"), step("b", "c")], 3 * [Request()]),
     Case("newest", [{"request": {"url": "@@"}, "response": {"body": each}} for each in "abc"], [Request()]),
 ]
@@ -164,6 +167,7 @@ TEMPLATES = [
     renders("<{{jsonPath request.body '$.id'}}>", post("<a/>", "/a/b"), post("{", "/a/b"), post("text", "/a/b")),
     renders("{{#if (jsonPath request.body '$.a')}}y{{else}}n{{/if}}",
             *(post(f'{{"a":{each}}}', "/a/b") for each in ("0", "false", '"false"', "[]", "{}", '""', "null"))),
+    renders("{{upper 'éa я'}} {{lower 'ÉA Я'}} {{capitalize 'éa  яB-c'}} <{{upper ''}}>"),
     renders("{{request.body}}", post("{{request.method}}", "/a/b")),
     *map(renders, (
         "{{jsonPath request.body '$.missing' default='d'}} {{parameters.size}} {{parameters.list.1}}",
@@ -228,7 +232,7 @@ DIFFERENCES = [
     renders("a {{~request.method}}", differs="~ always trims"),
     renders(PARSED + "{{o.who}}", differs="an object prints as JSON"),
     renders("{{math 10000000 '+' 0.5}}", differs="no exponent"),
-    renders("{{upper 'é'}}", differs="letter case is ASCII's"),
+    renders("{{upper 'ß'}}", differs="a letter stays one letter"),
 ]
 
 CASES = [*MATCHING, *JSON, *REPLIES, *TEMPLATES, *DIFFERENCES]

@@ -275,6 +275,25 @@ const struct regex *regex_compile_search(struct arena *arena, struct span patter
     return compile(arena, pattern, false, error);
 }
 
+const struct regex *regex_compile_any_case(struct arena *arena, struct span text,
+                                           struct error *error)
+{
+    struct buffer pattern = {0};
+    const struct regex *regex = NULL;
+
+    buffer_append_text(&pattern, "(?i)");
+    for (size_t i = 0; i < text.size; i++) {
+        buffer_append_text(&pattern, is_one_of(text.data[i], "\\^$.|?*+()[{") ? "\\" : "");
+        buffer_append(&pattern, text.data + i, 1);
+    }
+    if (pattern.failed)
+        error_set(error, "out of memory");
+    else
+        regex = regex_compile(arena, buffer_span(&pattern), error);
+    buffer_free(&pattern);
+    return regex;
+}
+
 struct span regex_literal_start(const struct regex *regex)
 {
     return regex->start;
@@ -405,4 +424,25 @@ size_t regex_find(const struct regex *regex, struct span text, struct span group
     if (regex->start.size > 0)
         groups[0] = text;
     return all;
+}
+
+struct span regex_replace(const struct regex *regex, struct span text, const char *replacement,
+                          struct effort *effort)
+{
+    text = as_utf8(text, effort);
+
+    struct regex_matcher *matcher = matcher_of(effort);
+    size_t size = 2 * text.size + 1;
+    char *out = effort_alloc(effort, size);
+    if (matcher == NULL || out == NULL)
+        return SPAN("");
+
+    matcher->position = 0;
+    if (pcre2_substitute(regex->rest, (PCRE2_SPTR)text.data, text.size, 0,
+                         PCRE2_NO_UTF_CHECK | PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_EXTENDED,
+                         matcher->data, matcher->context, (PCRE2_SPTR)replacement,
+                         PCRE2_ZERO_TERMINATED, (PCRE2_UCHAR *)out, &size) >= 0)
+        return (struct span){out, size};
+    effort_refuse(effort, "a regex could not replace its matches");
+    return SPAN("");
 }

@@ -29,4 +29,13 @@ const struct regex *regex_compile_search(struct arena *arena, struct span patter
 size_t regex_find(const struct regex *regex, struct span text, struct span groups[REGEX_MAX_GROUPS],
                   struct effort *effort);
 
+/* One that matches `text` alone, in any letter case. */
+const struct regex *regex_compile_any_case(struct arena *arena, struct span text,
+                                           struct error *error);
+
+/* `text` with each match of a searching regex replaced, in the syntax of pcre2_substitute. What
+ * replaces a match may be at most twice its size. */
+struct span regex_replace(const struct regex *regex, struct span text, const char *replacement,
+                          struct effort *effort);
+
 #endif

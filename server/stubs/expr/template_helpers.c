@@ -403,27 +403,21 @@ static const struct json_value *run_url_encode(const struct call *call)
     return string(call, span_between(start, out));
 }
 
-static char ascii_upper(char byte)
+/* upper, lower and capitalize. PCRE2 knows the cases of every letter, in any locale. */
+static int prepare_case(struct arena *arena, struct term *term, struct error *error)
 {
-    return (char)(byte >= 'a' && byte <= 'z' ? byte - 'a' + 'A' : byte);
+    term->prepared = regex_compile_search(
+        arena, term->helper->name[0] == 'c' ? SPAN("\\S+") : SPAN("(?s).+"), error);
+    return term->prepared != NULL ? 0 : -1;
 }
 
-/* upper, lower and capitalize */
 static const struct json_value *run_case(const struct call *call)
 {
     char mode = call->term->helper->name[0];
-    struct span text = text_at(call, 0);
-    char *out = effort_alloc(call->effort, text.size);
+    const char *replacement = mode == 'u' ? "\\U$0" : mode == 'l' ? "\\L$0" : "\\u$0";
 
-    if (out == NULL)
-        return NULL;
-    for (size_t i = 0; i < text.size; i++) {
-        bool raise = mode == 'u' || (mode == 'c' && (i == 0 || (uint8_t)text.data[i - 1] <= ' '));
-        out[i] = raise         ? ascii_upper(text.data[i])
-                 : mode == 'l' ? ascii_lower(text.data[i])
-                               : text.data[i];
-    }
-    return string(call, (struct span){out, text.size});
+    return string(call,
+                  regex_replace(call->term->prepared, text_at(call, 0), replacement, call->effort));
 }
 
 static const struct json_value *run_trim(const struct call *call)
@@ -598,7 +592,7 @@ static const struct json_value *run_random_value(const struct call *call)
         random_uuid_of(out, (uint64_t[]){random_next(), random_next()});
     for (int64_t i = 0; i < size; i++) {
         char byte = bytes.size > 0 ? bytes.data[random_next() % bytes.size] : out[i];
-        out[i] = raise ? ascii_upper(byte) : byte;
+        out[i] = (char)(raise && byte >= 'a' && byte <= 'z' ? byte - 'a' + 'A' : byte);
     }
     return string(call, (struct span){out, (size_t)size});
 }
@@ -714,9 +708,9 @@ static const struct helper helpers[] = {
     {"regexExtract", HELPER_INLINE, 2, 3, "default", run_regex_extract, prepare_regex_extract},
     {"base64", HELPER_WRAPPER, 1, 1, "decode padding", run_base64},
     {"urlEncode", HELPER_WRAPPER, 1, 1, "decode", run_url_encode},
-    {"upper", HELPER_INLINE, 1, 1, "", run_case},
-    {"lower", HELPER_INLINE, 1, 1, "", run_case},
-    {"capitalize", HELPER_INLINE, 1, 1, "", run_case},
+    {"upper", HELPER_INLINE, 1, 1, "", run_case, prepare_case},
+    {"lower", HELPER_INLINE, 1, 1, "", run_case, prepare_case},
+    {"capitalize", HELPER_INLINE, 1, 1, "", run_case, prepare_case},
     {"trim", HELPER_WRAPPER, 1, 1, "", run_trim},
     {"replace", HELPER_INLINE, 3, 3, "", run_replace},
     {"math", HELPER_INLINE, 3, 3, "", run_math, prepare_math},

@@ -59,6 +59,7 @@ def body(*matchers):
 CRITERIA = [
     (query({"equalTo": "a b"}), ["q=a+b", "q=x&%71=a%20b"], ["q=A+b", ""]),
     (query({"equalTo": "ab", "caseInsensitive": True}), ["q=AB"], ["q=abc"]),
+    (query({"equalTo": "É.", "caseInsensitive": True}), ["q=%C3%A9."], ["q=%C3%A9x", "q=e."]),
     (query({"equalTo": ""}), ["q", "q="], [""]),
     (query({"contains": "b"}), ["q=abc"], ["q=a", ""]),
     (query({"doesNotContain": "b"}), ["q=a", ""], ["q=abc"]),
