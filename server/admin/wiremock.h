@@ -48,9 +48,10 @@ void wiremock_set_scenario(tpoold_request_t *request);
 /* Puts every scenario in its first state. */
 void wiremock_restart_scenarios(tpoold_request_t *request, const struct stubs *stubs);
 
-/* The same for that of a stub that is to be added, unless a stub in force has it too. */
-void wiremock_prepare_scenario(tpoold_request_t *request, const struct stubs *stubs,
-                               const struct stub *stub);
+/* The same for those of stubs that are to be added, unless a stub in force has them too. False
+ * without memory. */
+bool wiremock_prepare_scenarios(tpoold_request_t *request, const struct stubs *stubs,
+                                const struct span *names, size_t count);
 
 /* ---- wiremock_journal.c ---- */
 

@@ -110,6 +110,8 @@ struct call {
     struct edit *edits; /* with room for as many as begin_edits was told */
     size_t count;
     bool forgets_all;
+    struct span *scenarios; /* of the stubs that it adds; with as much room */
+    size_t scenario_count;
 
     int status;
     struct span reply;
@@ -143,6 +145,7 @@ static struct call *begin_call(tpoold_request_t *request)
 
 static bool begin_edits(struct call *call, size_t most)
 {
+    call->scenarios = reader_alloc(&call->reader, most, sizeof(*call->scenarios));
     call->edits = reader_alloc(&call->reader, most, sizeof(*call->edits));
     return call->edits != NULL;
 }
@@ -181,7 +184,9 @@ static void propose(struct call *call)
     else if (!only_removes &&
              change.edits.bytes.size + (call->forgets_all ? 0 : sum->bytes.size) > EDITS_MAX_BYTES)
         wiremock_refuse(call->request, 413, "the stubs that calls have added would pass 64 MiB");
-    else
+    else if (call->scenario_count == 0 ||
+             wiremock_prepare_scenarios(call->request, call->stubs, call->scenarios,
+                                        call->scenario_count))
         control_propose(call->request, &change, finish, call);
     change_clear(&change);
 }
@@ -214,7 +219,8 @@ static struct span put(struct call *call, struct stub *stub, const struct stub *
     else if (stub->id.data == NULL)
         stub->id = new_id(call);
     mapping_write(&text, stub);
-    wiremock_prepare_scenario(call->request, call->stubs, stub);
+    if (stub->scenario.data != NULL)
+        call->scenarios[call->scenario_count++] = stub->scenario;
     call->edits[call->count] = (struct edit){stub->id, reader_keep(&call->reader, &text),
                                              .order = replaced != NULL ? replaced->order : 0};
     return call->edits[call->count++].text;

@@ -26,10 +26,10 @@ static bool exists(const struct index *index, struct span scenario)
     return false;
 }
 
-static void restart(tpoold_request_t *request, const struct stub *stub)
+static void restart(tpoold_request_t *request, struct span scenario)
 {
-    if (stub->scenario.data != NULL)
-        scenario_set(sequences_of(request), scenario_key(stub->scenario), SCENARIO_FIRST);
+    if (scenario.data != NULL)
+        scenario_set(sequences_of(request), scenario_key(scenario), SCENARIO_FIRST);
 }
 
 void wiremock_restart_scenarios(tpoold_request_t *request, const struct stubs *stubs)
@@ -37,14 +37,52 @@ void wiremock_restart_scenarios(tpoold_request_t *request, const struct stubs *s
     const struct index *index = stubs_in_force(stubs);
 
     for (size_t i = 0; i < index->count; i++)
-        restart(request, index->entries[i].stub);
+        restart(request, index->entries[i].stub->scenario);
 }
 
-void wiremock_prepare_scenario(tpoold_request_t *request, const struct stubs *stubs,
-                               const struct stub *stub)
+static int compare_stubs(const void *one, const void *other)
 {
-    if (stub->scenario.data != NULL && !exists(stubs_in_force(stubs), stub->scenario))
-        restart(request, stub);
+    const struct stub *a = *(const struct stub *const *)one;
+    const struct stub *b = *(const struct stub *const *)other;
+    int order = span_compare(a->scenario, b->scenario);
+
+    return order != 0 ? order : (a->order > b->order) - (a->order < b->order);
+}
+
+/* The stubs that have a scenario, by its name and then the oldest first. NULL without memory. */
+static const struct stub **sort_members(tpoold_request_t *request, const struct stubs *stubs,
+                                        size_t *count)
+{
+    const struct index *index = stubs_in_force(stubs);
+    const struct stub **members = request_alloc(request, index->count * sizeof(struct stub *));
+    if (members == NULL)
+        return NULL;
+
+    *count = 0;
+    for (size_t i = 0; i < index->count; i++) {
+        if (index->entries[i].stub->scenario.data != NULL)
+            members[(*count)++] = index->entries[i].stub;
+    }
+    qsort(members, *count, sizeof(struct stub *), compare_stubs);
+    return members;
+}
+
+static int compare_with_name(const void *name, const void *stub)
+{
+    return span_compare(*(const struct span *)name, (*(const struct stub *const *)stub)->scenario);
+}
+
+bool wiremock_prepare_scenarios(tpoold_request_t *request, const struct stubs *stubs,
+                                const struct span *names, size_t count)
+{
+    size_t known = 0;
+    const struct stub **members = sort_members(request, stubs, &known);
+
+    for (size_t i = 0; members != NULL && i < count; i++) {
+        if (bsearch(&names[i], members, known, sizeof(struct stub *), compare_with_name) == NULL)
+            restart(request, names[i]);
+    }
+    return members != NULL;
 }
 
 void wiremock_reset_scenarios(tpoold_request_t *request)
@@ -108,15 +146,6 @@ static int compare_names(const void *one, const void *other)
     return span_compare(*(const struct span *)one, *(const struct span *)other);
 }
 
-static int compare_stubs(const void *one, const void *other)
-{
-    const struct stub *a = *(const struct stub *const *)one;
-    const struct stub *b = *(const struct stub *const *)other;
-    int order = span_compare(a->scenario, b->scenario);
-
-    return order != 0 ? order : (a->order > b->order) - (a->order < b->order);
-}
-
 /* `states` has room for two for each stub, and one more. */
 static void write_states(tpoold_request_t *request, const struct stub **members, size_t count,
                          struct span *states)
@@ -171,18 +200,12 @@ void wiremock_list_scenarios(tpoold_request_t *request)
     if (stubs == NULL)
         return;
 
-    const struct index *index = stubs_in_force(stubs);
-    const struct stub **members = request_alloc(request, index->count * sizeof(struct stub *));
-    struct span *states = request_alloc(request, (2 * index->count + 1) * sizeof(*states));
     size_t count = 0;
+    const struct stub **members = sort_members(request, stubs, &count);
+    struct span *states = request_alloc(request, (2 * count + 1) * sizeof(*states));
     if (members == NULL || states == NULL)
         return;
 
-    for (size_t i = 0; i < index->count; i++) {
-        if (index->entries[i].stub->scenario.data != NULL)
-            members[count++] = index->entries[i].stub;
-    }
-    qsort(members, count, sizeof(struct stub *), compare_stubs);
     buffer_append_text(wiremock_begin(request, 200), "{\"scenarios\":[");
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && is_in(members[end], members[first]->scenario))
