@@ -10,6 +10,18 @@ enum ending {
     AT_FAILURE
 };
 
+/* For two bytes, memmem takes several instructions for each byte that it passes. */
+static const char *find_tag(struct span text)
+{
+    for (;;) {
+        span_cut(&text, '{');
+        if (text.size == 0)
+            return NULL;
+        if (text.data[0] == '{')
+            return text.data - 1;
+    }
+}
+
 static inline bool take_here(struct parser *parser, const char *token)
 {
     return span_take_prefix(&parser->rest, span_of(token));
@@ -203,7 +215,7 @@ static bool parse_output(struct parser *parser, struct term *term)
 {
     struct parser ahead = *parser;
     struct span name = take_word(&ahead);
-    const struct helper *helper = helper_find(name);
+    const struct helper *helper = span_contains(name, '.') ? NULL : helper_find(name);
 
     /* WireMock has this one, so it must not pass for a missing value. */
     if (span_equals(name, SPAN("hostname")) || (helper != NULL && helper->least == 0) ||
@@ -296,7 +308,7 @@ static bool take_text(struct parser *parser, struct span *text)
 {
     struct span rest = parser->rest;
     bool is_escaped = span_take_prefix(&rest, SPAN("\\{{"));
-    const char *end = rest.data + rest.size, *tag = memmem(rest.data, rest.size, "{{", 2);
+    const char *end = rest.data + rest.size, *tag = find_tag(rest);
     bool escapes_next = tag != NULL && tag > rest.data && tag[-1] == '\\';
 
     *text = span_between(parser->rest.data + is_escaped, tag != NULL ? tag - escapes_next : end);
@@ -335,7 +347,7 @@ static enum ending parse_run(struct parser *parser, struct template **link)
 
 bool template_has_tags(struct span text)
 {
-    return text.size > 0 && memmem(text.data, text.size, "{{", 2) != NULL;
+    return find_tag(text) != NULL;
 }
 
 const struct template *template_compile(struct arena *arena, struct span text, struct error *error)
