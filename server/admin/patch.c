@@ -40,18 +40,6 @@ static const struct option_spec *find(const char *field)
     return NULL;
 }
 
-static int take_name(struct patch *patch, struct span name, struct error *error)
-{
-    (void)snprintf(patch->field, CHANGE_NAME_SIZE, "%.*s", (int)name.size, name.data);
-    patch->option = strlen(patch->field) == name.size ? find(patch->field) : NULL;
-    if (patch->option == NULL)
-        return refuse_name(error);
-    if (change_mark(patch->change, patch->option).kind != CHANGE_NONE)
-        return error_set(error, "it is given twice");
-    patch->change->marks[patch->option - options].kind = CHANGE_SET;
-    return 0;
-}
-
 static int take_text(const struct patch *patch, struct span text, struct error *error)
 {
     text = span_trim(text);
@@ -92,10 +80,24 @@ static int take_value(const struct patch *patch, const struct json_value *value,
     return 0;
 }
 
+static int take_member(struct patch *patch, const struct json_value *member, struct error *error)
+{
+    struct span name = member->name;
+
+    (void)snprintf(patch->field, CHANGE_NAME_SIZE, "%.*s", (int)name.size, name.data);
+    patch->option = strlen(patch->field) == name.size ? find(patch->field) : NULL;
+    if (patch->option == NULL)
+        return refuse_name(error);
+    if (change_mark(patch->change, patch->option).kind != CHANGE_NONE)
+        return error_set(error, "it is given twice");
+    patch->change->marks[patch->option - options].kind = CHANGE_SET;
+    return take_value(patch, member, error);
+}
+
 static int take_members(struct patch *patch, const struct json_value *object, struct error *error)
 {
     JSON_EACH (member, object) {
-        if (take_name(patch, member->name, error) != 0 || take_value(patch, member, error) != 0)
+        if (take_member(patch, member, error) != 0)
             return patch->field[0] != '\0' ? error_set(error, "%s: %s", patch->field, error->text)
                                            : -1;
     }

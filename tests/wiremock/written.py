@@ -146,7 +146,8 @@ REPLIES = [
     *(replies({"fault": each}) for each in
       ("EMPTY_RESPONSE", "CONNECTION_RESET_BY_PEER", "MALFORMED_RESPONSE_CHUNK", "RANDOM_DATA_THEN_CLOSE")),
     body({"equalTo": "É.(a", "caseInsensitive": True}, "é.(A", "éx(a", "e.(a"),
-    Case("names", [{"request": {"urlPathTemplate": "@@/{a}-{b}"}, "response": {"body": "{{request.path.a}}", **TEMPLATED}}],
+    Case("names", [{"request": {"urlPathTemplate": "@@/{a}-{b}"},
+                    "response": dict[str, object](body="{{request.path.a}}", **TEMPLATED)}],
          [Request("/x-y"), Request("/x-y-z")]),
     Case("scenario", [step("Started", "b"), step("b", "c")], 3 * [Request()]),
     Case("newest", [{"request": {"url": "@@"}, "response": {"body": each}} for each in "abc"], [Request()]),

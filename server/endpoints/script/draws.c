@@ -9,6 +9,15 @@
 #include "server/config/units.h"
 #include "server/endpoints/shared/random.h"
 
+enum choices_flaw {
+    CHOICES_VALID,
+    CHOICES_MALFORMED,
+    CHOICES_WEIGHTLESS,  /* every weight is 0 */
+    CHOICES_LONE_WEIGHT, /* "503:30", which other tools read as 30% */
+};
+
+typedef bool choices_reader(struct span text, uint64_t *value);
+
 bool choices_parse_weight(struct span text, double *weight)
 {
     struct span whole = span_cut(&text, '.');
@@ -35,7 +44,9 @@ size_t choices_count(struct span text)
     return count;
 }
 
-enum choices_flaw choices_parse(struct span text, choices_reader *read, struct choices *choices)
+/* `choices->items` must have room for choices_count of them. */
+static enum choices_flaw choices_parse(struct span text, choices_reader *read,
+                                       struct choices *choices)
 {
     bool has_weight = false;
     double total = 0;

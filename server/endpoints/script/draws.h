@@ -18,20 +18,8 @@ struct choices {
     size_t count;
 };
 
-enum choices_flaw {
-    CHOICES_VALID,
-    CHOICES_MALFORMED,
-    CHOICES_WEIGHTLESS,  /* every weight is 0 */
-    CHOICES_LONE_WEIGHT, /* "503:30", which other tools read as 30% */
-};
-
-typedef bool choices_reader(struct span text, uint64_t *value);
-
 /* How many items the text has. */
 size_t choices_count(struct span text);
-
-/* `choices->items` must have room for that many. */
-enum choices_flaw choices_parse(struct span text, choices_reader *read, struct choices *choices);
 
 /* The index of the first item whose bound is above `at`, or else of the last. */
 size_t choices_find(const struct choices *choices, double at);

@@ -58,10 +58,14 @@ static int read_placeholder(struct arena *arena, struct json_pattern *pattern, s
     return error_set(error, "unknown placeholder \"%.*s\"", ERROR_QUOTE(text));
 }
 
-static int compare_with_name(const void *name, const void *pattern)
+/* By size first, which is enough for most. */
+static inline int compare_with_name(const void *name, const void *pattern)
 {
-    return span_compare(*(const struct span *)name,
-                        ((const struct json_pattern *)pattern)->expected->name);
+    struct span a = *(const struct span *)name;
+    struct span b = ((const struct json_pattern *)pattern)->expected->name;
+
+    return a.size != b.size ? (a.size > b.size) - (a.size < b.size)
+                            : memcmp(a.data, b.data, a.size);
 }
 
 static int compare_patterns(const void *one, const void *other)
