@@ -32,6 +32,7 @@ page_parts = \
 	server/admin/page/chart.js \
 	server/admin/page/charts.js \
 	server/admin/page/tables.js \
+	server/admin/page/kept.js \
 	server/admin/page/search.js \
 	server/admin/page/request.js \
 	server/admin/page/requests.js \

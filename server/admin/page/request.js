@@ -59,7 +59,7 @@ function requestDetails(request) {
   };
   const lines = [
     `${method} ${target} ${protocol}`,
-    ...Object.entries(headers).map(([name, value]) => `${name}: ${value}`),
+    ...headerLines(headers),
     ...(body ? ["", body] : []),
   ];
   const note = (key, text) => element("p", { class: "warning", "data-key": key }, text);

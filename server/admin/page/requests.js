@@ -16,6 +16,7 @@ function filterOf([name, text]) {
 
 class RequestList {
   search; // while the server has a record that the page may read
+  rare = new RareRequests();
   rows = [];
   isPaused = false;
   isPointedAt = false;
@@ -24,8 +25,7 @@ class RequestList {
 
   constructor() {
     const list = byId("latest");
-    update(byId("reasons"),
-      ...[...NO_ROOM, ...TOO_SLOW, ...BY_CLIENT].map((reason) => element("option", {}, reason)));
+    update(byId("reasons"), ...REFUSALS.map((reason) => element("option", {}, reason)));
     for (const [name, text] of new URLSearchParams(location.search))
       if (searchForm.elements.namedItem(name)) searchForm.elements[name].value = text;
 
@@ -58,12 +58,18 @@ class RequestList {
       this.search?.end();
       this.search = undefined;
       showPart("latest", false);
-    } else if (isOther || !this.search) {
-      this.restart();
-    } else {
-      await this.search.review(this.rows);
-      this.show();
+      return;
     }
+    if (isOther || !this.search) this.forget();
+    await this.rare.gather(stats.routes);
+    await this.search.review(this.rows);
+    this.show();
+  }
+
+  // Another record has the same ids.
+  forget() {
+    this.rare = new RareRequests();
+    this.restart();
   }
 
   restartSoon() {
@@ -76,7 +82,8 @@ class RequestList {
     const query = String(new URLSearchParams(typed));
     history.replaceState(null, "", `${location.pathname}${query && "?"}${query}${location.hash}`);
     this.search?.end();
-    this.search = new Search(Object.fromEntries(typed.map(filterOf)), (reply) => this.take(reply));
+    this.search = new Search(Object.fromEntries(typed.map(filterOf)), this.rare,
+      (reply) => this.take(reply));
     Object.assign(this, { rows: [], reply: undefined });
     this.pause(false);
   }
@@ -91,6 +98,7 @@ class RequestList {
   }
 
   take(reply) {
+    if (reply.isNewRecord) return this.forget();
     admit("latest", reply);
     if (reply.status !== 0) this.reply = reply;
     this.show();
@@ -100,6 +108,7 @@ class RequestList {
     const request = this.rows.find(({ id }) => String(id) === details.dataset.key);
     this.show();
     if (!details.open || !request) return;
+    this.rare.keepAll([request]);
     await this.search?.reread(request, BODY_BYTES.opened);
     this.show();
   }

@@ -15,6 +15,7 @@ const threadsOf = (stats) => sum(Object.values(stats.threads));
 const NO_ROOM = ["queue_full", "queue_timeout", "queue_target", "buffers_full", "route_full"];
 const TOO_SLOW = ["handler_timeout", "drain_timeout"];
 const BY_CLIENT = ["bad_request", "too_large", "client_timeout"];
+const REFUSALS = [...NO_ROOM, ...TOO_SLOW, ...BY_CLIENT];
 
 const follows = (sample, earlier) => sample.time - sample.seconds - earlier.time < 0.01;
 

@@ -1,27 +1,40 @@
 // One search of the record, and the matches that it has seen. They stay when the record drops them.
 
 const PAGE_ROWS = 20;
-const KEPT_MATCHES = 1000;
-const KEPT_CHARACTERS = 16e6;
-
-// How much of a body is asked for. Of many matches few will be opened; but a rare one may be gone
-// from the record by then.
-const BODY_BYTES = { common: 2 ** 11, rare: 2 ** 16, opened: 2 ** 20 };
+const KEPT_SPANS = 1000;
 
 // How far back a request is looked for whose ending has changed into a match.
 const REVIEWED_IDS = 10000;
 
-const newestFirst = (one, other) => other.id - one.id;
-const charactersOf = (request) => JSON.stringify(request).length;
+const hasPart = (text, part) => text.toLowerCase().includes(part.toLowerCase());
+const decoded = (url) => new URLSearchParams(`=${url.replaceAll("&", "%26")}`).get("");
+const urlHas = (url, part) => hasPart(url, part) || hasPart(decoded(url), part);
+const headerLines = (headers) => Object.entries(headers).map((header) => header.join(": "));
+
+// What /requests makes of each filter, for the requests that it may no longer have.
+const FILTERS = {
+  text: ({ target, headers, body }, text) =>
+    urlHas(target, text) || [...headerLines(headers), body].some((part) => hasPart(part, text)),
+  path_part: ({ target }, part) => urlHas(target.split("?")[0], part),
+  method: ({ method }, wanted) => method.toUpperCase() === wanted.toUpperCase(),
+  status: ({ status }, wanted) => status === Number(wanted),
+  class: ({ status }, wanted) => `${Math.floor(status / 100)}xx` === wanted.toLowerCase(),
+  outcome: ({ outcome }, wanted) => (wanted === "refused" ? REFUSALS : [wanted]).includes(outcome),
+  route: ({ route }, wanted) => route === wanted,
+};
 
 class Search {
-  kept = new Map(); // by id
+  kept = new Kept();
   spans = []; // of the ids that have been searched: { after, last }, rising and apart
   ended = new AbortController();
 
   // `filters` are those of /requests. onReply(reply) follows each answer.
-  constructor(filters, onReply) {
-    Object.assign(this, { filters, onReply, isNarrow: Object.keys(filters).length > 0 });
+  constructor(filters, rare, onReply) {
+    Object.assign(this, { filters, rare, onReply, isNarrow: Object.keys(filters).length > 0 });
+    for (const request of rare.values()) {
+      if (Object.entries(filters).every(([name, text]) => FILTERS[name](request, text)))
+        this.kept.keep(request);
+    }
     this.follow();
   }
 
@@ -29,21 +42,15 @@ class Search {
     this.ended.abort();
   }
 
-  async ask(query) {
-    const reply = await ask(`requests?${new URLSearchParams({ wait: 0, ...query })}`,
-      { cancel: [this.ended.signal] });
-    return { ...reply, requests: (reply.body.requests ?? []).map((request) =>
-      ({ ...request, askedBytes: query.body_limit, characters: charactersOf(request) })) };
+  ask(query) {
+    return askRecord(query, [this.ended.signal]);
   }
 
   // The newest matches among the ids that `query` allows.
   async find(query) {
     const reply = await this.ask({ ...this.filters, limit: PAGE_ROWS, ...query });
-    for (const request of reply.requests) {
-      const known = this.kept.get(request.id);
-      const isNews = !known || known.askedBytes < request.askedBytes;
-      if (isNews) this.kept.set(request.id, Object.assign(known ?? {}, request));
-    }
+    const requests = reply.requests.map((request) => this.kept.keep(request));
+    if (requests.length < PAGE_ROWS) this.rare.keepAll(requests);
     if (reply.status === 200) this.cover(reply.body.searched);
     return reply;
   }
@@ -63,10 +70,8 @@ class Search {
       });
       if (this.ended.signal.aborted) return;
       if (reply.status === 200) {
-        // Ids go back only in a new record.
-        const isNew = reply.body.searched.last < last;
-        if (isNew) Object.assign(this, { kept: new Map(), spans: [] });
-        last = isNew ? undefined : reply.body.searched.last;
+        reply.isNewRecord = reply.body.searched.last < last; // Nothing else takes ids back.
+        last = reply.body.searched.last;
         areRare = this.isNarrow && reply.requests.length < PAGE_ROWS;
       }
       this.trim();
@@ -88,22 +93,17 @@ class Search {
     };
     this.spans = [...this.spans.filter((span) => !touches(span)), joined]
       .filter((span) => span.after < span.last)
-      .sort((one, other) => one.after - other.after).slice(-KEPT_MATCHES);
+      .sort((one, other) => one.after - other.after).slice(-KEPT_SPANS);
   }
 
   trim() {
-    let characters = 0;
-    this.matches().forEach((request, index) => {
-      characters += request.characters;
-      if (index < KEPT_MATCHES && characters <= KEPT_CHARACTERS) return;
-      this.kept.delete(request.id);
-      this.spans = this.spans.filter(({ last }) => last > request.id)
-        .map(({ after, last }) => ({ after: Math.max(after, request.id), last }));
-    });
+    const dropped = this.kept.trim();
+    this.spans = this.spans.filter(({ last }) => last > dropped)
+      .map(({ after, last }) => ({ after: Math.max(after, dropped), last }));
   }
 
   matches(before = Infinity) {
-    return [...this.kept.values()].filter(({ id }) => id < before).sort(newestFirst);
+    return this.kept.newestFirst().filter(({ id }) => id < before);
   }
 
   // Whether some id between these two may have held a match that was never seen.

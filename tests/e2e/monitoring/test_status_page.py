@@ -367,7 +367,7 @@ def test_a_search_is_waited_on_and_its_matches_outlast_the_record(start, page):
     wait_until(lambda: any("wait=500ms" in url for url in page.evaluate("tap.urls")))
     server.get("/anything/mine", "POST", body="x" * 5000 + "end")
     page.wait_text(TARGETS, "POST /anything/mine")
-    page.hold("url.startsWith('requests')")
+    page.hold("url.startsWith('requests') && url.includes('after=')")
     page.wait_held()
     flood(server, 305)
     page.evaluate("tap.release()")
@@ -376,6 +376,30 @@ def test_a_search_is_waited_on_and_its_matches_outlast_the_record(start, page):
     page.wait_poll()
     assert page.texts("#latest pre")[0].endswith("xend")
     assert page.texts("#latest .warning") == []
+
+
+def test_a_rare_request_is_found_by_searches_that_are_typed_after_it_was_dropped(start, page):
+    page.open(server := start("--record=50"))
+    page.wait_poll()
+    page.hold("url.startsWith('history') || url.includes('after=') && url.startsWith('requests')")
+    page.wait_held(2)
+    server.get("/anything/M%69ne?a=b", "PUT", {"X-Tag": "blue"}, "red")
+    flood(server, 30)
+    page.evaluate("tap.release()")
+    page.wait_text(TARGETS, *numbered(29, 10))
+    page.wait_poll()
+    flood(server, 50)
+    assert server.get("/requests?method=PUT", kind="admin").json()["requests"] == []
+
+    mine = ["PUT /anything/M%69ne?a=b"]
+    for name, text, found in (("path", "mine", mine), ("path", "a=b", []), ("text", "a=b", mine),
+                              ("text", "tag: Blue", mine), ("text", "red", mine),
+                              ("method", "put", mine), ("status", "4xx", [])):
+        page.enter(f"#search [name={name}]", text)
+        wait_until(lambda: page.evaluate("[...new URLSearchParams(location.search)]")
+                   == [[name, text]], "the search to begin")
+        page.wait_text(TARGETS, *found)
+        page.enter(f"#search [name={name}]", "")
 
 
 def test_a_pause_holds_the_list_and_pages_lead_to_older_requests(start, page):
@@ -393,7 +417,7 @@ def test_a_pause_holds_the_list_and_pages_lead_to_older_requests(start, page):
     page.click("#pause")
     page.wait_text(TARGETS, "GET /get", *numbered(44, 26))
 
-    page.hold("url.startsWith('requests')")
+    page.hold("url.startsWith('requests') && url.includes('after=')")
     page.wait_held()
     flood(server, 400, "/anything")
     page.evaluate("tap.release()")
