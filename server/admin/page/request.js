@@ -8,20 +8,25 @@ const CHARACTER_BYTES = 4;
 const bytesOf = (body) =>
   BINARY_BODY.test(body) ? atob(body.replace(BINARY_BODY, "")).length : new Blob([body]).size;
 
-// The record cuts the body, or else the head. The page may have asked for less than it has.
-function cutsOf(request) {
-  const shown = request.body_bytes > 0 ? bytesOf(request.body) : 0;
-  const lacksBody = shown < request.body_bytes;
-  const isByPage = lacksBody && shown + CHARACTER_BYTES > request.askedBytes;
-  return { shown, lacksBody, isByPage, lacksHead: request.truncated && !lacksBody };
-}
-
-function cutWords(request, { shown, isByPage }) {
-  const cause = !isByPage ? "--record-body, or memory, allowed no more"
-    : request.isDropped ? "The record has dropped the request"
-    : "The page asks for no more";
-  return `The body is cut: this is the first ${formatBytes(shown)} of ` +
-    `${formatBytes(request.body_bytes)}. ${cause}.`;
+// What is missing of a request, as a tag and in words; or undefined. The page may have asked for
+// less of the body than the record has.
+function cutOf({ body, body_bytes, headers, truncated, askedBytes, isDropped }) {
+  const shown = bytesOf(body);
+  const declared = Number(headers["Content-Length"]);
+  if (shown < body_bytes) {
+    const isByRecord = shown + CHARACTER_BYTES <= askedBytes;
+    const cause = isByRecord ? "--record-body, or memory, allowed no more"
+      : isDropped ? "The record has dropped the request" : "The page asks for no more";
+    const part = `the first ${formatBytes(shown)} of ${formatBytes(body_bytes)}`;
+    return { tag: "body cut", words: `The body is cut: this is ${part}. ${cause}.` };
+  }
+  if (!truncated) return undefined;
+  if (declared > body_bytes) {
+    const part = `${formatBytes(body_bytes)} of ${formatBytes(declared)}`;
+    return { tag: "body cut", words: `The body is cut: the request ended when ${part} had come.` };
+  }
+  const words = "The record left out its last headers, or it ended before its body had come.";
+  return { tag: "incomplete", words };
 }
 
 // In microseconds. What is neither in the queue nor on a thread is a delay, or the client's pace.
@@ -47,7 +52,7 @@ const routeButton = (route, text = route) =>
 function requestDetails(request) {
   const { method, target, protocol, headers, body, nearest } = request;
   const times = timesOf(request);
-  const cuts = cutsOf(request);
+  const cut = cutOf(request);
   const facts = {
     outcome: request.outcome,
     route: routeButton(request.route),
@@ -62,7 +67,6 @@ function requestDetails(request) {
     ...headerLines(headers),
     ...(body ? ["", body] : []),
   ];
-  const note = (key, text) => element("p", { class: "warning", "data-key": key }, text);
   return [
     element("dl", { class: "legend" },
       reading(request.outcome === "streaming" ? "until its first byte" : "in all",
@@ -73,17 +77,17 @@ function requestDetails(request) {
     nearest && element("pre", { class: "nearest", "data-key": "nearest" },
       `No stub took it; ${nearest}`),
     element("pre", { "data-key": "text", tabindex: 0 }, lines.join("\n")),
-    cuts.lacksHead && note("head", "The head is cut: the record left out its last headers."),
-    cuts.lacksBody && note("body", cutWords(request, cuts)),
+    cut && element("p", { class: "warning", "data-key": "cut" }, cut.words),
   ].filter(Boolean);
 }
 
-function requestTags({ outcome, isDropped, nearest, truncated, body_bytes, body }) {
+function requestTags(request) {
+  const { outcome, isDropped, nearest, truncated } = request;
   const ending = outcome === "streaming" && isDropped ? "streaming when last seen" : outcome;
   return [
     outcome !== "served" && ending,
     nearest && "no stub",
-    truncated && (body_bytes > bytesOf(body) ? "body cut" : "head cut"),
+    truncated && cutOf(request).tag,
   ].filter(Boolean);
 }
 

@@ -461,6 +461,17 @@ def test_a_request_shows_its_whole_time_in_parts_and_a_body_that_was_cut(start, 
                    "--record-body, or memory, allowed no more.")
 
 
+def test_a_request_that_is_not_whole_says_what_it_lacks(start, page):
+    server = start("--record=5", "--max-body=1k")
+    assert server.connect().ask("/post", "POST", {"Content-Length": "2048"}).reply().status == 413
+    server.get("/", headers={"Long": "x" * 9000})
+    page.open(server)
+    page.wait_text("#latest .tags span", "incomplete", "too_large", "body cut")
+    page.click("#latest [data-key='1'] summary")
+    page.wait_text("#latest p.warning",
+                   "The body is cut: the request ended when 0 B of 2 KiB had come.")
+
+
 @pytest.mark.parametrize("query, before", [("", ["streaming"]), ("?outcome=cancelled", [])])
 def test_a_stream_that_ends_is_not_left_as_it_was_first_seen(start, page, query, before):
     server = start("--record=5")
