@@ -43,7 +43,8 @@ static int set_defaults(struct config *config, struct error *error)
     return 0;
 }
 
-bool config_has_module(const struct config *config)
+/* Whether any is loaded or linked in, as opposed to the built-in endpoints alone. */
+static bool has_module(const struct config *config)
 {
     for (size_t i = 0; i < config->handlers.count; i++)
         if (strcmp(config->handlers.items[i], CONFIG_BUILTIN) != 0)
@@ -67,7 +68,7 @@ static int set_default_listeners(struct config *config, struct error *error)
     if (value_parse(config, options_find("http"), "127.0.0.1:8080", error) != 0 ||
         value_parse(config, options_find("admin"), "127.0.0.1:8081", error) != 0)
         return -1;
-    if (config_has_module(config))
+    if (has_module(config))
         return 0;
 
     char echo[ADDRESS_TEXT_SIZE];
@@ -92,7 +93,7 @@ static unsigned connections_that_fit(const struct config *config)
     size_t limit = machine_descriptors() / (config->is_embedded ? 2 : 1);
     size_t reserve = SPARE_DESCRIPTORS + CONFIG_ADMIN_CONNECTIONS + count_listeners(config);
 
-    if (config_has_module(config))
+    if (has_module(config))
         reserve += (size_t)config->threads * MODULE_DESCRIPTORS_PER_THREAD;
     return (unsigned)(limit - MIN(reserve, limit / 2));
 }
@@ -373,7 +374,7 @@ void config_warn(const struct config *config, config_warn_fn *warn)
                   config->max_connections, descriptors);
         warn(warning.text);
     }
-    if (config->settings.count > 0 && !config_has_module(config))
+    if (config->settings.count > 0 && !has_module(config))
         warn("--set is for modules, and no --handler loads one");
     if (config->log_headers.count > 0 && strcmp(config->access_log, "off") == 0)
         warn("--log-header has no effect without --access-log");

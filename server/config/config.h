@@ -175,9 +175,6 @@ int config_check_admin(const struct config *config, const struct address *addres
 /* --max-buffered auto, for this many workers under a limit on their memory together. */
 size_t config_buffered_that_fits(uint64_t memory_bytes, unsigned workers);
 
-/* Whether any is loaded or linked in, as opposed to the built-in endpoints alone. */
-bool config_has_module(const struct config *config);
-
 /* Whether a listener option was given, as opposed to the default listeners standing. */
 bool config_names_listeners(const struct config *config);
 
