@@ -58,7 +58,6 @@ static bool read_entry(struct search *search, uint64_t id)
 static struct received received_of(const struct record_entry *entry, struct peer *peer)
 {
     struct span fields = entry->texts[RECORD_FIELDS];
-    struct span body = entry->texts[RECORD_BODY];
     size_t head_size = 0;
 
     for (size_t i = 0; i <= RECORD_FIELDS; i++)
@@ -73,7 +72,7 @@ static struct received received_of(const struct record_entry *entry, struct peer
                              .fields = fields,
                              .lacks_fields = head_size == RECORD_TEXT_BYTES && entry->is_truncated,
                              .peer = peer,
-                             .body.text = body.size > 0 ? body : (struct span){NULL, 0}};
+                             .body.text = entry->texts[RECORD_BODY]};
 }
 
 static bool was_matched(const struct record_entry *entry)
@@ -299,7 +298,8 @@ static void answer(tpoold_request_t *request, struct search *search)
 }
 
 /* Whether the criteria take the entry; or -1 once the request has been answered. A body that was
- * cut cannot be judged, and a guess would be a wrong count. */
+ * cut cannot be judged, and a guess would be a wrong count. This runs on the loop, so a body is
+ * unpacked no further than a plain one is kept. */
 static int judge(tpoold_request_t *request, const struct search *search)
 {
     const struct record_entry *entry = &search->entry;
@@ -310,8 +310,7 @@ static int judge(tpoold_request_t *request, const struct search *search)
     struct peer peer;
     struct received received = received_of(entry, &peer);
 
-    if (criteria->reads_body && !lacks_body)
-        criteria_unpack(&received, request_config(request)->max_body_bytes, &effort);
+    received.unpack_limit = request_config(request)->record_body_bytes;
 
     bool is_taken = lacks_body ? criteria_take_head(criteria, &received, &effort)
                                : criteria_take(criteria, &received, &effort);
@@ -319,11 +318,15 @@ static int judge(tpoold_request_t *request, const struct search *search)
     arena_free(&arena);
     if (wiremock_refuse_for_effort(request, &effort))
         return -1;
-    if (!is_taken || !lacks_body)
+    if (received.is_body_too_large)
+        wiremock_refuse(request, 422,
+                        "a request may match, but its body unpacks to more than --record-body");
+    else if (is_taken && lacks_body)
+        wiremock_refuse(request, 422,
+                        "a request may match, but the record has only the start of its body; raise "
+                        "--record-body");
+    else
         return is_taken;
-    wiremock_refuse(request, 422,
-                    "a request may match, but the record has only the start of its body; raise "
-                    "--record-body");
     return -1;
 }
 

@@ -5,7 +5,6 @@
 #include "proto/http_head.h"
 #include "proto/http_reply.h"
 #include "proto/url.h"
-#include "server/endpoints/shared/payload.h"
 #include "server/stubs/expr/path_template.h"
 
 #define KEYS                                                                         \
@@ -296,23 +295,16 @@ static void gather(struct values *values, const struct criteria *criteria,
         break;
     case FROM_FORM:
         if (has_form(received))
-            add_pairs(values, received->body.text, condition->name, effort);
+            add_pairs(values, received_body(received, effort)->text, condition->name, effort);
         break;
     case FROM_BODY:
-        values->items = &received->body;
-        values->count = received->body.text.size > 0;
+        values->items = received_body(received, effort);
+        values->count = values->items->text.size > 0;
         break;
     }
 }
 
 /* ---- Testing ---- */
-
-void criteria_unpack(struct received *received, size_t limit, struct effort *effort)
-{
-    if (received->body.text.size > 0 &&
-        !payload_try_unpacking(effort->arena, received->fields, limit, &received->body.text))
-        effort_lack_memory(effort);
-}
 
 static bool meets(const struct condition *condition, struct values *values, struct effort *effort)
 {

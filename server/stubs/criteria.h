@@ -30,10 +30,6 @@ struct criteria {
 void criteria_read(struct reader *reader, const struct json_value *object,
                    struct criteria *criteria);
 
-/* Gives the request the body that criteria and templates see: unpacked, if it is in gzip or deflate
- * and has at most `limit` bytes then. */
-void criteria_unpack(struct received *received, size_t limit, struct effort *effort);
-
 /* An answer of these counts only if the effort has not failed. */
 bool criteria_take(const struct criteria *criteria, struct received *received,
                    struct effort *effort);

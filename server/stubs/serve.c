@@ -80,7 +80,6 @@ static const struct stub *choose(const struct stub_set *set, struct choice_of_st
 static struct received receive(tpoold_request_t *request)
 {
     const struct head *head = request_head(request);
-    struct span body = request_body(request);
 
     return (struct received){
         .method = head->method,
@@ -89,7 +88,8 @@ static struct received receive(tpoold_request_t *request)
         .authority = head->authority,
         .fields = head->fields,
         .peer = request_peer(request),
-        .body.text = body.size > 0 ? body : (struct span){NULL, 0},
+        .unpack_limit = request_config(request)->max_body_bytes,
+        .body.text = request_body(request),
     };
 }
 
@@ -140,8 +140,6 @@ static void answer(tpoold_request_t *request)
     struct choice_of_stub choice = {request->input.router->sequences, &received, &effort, NULL};
     struct error error;
     int result = 0;
-
-    criteria_unpack(&received, request_config(request)->max_body_bytes, &effort);
 
     const struct stub *stub = choose(set, &choice);
     if (stub == NULL) {

@@ -38,10 +38,10 @@ fuzz/patch.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,admin/patch base/arena base
 	base/report config/address config/change config/edits config/options config/units config/urls \
 	config/value json/json_check json/json_tree) \
 	$(patsubst %.c,fuzz/%.fuzz-o,$(filter %.c,$(libtpool_la_SOURCES)))
-fuzz/jsonpath.fuzzer fuzz/template.fuzzer: fuzz_libs = -lyajl -lpcre2-8
+fuzz/jsonpath.fuzzer fuzz/template.fuzzer: fuzz_libs = -lyajl -lpcre2-8 -lz
 fuzz/jsonpath.fuzzer fuzz/template.fuzzer: $(patsubst %,fuzz/server/%.fuzz-o,base/arena base/budget \
-	base/buffer base/error base/peer endpoints/shared/random json/json_number json/json_tree \
-	json/json_string json/json_write) \
+	base/buffer base/error base/peer endpoints/shared/random endpoints/shared/unpack \
+	json/json_number json/json_tree json/json_string json/json_write) \
 	$(patsubst %.c,fuzz/%.fuzz-o,$(filter server/stubs/expr/%.c,$(tpoold_SOURCES)))
 
 fuzz-replay: $(FUZZ_TARGETS:%=fuzz/%.fuzzer)

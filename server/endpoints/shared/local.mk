@@ -19,4 +19,6 @@ tpoold_SOURCES += \
 	server/endpoints/shared/prefix.h \
 	server/endpoints/shared/random.c \
 	server/endpoints/shared/random.h \
+	server/endpoints/shared/unpack.c \
+	server/endpoints/shared/unpack.h \
 	server/endpoints/shared/zlib_memory.h

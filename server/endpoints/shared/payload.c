@@ -1,164 +1,32 @@
 #include "server/endpoints/shared/payload.h"
 
-#include <limits.h>
-
 #include "proto/http_head.h"
 #include "proto/media_type.h"
 #include "proto/multipart.h"
 #include "proto/utf8.h"
 #include "server/base/macros.h"
 #include "server/config/config.h"
-#include "server/endpoints/shared/zlib_memory.h"
+#include "server/endpoints/shared/unpack.h"
 #include "server/handler/failure.h"
 
 #define FORM_MAX_BYTES ((size_t)INT32_MAX - 1)
 #define PART_NAME_MAX_BYTES 1024
 
-/* ---- Content-Encoding ---- */
-
-#define MAX_RATIO 1032 /* of deflate: 258 bytes from two bits */
-#define SCRATCH_BYTES 16384
-
-enum coding {
-    AS_SENT,
-    GZIP,
-    DEFLATE,
-};
-
-static enum coding coding_of(struct span fields)
-{
-    struct span list;
-    struct span item;
-    struct span name = SPAN("");
-
-    while (http_field_find(&fields, SPAN("Content-Encoding"), &list)) {
-        while (span_next_item(&list, ',', &item)) {
-            if (span_equals_nocase(item, SPAN("identity")))
-                continue;
-            if (name.size > 0)
-                return AS_SENT;
-            name = item;
-        }
-    }
-    if (span_equals_nocase(name, SPAN("gzip")) || span_equals_nocase(name, SPAN("x-gzip")))
-        return GZIP;
-    return span_equals_nocase(name, SPAN("deflate")) ? DEFLATE : AS_SENT;
-}
-
-/* The most that a body with these header lines can unpack to; 0 if it would be left as it is. */
-static uint64_t unpack_most_bytes(const struct config *config, struct span fields,
-                                  uint64_t body_size)
-{
-    uint64_t limit = config->max_body_bytes;
-
-    if (coding_of(fields) == AS_SENT)
-        return 0;
-    return body_size > limit / MAX_RATIO ? limit : body_size * MAX_RATIO;
-}
-
-/* Some clients send deflate without its zlib wrapper (RFC 9110 8.4.1.2). */
-static int window_bits(enum coding coding, struct span packed)
-{
-    const uint8_t *bytes = (const uint8_t *)packed.data;
-
-    if (coding == GZIP)
-        return MAX_WBITS + ZLIB_GZIP_WRAPPER;
-    if (packed.size >= 2 && (bytes[0] & 15) == Z_DEFLATED && (bytes[0] << 8 | bytes[1]) % 31 == 0)
-        return MAX_WBITS;
-    return -MAX_WBITS;
-}
-
-/* Unpacks into `out`, or only counts if that is NULL, until the size exceeds `limit`. Returns
- * zlib's last result. `out` has room for one byte more than that. */
-static int run(z_stream *stream, struct span packed, char *out, size_t limit, size_t *size)
-{
-    Bytef scratch[SCRATCH_BYTES];
-    int result = Z_STREAM_END;
-
-    /* A gzip body may be several streams, one after another (RFC 1952 2.2). */
-    for (*size = 0; *size <= limit;) {
-        if (result == Z_STREAM_END && packed.size > 0)
-            inflateReset(stream);
-        else if (result != Z_OK)
-            break;
-
-        uInt given = (uInt)MIN(packed.size, UINT_MAX);
-        uInt room = out != NULL ? (uInt)MIN(limit + 1 - *size, UINT_MAX) : sizeof(scratch);
-        stream->next_in = (const Bytef *)packed.data;
-        stream->avail_in = given;
-        stream->next_out = out != NULL ? (Bytef *)out + *size : scratch;
-        stream->avail_out = room;
-        result = inflate(stream, Z_NO_FLUSH);
-        packed = span_after(packed, given - stream->avail_in);
-        *size += room - stream->avail_out;
-    }
-    return result;
-}
-
-/* Counting first takes twice the time, and exactly the memory that is needed. */
-static bool unpack(tpoold_request_t *request, z_stream *stream, struct span *body)
-{
-    size_t limit = request_config(request)->max_body_bytes;
-    size_t size;
-    int result = run(stream, *body, NULL, limit, &size);
-
-    if (size > limit) {
-        tpoold_error(request, 413, "the body unpacks to more than %zu bytes (--max-body)", limit);
-        return false;
-    }
-    if (result != Z_STREAM_END) {
-        tpoold_error(request, 400, "the body is not in its Content-Encoding: %s",
-                     stream->msg != NULL ? stream->msg : "it ends too soon");
-        return false;
-    }
-
-    char *plain = request_alloc(request, size + 1);
-    if (plain == NULL || run(stream, *body, plain, size, &size) != Z_STREAM_END)
-        return false;
-    *body = (struct span){plain, size};
-    return true;
-}
-
-/* Gives the body, as it was sent if it has no coding, another one, or several. False once it has
- * made the reply: a 400 for a corrupt body, or a 413 for one that grows too large. */
+/* Gives the body, unpacked if it can be. False once the request has failed or has its reply. */
 static bool unpack_body(tpoold_request_t *request, struct span *body)
 {
-    *body = request_body(request);
+    size_t limit = request_config(request)->max_body_bytes;
+    struct unpacked unpacked =
+        unpack(&request->arena, request_fields(request), request_body(request), limit);
 
-    enum coding coding = body->size > 0 ? coding_of(request_fields(request)) : AS_SENT;
-    if (coding == AS_SENT)
-        return true;
-
-    z_stream stream = zlib_memory_stream(request);
-    return inflateInit2(&stream, window_bits(coding, *body)) == Z_OK &&
-           unpack(request, &stream, body);
-}
-
-static void *take_from_arena(void *arena, unsigned count, unsigned size)
-{
-    return arena_alloc_zeroed(arena, (size_t)count * size);
-}
-
-bool payload_try_unpacking(struct arena *arena, struct span fields, size_t limit, struct span *body)
-{
-    enum coding coding = body->size > 0 ? coding_of(fields) : AS_SENT;
-    if (coding == AS_SENT)
-        return true;
-
-    z_stream stream = {.zalloc = take_from_arena, .zfree = zlib_memory_leave, .opaque = arena};
-    size_t size;
-    if (inflateInit2(&stream, window_bits(coding, *body)) != Z_OK)
-        return false;
-
-    int result = run(&stream, *body, NULL, limit, &size);
-    if (result != Z_STREAM_END || size > limit)
-        return result != Z_MEM_ERROR;
-
-    char *plain = arena_alloc(arena, size + 1);
-    if (plain == NULL || run(&stream, *body, plain, size, &size) != Z_STREAM_END)
-        return false;
-    *body = (struct span){size > 0 ? plain : NULL, size};
-    return true;
+    if (unpacked.result == UNPACK_TOO_LARGE)
+        tpoold_error(request, 413, "the body unpacks to more than %zu bytes (--max-body)", limit);
+    else if (unpacked.result == UNPACK_CORRUPT)
+        tpoold_error(request, 400, "the body is not in its Content-Encoding: %s", unpacked.flaw);
+    else if (unpacked.result == UNPACK_NO_MEMORY)
+        failure_set(request, FAILURE_MEMORY);
+    *body = unpacked.body;
+    return unpacked.result == UNPACK_DONE;
 }
 
 /* ---- Multipart ---- */
@@ -264,7 +132,7 @@ bool payload_read(tpoold_request_t *request, struct payload *payload)
 
 uint64_t payload_working_bytes(const struct config *config, struct span fields, uint64_t body_size)
 {
-    uint64_t unpacked = unpack_most_bytes(config, fields, body_size);
+    uint64_t unpacked = unpack_most_bytes(fields, body_size, config->max_body_bytes);
     uint64_t form_size = MIN(unpacked > 0 ? unpacked : body_size, FORM_MAX_BYTES);
     struct span type = SPAN("");
 

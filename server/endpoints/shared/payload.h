@@ -15,11 +15,6 @@ struct payload {
 /* Fills a payload of zeros. False once the request has failed or its reply has been made. */
 bool payload_read(tpoold_request_t *request, struct payload *payload);
 
-/* Replaces a body by what it unpacks to in `arena`, unless it is corrupt or that is more than
- * `limit`. False without memory. */
-bool payload_try_unpacking(struct arena *arena, struct span fields, size_t limit,
-                           struct span *body);
-
 /* The most memory that this takes for a body with these header lines, apart from zlib's own. */
 uint64_t payload_working_bytes(const struct config *config, struct span fields, uint64_t body_size);
 

@@ -2,6 +2,7 @@
 
 #include "proto/cookie.h"
 #include "proto/url.h"
+#include "server/endpoints/shared/unpack.h"
 
 struct span received_url_of(struct span target)
 {
@@ -15,6 +16,20 @@ struct span received_url_of(struct span target)
     while (rest.size > 0 && rest.data[0] != '/' && rest.data[0] != '?')
         rest = span_after(rest, 1);
     return rest.size > 0 ? rest : SPAN("/");
+}
+
+struct subject *received_body(struct received *received, struct effort *effort)
+{
+    if (received->is_body_read || effort->failure != EFFORT_OK)
+        return &received->body;
+
+    struct unpacked unpacked =
+        unpack(effort->arena, received->fields, received->body.text, received->unpack_limit);
+
+    received->body.text = unpacked.body.size > 0 ? unpacked.body : (struct span){NULL, 0};
+    received->is_body_too_large = unpacked.result == UNPACK_TOO_LARGE;
+    received->is_body_read = unpacked.result != UNPACK_NO_MEMORY || effort_lack_memory(effort);
+    return &received->body;
 }
 
 struct span received_host(const struct received *received)

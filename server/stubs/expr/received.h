@@ -21,7 +21,12 @@ struct received {
     struct span fields; /* "Name: value" lines */
     bool lacks_fields;  /* the record has cut them */
     const struct peer *peer;
-    struct subject body; /* an empty one is missing */
+    size_t unpack_limit;
+
+    /* Set `body.text` to what was sent, and read it through received_body. */
+    struct subject body;
+    bool is_body_read;
+    bool is_body_too_large; /* to unpack */
 };
 
 /* NULL if it is not JSON. */
@@ -49,6 +54,10 @@ static inline struct span received_query(const struct received *received)
 
 /* What a target such as "http://host/a?b", or "/a?b", has after its host. */
 struct span received_url_of(struct span target);
+
+/* Unpacks it on the first call, unless it is corrupt or would pass the limit. So a compressed body
+ * costs nothing unless it is read. An empty one is missing. */
+struct subject *received_body(struct received *received, struct effort *effort);
 
 struct span received_host(const struct received *received);
 struct span received_port(const struct received *received);

@@ -172,14 +172,14 @@ static struct span base_url(struct effort *effort, const struct received *receiv
 }
 
 /* A member that is one text, or else NULL. */
-static const struct json_value *text_member(struct effort *effort, const struct received *received,
+static const struct json_value *text_member(struct effort *effort, struct received *received,
                                             struct span name)
 {
     bool is_port = span_equals(name, SPAN("port"));
     struct span text;
 
     if (span_equals(name, SPAN("body")))
-        text = received->body.text;
+        text = received_body(received, effort)->text;
     else if (span_equals(name, SPAN("url")))
         text = received->url;
     else if (span_equals(name, SPAN("method")))
@@ -195,7 +195,7 @@ static const struct json_value *text_member(struct effort *effort, const struct 
     else if (span_equals(name, SPAN("clientIp")))
         text = received_client(received, effort);
     else if (span_equals(name, SPAN("bodyAsBase64")))
-        text = as_base64(effort, received->body.text);
+        text = as_base64(effort, received_body(received, effort)->text);
     else
         return NULL;
     return effort_value(effort, is_port && json_is_number(text) ? JSON_IS_NUMBER : JSON_IS_STRING,
@@ -204,7 +204,7 @@ static const struct json_value *text_member(struct effort *effort, const struct 
 
 static const struct json_value *request_member(struct rendering *rendering, struct span name)
 {
-    const struct received *received = rendering->request->received;
+    struct received *received = rendering->request->received;
     struct effort *effort = rendering->effort;
 
     if (span_equals(name, SPAN("path")) || span_equals(name, SPAN("pathSegments")))

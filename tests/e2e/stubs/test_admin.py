@@ -181,6 +181,18 @@ def test_the_journal_judges_a_request_as_a_stub_would_or_not_at_all(start, tmp_p
     assert "start of its headers" in count(headers={"C": {"equalTo": "1"}})["errors"][0]["title"]
 
 
+def test_the_journal_unpacks_no_more_than_it_would_keep(start, tmp_path):
+    server = start("--record", 10, "--record-body", 100,
+                   *write_folder(tmp_path / "s", stub({"urlPattern": ".*"})))
+    for size in 100, 101:
+        server.get(f"/{size}", "POST", [("Content-Encoding", "gzip")], gzip.compress(b"a" * size))
+    fits, large = (admin(server, "POST", "requests/count",
+                         {"url": url, "bodyPatterns": [{"contains": "aaa"}]})
+                   for url in ("/100", "/101"))
+    assert (fits.json()["count"], large.status) == (1, 422)
+    assert "unpacks to more than --record-body" in large.text
+
+
 def test_it_has_the_guard_of_control(start, tmp_path):
     changes = [("POST", "mappings"), ("DELETE", "mappings"), ("PUT", f"mappings/{ID}"),
                ("DELETE", f"mappings/{ID}"), ("POST", "mappings/import"), ("POST", "reset"),

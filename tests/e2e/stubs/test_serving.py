@@ -135,6 +135,20 @@ def test_a_compressed_body_is_unpacked_if_it_can_be(stubs):
     assert answers[2].text.endswith('got "b"\n')
 
 
+def test_the_nearest_stub_is_compared_with_the_unpacked_body(stubs):
+    server = stubs(stub({"url": "/a", **body({"equalTo": "a"})}))
+    reply = server.get("/b", "POST", [("Content-Encoding", "gzip")], gzip.compress(b"a"))
+    assert reply.text.endswith('url: expected "/a", got "/b"\n')
+
+
+def test_a_compressed_body_takes_memory_only_for_a_stub_that_reads_it(stubs):
+    server = stubs(stub("/blind"), stub({"url": "/reads", **body({"contains": "a"})}),
+                   flags=["--max-buffered", "8m"])
+    packed = gzip.compress(b"a" * 10_000_000)
+    assert [server.get(path, "POST", [("Content-Encoding", "gzip")], packed).status
+            for path in ("/blind", "/reads")] == [200, 503]
+
+
 def test_a_requests_text_stays_text(stubs, tmp_path):
     server = stubs(
         stub({"urlPath": "/echo"}, {"body": "{{request.query.q}}", **TEMPLATE,
