@@ -1,5 +1,6 @@
 #include "server/stubs/matcher.h"
 
+#include "proto/utf8.h"
 #include "server/stubs/expr/json_pattern.h"
 #include "server/stubs/expr/jsonpath.h"
 #include "server/stubs/expr/regex.h"
@@ -29,8 +30,8 @@ enum kind {
 struct matcher {
     enum kind kind;
     bool is_negated;
+    struct span text;
     union {
-        struct span text;
         const struct regex *regex;
         const struct json_pattern *pattern;
         const struct jsonpath *path;
@@ -83,13 +84,11 @@ static void read_parts(struct reader *reader, struct matcher *matcher,
 }
 
 static void read_regex(struct reader *reader, struct matcher *matcher,
-                       const struct json_value *operand,
-                       const struct regex *(*compile)(struct arena *, struct span, struct error *))
+                       const struct json_value *operand)
 {
     struct error error;
 
-    matcher->kind = REGEX;
-    matcher->regex = compile(reader->arena, reader_text(reader, operand), &error);
+    matcher->regex = regex_compile(reader->arena, reader_text(reader, operand), &error);
     if (matcher->regex == NULL)
         reader_fail(reader, operand, "%s: %s", operand->name.data, error.text);
 }
@@ -98,11 +97,15 @@ static void read_regex(struct reader *reader, struct matcher *matcher,
 static void ignore_case(struct reader *reader, struct matcher *matcher,
                         const struct json_value *operand)
 {
+    bool is_ascii = true;
+    struct error error;
+
     matcher->kind = EQUAL_IN_ANY_CASE;
-    for (size_t i = 0; i < operand->text.size && matcher->kind != REGEX; i++) {
-        if ((uint8_t)operand->text.data[i] >= 0x80)
-            read_regex(reader, matcher, operand, regex_compile_any_case);
-    }
+    for (size_t i = 0; i < matcher->text.size; i++)
+        is_ascii &= (uint8_t)matcher->text.data[i] < 0x80;
+    matcher->regex = is_ascii ? NULL : regex_compile_all(reader->arena, &error);
+    if (!is_ascii && matcher->regex == NULL)
+        reader_fail(reader, operand, "%s", error.text);
 }
 
 /* The document stands in the mapping as it is, or in a string. */
@@ -167,7 +170,7 @@ static void read_operand(struct reader *reader, struct matcher *matcher,
         matcher->text = reader_base64(reader, operand);
         break;
     case REGEX:
-        read_regex(reader, matcher, operand, regex_compile);
+        read_regex(reader, matcher, operand);
         break;
     case ABSENT:
         matcher->is_negated = span_equals(operand->text, SPAN("false"));
@@ -276,6 +279,16 @@ static bool some_part_gives(bool answer, const struct matcher *matcher, struct s
     return false;
 }
 
+static bool equals_in_any_case(const struct matcher *matcher, struct span text,
+                               struct effort *effort)
+{
+    if (matcher->regex == NULL)
+        return span_equals_nocase(text, matcher->text);
+    return text.size <= UTF8_CHAR_MAX * matcher->text.size &&
+           span_equals(regex_fold_case(matcher->regex, text, effort),
+                       regex_fold_case(matcher->regex, matcher->text, effort));
+}
+
 static bool holds(const struct matcher *matcher, struct subject *subject, struct effort *effort)
 {
     struct span text = subject->text;
@@ -285,7 +298,7 @@ static bool holds(const struct matcher *matcher, struct subject *subject, struct
     case EQUAL:
         return is_there && span_equals(text, matcher->text);
     case EQUAL_IN_ANY_CASE:
-        return is_there && span_equals_nocase(text, matcher->text);
+        return is_there && equals_in_any_case(matcher, text, effort);
     case EQUAL_BYTES:
         return is_there ? span_equals(text, matcher->text) : matcher->text.size == 0;
     case CONTAINS:

@@ -275,23 +275,9 @@ const struct regex *regex_compile_search(struct arena *arena, struct span patter
     return compile(arena, pattern, false, error);
 }
 
-const struct regex *regex_compile_any_case(struct arena *arena, struct span text,
-                                           struct error *error)
+const struct regex *regex_compile_all(struct arena *arena, struct error *error)
 {
-    struct buffer pattern = {0};
-    const struct regex *regex = NULL;
-
-    buffer_append_text(&pattern, "(?i)");
-    for (size_t i = 0; i < text.size; i++) {
-        buffer_append_text(&pattern, is_one_of(text.data[i], "\\^$.|?*+()[{") ? "\\" : "");
-        buffer_append(&pattern, text.data + i, 1);
-    }
-    if (pattern.failed)
-        error_set(error, "out of memory");
-    else
-        regex = regex_compile(arena, buffer_span(&pattern), error);
-    buffer_free(&pattern);
-    return regex;
+    return compile(arena, SPAN("(?s).+"), false, error);
 }
 
 struct span regex_literal_start(const struct regex *regex)
@@ -445,4 +431,10 @@ struct span regex_replace(const struct regex *regex, struct span text, const cha
         return (struct span){out, size};
     effort_refuse(effort, "a regex could not replace its matches");
     return SPAN("");
+}
+
+/* Through upper case, as a letter may have two lower ones. */
+struct span regex_fold_case(const struct regex *all, struct span text, struct effort *effort)
+{
+    return regex_replace(all, regex_replace(all, text, "\\U$0", effort), "\\L$0", effort);
 }

@@ -29,13 +29,15 @@ const struct regex *regex_compile_search(struct arena *arena, struct span patter
 size_t regex_find(const struct regex *regex, struct span text, struct span groups[REGEX_MAX_GROUPS],
                   struct effort *effort);
 
-/* One that matches `text` alone, in any letter case. */
-const struct regex *regex_compile_any_case(struct arena *arena, struct span text,
-                                           struct error *error);
-
 /* `text` with each match of a searching regex replaced, in the syntax of pcre2_substitute. What
  * replaces a match may be at most twice its size. */
 struct span regex_replace(const struct regex *regex, struct span text, const char *replacement,
                           struct effort *effort);
+
+/* A searching regex whose one match is all of a text. */
+const struct regex *regex_compile_all(struct arena *arena, struct error *error);
+
+/* The same for texts that differ only in the case of their letters. `all` is the regex above. */
+struct span regex_fold_case(const struct regex *all, struct span text, struct effort *effort);
 
 #endif

@@ -406,8 +406,8 @@ static const struct json_value *run_url_encode(const struct call *call)
 /* upper, lower and capitalize. PCRE2 knows the cases of every letter, in any locale. */
 static int prepare_case(struct arena *arena, struct term *term, struct error *error)
 {
-    term->prepared = regex_compile_search(
-        arena, term->helper->name[0] == 'c' ? SPAN("\\S+") : SPAN("(?s).+"), error);
+    term->prepared = term->helper->name[0] == 'c' ? regex_compile_search(arena, SPAN("\\S+"), error)
+                                                  : regex_compile_all(arena, error);
     return term->prepared != NULL ? 0 : -1;
 }
 

@@ -126,6 +126,13 @@ def test_replies(stubs):
     assert (server.get("/empty").status, server.get("/empty").body) == (200, b"")
 
 
+def test_a_long_text_is_compared_in_any_case(stubs):
+    text = "Οδός, Straße, Ⱥ. " * 2000
+    server = stubs(stub(body({"equalTo": text, "caseInsensitive": True})))
+    assert [server.get("/", "POST", body=each.encode()).status for each in
+            (text, "ΟΔΌΣ, STRAßE, ⱥ. " * 2000, text[:-1], text[:-1] + "x")] == [200, 200, 404, 404]
+
+
 def test_a_compressed_body_is_unpacked_if_it_can_be(stubs):
     server = stubs(stub(body({"contains": "a"}), {"body": "{{size request.body}}", **TEMPLATE}),
                    flags=["--max-body", 1000])
