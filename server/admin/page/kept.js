@@ -12,10 +12,26 @@ const BODY_BYTES = { common: 2 ** 11, rare: 2 ** 16, opened: 2 ** 20 };
 const RARE_COUNT = 3;
 const RARE_FETCHES = 3;
 
+const BINARY_BODY = /^data:application\/octet-stream;base64,([A-Za-z0-9+/]*={0,2})$/;
+
+// A body that is not UTF-8 becomes a character for each byte. A client may send a data: URL too,
+// and that stays as it is.
+function bodyOf({ body, body_bytes }) {
+  const base64 = body.length !== body_bytes && BINARY_BODY.exec(body)?.[1];
+  if (!base64 || base64.length % 4 !== 0)
+    return { body, shownBytes: new Blob([body]).size, isBinary: false };
+  const bytes = atob(base64);
+  return { body: bytes, shownBytes: bytes.length, isBinary: true };
+}
+
 async function askRecord(query, cancel) {
   const reply = await ask(`requests?${new URLSearchParams({ wait: 0, ...query })}`, { cancel });
-  const requests = (reply.body.requests ?? []).map((request) =>
-    ({ ...request, askedBytes: query.body_limit, characters: JSON.stringify(request).length }));
+  const requests = (reply.body.requests ?? []).map((request) => ({
+    ...request,
+    ...bodyOf(request),
+    askedBytes: query.body_limit,
+    characters: JSON.stringify(request).length,
+  }));
   return { ...reply, requests };
 }
 

@@ -1,23 +1,22 @@
 // One request of the record, as a row that opens.
 
-const BINARY_BODY = /^data:[^,]*;base64,/;
-
 // A body that is cut within a character loses that too.
 const CHARACTER_BYTES = 4;
 
-const bytesOf = (body) =>
-  BINARY_BODY.test(body) ? atob(body.replace(BINARY_BODY, "")).length : new Blob([body]).size;
+// Bytes that cannot be read are escaped, so that the text among them can, as in gRPC or an upload.
+const printableBody = ({ body, isBinary }) =>
+  body.replace(isBinary ? /[^\t\n\r -~]/g : /[^\t\n\r -~\x80-\uffff]/g,
+    (byte) => `\\x${byte.charCodeAt().toString(16).padStart(2, "0")}`);
 
 // What is missing of a request, as a tag and in words; or undefined. The page may have asked for
 // less of the body than the record has.
-function cutOf({ body, body_bytes, headers, truncated, askedBytes, isDropped }) {
-  const shown = bytesOf(body);
+function cutOf({ shownBytes, body_bytes, headers, truncated, askedBytes, isDropped }) {
   const declared = Number(headers["Content-Length"]);
-  if (shown < body_bytes) {
-    const isByRecord = shown + CHARACTER_BYTES <= askedBytes;
+  if (shownBytes < body_bytes) {
+    const isByRecord = shownBytes + CHARACTER_BYTES <= askedBytes;
     const cause = isByRecord ? "--record-body, or memory, allowed no more"
       : isDropped ? "The record has dropped the request" : "The page asks for no more";
-    const part = `the first ${formatBytes(shown)} of ${formatBytes(body_bytes)}`;
+    const part = `the first ${formatBytes(shownBytes)} of ${formatBytes(body_bytes)}`;
     return { tag: "body cut", words: `The body is cut: this is ${part}. ${cause}.` };
   }
   if (!truncated) return undefined;
@@ -65,7 +64,7 @@ function requestDetails(request) {
   const lines = [
     `${method} ${target} ${protocol}`,
     ...headerLines(headers),
-    ...(body ? ["", body] : []),
+    ...(body ? ["", printableBody(request)] : []),
   ];
   return [
     element("dl", { class: "legend" },
@@ -98,7 +97,7 @@ function requestItem(request, isOpen) {
     element("summary", {},
       element("time", { title: time }, formatTime(Date.parse(time) / 1000)),
       element("b", { class: statusTone(status) }, status),
-      element("span", { class: "target" }, `${method} ${target}`),
+      element("span", { class: "target" }, method ? `${method} ${target}` : "(no request line)"),
       element("span", { class: "tags" },
         ...requestTags(request).map((tag) => element("span", {}, tag))),
       timeBar(times),

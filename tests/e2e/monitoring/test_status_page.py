@@ -461,12 +461,31 @@ def test_a_request_shows_its_whole_time_in_parts_and_a_body_that_was_cut(start, 
                    "--record-body, or memory, allowed no more.")
 
 
+def test_a_body_is_shown_as_it_was_sent_with_unreadable_bytes_escaped(start, page):
+    url, broken = "data:application/octet-stream;base64,////", "data:;base64," + "!" * 60
+    whole = {b"\0\0\0\0\5\n\3h\xc3\xa9": "\\x00\\x00\\x00\\x00\\x05\n\\x03hé",
+             b"\x89PNG\xff": r"\x89PNG\xff", url: url}
+    cut = {b"\xff" * 73: r"\xff" * 64, url + "A" * 32: url + "A" * 23, broken: broken[:64]}
+    server = start("--record=9", "--record-body=64")
+    for body in reversed(whole | cut):
+        server.get("/status/200", "POST", body=body)
+    page.open(server)
+    for id in range(1, 7):
+        page.click(f"#latest [data-key='{id}'] summary")
+    page.wait_text("#latest p.warning", *["The body is cut: this is the first 64 B of 73 B. "
+                                          "--record-body, or memory, allowed no more."] * 3)
+    assert [text.partition("\n\n")[2] for text in page.texts("#latest pre")] == [
+        *whole.values(), *cut.values()]
+
+
 def test_a_request_that_is_not_whole_says_what_it_lacks(start, page):
     server = start("--record=5", "--max-body=1k")
     assert server.connect().ask("/post", "POST", {"Content-Length": "2048"}).reply().status == 413
     server.get("/", headers={"Long": "x" * 9000})
+    assert server.connect().send(b"junk\r\n\r\n").reply().status == 400
     page.open(server)
-    page.wait_text("#latest .tags span", "incomplete", "too_large", "body cut")
+    page.wait_text("#latest .tags span", "bad_request", "incomplete", "too_large", "body cut")
+    assert page.texts(TARGETS) == ["(no request line)", "GET /", "POST /post"]
     page.click("#latest [data-key='1'] summary")
     page.wait_text("#latest p.warning",
                    "The body is cut: the request ended when 0 B of 2 KiB had come.")
