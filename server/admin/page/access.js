@@ -1,6 +1,7 @@
 // The parts of the page that the server may keep closed, and the token that opens them.
 
 const isLocked = (stats) => stats.needs_token && token === "";
+const mayReadRecord = (stats) => stats.record > 0 && !isLocked(stats);
 
 const showPart = (id, isShown) => (byId(id).closest("section").hidden = !isShown);
 

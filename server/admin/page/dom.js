@@ -23,6 +23,9 @@ function isSelected(node) {
   return !selection.isCollapsed && selection.getRangeAt(0).intersectsNode(node);
 }
 
+// Of a list of <details>.
+const openKeys = (list) => [...list.querySelectorAll("[open]")].map(({ dataset }) => dataset.key);
+
 // Replacing equal text would make a screen reader say it again.
 function setText(target, text) {
   if (target.textContent !== text) target.textContent = text;

@@ -51,25 +51,24 @@ class RequestList {
 
   // After each poll. `started` tells one server from the next.
   async follow(stats, started) {
-    const isOn = stats.record > 0 && !isLocked(stats);
-    const isOther = started !== this.started || stats.record !== this.capacity;
+    if (started !== this.started || stats.record !== this.capacity) this.leaveRecord();
     Object.assign(this, { started, capacity: stats.record });
-    if (!isOn) {
+    if (!mayReadRecord(stats)) {
       this.search?.end();
       this.search = undefined;
       showPart("latest", false);
       return;
     }
-    if (isOther || !this.search) this.forget();
+    if (!this.search || (this.search.isEnded && !this.isHeld())) this.restart();
     await this.rare.gather(stats.routes);
     await this.search.review(this.rows);
     this.show();
   }
 
-  // Another record has the same ids.
-  forget() {
+  // A new record has the same ids, so it needs a new search. That waits while the list is held.
+  leaveRecord() {
     this.rare = new RareRequests();
-    this.restart();
+    this.search?.end();
   }
 
   restartSoon() {
@@ -98,7 +97,7 @@ class RequestList {
   }
 
   take(reply) {
-    if (reply.isNewRecord) return this.forget();
+    if (reply.isNewRecord) return this.leaveRecord();
     admit("latest", reply);
     if (reply.status !== 0) this.reply = reply;
     this.show();
@@ -107,9 +106,9 @@ class RequestList {
   async toggle(details) {
     const request = this.rows.find(({ id }) => String(id) === details.dataset.key);
     this.show();
-    if (!details.open || !request) return;
+    if (!details.open || !request || !this.search || this.search.isEnded) return;
     this.rare.keepAll([request]);
-    await this.search?.reread(request, BODY_BYTES.opened);
+    await this.search.reread(request, BODY_BYTES.opened);
     this.show();
   }
 
@@ -147,10 +146,19 @@ class RequestList {
   }
 
   // The list also holds still while it is being read, or under load nobody could open a request.
-  isBeingRead() {
+  isHeld() {
     const list = byId("latest");
     const isInUse = list.querySelector("[open], :focus-visible") !== null;
-    return this.rows.length > 0 && (this.isPointedAt || isSelected(list) || isInUse);
+    const isRead = this.rows.length > 0 && (this.isPointedAt || isSelected(list) || isInUse);
+    return this.isPaused || isRead;
+  }
+
+  holdWords(matches) {
+    const hold = this.isPaused ? "paused" : "paused while you read";
+    if (this.search.isEnded) return `${hold}; the server has begun a new record`;
+    const top = this.tops[0] ?? (this.rows[0]?.id ?? 0) + 1;
+    const newer = matches.filter(({ id }) => id >= top).length;
+    return newer ? `${hold}; ${newer > PAGE_ROWS ? `over ${PAGE_ROWS}` : newer} newer` : hold;
   }
 
   summary(matches) {
@@ -166,14 +174,10 @@ class RequestList {
   show() {
     if (!this.search) return;
     const matches = this.search.matches();
-    const isHeld = this.isPaused || this.isBeingRead();
+    const isHeld = this.isHeld();
     if (!isHeld) this.rows = matches.slice(0, PAGE_ROWS);
 
-    const top = this.tops[0] ?? (this.rows[0]?.id ?? 0) + 1;
-    const newer = matches.filter(({ id }) => id >= top).length;
-    const count = newer > PAGE_ROWS ? `over ${PAGE_ROWS}` : newer;
-    const hold = this.isPaused ? "paused" : "paused while you read";
-    setText(byId("latest-note"), !isHeld ? "" : newer ? `${hold}; ${count} newer` : hold);
+    setText(byId("latest-note"), isHeld ? this.holdWords(matches) : "");
     setText(byId("pause"), this.isPaused ? "Resume" : "Pause");
     setText(byId("found"), this.reply?.status === 200 ? this.ending || this.summary(matches) : "");
     byId("newer").ariaDisabled = !this.isPaused;
@@ -192,10 +196,10 @@ class RequestList {
 
   showRows() {
     const list = byId("latest");
-    const open = new Set([...list.querySelectorAll("[open]")].map(({ dataset }) => dataset.key));
+    const open = openKeys(list);
     update(list, ...this.rows.flatMap((request, index) => {
       const above = this.rows[index - 1]?.id ?? this.before;
-      const item = requestItem(request, open.has(String(request.id)));
+      const item = requestItem(request, open.includes(String(request.id)));
       if (above === undefined || !this.search.hasGap(request.id, above)) return [item];
       const words = `${formatMany(above - request.id - 1, "request")} went by here, not all seen`;
       return [element("p", { class: "gap", "data-key": `above ${request.id}` }, words), item];

@@ -38,6 +38,11 @@ class Search {
     this.follow();
   }
 
+  get isEnded() {
+    return this.ended.signal.aborted;
+  }
+
+  // What it has seen can still be read.
   end() {
     this.ended.abort();
   }
@@ -60,7 +65,7 @@ class Search {
   async follow() {
     let last;
     let areRare = this.isNarrow;
-    while (!this.ended.signal.aborted) {
+    while (!this.isEnded) {
       const began = performance.now();
       const isFirst = last === undefined;
       const reply = await this.find({
@@ -68,7 +73,7 @@ class Search {
         wait: this.isNarrow && !isFirst ? `${POLL_MS}ms` : 0,
         body_limit: areRare ? BODY_BYTES.rare : BODY_BYTES.common,
       });
-      if (this.ended.signal.aborted) return;
+      if (this.isEnded) return;
       if (reply.status === 200) {
         reply.isNewRecord = reply.body.searched.last < last; // Nothing else takes ids back.
         last = reply.body.searched.last;

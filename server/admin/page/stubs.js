@@ -84,7 +84,7 @@ class StubList {
     const states = new Map(stubs.filter((stub) => "scenario" in stub)
       .map(({ scenario, state }) => [scenario, state ?? "a state that no stub names"]));
     // A row opens before its event is told.
-    const open = [...byId("stubs").querySelectorAll("[open]")].map(({ dataset }) => dataset.key);
+    const open = openKeys(byId("stubs"));
     for (const id of mappings.keys())
       if (!stubs.some((stub) => stub.id === id)) mappings.delete(id);
     update(byId("scenarios"),

@@ -112,7 +112,7 @@ function showRoutes(stats, started) {
     parts: withOutcome(all, "served"),
     before: withOutcome(then.routes.get(route) ?? [], "served"),
     seconds: now.time - then.time,
-    isRecorded: stats.record > 0 && !isLocked(stats),
+    isRecorded: mayReadRecord(stats),
   }));
   showPart("routes", rows.length > 0);
   updateTable(byId("routes"), ROUTE_COLUMNS, rows, ({ route }) => ({ "data-key": route }));

@@ -429,6 +429,22 @@ def test_a_pause_holds_the_list_and_pages_lead_to_older_requests(start, page):
         "GET /anything?350", "350 requests went by here, not all seen", "GET /get"]
 
 
+def test_a_pause_outlasts_a_restart_and_the_two_records_are_not_mixed(start, page):
+    page.open(server := start("--record=50"))
+    flood(server, 2)
+    page.wait_text(TARGETS, *numbered(1, 0))
+    page.click("#pause")
+    server.stop(signal.SIGINT)
+    page.server = start("--record=50", "--admin", server.address("admin"), listen=["http"])
+    page.server.get("/get")
+    page.wait_text("#latest-note", "paused; the server has begun a new record")
+    page.wait_poll()
+    page.click("#latest summary")
+    assert wait_until(lambda: page.texts("#latest pre"))[0].startswith("GET /status/200?1 ")
+    page.click("#pause")
+    page.wait_text(TARGETS, "GET /get")
+
+
 @pytest.mark.parametrize("body_bytes, kept", [(0, "1,000"), (10**6, "15")])
 def test_the_page_keeps_a_bounded_number_of_matches(start, page, body_bytes, kept):
     page.open(server := start("--record=5"), "?path=get")
