@@ -7,7 +7,7 @@ class Controls {
   form = byId("controls");
   fields = [...this.form.querySelectorAll("[name]")]
     .map((input) => new Field(input, () => this.edit()));
-  done; // the last change that succeeded: its words, the settings that it left, and its time
+  done; // the last change that succeeded: its words, and the settings that it left
   failure; // the last one's reply, if no field was at fault, and the settings at that time
   changes = 0; // begun and ended, so odd while one is under way
 
@@ -28,13 +28,17 @@ class Controls {
     return this.fields.filter((field) => field.isTyped);
   }
 
+  get isSending() {
+    return this.changes % 2 === 1;
+  }
+
   // After each poll. An answer that crossed a change may be older than it.
   async follow(stats) {
     if (!stats.control || isLocked(stats)) return showPart("controls", false);
     const { changes } = this;
     const reply = await ask("control");
     admit("controls", reply);
-    if (reply.status !== 200 || changes !== this.changes || changes % 2 === 1) return;
+    if (reply.status !== 200 || changes !== this.changes || this.isSending) return;
     this.take(reply);
     if (this.failure?.status === 0 || this.failure?.settings !== this.settings)
       this.failure = undefined;
@@ -52,7 +56,7 @@ class Controls {
   }
 
   async change(send) {
-    if (this.changes % 2 === 1) return;
+    if (this.isSending) return;
     const fieldset = this.form.querySelector("fieldset");
     const focused = document.activeElement;
     this.changes++;
@@ -67,7 +71,7 @@ class Controls {
   }
 
   succeed(words) {
-    this.done = { words, settings: this.settings, event: this.past.last("reload", "restart") };
+    this.done = { words, settings: this.settings };
   }
 
   fail(reply) {
@@ -115,7 +119,7 @@ class Controls {
   outlook() {
     const { typed, done } = this;
     const pending = `${formatMany(typed.length, "field")} typed and not applied`;
-    if (this.changes % 2 === 1) return ["quiet", "Sending"];
+    if (this.isSending) return ["quiet", "Sending"];
     if (typed.some((field) => field.error)) return ["bad", "Refused: nothing was applied"];
     if (typed.some((field) => field.isOvertaken))
       return ["warning", "Not applied: first choose what to keep"];
@@ -123,9 +127,9 @@ class Controls {
     if (!done) return ["quiet", "All that is shown is in force"];
     if (done.settings === this.settings)
       return typed.length > 0 ? ["warning", `${done.words}; ${pending}`] : ["good", done.words];
-    const event = this.past.last("reload", "restart");
-    return ["warning", event?.time === done.event?.time ? "The settings have changed since"
-      : `A ${event.kind} has put the configured settings back`];
+    const kind = this.past.lastChange()?.kind ?? "control";
+    return ["warning", kind === "control" ? "The settings have changed since"
+      : `A ${kind} has put the configured settings back`];
   }
 
   show() {

@@ -45,7 +45,7 @@ async function poll() {
   showWorkers(stats);
   showRoutes(stats, past.started);
   await requestList.follow(stats, past.started);
-  await stubList.follow(stats, past.last("control", "reload", "restart")?.time);
+  await stubList.follow(stats, past.lastChange()?.time);
   await controls.follow(stats);
   showPart("unlock", isLocked(stats) && (stats.control || stats.record > 0 || stats.stubs > 0));
 }

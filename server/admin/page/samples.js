@@ -71,6 +71,11 @@ class Past {
   last(...kinds) {
     return [...this.events.values()].findLast(({ kind }) => kinds.includes(kind));
   }
+
+  // The newest that may have changed the settings or the stubs.
+  lastChange() {
+    return this.last("control", "reload", "restart");
+  }
 }
 
 // Splits `items` wherever `belongs(item, the one before)` is false.

@@ -632,6 +632,8 @@ def test_a_change_is_marked_and_a_reload_that_drops_it_says_so_and_keeps_its_tex
     page.wait_text("#events span", "Reloaded, which dropped the live changes",
                    f"A live change: set routes=[{route}]", "A live change: set threads=5")
 
+    server.change(queue=9)
+    page.wait_text("#controls-done", "The settings have changed since")
     page.click(".routes [data-action=typeAgain]")
     page.click("#apply")
     page.wait_text("#controls-done", "Applied")
