@@ -63,11 +63,8 @@ const CHARTS = {
     ],
   },
   learned: {
-    format: formatCount,
-    series: [
-      level("work items in a worker", "purple", "area",
-        (sample) => sample.learned_bound || undefined),
-    ],
+    format: (bound) => (bound > 0 ? formatCount(bound) : "none"),
+    series: [level("work items in a worker", "purple", "area", (sample) => sample.learned_bound)],
   },
   wait: percentileChart("queue_wait_seconds"),
   handler: percentileChart("handler_seconds"),

@@ -48,11 +48,11 @@ const isAtCapacity = (load) =>
   load.threads.busy > 0 &&
   load.threads.busy + load.queue_depth >= threadsOf(load) + load.queue_limit;
 
-// The threads that are free may be another worker's, so a queue that lasts counts too.
-const isQueueing = (sample, index, samples) =>
+// Under any heavy load some items are on their way to a thread. They wait for one only if a whole
+// worker's threads are busy; those that are free may be another worker's.
+const isQueueing = (sample, workers) =>
   sample.queue_wait_seconds?.p50 > NOTABLE_WAIT_SECONDS ||
-  (sample.queue_depth > 0 &&
-    (sample.threads.busy === threadsOf(sample) || samples[index - 1]?.queue_depth > 0));
+  (sample.queue_depth > 0 && sample.threads.busy * workers.length >= threadsOf(sample));
 
 const isActive = (sample) =>
   sample.requests + sample.messages + sample.bytes_in + sample.bytes_out + sample.threads.busy > 0;
@@ -65,7 +65,8 @@ function loadStatus(stats, recent) {
     return ["bad", "Full", "Holding clients back"];
   if (reasons.length > 0) return ["bad", "Full", `Refusing work (${reasons.join(", ")})`];
   if (recent.some(isAtCapacity)) return ["bad", "Full", "No room for more"];
-  if (recent.some(isQueueing)) return ["warning", "Queueing", "Requests wait for a thread"];
+  if (recent.some((sample) => isQueueing(sample, stats.workers)))
+    return ["warning", "Queueing", "Requests wait for a thread"];
   if (recent.some((sample) => refusedOf(sample, TOO_SLOW) > 0))
     return ["warning", "Serving", "Some requests time out"];
   return recent.some(isActive) ? ["good", "Serving"] : ["quiet", "Idle"];

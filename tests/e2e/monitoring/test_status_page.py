@@ -161,6 +161,14 @@ def test_slow_requests_past_capacity_have_a_steady_status(start, page):
     assert page.evaluate("tap.states") == ["Full."]
 
 
+@pytest.mark.parametrize("workers, state", [(1, "Serving."), (2, "Queueing.")])
+def test_a_queue_is_queueing_only_if_a_worker_has_no_free_thread(start, page, workers, state):
+    page.open(start("-w", workers))
+    page.script_history([sample(second, requests=50_000, queue_depth=3,
+                                threads={"busy": 4, "idle": 4, "retired": 0}) for second in (1, 2)])
+    page.wait_text("#state", state)
+
+
 def test_one_malformed_request_is_no_alarm(start, page):
     page.open(server := start())
     assert server.connect().ask("/", headers={"Bad Name": "x"}).reply().status == 400
@@ -248,15 +256,17 @@ def test_a_route_that_always_fails_is_in_the_status_and_on_a_chart(start, page):
 
 def test_failures_waste_and_the_learned_bound_have_charts(start, page):
     page.open(start())
-    page.script_history([sample(1, requests=100)] + [
+    page.script_history(samples := [sample(1, requests=100)] + [
         sample(second, requests=100, failed=20, wasted_seconds=1.5, learned_bound=12)
         for second in (2, 3)])
     page.wait_text("#learned dd", "12")
-    assert page.read_back("#learned", 3) == ["–", "12", "12"]
+    assert page.read_back("#learned", 3) == ["none", "12", "12"]
     assert page.read_back("#wasted", 3) == ["0", "1.5 s", "1.5 s"]
     assert page.read_back("#failures", 3) == ["0", "20", "20"]
     page.wait_text("#status.warning #state", "Serving.")
     assert page.texts("#detail")[0].startswith("13% of the replies are 5xx or cut.")
+    page.script_history([*samples, sample(4)])
+    page.wait_text("#learned dd", "none")
 
 
 def test_a_scroll_that_starts_on_a_chart_leaves_the_figures_in_the_present(start, page):
@@ -296,6 +306,10 @@ def test_a_stop_is_told_by_any_last_answer_and_then_only_the_figures_are_dimmed(
     assert page.evaluate("[...document.querySelectorAll('#status, main > *')]"
                          ".filter(e => getComputedStyle(e).opacity === '1').map(e => e.id)"
                          ) == ["status", "notices"]
+    page.emulate(390, "light")
+    page.evaluate("document.querySelector('#controls').scrollIntoView()")
+    assert page.evaluate("scrollY > innerHeight && "
+                         "document.elementFromPoint(100, 10).closest('#status') !== null")
 
 
 # ---- Finding a request ----
