@@ -3,6 +3,9 @@
 // A route's rate and latency are of about this many seconds.
 const ROUTE_SECONDS = 10;
 
+// Each stub is a route, and a table of thousands would take all of the browser's time.
+const ROUTE_ROWS = 100;
+
 function showTotals(stats) {
   const parts = (counts, total) =>
     Object.entries(counts).filter(([, count]) => count > 0).map(([label, count]) =>
@@ -95,6 +98,14 @@ const ROUTE_COLUMNS = {
     formatDuration(sum(parts.map((part) => part.duration_seconds.sum)) / (requestsOf(parts) || 1)),
 };
 
+// By their requests of late, and then of all time. They stay in their order.
+function busiest(rows) {
+  const ranked = rows.toSorted((one, other) =>
+    other.growth - one.growth || requestsOf(other.all) - requestsOf(one.all));
+  const chosen = new Set(ranked.slice(0, ROUTE_ROWS));
+  return rows.filter((row) => chosen.has(row));
+}
+
 let routeCounts = []; // oldest first
 
 function showRoutes(stats, started) {
@@ -111,9 +122,12 @@ function showRoutes(stats, started) {
     all,
     parts: withOutcome(all, "served"),
     before: withOutcome(then.routes.get(route) ?? [], "served"),
+    growth: requestsOf(all) - requestsOf(then.routes.get(route) ?? []),
     seconds: now.time - then.time,
     isRecorded: mayReadRecord(stats),
   }));
   showPart("routes", rows.length > 0);
-  updateTable(byId("routes"), ROUTE_COLUMNS, rows, ({ route }) => ({ "data-key": route }));
+  setText(byId("routes-shown"),
+    rows.length > ROUTE_ROWS ? `The ${ROUTE_ROWS} busiest of ${formatExact(rows.length)}` : "");
+  updateTable(byId("routes"), ROUTE_COLUMNS, busiest(rows), ({ route }) => ({ "data-key": route }));
 }

@@ -233,6 +233,18 @@ def test_routes_and_a_selection_that_outlasts_updates(start, page):
     assert page.texts("#controls, #latest, #stubs, #unlock, nav a") == []
 
 
+def test_of_many_routes_the_busiest_are_listed(start, page):
+    paths = [f"/{number}" for number in range(100, 220)]
+    server = start(*[f"--route={path} /status/200" for path in paths])
+    for path in paths + paths[20:]:
+        server.get(path)
+    page.open(server)
+    page.wait_text("#routes td:first-child", *paths[20:])
+    assert page.texts("#routes-shown") == ["The 100 busiest of 120"]
+    server.get(paths[0])
+    page.wait_text("#routes td:first-child", paths[0], *paths[20:-1])
+
+
 def test_refusals_stay_out_of_a_routes_statuses_and_times(start, page):
     page.open(server := start("-t1", "-q1", "--route", "/a /sleep/20ms?status=503", gated=True))
     held = server.hold(2)
