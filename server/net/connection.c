@@ -138,10 +138,15 @@ bool connection_should_move(struct connection *connection, bool is_costly)
 {
     struct connections *all = connection->all;
 
-    return all->service->config->workers > 1 && connection->protocol->class.uses_pool &&
-           dispatch_outstanding(all->service->dispatcher) >=
-               stats_get(&all->service->gauges->max_threads) &&
-           balance_moves(&all->balance, is_costly, clock_now_ns());
+    bool moves = all->service->config->workers > 1 && connection->protocol->class.uses_pool &&
+                 dispatch_outstanding(all->service->dispatcher) >=
+                     stats_get(&all->service->gauges->max_threads) &&
+                 balance_moves(&all->balance, is_costly, clock_now_ns());
+
+    /* Or, while it finishes, others would be moved in its place. */
+    if (moves)
+        connection_end_lasting(connection);
+    return moves;
 }
 
 /* ---- All of them ---- */

@@ -65,7 +65,7 @@ void ending_close_now(struct connection *connection, enum close_reason reason)
            describe(reason));
     event_del(&connection->io);
     alarm_cancel(&connection->alarm);
-    stats_add(&all->service->gauges->lasting, -(uint64_t)connection->is_lasting);
+    connection_end_lasting(connection);
     close(connection->socket.fd);
     connection->socket.fd = -1; /* its transport lasts until the end of the pass */
     --*connections_count(all, connection->protocol->class);

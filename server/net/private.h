@@ -94,4 +94,11 @@ static inline void connection_end_newcomer(struct connection *connection)
     connection->is_newcomer = false;
 }
 
+/* It has closed, or is to move to another worker. */
+static inline void connection_end_lasting(struct connection *connection)
+{
+    stats_add(&connection->all->service->gauges->lasting, -(uint64_t)connection->is_lasting);
+    connection->is_lasting = false;
+}
+
 #endif
