@@ -78,7 +78,14 @@ static enum deadline rest(struct connection *connection)
     http2_streams_watch(session);
     if (session->phase == HTTP2_OPENING || session->block.stream != NULL)
         return DEADLINE_HEAD;
-    return session->stream_count > 0 ? DEADLINE_NONE : DEADLINE_IDLE;
+    if (session->stream_count > 0)
+        return DEADLINE_NONE;
+
+    /* One that was warned has a moment for streams on their way, as a drain gives every idle one.
+     */
+    return session->phase == HTTP2_WARNED && !service_is_draining(connection->protocol->service)
+               ? DEADLINE_LINGER
+               : DEADLINE_IDLE;
 }
 
 /* No other frame may come between those of a header block, so a stalled one ends the connection. */

@@ -61,14 +61,16 @@ static int note_stream_frame(struct http2_session *session, const nghttp2_frame_
     return is_early ? nghttp2_submit_rst_stream(session->frames, 0, frame->stream_id, 0) : 0;
 }
 
-/* The answer to a PING behind the warning shows that the client has seen that. */
+/* The answer to a PING behind the warning shows that the client has seen that. But none follows a
+ * last reply, which a client that takes no frame after a GOAWAY would lose with it. */
 static int on_frame(nghttp2_session *frames, const nghttp2_frame *frame, void *context)
 {
     struct http2_session *session = context;
 
     if (frame->hd.type == NGHTTP2_HEADERS || frame->hd.type == NGHTTP2_DATA)
         return note_stream_frame(session, &frame->hd);
-    if (frame->hd.type == NGHTTP2_GOAWAY && session->phase == HTTP2_WARNED)
+    if (frame->hd.type == NGHTTP2_GOAWAY && session->phase == HTTP2_WARNED &&
+        session->stream_count > 0)
         return nghttp2_submit_ping(frames, 0, NULL);
     return 0;
 }

@@ -106,23 +106,15 @@ void http2_name_last_stream(struct http2_session *session)
                  nghttp2_submit_goaway(session->frames, 0, last, NGHTTP2_NO_ERROR, NULL, 0));
 }
 
-/* In a drain, a connection that has yet to ask for anything gets a moment to, like any other. */
-static bool is_leaving(const struct http2_session *session)
-{
-    const struct connection *connection = session->connection;
-
-    return session->is_leaving ||
-           (service_is_draining(connection->protocol->service) && connection->memo > 0);
-}
-
 void http2_say_goodbye(struct http2_session *session)
 {
-    if (!is_leaving(session))
+    if (service_is_draining(session->connection->protocol->service))
+        session->is_leaving |= session->stream_count > 0 || session->has_called;
+    if (!session->is_leaving)
         return;
-    if (session->phase == HTTP2_WARNED ? clock_now_ns() - session->warned_ns >= WARNING_NS
-                                       : session->stream_count == 0)
+    if (session->phase == HTTP2_WARNED && clock_now_ns() - session->warned_ns >= WARNING_NS)
         http2_name_last_stream(session);
-    else if (session->has_called)
+    else if (session->stream_count == 0 || session->has_called)
         warn(session);
 }
 
@@ -159,7 +151,7 @@ struct http2_stream *http2_stream_open(struct http2_session *session, int32_t id
     struct exchange *exchange = wire_open_exchange(connection);
     if (exchange == NULL)
         return NULL;
-    if (session->stream_count > 0 && is_leaving(session))
+    if (session->stream_count > 0 && session->is_leaving)
         warn(session);
 
     struct http2_stream *stream = CONTAINER_OF(exchange, struct http2_stream, exchange);

@@ -129,7 +129,7 @@ struct http2_session {
     enum http2_phase phase;
     uint64_t warned_ns;
     enum reply_ending fault; /* REPLY_DROP or REPLY_RESET, once a reply has asked for it */
-    bool is_leaving;         /* for another worker, or as a reply has asked */
+    bool is_leaving;         /* in a drain, for another worker, or as a reply has asked */
     bool has_called;         /* by gRPC */
 
     char *backlog; /* what the last write left, if it fell short; it holds `unsent` */
@@ -168,10 +168,11 @@ void http2_drop_backlog(struct http2_session *session);
 /* It must have no stream. */
 void http2_session_free(struct http2_session *session);
 
-/* Ends the connection in order (RFC 9113, 6.8), if it is leaving or its worker drains. Some
- * clients, such as httpx, fail their open streams at any GOAWAY, so that waits until none is open.
- * But a client that opens another meanwhile, or has made a gRPC call, is warned at once, and is
- * told the last stream's number when it has seen that. */
+/* Ends the connection in order (RFC 9113, 6.8), if it is leaving or its worker drains: a warning
+ * first, as streams may be on their way, and the last stream's number once the client has seen that
+ * or has had time to. Some clients, such as httpx, fail their open streams at any GOAWAY, so the
+ * warning goes with the last reply; but at once to a client that opens another stream meanwhile, or
+ * has made a gRPC call. One that is idle in a drain gets a moment to ask, as on HTTP/1. */
 void http2_say_goodbye(struct http2_session *session);
 
 /* Does nothing the second time. */

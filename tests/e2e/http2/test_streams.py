@@ -300,7 +300,22 @@ def test_in_a_drain_the_goaway_follows_the_last_reply(start, event):
     assert (statuses(client, held), client.goaways) == ([200, 200], [])
     client.raw.sock.setblocking(False)  # It has come in the same write.
     client.wait(lambda: client.goaways)
-    assert client.goaways == [(3, Error.NONE)]
+    assert client.goaways == [(ANY_STREAM, Error.NONE)]
+
+
+@pytest.mark.parametrize("event", ["stop", "reload"])
+def test_a_drain_serves_a_stream_that_crosses_the_goaway(start, event):
+    """HAProxy does not send a refused one again."""
+    server = start()
+    client = server.connect_http2()
+    client.get()
+    begin_drain(server, event)
+    client.sync()
+    assert client.goaways == []
+    assert client.get().status == 200
+    client.wait(lambda: client.goaways)
+    assert client.get().status == 200
+    assert client.read_to_end() == [(ANY_STREAM, Error.NONE), (5, Error.NONE)]
 
 
 @pytest.mark.parametrize("event", ["stop", "reload"])
@@ -339,7 +354,7 @@ def test_a_handler_that_asks_to_close_ends_the_connection_in_order(server):
     client = server.connect_http2()
     reply = client.get("/response-headers?Connection=close")
     assert (reply.status, "connection" in reply.headers) == (200, False)
-    assert client.read_to_end() == [(1, Error.NONE)]
+    assert client.read_to_end() == [(ANY_STREAM, Error.NONE), (1, Error.NONE)]
 
 
 @pytest.mark.parametrize("path", ["/fault/stream-reset", "/status/stream-reset"])

@@ -80,7 +80,7 @@ def test_http2_clients_that_wait_are_moved_until_the_workers_have_as_many(start)
     server.wait_stats(queue_depth=1)
     server.gate.release(2)
     assert (first.reply().status, second.reply().status, second.goaways) == (200, 200, [])
-    assert len(second.read_to_end()) == 1
+    assert len(second.read_to_end()) == 2
 
     streams = [first.open("/gate") for _ in range(5)]
     server.wait_stats(busy=1, queue_depth=4)
