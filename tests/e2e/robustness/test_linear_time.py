@@ -4,6 +4,7 @@ import pytest
 
 from client import request
 from harness import SANITIZED
+from mappings import stub, write_folder
 from procfs import cpu_seconds
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitizer checks all of memmem's haystack")
@@ -43,10 +44,10 @@ def server(start_shared):
     return start_shared("--no-master", "--max-header", "1M")
 
 
-def cost(server, wire):
+def cost(server, wire, kind=None):
     """The server's own CPU time, which a busy machine does not stretch: the least of three."""
     costs = []
-    with server.connect() as client:
+    with server.connect(kind) as client:
         for _ in range(3):
             before = cpu_seconds(server.pid)
             assert client.send(wire).reply().status == 200
@@ -60,3 +61,14 @@ def test_cost_of_each_does_not_grow_with_their_number(server, things):
     few, many = (cost(server, REQUESTS[things](count)) / count for count in (FEW, MANY))
     # Quadratic time would make it 32 times; sorting and caches may make it two or three.
     assert many < 8 * few
+
+
+def test_cost_of_each_listed_stub_does_not_grow_with_its_scenario(start, tmp_path):
+    def cost_of_each(count):
+        steps = [stub(f"/{i}", scenarioName="s", newScenarioState=f"s{i}") for i in range(count)]
+        server = start("--no-master", *write_folder(tmp_path / str(count), *steps))
+        server.get("/0")
+        return cost(server, request(f"/stubs?limit={count}", headers={"Host": "localhost"}),
+                    "admin") / count
+
+    assert cost_of_each(MANY) < 8 * cost_of_each(FEW)
