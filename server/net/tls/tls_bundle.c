@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <openssl/pem.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "server/net/tls/tls_private.h"
 
@@ -211,13 +212,16 @@ static BIO *load(const struct tls_bundle_file *file, struct error *error)
 {
     FILE *stream = fopen(file->path, "re");
     BIO *content = stream != NULL ? BIO_new(BIO_s_mem()) : NULL;
-    bool is_good = content != NULL;
+    struct stat facts;
+    bool is_good = content != NULL && fstat(fileno(stream), &facts) == 0;
     char block[BUFSIZ];
 
+    /* A pipe's size shows only as it is read. */
     for (size_t size = 0; is_good && (size = fread(block, 1, sizeof(block), stream)) > 0;) {
         errno = EFBIG;
-        is_good = BIO_ctrl_pending(content) + size <= TLS_BUNDLE_MAX_BYTES &&
-                  BIO_write(content, block, (int)size) == (int)size;
+        is_good =
+            MAX((size_t)facts.st_size, BIO_ctrl_pending(content) + size) <= TLS_BUNDLE_MAX_BYTES &&
+            BIO_write(content, block, (int)size) == (int)size;
     }
     if (!is_good || ferror(stream)) {
         error_set(error, "%s %s: %m", file->option, file->path);
