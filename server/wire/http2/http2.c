@@ -81,8 +81,7 @@ static enum deadline rest(struct connection *connection)
     if (session->stream_count > 0)
         return DEADLINE_NONE;
 
-    /* One that was warned has a moment for streams on their way, as a drain gives every idle one.
-     */
+    /* One that was warned has a moment for streams on their way. A drain gives that to all. */
     return session->phase == HTTP2_WARNED && !service_is_draining(connection->protocol->service)
                ? DEADLINE_LINGER
                : DEADLINE_IDLE;
