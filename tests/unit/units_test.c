@@ -111,6 +111,16 @@ START_TEST(writes_the_largest_unit_that_is_exact)
 }
 END_TEST
 
+START_TEST(min_and_max_read_each_argument_once)
+{
+    uint64_t clock = 9;
+
+    ck_assert_uint_eq(MIN(10, clock++), 9);
+    ck_assert_uint_eq(MAX(MIN(clock++, 20), 5), 10);
+    ck_assert_uint_eq(clock, 11);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     TCase *tests;
@@ -122,5 +132,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, reads_exactly_the_bytes_it_is_given);
     tcase_add_loop_test(tests, reads_back_what_it_writes, 2, 11);
     tcase_add_test(tests, writes_the_largest_unit_that_is_exact);
+    tcase_add_test(tests, min_and_max_read_each_argument_once);
     return suite;
 }
