@@ -138,9 +138,14 @@ const char *tpoold_arg(tpoold_request_t *request, const char *name)
     return request_string(request, value, decode_path);
 }
 
+/* The hooks run once, before a stub is chosen, so they are told the route whose handler may run. */
 const tpoold_route_t *tpoold_route(tpoold_request_t *request)
 {
-    return request->input.route->declared;
+    const struct request_input *input = &request->input;
+
+    if ((input->route->flags & ROUTE_OF_STUBS) != 0)
+        return router_find_past_stubs(input->router, &input->head, &input->sets)->declared;
+    return input->route->declared;
 }
 
 const char *tpoold_query(tpoold_request_t *request)

@@ -311,7 +311,8 @@ const char *tpoold_subpath(tpoold_request_t *request);
 const char *tpoold_arg(tpoold_request_t *request, const char *name);
 
 /* The server's copy of the route that matched, whichever module's it is; NULL for a built-in
- * endpoint, or if none did. A `before` hook should decide by this, and not read the path again. */
+ * endpoint, or if none did. A `before` hook should decide by this, and not read the path again. It
+ * is told the route even if a stub or a `pass` script in front of that may answer instead. */
 const tpoold_route_t *tpoold_route(tpoold_request_t *request);
 
 /* As it was sent, without the '?'; "" if there is none. */

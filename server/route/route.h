@@ -24,6 +24,7 @@ enum {
     ROUTE_TARGET_OF_ANY = 1 << 25, /* as a target, it takes every method */
     ROUTE_SPEAKS_GRPC = 1 << 26,   /* scripted, and answers a call without its messages */
     ROUTE_MAY_PASS = 1 << 27,      /* scripted, and may leave a request to the route behind it */
+    ROUTE_OF_STUBS = 1 << 28,      /* if no stub takes a request, it goes to the route past them */
 };
 
 struct route;

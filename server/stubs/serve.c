@@ -181,7 +181,8 @@ void serve_open(struct stub_set *set)
         .label = "stubs",
     };
     set->quick = set->hook.not_found = set->blocking;
-    set->quick.flags = TPOOLD_QUICK;
+    set->blocking.flags = ROUTE_OF_STUBS;
+    set->quick.flags = ROUTE_OF_STUBS | TPOOLD_QUICK;
     set->hook.not_found.handler = answer_not_found;
     set->hook.not_found.label = "none";
     set->hook.find = find;

@@ -323,6 +323,17 @@ def test_a_modules_limits_hold_behind_a_stub(start, tmp_path):
     assert sorted(client.reply().status for client in clients) == [200] * 4 + [503]
 
 
+@pytest.mark.parametrize("script", [[], ["--route", "/* /sleep/0?status=pass"]])
+def test_a_hook_guards_a_route_behind_a_stub(start, tmp_path, script):
+    flags = write_folder(tmp_path / "s", stub({"headers": {"X-Stub": {"equalTo": "yes"}}}))
+    (tmp_path / "private").mkdir()
+    (tmp_path / "private/a").write_text("secret")
+    server = start(*flags, *script, "--handler", module("guarded"), "--set", f"root={tmp_path}")
+    reply = server.get("/private/a")
+    assert (reply.status, reply.headers["x-route"]) == (401, "/private/*")
+    assert server.get("/private/a", headers={"Authorization": "x"}).text == "secret"
+
+
 def test_http2_reaches_stubs(stubs):
     server = stubs(stub({"url": "/a?b", "headers": {"Host": {"matches": ".+"}}},
                         {"body": "two", "headers": {"Connection": "keep-alive", "X-Upper": "1"}}),
