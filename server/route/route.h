@@ -22,7 +22,7 @@ enum {
     ROUTE_MESSAGE = 1 << 23,  /* of --tcp: its requests have no head, and need no reply */
     ROUTE_DECODES_BODY = 1 << 24,  /* needs the router's `working_bytes` beside a large body */
     ROUTE_TARGET_OF_ANY = 1 << 25, /* as a target, it takes every method */
-    ROUTE_SPEAKS_GRPC = 1 << 26,   /* scripted, and answers a call without its messages */
+    ROUTE_SPEAKS_GRPC = 1 << 26,   /* answers a call without its messages */
     ROUTE_MAY_PASS = 1 << 27,      /* scripted, and may leave a request to the route behind it */
     ROUTE_OF_STUBS = 1 << 28,      /* if no stub takes a request, it goes to the route past them */
 };

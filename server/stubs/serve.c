@@ -183,6 +183,7 @@ void serve_open(struct stub_set *set)
     set->quick = set->hook.not_found = set->blocking;
     set->blocking.flags = ROUTE_OF_STUBS;
     set->quick.flags = ROUTE_OF_STUBS | TPOOLD_QUICK;
+    set->hook.not_found.flags = ROUTE_SPEAKS_GRPC;
     set->hook.not_found.handler = answer_not_found;
     set->hook.not_found.label = "none";
     set->hook.find = find;

@@ -334,6 +334,14 @@ def test_a_hook_guards_a_route_behind_a_stub(start, tmp_path, script):
     assert server.get("/private/a", headers={"Authorization": "x"}).text == "secret"
 
 
+@pytest.mark.parametrize("flags", [[], ["--record", "9"], ["--route", "/* /sleep/0?status=pass"]])
+def test_a_call_that_no_stub_takes_is_answered_before_it_ends(stubs, flags):
+    client = stubs(stub({"url": "/a"}), flags=flags).connect_http2()
+    call = client.open("/a.B/Chat", "POST", [("content-type", "application/grpc")], end=False)
+    client.wait(lambda: call.statuses)
+    assert list(map(int, call.statuses)) == [404]
+
+
 def test_http2_reaches_stubs(stubs):
     server = stubs(stub({"url": "/a?b", "headers": {"Host": {"matches": ".+"}}},
                         {"body": "two", "headers": {"Connection": "keep-alive", "X-Upper": "1"}}),
