@@ -9,7 +9,8 @@ checked = --enable-werror --disable-hardening
 flags_release =
 flags_clang = --enable-werror --without-openssl --without-systemd CC=clang
 flags_asan = $(checked) CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
-flags_tsan = $(checked) CFLAGS='-O1 -g -fsanitize=thread'
+# Clang's ThreadSanitizer runs the tests in three quarters of the time that gcc's takes.
+flags_tsan = $(checked) CC=clang CFLAGS='-O1 -g -fsanitize=thread'
 flags_coverage = $(checked) CFLAGS='-O0 -g --coverage -fprofile-update=atomic'
 flags_static = --enable-static-link --disable-shared CFLAGS=-O2
 flags_arm64 = $(flags_static) --host=aarch64-linux-gnu PKG_CONFIG=/usr/bin/pkg-config \
@@ -76,6 +77,7 @@ $(BUILD)/%: $(BUILD)/GNUmakefile FORCE
 	@+$(forward) $*
 
 asan tsan:
+	@scripts/packages install build test $(filter tsan,$@)
 	@$(MAKE) VARIANT=$@ check
 
 coverage:

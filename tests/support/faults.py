@@ -7,7 +7,9 @@ import itertools
 import mmap
 import os
 
-from harness import BUILD
+import pytest
+
+from harness import BUILD, CFLAGS
 
 Call = enum.IntEnum("Call", "ALLOCATE ACCEPT READ WRITE FORK START_THREAD END_WRITE")
 SHORT = 0
@@ -38,6 +40,8 @@ class Faults:
     @contextlib.contextmanager
     def failing(self, call, error, first=1, period=0):
         """Call number `first` fails with `error`, and with a period, every so many after it."""
+        if call == Call.ALLOCATE and "-fsanitize=thread" in CFLAGS:
+            pytest.skip("ThreadSanitizer's malloc is in the program, so it comes before the shim's")
         plan = self._plan
         plan.error, plan.first, plan.period, plan.calls, plan.faults = error, first, period, 0, 0
         plan.call = call
