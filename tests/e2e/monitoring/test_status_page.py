@@ -516,6 +516,7 @@ def test_a_body_is_shown_as_it_was_sent_with_unreadable_bytes_escaped(start, pag
         page.click(f"#latest [data-key='{id}'] summary")
     page.wait_text("#latest p.warning", *["The body is cut: this is the first 64 B of 73 B. "
                                           "--record-body, or memory, allowed no more."] * 3)
+    wait_until(lambda: len(page.texts("#latest pre")) == 6, "the last row to open")
     assert [text.partition("\n\n")[2] for text in page.texts("#latest pre")] == [
         *whole.values(), *cut.values()]
 
